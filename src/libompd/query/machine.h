@@ -1,0 +1,32 @@
+/* What a thread's registers and the code around them prove. */
+#ifndef GOMPD_QUERY_MACHINE_H
+#define GOMPD_QUERY_MACHINE_H
+
+#include "query.h"
+
+/* A thread that waits for a word in memory to change. */
+struct gompd_word_wait {
+    ompd_addr_t address;
+    bool spinning; /* in a loop that would repeat, the word being as it is */
+    /* The rest is for a futex call. */
+    bool timed;
+    uint32_t expected;
+};
+
+/* Unavailable if the thread is in neither a futex wait nor a spin loop that would repeat;
+   unsupported if this architecture or these registers cannot tell.  A spin loop is looked for
+   only if `in_runtime`, which says that the PC is libgomp's. */
+ompd_rc_t gompd_decode_wait(struct gompd_target *target, const gompd_registers_t *registers,
+                            bool in_runtime, struct gompd_word_wait *wait);
+
+struct gompd_call {
+    bool through_pointer; /* to a computed address, as libgomp calls a body; not through the GOT */
+    ompd_addr_t callee;   /* otherwise: the function, past any PLT stub; 0 if not known */
+};
+
+/* The call instruction that ends at `return_address`.  Unavailable if none is recognized;
+   unsupported on an architecture without this decoder. */
+ompd_rc_t gompd_decode_call(struct gompd_target *target, ompd_addr_t return_address,
+                            struct gompd_call *call);
+
+#endif
