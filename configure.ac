@@ -1,0 +1,70 @@
+AC_PREREQ([2.69])
+AC_INIT([gompd], [1.0.0])
+AC_CONFIG_SRCDIR([include/gompd.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AM_PROG_AR
+LT_INIT([disable-static])
+
+AC_ARG_ENABLE([tools],
+    [AS_HELP_STRING([--disable-tools],
+        [build only libompd and the agent, which need nothing but libc])],
+    [], [enable_tools=yes])
+AM_CONDITIONAL([BUILD_TOOLS], [test "$enable_tools" = yes])
+
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+WARNING_CFLAGS="-Wall -Wextra"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AC_SUBST([WARNING_CFLAGS])
+
+dnl GOMPD_FIND_LIBRARY(VARIABLE, FUNCTION, LIBRARY, [IF-MISSING])
+dnl Sets VARIABLE, and not LIBS, so that libompd links libc alone.
+AC_DEFUN([GOMPD_FIND_LIBRARY], [
+    gompd_saved_libs=$LIBS
+    LIBS=
+    AC_SEARCH_LIBS([$2], [$3], [], [$4])
+    AC_SUBST([$1], [$LIBS])
+    LIBS=$gompd_saved_libs
+])
+
+dnl Both are part of libc from glibc 2.34.
+GOMPD_FIND_LIBRARY([DL_LIBS], [dlopen], [dl])
+GOMPD_FIND_LIBRARY([THREAD_LIBS], [pthread_create], [pthread])
+
+dnl GOMPD_MISSING(WHAT, DEBIAN-PACKAGES)
+AC_DEFUN([GOMPD_MISSING], [AC_MSG_ERROR([ompstack and the GDB plugin need $1.
+Install it (Debian and Ubuntu: $2), or configure with --disable-tools.])])
+
+PKG_PROG_PKG_CONFIG
+AS_IF([test "$enable_tools" = yes], [
+    AS_IF([test -z "$PKG_CONFIG"], [GOMPD_MISSING([pkg-config], [pkg-config])])
+    PKG_CHECK_MODULES([ELFUTILS], [libdw >= 0.186 libelf], [],
+        [GOMPD_MISSING([elfutils 0.186 or later], [libdw-dev libelf-dev])])
+    PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
+        [GOMPD_MISSING([Jansson 2.13 or later], [libjansson-dev])])
+    GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__cxa_demangle], [stdc++],
+        [GOMPD_MISSING([libstdc++, to demangle C++ names], [g++])])
+])
+
+dnl Only the tests need Check and pytest; `make check` fails without them, and says so.
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_VAR([PYTHON], [a Python 3 that has pytest, for the tests])
+AC_CACHE_CHECK([for a Python with pytest], [ac_cv_path_PYTHON],
+    [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
+        [AS_IF(["$ac_path_PYTHON" -c 'import pytest' 2>/dev/null],
+            [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
+        [ac_cv_path_PYTHON=no], [/usr/bin$PATH_SEPARATOR$PATH])])
+AS_IF([test "$ac_cv_path_PYTHON" = no], [PYTHON=python3], [PYTHON=$ac_cv_path_PYTHON])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
