@@ -1,0 +1,52 @@
+"""Compiling the programs in tests/programs, each once in a run."""
+
+import atexit
+import fcntl
+import hashlib
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from . import products
+from .commands import Unavailable, run
+
+_COMPILERS = {".c": "gcc", ".cc": "g++", ".cpp": "g++", ".f90": "gfortran", ".F90": "gfortran"}
+_ALLOW_PTRACE = products.SOURCE / "examples/allow_ptrace.c"
+
+
+def scratch_directory():
+    """A directory that lasts for this run, and that pytest's parallel workers inherit."""
+    if "GOMPD_TEST_SCRATCH" not in os.environ:
+        os.environ["GOMPD_TEST_SCRATCH"] = tempfile.mkdtemp(prefix="gompd-test-")
+        atexit.register(shutil.rmtree, os.environ["GOMPD_TEST_SCRATCH"], ignore_errors=True)
+    return Path(os.environ["GOMPD_TEST_SCRATCH"])
+
+
+def _build(name, command):
+    if not shutil.which(command[0]):
+        raise Unavailable(f"{command[0]} is not installed")
+    directory = scratch_directory() / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
+    directory.mkdir(exist_ok=True)
+    output, done = directory / name, directory / ".done"
+    with open(directory / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not done.exists():
+            run(*command, "-o", output, cwd=directory)
+            done.touch()
+    return output
+
+
+def compile_program(source, *flags, openmp=True, compiler=None, name=None, traceable=True):
+    """Compiles `source`, a path under tests/programs or an absolute one; returns the result.
+
+    `flags` follow `-g -O2 -fopenmp`, so they can override those, and can name libraries or more
+    sources.  `traceable` links an object for this machine that lets Yama allow a debugger.
+    """
+    source = products.PROGRAMS / source
+    command = [compiler or _COMPILERS[source.suffix], "-g", "-O2"]
+    command += ["-fopenmp" if openmp else "-pthread"]
+    command += [f"-I{products.INCLUDE}", f"-I{products.PROGRAMS}", source]
+    if traceable:
+        command += [_build("allow_ptrace.o", ["gcc", "-O2", "-fPIC", "-c", str(_ALLOW_PTRACE)])]
+    return _build(name or source.stem, [str(word) for word in [*command, *flags]])
