@@ -1,0 +1,73 @@
+/* The handles that the tool holds, and what every entry point does first. */
+#ifndef GOMPD_API_HANDLES_H
+#define GOMPD_API_HANDLES_H
+
+#include "../runtime/task.h"
+
+/* Lives until the last handle made from it is released, so that those are stale, not dangling. */
+struct _ompd_aspace_handle {
+    struct gompd_space space;
+    size_t references;
+    size_t freezes;
+    bool released;
+};
+
+struct _ompd_thread_handle {
+    ompd_address_space_handle_t *owner;
+    struct gompd_native native;
+};
+
+struct _ompd_parallel_handle {
+    ompd_address_space_handle_t *owner;
+    struct gompd_region region;
+};
+
+struct _ompd_task_handle {
+    ompd_address_space_handle_t *owner;
+    struct gompd_task task;
+};
+
+/* Checks an entry point's address space, and that its arguments are good. */
+ompd_rc_t gompd_admit(const ompd_address_space_handle_t *owner, bool arguments_good);
+struct gompd_space *gompd_enter(ompd_address_space_handle_t *owner);
+void gompd_leave(struct gompd_space **space);
+
+/* Begins an entry point: declares `space`, held until the function returns. */
+#define ENTER_SPACE(owner, arguments_good)                                                         \
+    TRY(gompd_admit(owner, arguments_good));                                                       \
+    struct gompd_space *space __attribute__((cleanup(gompd_leave), unused)) = gompd_enter(owner)
+
+#define ENTER(handle, arguments_good) ENTER_SPACE((handle) ? (handle)->owner : NULL, arguments_good)
+
+/* Each also gives ompd_rc_stale_handle for what has ended.  ENTER_THREAD declares `thread`. */
+#define ENTER_THREAD(handle, arguments_good)                                                       \
+    ENTER(handle, arguments_good);                                                                 \
+    struct gompd_thread thread;                                                                    \
+    TRY(gompd_thread_of(handle, &thread))
+
+#define ENTER_REGION(handle, arguments_good)                                                       \
+    ENTER(handle, arguments_good);                                                                 \
+    TRY(gompd_region_check(space, &(handle)->region))
+
+#define ENTER_TASK(handle, arguments_good)                                                         \
+    ENTER(handle, arguments_good);                                                                 \
+    TRY(gompd_task_check(space, &(handle)->task))
+
+ompd_rc_t gompd_thread_of(const ompd_thread_handle_t *handle, struct gompd_thread *thread);
+
+ompd_rc_t gompd_new_thread_handle(ompd_address_space_handle_t *owner,
+                                  const struct gompd_native *native, ompd_thread_handle_t **handle);
+ompd_rc_t gompd_new_parallel_handle(ompd_address_space_handle_t *owner,
+                                    const struct gompd_region *region,
+                                    ompd_parallel_handle_t **handle);
+ompd_rc_t gompd_new_task_handle(ompd_address_space_handle_t *owner, const struct gompd_task *task,
+                                ompd_task_handle_t **handle);
+/* Drops one reference, and closes the address space with the last. */
+void gompd_unref(ompd_address_space_handle_t *owner);
+
+/* Whether the tool's size-prefixed struct has room for anything. */
+#define HAS_ROOM(info) ((info) && (info)->size > sizeof(ompd_size_t))
+/* Copies as much of a size-prefixed struct as both sides have, the size itself aside. */
+void gompd_fill(void *to, const void *from);
+
+#endif

@@ -1,0 +1,26 @@
+/* Who a team's members are, and whether they still exist. */
+#ifndef GOMPD_RUNTIME_MEMBER_H
+#define GOMPD_RUNTIME_MEMBER_H
+
+#include "region.h"
+
+struct gompd_member {
+    gompd_presence_t presence;
+    /* The rest is for a member that is present. */
+    struct gompd_thread thread;
+    bool in_target; /* it runs a target region on the host, which hides its place in the team */
+};
+
+ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region *region,
+                            const struct gompd_team *team, uint64_t number,
+                            struct gompd_member *member);
+
+/* Where a member stands in this region, whatever regions it has started since. */
+ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_region *region,
+                                const struct gompd_member *member, struct gompd_position *position);
+
+/* Whether the team is forming or disbanding, so that its counts prove nothing. */
+ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd_region *region,
+                                   const struct gompd_team *team, bool *in_transition);
+
+#endif

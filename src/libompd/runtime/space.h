@@ -1,0 +1,86 @@
+/* One libgomp in one address space, and what has been worked out while it stays stopped. */
+#ifndef GOMPD_RUNTIME_SPACE_H
+#define GOMPD_RUNTIME_SPACE_H
+
+#include "../query/map.h"
+#include "../query/query.h"
+
+/* Limits on what the target controls, each far above real use. */
+enum {
+    GOMPD_MAX_LEVELS = 1 << 12,
+    GOMPD_MAX_TEAM_SIZE = 1 << 17,
+    GOMPD_MAX_TASK_DEPTH = 1 << 17,
+    GOMPD_MAX_TASKS = 1 << 24,
+    GOMPD_MAX_DEPENDENCES = 1 << 26,
+    GOMPD_MAX_DEPEND_ITEMS = 1 << 16,
+    GOMPD_MAX_FRAMES = 1 << 20
+};
+
+/* Each kind of memo has its own keys. */
+enum gompd_memo_kind {
+    GOMPD_MEMO_STACK,
+    GOMPD_MEMO_LAYERS,
+    GOMPD_MEMO_CENSUS,
+    GOMPD_MEMO_ORIGIN,
+    GOMPD_MEMO_SHARE,
+    GOMPD_MEMO_NEST_LOCK,
+    GOMPD_MEMO_KINDS
+};
+
+/* The first member of anything that is remembered. */
+struct gompd_memo {
+    struct gompd_memo *next;
+    void (*clear)(struct gompd_memo *memo); /* frees what it points to; may be NULL */
+};
+
+struct gompd_space {
+    struct gompd_target *target;
+    struct gompd_agent *agent; /* NULL without one */
+    size_t holds;
+
+    /* Until the outermost hold ends. */
+    struct gompd_map memo_index[GOMPD_MEMO_KINDS];
+    struct gompd_memo *memos;
+
+    /* For good: neither a worker's owner nor libgomp's code changes. */
+    struct gompd_map owners;
+    struct gompd_map call_roles;
+    ompd_addr_t module_start;
+    ompd_addr_t module_end;
+    ompd_addr_t agent_start;
+    ompd_addr_t agent_end;
+};
+
+ompd_rc_t gompd_space_open(struct gompd_space *space, ompd_address_space_context_t *context,
+                           const char *module, char why[GOMPD_SENTENCE_SIZE]);
+void gompd_space_close(struct gompd_space *space);
+
+/* As gompd_target_hold and gompd_target_release. */
+void gompd_space_hold(struct gompd_space *space, bool bulk);
+void gompd_space_release(struct gompd_space *space, bool bulk);
+
+/* Gives the memo of this kind and key in `*out`.  On first use it is `size` zeroed bytes, which
+   `build` fills from `input`. */
+struct gompd_memo_type {
+    enum gompd_memo_kind kind;
+    size_t size;
+    ompd_rc_t (*build)(struct gompd_space *space, const void *input, void *memo);
+    void (*clear)(struct gompd_memo *memo);
+};
+
+ompd_rc_t gompd_memo(struct gompd_space *space, const struct gompd_memo_type *type, uint64_t key,
+                     const void *input, void *out);
+
+/* Reads the listed {field, base, &value} slots. */
+#define READ(space, ...)                                                                           \
+    gompd_get_values((space)->target, (const struct gompd_slot[]){__VA_ARGS__},                    \
+                     COUNT_OF(((const struct gompd_slot[]){__VA_ARGS__})))
+
+/* For a step whose answer the caller can do without: only a lack of memory ends the call. */
+#define ATTEMPT(call)                                                                              \
+    do {                                                                                           \
+        if ((call) == ompd_rc_nomem)                                                               \
+            return ompd_rc_nomem;                                                                  \
+    } while (0)
+
+#endif
