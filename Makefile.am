@@ -15,6 +15,7 @@ bin_PROGRAMS =
 check_PROGRAMS =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
+noinst_PROGRAMS =
 pkglib_LTLIBRARIES =
 pkginclude_HEADERS = include/gompd.h include/omp-tools.h include/ompd-types.h
 CLEANFILES =

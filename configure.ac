@@ -25,6 +25,10 @@ WARNING_CFLAGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+AC_ARG_ENABLE([fuzzers],
+    [AS_HELP_STRING([--enable-fuzzers], [build the libFuzzer programs, as `./dev fuzz' does])])
+AM_CONDITIONAL([BUILD_FUZZERS], [test "$enable_fuzzers" = yes])
+
 dnl GOMPD_FIND_LIBRARY(VARIABLE, FUNCTION, LIBRARY, [IF-MISSING])
 dnl Sets VARIABLE, and not LIBS, so that libompd links libc alone.
 AC_DEFUN([GOMPD_FIND_LIBRARY], [
