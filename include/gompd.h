@@ -198,6 +198,8 @@ typedef struct gompd_wait_info {
     ompd_addr_t call_site; /* return address of the program's call that waits */
     gompd_lwp_t holder;    /* of the lock, critical section or ordered turn */
     ompd_addr_t held_from; /* return address of the call that took it; needs the agent */
+    ompd_word_t futex_op;  /* when asleep: the futex command, without its flags */
+    ompd_word_t is_shared; /* another process could wake it */
 } gompd_wait_info_t;
 
 /* Takes an LWP, since any thread can wait for a lock.  Needs get_registers or the agent, else

@@ -35,7 +35,8 @@ struct gompd_memo {
 
 struct gompd_space {
     struct gompd_target *target;
-    struct gompd_agent *agent; /* NULL without one */
+    struct gompd_agent *agent;     /* NULL without one */
+    struct gompd_startup *startup; /* the target's OMP_* settings, once read */
     size_t holds;
 
     /* Until the outermost hold ends. */
