@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+#include "escape.h"
+
+#include <string.h>
+
+#include "render.h"
+
+/* The length of the UTF-8 character at `text`, or 0 if there is none.  The C library's decoders
+   would follow the locale, which is the debugger's to set. */
+static size_t decode(const unsigned char *text, size_t available, uint32_t *code)
+{
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    *code = text[0];
+    if (text[0] < 0x80)
+        return 1;
+    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+    if (text[0] < 0xc0 || text[0] > 0xf4 || length > available)
+        return 0;
+    *code &= 0x7fu >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (text[i] & 0x3f);
+    }
+    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+/* Besides C0 and C1: line separators and the marks that reorder text, and what XML forbids. */
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e)
+           || (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+size_t escape_write(FILE *stream, enum escape_for use, const char *text, size_t length)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    size_t shown = 0;
+    for (size_t at = 0; at < length;) {
+        uint32_t code = 0;
+        size_t size = decode(bytes + at, length - at, &code);
+        if (size == 0 || (use != ESCAPE_JSON && is_control(code))) {
+            fprintf(stream, use == ESCAPE_DOT ? "\\\\x%02x" : "\\x%02x", bytes[at++]);
+            shown += strlen("\\xNN");
+            continue;
+        }
+        if (use == ESCAPE_DOT && (code == '"' || code == '\\'))
+            putc_unlocked('\\', stream);
+        for (; size > 0; size--)
+            putc_unlocked(bytes[at++], stream);
+        if (use == ESCAPE_DOT && code == '&') /* Graphviz expands entities in plain labels too */
+            fputs("amp;", stream);
+        shown++;
+    }
+    return shown;
+}
+
+void render_escaped(FILE *stream, const char *text)
+{
+    escape_write(stream, ESCAPE_TERMINAL, text, strlen(text));
+}

@@ -1,0 +1,252 @@
+/* SPDX-License-Identifier: MIT */
+#include "keys.h"
+
+static const char *source_name(unsigned is_core)
+{
+    return is_core ? "core" : "live";
+}
+
+static const char *runtime_kind_name(unsigned is_libgomp)
+{
+    return is_libgomp ? "libgomp" : "other";
+}
+
+static const char *task_kind_name(unsigned is_explicit)
+{
+    return is_explicit ? "explicit" : "implicit";
+}
+
+static const char *task_state_name(unsigned state)
+{
+    return state <= report_task_offloaded ? report_task_state_name(state) : NULL;
+}
+
+static const char *finding_name(unsigned kind)
+{
+    return kind < report_finding_kind_count ? report_finding_name(kind) : "other";
+}
+
+static const char *verdict_name(unsigned verdict)
+{
+    return report_verdict_name(verdict);
+}
+
+static const char *role_name(unsigned role)
+{
+    return report_role_name(role);
+}
+
+static const char *progress_name(unsigned progress)
+{
+    return report_progress_name(progress);
+}
+
+static const struct key_choices sources = {source_name, 2, false};
+static const struct key_choices runtime_kinds = {runtime_kind_name, 2, false};
+static const struct key_choices task_kinds = {task_kind_name, 2, true};
+static const struct key_choices task_states = {task_state_name, report_task_offloaded + 1,
+                                               report_task_offloaded + 1};
+static const struct key_choices finding_kinds = {finding_name, report_finding_kind_count,
+                                                 report_finding_kind_count};
+static const struct key_choices verdicts = {verdict_name, report_verdict_count, report_unknown};
+static const struct key_choices roles = {role_name, report_role_nested_worker + 1,
+                                         report_role_none};
+static const struct key_choices progresses = {progress_name, report_progress_moved + 1,
+                                              report_progress_unknown};
+
+/* These describe members of the struct that MODEL names at the point of use. */
+#define AT(member) offsetof(MODEL, member)
+#define KEY(key, member, how, ...)                                                                 \
+    {                                                                                              \
+        .name = (key), .offset = AT(member), .size = sizeof(__typeof__(((MODEL *)0)->member)),     \
+        .type = KEY_##how, __VA_ARGS__                                                             \
+    }
+#define SAME(member, how, ...) KEY(#member, member, how, __VA_ARGS__)
+#define DERIVED(key, how)                                                                          \
+    {                                                                                              \
+        .name = (key), .type = KEY_##how                                                           \
+    }
+
+/* clang-format off */
+#define SHAPE(...) {sizeof(MODEL), (const struct key[]){__VA_ARGS__, {0}}}
+
+#define MODEL report_frame_t
+const struct key_shape keys_frame = SHAPE(
+    SAME(pc, ADDRESS),
+    SAME(function, STRING),
+    SAME(file, STRING),
+    SAME(line, NONZERO),
+    SAME(module, STRING),
+    SAME(runtime, BOOL),
+    SAME(inlined, BOOL),
+    SAME(owner, STRING),
+    SAME(construct, STRING));
+
+static const struct key_shape task_body = SHAPE(
+    KEY("function", owner, OWNER),
+    SAME(file, STRING),
+    SAME(line, NONZERO),
+    KEY("outlined", function, STRING),
+    KEY("entry", pc, ADDRESS));
+#undef MODEL
+
+#define MODEL report_runtime_t
+static const struct key_shape runtime = SHAPE(
+    DERIVED("id", ID),
+    SAME(path, STRING),
+    KEY("kind", is_libgomp, CHOICE, .choices = &runtime_kinds),
+    SAME(gcc_major, COUNT),
+    SAME(agent, BOOL),
+    SAME(description, STRING),
+    SAME(icvs, ICVS));
+#undef MODEL
+
+#define MODEL report_pool_t
+static const struct key_shape pool = SHAPE(
+    DERIVED("id", ID),
+    SAME(runtime, REFERENCE, .shape = &runtime),
+    SAME(owner, NONZERO),
+    SAME(workers, COUNT),
+    SAME(idle, LWPS));
+#undef MODEL
+
+#define MODEL report_region_t
+static const struct key_shape region = SHAPE(
+    DERIVED("id", ID),
+    SAME(runtime, REFERENCE, .shape = &runtime),
+    SAME(parent, REFERENCE, .shape = &region),
+    SAME(level, COUNT),
+    SAME(team_size, COUNT),
+    SAME(members, LWPS),
+    SAME(arrived, COUNT),
+    SAME(function, STRING),
+    SAME(file, STRING),
+    SAME(line, NONZERO),
+    SAME(handle, ADDRESS),
+    SAME(requested_size, COUNT),
+    SAME(arrived_inner, COUNT),
+    SAME(arrived_end, COUNT),
+    SAME(in_transition, BOOL),
+    SAME(cancelled, BOOL),
+    SAME(primary, NONZERO),
+    SAME(start_frame, COUNT),
+    SAME(body, FRAME),
+    SAME(call_site, FRAME));
+#undef MODEL
+
+#define MODEL report_task_t
+static const struct key_shape task = SHAPE(
+    DERIVED("id", ID),
+    SAME(region, REFERENCE, .shape = &region),
+    SAME(parent, REFERENCE, .shape = &task),
+    KEY("kind", is_explicit, CHOICE, .choices = &task_kinds),
+    SAME(state, CHOICE, .choices = &task_states),
+    SAME(thread, NONZERO),
+    SAME(body, BODY, .shape = &task_body),
+    SAME(handle, ADDRESS),
+    SAME(priority, COUNT),
+    SAME(children, COUNT),
+    SAME(undeferred, BOOL),
+    KEY("final", is_final, BOOL),
+    SAME(created_at, FRAME));
+#undef MODEL
+
+#define MODEL report_dependence_t
+static const struct key_shape dependence = SHAPE(
+    SAME(task, REFERENCE, .shape = &task),
+    SAME(predecessor, REFERENCE, .shape = &task),
+    SAME(address, ADDRESS),
+    SAME(name, STRING),
+    KEY("in", is_in, BOOL));
+#undef MODEL
+
+#define MODEL report_wait_t
+static const struct key_shape waiting = SHAPE(
+    SAME(address, ADDRESS),
+    SAME(name, STRING),
+    SAME(holder, NONZERO),
+    SAME(kind, STRING),
+    SAME(description, STRING),
+    SAME(spinning, BOOL),
+    SAME(timed, BOOL),
+    SAME(awaits, LWPS),
+    SAME(site, FRAME),
+    SAME(held_from, FRAME));
+#undef MODEL
+
+#define MODEL report_loop_t
+static const struct key_shape loop = SHAPE(
+    SAME(schedule, STRING),
+    SAME(chunk, COUNT),
+    SAME(ordered, BOOL),
+    SAME(first, BOUND, .companion = AT(has_first)),
+    SAME(next, BOUND, .companion = AT(has_next)),
+    SAME(end, BOUND),
+    SAME(step, STEP),
+    SAME(doacross, BOOL),
+    KEY("unsigned", is_unsigned, BOOL),
+    SAME(site, FRAME));
+#undef MODEL
+
+#define MODEL report_thread_t
+static const struct key_shape thread = SHAPE(
+    SAME(lwp, NONZERO),
+    SAME(name, STRING),
+    SAME(runtime, REFERENCE, .shape = &runtime),
+    SAME(region, REFERENCE, .shape = &region),
+    SAME(thread_num, COUNT),
+    SAME(task, REFERENCE, .shape = &task),
+    SAME(state, STRING),
+    SAME(blocked, BOOL),
+    SAME(wait, OBJECT, .shape = &waiting),
+    SAME(loop, OBJECT, .shape = &loop),
+    SAME(cpus, CPUS, .companion = AT(cpu_count)),
+    SAME(role, CHOICE, .choices = &roles),
+    SAME(pool, REFERENCE, .shape = &pool),
+    DERIVED("mpi_call", MPI_CALL),
+    SAME(unread, BOOL),
+    SAME(progress, CHOICE, .choices = &progresses),
+    SAME(cpu_ms, COUNT),
+    SAME(icvs, ICVS),
+    SAME(frames_cut, BOOL),
+    SAME(frames, FRAMES, .companion = AT(frame_count)));
+#undef MODEL
+
+#define MODEL report_finding_t
+static const struct key_shape finding = SHAPE(
+    SAME(kind, CHOICE, .choices = &finding_kinds),
+    SAME(threads, LWPS),
+    SAME(message, STRING),
+    SAME(evidence, STRINGS),
+    SAME(remedy, STRING));
+#undef MODEL
+
+#define MODEL report_process_t
+const struct key_shape keys_process = SHAPE(
+    SAME(pid, COUNT),
+    SAME(program, STRING),
+    SAME(host, STRING),
+    SAME(rank, COUNT),
+    KEY("source", is_core, CHOICE, .choices = &sources),
+    SAME(complete, BOOL),
+    SAME(torn, BOOL),
+    SAME(warnings, STRINGS),
+    SAME(time, TIME),
+    SAME(pause_ms, MILLISECONDS),
+    SAME(samples, COUNT),
+    SAME(sampled_ms, MILLISECONDS),
+    SAME(signal, NONZERO),
+    SAME(signal_thread, NONZERO),
+    SAME(fault_address, ADDRESS, .companion = AT(has_fault_address)),
+    SAME(verdict, CHOICE, .choices = &verdicts),
+    SAME(summary, STRING),
+    SAME(notes, STRINGS),
+    SAME(findings, LIST, .shape = &finding, .companion = AT(finding_count)),
+    SAME(runtimes, LIST, .shape = &runtime, .companion = AT(runtime_count)),
+    SAME(pools, LIST, .shape = &pool, .companion = AT(pool_count)),
+    SAME(threads, LIST, .shape = &thread, .companion = AT(thread_count)),
+    SAME(regions, LIST, .shape = &region, .companion = AT(region_count)),
+    SAME(tasks, LIST, .shape = &task, .companion = AT(task_count)),
+    SAME(dependences, LIST, .shape = &dependence, .companion = AT(dependence_count)));
+#undef MODEL
+/* clang-format on */
