@@ -9,6 +9,8 @@ struct gompd_word_wait {
     ompd_addr_t address;
     bool spinning; /* in a loop that would repeat, the word being as it is */
     /* The rest is for a futex call. */
+    int op;      /* FUTEX_WAIT or FUTEX_WAIT_BITSET */
+    bool shared; /* with other processes */
     bool timed;
     uint32_t expected;
 };

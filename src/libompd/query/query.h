@@ -16,6 +16,8 @@ enum gompd_field {
 #define TYPE(id, name) F_##id,
 #define FIELD(id, type, member, flags) F_##id,
 #include "fields.def"
+
+#include "agent-fields.def"
 #undef TYPE
 #undef FIELD
     GOMPD_FIELD_COUNT
@@ -26,11 +28,13 @@ struct gompd_facts {
     ompd_address_space_context_t *context;
     const char *architecture;
     const char *warning; /* or NULL */
-    int gcc_major;       /* GOMPD_UNKNOWN where a static link dropped the markers */
+    int gcc_major;       /* GOMPD_UNKNOWN if newer than gompd, or a static link hides it */
+    int gcc_at_least;    /* always known: test this for changes of meaning */
     gompd_layout_source_t layout_source;
     unsigned pointer_size;
-    bool is_static;   /* libgomp is linked into a larger file */
-    ompd_addr_t code; /* an address in libgomp's code */
+    bool is_static;    /* libgomp is linked into a larger file */
+    ompd_addr_t code;  /* an address in libgomp's code */
+    ompd_addr_t agent; /* the agent's descriptor, or 0 */
 };
 
 enum { GOMPD_SENTENCE_SIZE = 512 };
@@ -78,6 +82,9 @@ ompd_rc_t gompd_read_bytes(struct gompd_target *target, ompd_addr_t address, siz
 /* An unsigned integer of 1, 2, 4 or 8 bytes. */
 ompd_rc_t gompd_read_integer(struct gompd_target *target, ompd_addr_t address, size_t size,
                              uint64_t *value);
+/* The unsigned integer of 1, 2, 4 or 8 bytes that the target's `bytes` hold. */
+ompd_rc_t gompd_to_host(const struct gompd_target *target, const void *bytes, size_t size,
+                        uint64_t *value);
 /* Item `index` of an array of pointers or longs. */
 ompd_rc_t gompd_read_pointer(struct gompd_target *target, ompd_addr_t array, uint64_t index,
                              ompd_addr_t *value);
@@ -101,7 +108,7 @@ enum gompd_global {
     GOMPD_GLOBAL_COUNT
 };
 
-/* Unavailable where neither a symbol nor an accessor gives it. */
+/* Unavailable where neither a symbol nor an accessor gives it.  An int is sign-extended. */
 ompd_rc_t gompd_global_address(struct gompd_target *target, enum gompd_global global,
                                ompd_addr_t *address);
 ompd_rc_t gompd_global_value(struct gompd_target *target, enum gompd_global global,
@@ -124,6 +131,11 @@ ompd_rc_t gompd_native_by_pthread(struct gompd_target *target, ompd_addr_t pthre
                                   struct gompd_native *native);
 ompd_rc_t gompd_native_by_state(struct gompd_target *target, ompd_addr_t state,
                                 struct gompd_native *native);
+
+/* gompd_get_values for fields of this thread's gomp_thread; ompd_rc_stale_handle if it has ended.
+   Within one hold, finding a thread and reading its gomp_thread take one read together. */
+ompd_rc_t gompd_native_get_values(struct gompd_target *target, const struct gompd_native *native,
+                                  const struct gompd_slot *slots, size_t count);
 
 /* The main thread first, then by age.  The array lasts until the outermost hold ends.  A damaged
    list gives ompd_rc_incomplete with the threads that could be reached. */

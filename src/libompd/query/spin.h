@@ -1,0 +1,45 @@
+/* Running a thread on paper, to see whether it is in a spin loop that would repeat.  This is the
+   part that architectures share. */
+#ifndef GOMPD_QUERY_SPIN_H
+#define GOMPD_QUERY_SPIN_H
+
+#include "query.h"
+
+struct gompd_flags {
+    bool known;
+    bool negative;
+    bool zero;
+    bool borrow; /* after a subtraction; after an addition, a carry */
+    bool overflow;
+};
+
+struct gompd_paper {
+    struct gompd_target *target;
+    gompd_registers_t registers;
+    struct gompd_flags flags;
+    bool paused; /* since the last poll */
+
+    /* The last load from a computed address. */
+    ompd_addr_t poll_pc;
+    ompd_addr_t poll_address;
+    bool repeats;
+};
+
+/* Runs `step`, which is unavailable for all but harmless instructions, until the same load polls
+   the same word twice with no other in between. */
+ompd_rc_t gompd_paper_run(struct gompd_paper *paper, ompd_rc_t (*step)(struct gompd_paper *),
+                          ompd_addr_t *address);
+
+/* Unsupported if the tool did not give this register.  `width` is in bytes. */
+ompd_rc_t gompd_paper_get(const struct gompd_paper *paper, unsigned number, unsigned width,
+                          uint64_t *value);
+void gompd_paper_set(struct gompd_paper *paper, unsigned number, unsigned width, uint64_t value);
+/* A load by the instruction at `pc` that may be the loop's poll. */
+ompd_rc_t gompd_paper_poll(struct gompd_paper *paper, ompd_addr_t pc, ompd_addr_t address,
+                           unsigned width, uint64_t *value);
+
+/* The flags of a sum and of a difference. */
+struct gompd_flags gompd_flags_add(uint64_t left, uint64_t right, unsigned width);
+struct gompd_flags gompd_flags_subtract(uint64_t left, uint64_t right, unsigned width);
+
+#endif

@@ -1,0 +1,342 @@
+#include "target.h"
+
+enum {
+    MAX_THREADS = 1 << 20,
+    MAX_DESCRIBED_OFFSET = 1 << 16,
+    /* A thread's list links and its id lie within this many bytes, so one read gets them. */
+    MAX_ENTRY_SIZE = 64,
+    TID_SIZE = 4,
+    MAX_PREFETCH = 4096,
+};
+
+/* A list_t, counted in pointers. */
+enum direction { NEXT, PREV };
+
+/* ---- Finding the lists ---- */
+
+static ompd_rc_t find_in_libc(struct gompd_target *target, const char *name, ompd_addr_t *address)
+{
+    ompd_rc_t rc = gompd_export_near(target, target->threads.libc, name, address);
+    /* Before glibc 2.34 these are all local symbols, which only the tool can find. */
+    if (rc == ompd_rc_unavailable && target->threads.in_libpthread) {
+        TRY(gompd_tool_lookup(target, "libpthread.so.0", name, address));
+        return gompd_same_module(target, *address, target->threads.libc) ? ompd_rc_ok : rc;
+    }
+    return rc;
+}
+
+/* A descriptor is three 32-bit words: bits, elements, offset. */
+static ompd_rc_t described_offset(struct gompd_target *target, const char *name, uint64_t *offset)
+{
+    ompd_addr_t descriptor;
+    TRY(find_in_libc(target, name, &descriptor));
+    TRY(gompd_read_integer(target, descriptor + 2 * sizeof(uint32_t), 4, offset));
+    return *offset < MAX_DESCRIBED_OFFSET ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
+static ompd_rc_t find_named_lists(struct gompd_target *target, const char *user, const char *used)
+{
+    TRY(find_in_libc(target, user, &target->threads.user_list));
+    return find_in_libc(target, used, &target->threads.used_list);
+}
+
+static ompd_rc_t find_lists_in_linker(struct gompd_target *target)
+{
+    struct gompd_threads *threads = &target->threads;
+    ompd_addr_t rtld_global;
+    ompd_rc_t rc = find_in_libc(target, "__nptl_rtld_global", &rtld_global);
+    if (rc == ompd_rc_ok)
+        TRY(gompd_read_pointer(target, rtld_global, 0, &rtld_global));
+    else if (rc == ompd_rc_unavailable) /* glibc 2.33 */
+        TRY(gompd_any_export(target, "_rtld_global", &rtld_global));
+    else
+        return rc;
+    if (!rtld_global)
+        return ompd_rc_unavailable;
+    TRY(described_offset(target, "_thread_db_rtld_global__dl_stack_user", &threads->user_list));
+    TRY(described_offset(target, "_thread_db_rtld_global__dl_stack_used", &threads->used_list));
+    threads->user_list += rtld_global;
+    threads->used_list += rtld_global;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t find_lists(struct gompd_target *target)
+{
+    ompd_rc_t rc = ompd_rc_unavailable;
+    if (target->threads.in_libpthread)
+        rc = find_named_lists(target, "__stack_user", "stack_used");
+    if (rc == ompd_rc_unavailable)
+        rc = find_lists_in_linker(target);
+    if (rc == ompd_rc_unavailable) { /* a static program has no dynamic linker */
+        rc = find_named_lists(target, "_dl_stack_user", "_dl_stack_used");
+        target->facts.is_static = true;
+    }
+    return rc;
+}
+
+static ompd_rc_t describe_threads(struct gompd_target *target)
+{
+    static const char list_descriptor[] = "_thread_db_pthread_list";
+    struct gompd_threads *threads = &target->threads;
+    ompd_rc_t rc = gompd_search_modules(target, list_descriptor, &threads->libc);
+    threads->in_libpthread = rc == ompd_rc_unavailable;
+    if (threads->in_libpthread)
+        rc = gompd_tool_lookup(target, "libpthread.so.0", list_descriptor, &threads->libc);
+    TRY(rc);
+    TRY(described_offset(target, list_descriptor, &threads->list_offset));
+    TRY(described_offset(target, "_thread_db_pthread_tid", &threads->tid_offset));
+    if (threads->tid_offset - threads->list_offset > MAX_ENTRY_SIZE - TID_SIZE
+        || threads->tid_offset < threads->list_offset + 2 * (uint64_t)target->facts.pointer_size)
+        return ompd_rc_unavailable;
+    return find_lists(target);
+}
+
+static ompd_rc_t refuse_libc(struct gompd_target *target)
+{
+    ompd_addr_t address;
+    ompd_rc_t rc = gompd_any_export(target, "gnu_get_libc_version", &address);
+    if (rc == ompd_rc_nomem)
+        return rc;
+    if (rc == ompd_rc_ok)
+        return gompd_refuse(target,
+                            "glibc's list of threads cannot be found; before glibc 2.34 that takes "
+                            "libpthread's symbol table, so install glibc's debug symbols.",
+                            NULL);
+    return gompd_refuse(target,
+                        "The program's C library is not glibc (musl, for instance), so its threads "
+                        "cannot be listed; run it on a system with glibc.",
+                        NULL);
+}
+
+ompd_rc_t gompd_threads_open(struct gompd_target *target)
+{
+    ompd_rc_t rc = describe_threads(target);
+    return rc == ompd_rc_unavailable ? refuse_libc(target) : rc;
+}
+
+ompd_rc_t gompd_threads_place_state(struct gompd_target *target, uint64_t tls_offset)
+{
+    uint64_t dtv_offset = 0;
+    ompd_rc_t rc = ompd_rc_ok;
+    if (target->arch->tls_after_pthread)
+        rc = described_offset(target, "_thread_db_pthread_dtvp", &dtv_offset);
+    target->threads.state_offset = dtv_offset + target->arch->dtv_to_thread_pointer + tls_offset;
+    return rc == ompd_rc_unavailable ? refuse_libc(target) : rc;
+}
+
+void gompd_threads_close(struct gompd_threads *threads)
+{
+    gompd_free(threads->items);
+    gompd_map_clear(&threads->by_lwp);
+    gompd_map_clear(&threads->by_pthread);
+}
+
+/* ---- Listing ---- */
+
+/* The kernel clears the id when a thread ends, and joining sets it to -1. */
+static gompd_lwp_t to_lwp(uint64_t tid)
+{
+    return tid <= INT32_MAX ? tid : 0;
+}
+
+static ompd_rc_t read_entry(struct gompd_target *target, ompd_addr_t entry, ompd_addr_t links[2],
+                            struct gompd_native *native)
+{
+    const struct gompd_threads *threads = &target->threads;
+    size_t word = target->facts.pointer_size;
+    size_t tid_at = threads->tid_offset - threads->list_offset;
+    uint8_t bytes[MAX_ENTRY_SIZE];
+    uint64_t tid;
+    TRY(gompd_read_bytes(target, entry, tid_at + TID_SIZE, bytes));
+    TRY(gompd_to_host(target, bytes, word, &links[NEXT]));
+    TRY(gompd_to_host(target, bytes + word, word, &links[PREV]));
+    TRY(gompd_to_host(target, bytes + tid_at, TID_SIZE, &tid));
+    ompd_addr_t pthread = entry - threads->list_offset;
+    *native = (struct gompd_native){.pthread = pthread,
+                                    .state = gompd_wrap(target, pthread + threads->state_offset),
+                                    .lwp = to_lwp(tid)};
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t add_thread(struct gompd_threads *threads, const struct gompd_native *native)
+{
+    TRY(gompd_reserve(&threads->items, &threads->capacity, threads->count + 1, sizeof *native));
+    TRY(gompd_map_put(&threads->by_pthread, native->pthread, threads->count));
+    threads->items[threads->count++] = *native;
+    return ompd_rc_ok;
+}
+
+/* Adds the threads from `head` on, until the list closes or meets one that is already known. */
+static ompd_rc_t walk(struct gompd_target *target, ompd_addr_t head, enum direction direction)
+{
+    struct gompd_threads *threads = &target->threads;
+    ompd_addr_t links[2];
+    ompd_addr_t entry;
+    TRY(gompd_read_pointer(target, head, direction, &entry));
+    for (ompd_addr_t from = head; entry != head; from = entry, entry = links[direction]) {
+        struct gompd_native native;
+        TRY(read_entry(target, entry, links, &native));
+        if (gompd_map_get(&threads->by_pthread, native.pthread, NULL)
+            || threads->count == MAX_THREADS || !native.pthread)
+            return ompd_rc_error;
+        /* glibc changes one link at a time, so a stop may find either of them out of step.  A
+           wild pointer leads to an entry with neither. */
+        if (links[!direction] != from) {
+            ompd_addr_t back;
+            TRY(gompd_read_pointer(target, links[direction], !direction, &back));
+            if (back != entry)
+                return ompd_rc_error;
+        }
+        TRY(add_thread(threads, &native));
+    }
+    return ompd_rc_ok;
+}
+
+static void reverse(struct gompd_native *items, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        struct gompd_native item = items[i];
+        items[i] = items[count - 1 - i];
+        items[count - 1 - i] = item;
+    }
+}
+
+/* Adds one list's threads, oldest first.  Past damage, the rest is reached from the other end. */
+static ompd_rc_t add_list(struct gompd_target *target, ompd_addr_t head)
+{
+    struct gompd_threads *threads = &target->threads;
+    size_t first = threads->count;
+    ompd_rc_t rc = walk(target, head, NEXT);
+    if (rc != ompd_rc_ok && rc != ompd_rc_nomem) {
+        size_t middle = threads->count;
+        threads->status = ompd_rc_incomplete;
+        rc = walk(target, head, PREV);
+        reverse(threads->items + middle, threads->count - middle);
+    }
+    reverse(threads->items + first, threads->count - first);
+    return rc == ompd_rc_nomem ? rc : ompd_rc_ok;
+}
+
+static ompd_rc_t index_threads(struct gompd_threads *threads)
+{
+    for (size_t i = 0; i < threads->count; i++) {
+        TRY(gompd_map_put(&threads->by_pthread, threads->items[i].pthread, i));
+        if (threads->items[i].lwp)
+            TRY(gompd_map_put(&threads->by_lwp, threads->items[i].lwp, i));
+    }
+    return ompd_rc_ok;
+}
+
+static void forget(struct gompd_threads *threads)
+{
+    threads->count = 0;
+    gompd_map_clear(&threads->by_lwp);
+    gompd_map_clear(&threads->by_pthread);
+}
+
+static bool is_listed(const struct gompd_target *target)
+{
+    return target->memory.holds && target->threads.listed_in == target->memory.hold;
+}
+
+static ompd_rc_t list_threads(struct gompd_target *target)
+{
+    struct gompd_threads *threads = &target->threads;
+    if (is_listed(target))
+        return ompd_rc_ok;
+    forget(threads);
+    threads->status = ompd_rc_ok;
+    ompd_rc_t rc = gompd_reserve(&threads->items, &threads->capacity, 1, sizeof *threads->items);
+    if (rc == ompd_rc_ok)
+        rc = add_list(target, threads->user_list);
+    /* After a fork on another thread, that thread is the main one and the first list is empty. */
+    bool main_is_first = threads->count || threads->status == ompd_rc_ok;
+    if (rc == ompd_rc_ok)
+        rc = add_list(target, threads->used_list);
+    if (rc == ompd_rc_ok)
+        rc = index_threads(threads);
+    if (rc != ompd_rc_ok) {
+        forget(threads);
+        return rc;
+    }
+    threads->items[0].is_main = main_is_first;
+    threads->listed_in = target->memory.hold;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_native_list(struct gompd_target *target, const struct gompd_native **threads,
+                            size_t *count)
+{
+    TRY(list_threads(target));
+    *threads = target->threads.items;
+    *count = target->threads.count;
+    return target->threads.status;
+}
+
+/* ---- Finding one ---- */
+
+/* Where the gomp_thread lies near the id, one read brings both into the hold's cache. */
+static void prefetch(struct gompd_target *target, ompd_addr_t state, ompd_addr_t tid)
+{
+    uint8_t bytes[MAX_PREFETCH];
+    ompd_addr_t start = state < tid ? state : tid;
+    ompd_addr_t end = state < tid ? tid + TID_SIZE : state + gompd_sizeof(target, F_THREAD);
+    if (target->memory.holds && !target->memory.bulk_holds && end - start <= sizeof bytes)
+        (void)gompd_read_bytes(target, start, end - start, bytes);
+}
+
+/* Whether a thread of an earlier listing is still the same. */
+static bool still_runs(struct gompd_target *target, const struct gompd_native *native)
+{
+    ompd_addr_t address = native->pthread + target->threads.tid_offset;
+    uint64_t tid;
+    if (!native->lwp)
+        return false;
+    prefetch(target, native->state, address);
+    return gompd_read_integer(target, address, TID_SIZE, &tid) == ompd_rc_ok && tid == native->lwp;
+}
+
+static ompd_rc_t find_thread(struct gompd_target *target, const struct gompd_map *index,
+                             uint64_t key, struct gompd_native *native)
+{
+    const struct gompd_threads *threads = &target->threads;
+    uint64_t i;
+    if (is_listed(target) || !gompd_map_get(index, key, &i)
+        || !still_runs(target, &threads->items[i])) {
+        TRY(list_threads(target));
+        if (!gompd_map_get(index, key, &i))
+            return threads->status == ompd_rc_ok ? ompd_rc_unavailable : ompd_rc_error;
+    }
+    *native = threads->items[i];
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_native_by_lwp(struct gompd_target *target, gompd_lwp_t lwp,
+                              struct gompd_native *native)
+{
+    return find_thread(target, &target->threads.by_lwp, lwp, native);
+}
+
+ompd_rc_t gompd_native_by_pthread(struct gompd_target *target, ompd_addr_t pthread,
+                                  struct gompd_native *native)
+{
+    return find_thread(target, &target->threads.by_pthread, pthread, native);
+}
+
+ompd_rc_t gompd_native_by_state(struct gompd_target *target, ompd_addr_t state,
+                                struct gompd_native *native)
+{
+    return gompd_native_by_pthread(target, gompd_wrap(target, state - target->threads.state_offset),
+                                   native);
+}
+
+ompd_rc_t gompd_native_get_values(struct gompd_target *target, const struct gompd_native *native,
+                                  const struct gompd_slot *slots, size_t count)
+{
+    struct gompd_native now;
+    ompd_rc_t rc = gompd_native_by_pthread(target, native->pthread, &now);
+    if (rc == ompd_rc_unavailable || (rc == ompd_rc_ok && now.lwp != native->lwp))
+        return ompd_rc_stale_handle;
+    TRY(rc);
+    return gompd_get_values(target, slots, count);
+}
