@@ -15,7 +15,7 @@ extern "C" {
 
    While an event is on, the agent calls a function for it: gompd_event_NAME has
    `void gompd_bp_NAME(void)`.  The calls that change the target use write_memory, and give
-   ompd_rc_device_write_error if it fails or is NULL. */
+   ompd_rc_device_write_error if it fails or is NULL, and ompd_rc_bad_input while frozen. */
 
 typedef enum gompd_event {
     /* GCC emits one call for the barrier directive and for the end of a static loop or a single

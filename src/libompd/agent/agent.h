@@ -7,6 +7,7 @@
 #define GOMPD_LIBOMPD_AGENT_H
 
 #include "../query/query.h"
+#include "gompd-agent.h"
 
 struct gompd_agent;
 
@@ -14,6 +15,12 @@ struct gompd_agent;
 ompd_rc_t gompd_agent_open(struct gompd_target *target, struct gompd_agent **agent);
 /* Accepts NULL. */
 void gompd_agent_close(struct gompd_agent *agent);
+
+/* Drops what was worked out about the stopped target.  Call it when the outermost hold ends;
+   accepts NULL. */
+void gompd_agent_forget(struct gompd_agent *agent);
+
+ompd_rc_t gompd_agent_get_info(struct gompd_agent *agent, gompd_agent_info_t *info);
 
 /* Whether OMP_DEBUG was "enabled". */
 bool gompd_agent_debug_enabled(const struct gompd_agent *agent);
@@ -63,6 +70,7 @@ struct gompd_agent_body {
     ompd_addr_t exit_frame;  /* 0 unless the function is running */
     ompd_addr_t enter_frame; /* 0 while it runs its own code */
     ompd_addr_t data;        /* a task's argument */
+    ompd_addr_t creator_cfa; /* of the call beneath a task, if that call creates tasks */
     /* An implicit task stays in the chain while its thread is at the region's last barrier, on
        workers too, with `call` saying so. */
     struct gompd_agent_call call;
@@ -130,5 +138,16 @@ ompd_rc_t gompd_agent_find_holder(struct gompd_agent *agent, ompd_addr_t address
                                   gompd_lock_info_t *lock);
 ompd_rc_t gompd_agent_for_each_lock(struct gompd_agent *agent, gompd_lock_visitor_t visit,
                                     void *data);
+
+/* ---- Control.  An `lwp` of 0 is every thread.  Nothing may be read after these in one hold. ----
+ */
+
+/* `bit` is a gompd_event_t. */
+ompd_rc_t gompd_agent_set_event(struct gompd_agent *agent, gompd_lwp_t lwp, unsigned bit, bool on);
+ompd_rc_t gompd_agent_serialize(struct gompd_agent *agent, gompd_lwp_t lwp, bool on);
+ompd_rc_t gompd_agent_hold_workers(struct gompd_agent *agent, bool on);
+
+ompd_rc_t gompd_agent_get_event(struct gompd_agent *agent, gompd_lwp_t lwp,
+                                gompd_event_info_t *info);
 
 #endif

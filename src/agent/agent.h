@@ -1,0 +1,152 @@
+/* What the agent's parts share: the process's and the thread's records, frames and events. */
+#ifndef GOMPD_AGENT_AGENT_H
+#define GOMPD_AGENT_AGENT_H
+
+#include "gompd-agent.h"
+#include "runtime.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* A debugger may stop the thread anywhere, so a record is complete before it can be reached. */
+#define PUBLISH() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+enum { CACHE_LINE = 64 };
+
+#pragma GCC visibility push(hidden)
+
+/* ---- process.c ---- */
+
+extern struct agent_descriptor agent_process;
+
+/* For use within loaded_visit, once. */
+void agent_start(const struct loaded *loaded);
+/* Sets ompd_dll_locations, once a libgomp is listed. */
+void agent_announce(void);
+
+/* Every thread reads the descriptor, so writing to it again and again would slow them all. */
+static inline void agent_set_once(uint32_t *flag)
+{
+    if (!__atomic_load_n(flag, __ATOMIC_RELAXED))
+        __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
+}
+
+/* ---- thread.c ---- */
+
+/* What a thread keeps for the innermost region that it is in. */
+struct agent_membership {
+    struct agent_region *region; /* NULL in serial code */
+    uint32_t barriers;           /* passed so far */
+};
+
+struct agent_self {
+    struct agent_runtime *direct; /* the linked runtime, once the thread is known */
+    uint64_t last_id;
+    struct agent_membership member;
+    struct agent_thread record;
+};
+
+extern THREAD_LOCAL struct agent_self agent_self;
+
+void agent_begin_thread(void);
+
+/* Threads take ids a block at a time, so that they seldom write to shared memory. */
+enum { ID_BLOCK = 1 << 16 };
+uint64_t agent_take_id_block(void);
+
+static inline uint64_t agent_new_id(void)
+{
+    if (UNLIKELY(agent_self.last_id % ID_BLOCK == 0))
+        agent_self.last_id = agent_take_id_block();
+    return ++agent_self.last_id;
+}
+
+static inline void agent_push(struct agent_frame *frame, enum agent_frame_kind kind,
+                              struct agent_runtime *runtime, const void *object, const void *site,
+                              const void *cfa)
+{
+    frame->outer = agent_self.record.top;
+    frame->runtime = runtime;
+    frame->object = object;
+    frame->site = site;
+    frame->cfa = cfa;
+    frame->kind = kind;
+    PUBLISH();
+    agent_self.record.top = frame;
+    PUBLISH();
+}
+
+static inline void agent_pop(const struct agent_frame *frame)
+{
+    PUBLISH();
+    agent_self.record.top = frame->outer;
+    PUBLISH();
+}
+
+/* ---- events.c ---- */
+
+EXPORT void ompd_dll_locations_valid(void);
+EXPORT void ompd_bp_thread_begin(void);
+EXPORT void ompd_bp_thread_end(void);
+EXPORT void ompd_bp_parallel_begin(void);
+EXPORT void ompd_bp_parallel_end(void);
+EXPORT void ompd_bp_task_begin(void);
+EXPORT void ompd_bp_task_end(void);
+EXPORT void ompd_bp_teams_begin(void);
+EXPORT void ompd_bp_teams_end(void);
+EXPORT void ompd_bp_target_begin(void);
+EXPORT void ompd_bp_target_end(void);
+
+static inline bool agent_armed(uint32_t mask)
+{
+    return UNLIKELY(__atomic_load_n(&agent_process.armed, __ATOMIC_RELAXED) & mask);
+}
+
+/* Whether the event is on for this thread. */
+bool agent_wants(gompd_event_t event);
+void agent_raise(gompd_event_t event, const void *object, const void *site);
+
+static inline void agent_event(gompd_event_t event, const void *object, const void *site)
+{
+    if (agent_armed(1u << event) && agent_wants(event))
+        agent_raise(event, object, site);
+}
+
+/* Takes a debugger's request to run the next region with one thread. */
+bool agent_take_serialize(void);
+
+/* ---- region.c ---- */
+
+enum agent_barrier { BARRIER_EXPLICIT, BARRIER_WORKSHARE, BARRIER_REGION_END };
+
+void agent_raise_arrival(struct agent_runtime *runtime, enum agent_barrier barrier,
+                         const void *site);
+
+/* Raises the events of arriving at a barrier. */
+static inline void agent_arrive(struct agent_runtime *runtime, enum agent_barrier barrier,
+                                const void *site)
+{
+    agent_self.member.barriers++;
+    if (agent_armed(~(1u << AGENT_SERIALIZE_BIT)))
+        agent_raise_arrival(runtime, barrier, site);
+}
+
+/* ---- lock.c ---- */
+
+extern uint8_t agent_disowned[AGENT_DISOWNED_BYTES];
+
+/* ---- thunks.c ---- */
+
+typedef void (*agent_body_t)(void *);
+
+extern const agent_body_t agent_thunks[];
+extern struct agent_construct agent_constructs[AGENT_THUNKS];
+
+/* A function that runs `body` within a frame of this kind; `body` itself if the pool is full. */
+agent_body_t agent_thunk(enum agent_frame_kind kind, struct agent_runtime *runtime,
+                         agent_body_t body, const void *site);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,288 @@
+#include "loaded.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#if __ELF_NATIVE_CLASS == 64
+#define RELOCATION_SYMBOL ELF64_R_SYM
+#else
+#define RELOCATION_SYMBOL ELF32_R_SYM
+#endif
+
+enum { VERSION_HIDDEN = 0x8000, FILES_ON_STACK = 32 };
+
+void agent_fail(const char *message, const char *detail)
+{
+    dprintf(STDERR_FILENO, "libgompd-agent: %s %s\n", message, detail);
+    abort();
+}
+
+void *agent_map(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        agent_fail("out of memory while looking for", "the OpenMP runtime");
+    return memory;
+}
+
+/* ---- The list ---- */
+
+static int count_file(struct dl_phdr_info *info, size_t size, void *count)
+{
+    (void)info, (void)size;
+    ++*(size_t *)count;
+    return 0;
+}
+
+static int add_file(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct loaded *loaded = data;
+    struct loaded_file *file = &loaded->files[loaded->count++];
+    *file = (struct loaded_file){info->dlpi_name, info->dlpi_addr, UINTPTR_MAX, 0, NULL, false};
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t start = file->bias + segment->p_vaddr;
+        if (segment->p_type == PT_DYNAMIC)
+            file->dynamic = (const void *)start;
+        if (segment->p_type == PT_LOAD && start < file->start)
+            file->start = start;
+        if (segment->p_type == PT_LOAD && start + segment->p_memsz > file->end)
+            file->end = start + segment->p_memsz;
+    }
+    return 0;
+}
+
+struct visit {
+    void (*use)(struct loaded *loaded, void *data);
+    void *data;
+};
+
+/* The loader holds its list's lock, a recursive one, during a callback. */
+static int visit_locked(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)info, (void)size;
+    const struct visit *visit = data;
+    struct loaded_file files[FILES_ON_STACK];
+    size_t queue[FILES_ON_STACK];
+    struct loaded loaded = {files, 0, queue};
+
+    size_t count = 0;
+    dl_iterate_phdr(count_file, &count);
+    size_t bytes = count * (sizeof *files + sizeof *queue);
+    if (count > FILES_ON_STACK) {
+        loaded.files = agent_map(bytes);
+        loaded.queue = (size_t *)(loaded.files + count);
+    }
+    dl_iterate_phdr(add_file, &loaded);
+    visit->use(&loaded, visit->data);
+    if (count > FILES_ON_STACK)
+        munmap(loaded.files, bytes);
+    return 1;
+}
+
+void loaded_visit(void (*use)(struct loaded *loaded, void *data), void *data)
+{
+    dl_iterate_phdr(visit_locked, &(struct visit){use, data});
+}
+
+struct loaded_file *loaded_at(const struct loaded *loaded, const void *address)
+{
+    for (struct loaded_file *file = loaded->files; file < loaded->files + loaded->count; file++)
+        if ((uintptr_t)address >= file->start && (uintptr_t)address < file->end)
+            return file;
+    return NULL;
+}
+
+/* ---- Dynamic sections ---- */
+
+static uintptr_t dynamic_value(const struct loaded_file *file, ElfW(Sxword) tag)
+{
+    for (const ElfW(Dyn) *entry = file->dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader adds the bias to some of these in place, depending on the tag and the machine. */
+static const void *dynamic_table(const struct loaded_file *file, ElfW(Sxword) tag)
+{
+    uintptr_t value = dynamic_value(file, tag);
+    if (value && (value < file->start || value >= file->end))
+        value += file->bias;
+    return (const void *)value;
+}
+
+static const char *string_at(const struct loaded_file *file, size_t offset)
+{
+    return (const char *)dynamic_table(file, DT_STRTAB) + offset;
+}
+
+static bool has_version(const struct loaded_file *file, size_t symbol, const char *version)
+{
+    const ElfW(Versym) *versions = dynamic_table(file, DT_VERSYM);
+    if (!versions || versions[symbol] == VER_NDX_GLOBAL)
+        return true;
+    if (!version)
+        return !(versions[symbol] & VERSION_HIDDEN);
+    const ElfW(Verdef) *node = dynamic_table(file, DT_VERDEF);
+    while (node && node->vd_ndx != (versions[symbol] & ~VERSION_HIDDEN))
+        node = node->vd_next ? (const void *)((const char *)node + node->vd_next) : NULL;
+    if (!node)
+        return false;
+    const ElfW(Verdaux) *name = (const void *)((const char *)node + node->vd_aux);
+    return strcmp(string_at(file, name->vda_name), version) == 0;
+}
+
+static void *definition(const struct loaded_file *file, size_t index, const char *name,
+                        const char *version)
+{
+    const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(file, DT_SYMTAB) + index;
+    if (symbol->st_shndx == SHN_UNDEF || strcmp(string_at(file, symbol->st_name), name) != 0
+        || !has_version(file, index, version))
+        return NULL;
+    return (void *)(file->bias + symbol->st_value);
+}
+
+static void *find_by_gnu_hash(const struct loaded_file *file, const uint32_t *table,
+                              const char *name, const char *version)
+{
+    uint32_t bucket_count = table[0], first_hashed = table[1], filter_words = table[2];
+    const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)&table[4] + filter_words);
+    const uint32_t *hashes = buckets + bucket_count;
+
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
+    for (bool last = index == 0; !last; index++) {
+        uint32_t candidate = hashes[index - first_hashed];
+        void *found = (candidate | 1) == (hash | 1) ? definition(file, index, name, version) : NULL;
+        if (found)
+            return found;
+        last = candidate & 1;
+    }
+    return NULL;
+}
+
+void *loaded_find(const struct loaded_file *file, const char *name, const char *version)
+{
+    const uint32_t *gnu = dynamic_table(file, DT_GNU_HASH);
+    if (gnu)
+        return find_by_gnu_hash(file, gnu, name, version);
+    /* The old kind of table is rare enough to use only for its count of symbols. */
+    const Elf_Symndx *old = dynamic_table(file, DT_HASH);
+    void *found = NULL;
+    for (size_t index = 1; old && !found && index < old[1]; index++)
+        found = definition(file, index, name, version);
+    return found;
+}
+
+void loaded_for_each_import(const struct loaded_file *file,
+                            void (*visit)(const char *name, const void *bound, void *data),
+                            void *data)
+{
+    bool plt_has_addends = dynamic_value(file, DT_PLTREL) == DT_RELA;
+    const struct {
+        int start, size;
+        size_t stride;
+    } tables[] = {
+        {DT_JMPREL, DT_PLTRELSZ, plt_has_addends ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel))},
+        {DT_RELA, DT_RELASZ, sizeof(ElfW(Rela))},
+        {DT_REL, DT_RELSZ, sizeof(ElfW(Rel))}};
+    const ElfW(Sym) *symbols = dynamic_table(file, DT_SYMTAB);
+    const char *strings = dynamic_table(file, DT_STRTAB);
+
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        const char *table = dynamic_table(file, tables[i].start);
+        size_t size = dynamic_value(file, tables[i].size);
+        for (size_t at = 0; at < size; at += tables[i].stride) {
+            const ElfW(Rel) *relocation = (const void *)(table + at);
+            size_t index = RELOCATION_SYMBOL(relocation->r_info);
+            if (index == 0 || symbols[index].st_shndx != SHN_UNDEF)
+                continue;
+            const void *bound;
+            memcpy(&bound, (const void *)(file->bias + relocation->r_offset), sizeof bound);
+            visit(strings + symbols[index].st_name, bound, data);
+        }
+    }
+}
+
+/* ---- Dependencies ---- */
+
+static bool answers_to(const struct loaded_file *file, const char *name)
+{
+    const char *slash = strrchr(file->path, '/');
+    if (strcmp(slash && !strchr(name, '/') ? slash + 1 : file->path, name) == 0)
+        return true;
+    uintptr_t soname = dynamic_value(file, DT_SONAME);
+    return soname && strcmp(string_at(file, soname), name) == 0;
+}
+
+static struct loaded_file *loaded_named(const struct loaded *loaded, const char *name)
+{
+    for (size_t i = 0; i < loaded->count; i++)
+        if (answers_to(&loaded->files[i], name))
+            return &loaded->files[i];
+    return NULL;
+}
+
+/* Steps `entry`, which starts as file->dynamic, past the next DT_NEEDED; NULL after the last. */
+static const char *next_needed(const struct loaded_file *file, const ElfW(Dyn) * *entry)
+{
+    while (*entry && (*entry)->d_tag != DT_NULL) {
+        const ElfW(Dyn) *current = (*entry)++;
+        if (current->d_tag == DT_NEEDED)
+            return string_at(file, current->d_un.d_val);
+    }
+    return NULL;
+}
+
+static bool needs_queued(const struct loaded *loaded, const struct loaded_file *file, size_t queued)
+{
+    const ElfW(Dyn) *entry = file->dynamic;
+    for (const char *name; (name = next_needed(file, &entry));)
+        for (size_t i = 0; i < queued; i++) {
+            const struct loaded_file *other = &loaded->files[loaded->queue[i]];
+            if (answers_to(other, name) && loaded_named(loaded, name) == other)
+                return true;
+        }
+    return false;
+}
+
+/* A file is loaded after the first one that needs it, so the root is the earliest to reach it. */
+struct loaded_file *loaded_root(struct loaded *loaded, struct loaded_file *file)
+{
+    size_t queued = 0;
+    loaded->queue[queued++] = file - loaded->files;
+    for (size_t i = loaded->queue[0]; i-- > 0;)
+        if (needs_queued(loaded, &loaded->files[i], queued))
+            loaded->queue[queued++] = i;
+    return &loaded->files[loaded->queue[queued - 1]];
+}
+
+struct loaded_file *loaded_search(struct loaded *loaded, struct loaded_file *root,
+                                  bool (*wanted)(const struct loaded_file *file))
+{
+    for (size_t i = 0; i < loaded->count; i++)
+        loaded->files[i].marked = &loaded->files[i] == root;
+    size_t queued = 0;
+    loaded->queue[queued++] = root - loaded->files;
+    for (size_t i = 0; i < queued; i++) {
+        struct loaded_file *file = &loaded->files[loaded->queue[i]];
+        if (wanted(file))
+            return file;
+        const ElfW(Dyn) *entry = file->dynamic;
+        for (const char *name; (name = next_needed(file, &entry));) {
+            struct loaded_file *needed = loaded_named(loaded, name);
+            if (needed && !needed->marked) {
+                needed->marked = true;
+                loaded->queue[queued++] = needed - loaded->files;
+            }
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,300 @@
+/* Parallel and teams regions.  libgomp is given the agent's function as the body, and a record on
+   the encountering thread's stack as its data. */
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "wrapper.h"
+
+struct agent_region {
+    /* All that a worker reads as a rule, in one cache line. */
+    _Alignas(CACHE_LINE) agent_body_t body;
+    void *data;
+    struct agent_runtime *runtime;
+    struct agent_thread *primary;
+    const void *site;
+    uint64_t id;
+    uint32_t level;
+    uint32_t requested_size;
+    bool holds_workers;
+    bool has_loop;
+
+    /* libgomp is given this member's address, and with task reductions reads it as data[0]. */
+    _Alignas(CACHE_LINE) void *first_word;
+    long loop_first;
+    uint32_t workers_held;
+    uint32_t workers_released;
+    uint64_t arrivals;
+    struct agent_frame frame;
+};
+
+/* ---- Holding the workers for ompd_bp_parallel_begin ----
+
+   One of libgomp's barriers would not do: it would run tasks, and a cancellation could strand a
+   thread in it. */
+
+static void futex(uint32_t *word, int operation, uint32_t value)
+{
+    int saved_errno = errno;
+    syscall(SYS_futex, word, operation, value, NULL);
+    errno = saved_errno;
+}
+
+static void await(uint32_t *word, uint32_t wanted)
+{
+    for (uint32_t value; (value = __atomic_load_n(word, __ATOMIC_ACQUIRE)) != wanted;)
+        futex(word, FUTEX_WAIT_PRIVATE, value);
+}
+
+static void advance(uint32_t *word)
+{
+    __atomic_fetch_add(word, 1, __ATOMIC_RELEASE);
+    futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
+static void begin_as_primary(struct agent_region *region)
+{
+    region->frame.team_size = region->runtime->get_num_threads();
+    if (UNLIKELY(region->holds_workers))
+        await(&region->workers_held, region->frame.team_size - 1);
+    region->frame.kind = FRAME_REGION_BEGIN;
+    ompd_bp_parallel_begin();
+    region->frame.kind = FRAME_REGION;
+    if (UNLIKELY(region->holds_workers))
+        advance(&region->workers_released);
+}
+
+static void begin_as_worker(struct agent_region *region)
+{
+    if (UNLIKELY(!agent_self.record.known))
+        agent_begin_thread();
+    if (UNLIKELY(region->holds_workers)) {
+        advance(&region->workers_held);
+        await(&region->workers_released, 1);
+    }
+}
+
+/* ---- Barrier events ---- */
+
+/* `arrivals` names the barrier in its upper half.  A count that began late, because the event was
+   turned on meanwhile, never becomes complete and does not spoil the next. */
+static bool arrives_last(struct agent_region *region, enum agent_barrier barrier, bool *wanted)
+{
+    const uint64_t wanted_bit = 1u << 31;
+    uint32_t name = agent_self.member.barriers * 2 + (barrier == BARRIER_REGION_END);
+    uint64_t old = __atomic_load_n(&region->arrivals, __ATOMIC_RELAXED);
+    uint64_t new;
+    do {
+        new = (old >> 32 == name ? old : (uint64_t)name << 32) + 1;
+        new |= *wanted ? wanted_bit : 0;
+    } while (!__atomic_compare_exchange_n(&region->arrivals, &old, new, true, __ATOMIC_ACQ_REL,
+                                          __ATOMIC_RELAXED));
+    *wanted = new &wanted_bit;
+    return new % wanted_bit == (uint64_t)region->runtime->get_num_threads();
+}
+
+void agent_raise_arrival(struct agent_runtime *runtime, enum agent_barrier barrier,
+                         const void *site)
+{
+    bool explicit = barrier == BARRIER_EXPLICIT;
+    agent_event(explicit ? gompd_event_explicit_barrier_enter : gompd_event_implicit_barrier_enter,
+                NULL, site);
+
+    gompd_event_t all = explicit ? gompd_event_explicit_barrier_all_entered
+                                 : gompd_event_implicit_barrier_all_entered;
+    if (!agent_armed(1u << all))
+        return;
+    struct agent_region *region = agent_self.member.region;
+    bool wanted = agent_wants(all);
+    bool last = runtime->get_num_threads() == 1;
+    if (!last && region && region->runtime == runtime
+        && region->level == (uint32_t)runtime->get_level())
+        last = arrives_last(region, barrier, &wanted);
+    if (last && wanted)
+        agent_raise(all, NULL, site);
+}
+
+/* ---- Parallel regions ---- */
+
+static void describe_region(struct agent_frame *frame, const struct agent_region *region)
+{
+    frame->region = region->id;
+    frame->level = region->level;
+    frame->requested_size = region->requested_size;
+    frame->team_size = 0;
+}
+
+static void run_implicit_task(void *first_word)
+{
+    struct agent_region *region =
+        (void *)((char *)first_word - offsetof(struct agent_region, first_word));
+    struct agent_thread *record = &agent_self.record;
+    struct agent_runtime *runtime = region->runtime;
+    bool is_primary = region->primary == record;
+
+    struct agent_membership outer_member = agent_self.member;
+    struct agent_loop outer_loop = record->loop;
+    agent_self.member = (struct agent_membership){region, 0};
+    record->loop = (struct agent_loop){0};
+    if (region->has_loop)
+        record->loop = (struct agent_loop){runtime, region->site, region->loop_first, false, 0};
+
+    struct agent_frame frame;
+    frame.id = 0;
+    describe_region(&frame, region);
+    agent_push(&frame, FRAME_IMPLICIT, runtime, region->body, region->site, NULL);
+    if (is_primary)
+        begin_as_primary(region);
+    else
+        begin_as_worker(region);
+
+    frame.id = agent_new_id();
+    frame.cfa = CFA;
+    ompd_bp_task_begin();
+    region->body(region->data);
+    ompd_bp_task_end();
+
+    record->loop.runtime = NULL;
+    if (is_primary) {
+        region->frame.kind = FRAME_REGION_JOIN;
+    } else {
+        record->left_runtime = runtime;
+        record->left_primary = region->primary;
+        record->left_region = region->id;
+    }
+    agent_pop(&frame);
+    agent_arrive(runtime, BARRIER_REGION_END, region->site);
+    agent_self.member = outer_member;
+    record->loop = outer_loop;
+}
+
+/* Gives the number of threads to ask libgomp for. */
+static unsigned begin_region(struct agent_region *region, struct agent_runtime *runtime,
+                             agent_body_t body, void *data, unsigned threads, const void *site,
+                             const void *cfa)
+{
+    region->body = body;
+    region->data = data;
+    region->runtime = runtime;
+    region->primary = &agent_self.record;
+    region->site = site;
+    region->id = agent_new_id();
+    region->level = runtime->get_level() + 1;
+    region->requested_size = threads;
+    region->holds_workers = __atomic_load_n(&agent_process.hold_workers, __ATOMIC_RELAXED);
+    region->has_loop = false;
+    region->workers_held = 0;
+    region->workers_released = 0;
+    region->arrivals = 0;
+    describe_region(&region->frame, region);
+    agent_push(&region->frame, FRAME_REGION, runtime, body, site, cfa);
+    return agent_armed(1u << AGENT_SERIALIZE_BIT) && agent_take_serialize() ? 1 : threads;
+}
+
+static void end_region(struct agent_region *region)
+{
+    region->frame.kind = FRAME_REGION_END;
+    PUBLISH();
+    agent_event(gompd_event_implicit_barrier_exit, NULL, region->frame.site);
+    ompd_bp_parallel_end();
+    agent_pop(&region->frame);
+}
+
+/* Declares `region`, which ends with the block, and may lower `threads`. */
+#define BEGIN_REGION()                                                                             \
+    struct agent_region region __attribute__((cleanup(end_region)));                               \
+    threads = begin_region(&region, runtime, body, data, threads, SITE, CFA)
+
+WRAPPER(void, GOMP_parallel, (agent_body_t body, void *data, unsigned threads, unsigned flags))
+{
+    RESOLVE(GOMP_parallel, body, (body, data, threads, flags));
+    BEGIN_REGION();
+    real(run_implicit_task, &region.first_word, threads, flags);
+}
+
+WRAPPER(unsigned, GOMP_parallel_reductions,
+        (agent_body_t body, void *data, unsigned threads, unsigned flags))
+{
+    RESOLVE(GOMP_parallel_reductions, body, (body, data, threads, flags));
+    BEGIN_REGION();
+    region.first_word = *(void **)data;
+    return real(run_implicit_task, &region.first_word, threads, flags);
+}
+
+#define COMBINED_WRAPPER(name, first, parameters, ...)                                             \
+    WRAPPER(void, name, parameters)                                                                \
+    {                                                                                              \
+        RESOLVE(name, body, (body, data, threads, __VA_ARGS__));                                   \
+        BEGIN_REGION();                                                                            \
+        region.has_loop = true;                                                                    \
+        region.loop_first = first;                                                                 \
+        real(run_implicit_task, &region.first_word, threads, __VA_ARGS__);                         \
+    }
+
+#define CHUNKED_LOOP_WRAPPER(schedule)                                                             \
+    COMBINED_WRAPPER(GOMP_parallel_loop_##schedule, start,                                         \
+                     (agent_body_t body, void *data, unsigned threads, long start, long end,       \
+                      long step, long chunk, unsigned flags),                                      \
+                     start, end, step, chunk, flags)
+
+#define RUNTIME_LOOP_WRAPPER(schedule)                                                             \
+    COMBINED_WRAPPER(GOMP_parallel_loop_##schedule, start,                                         \
+                     (agent_body_t body, void *data, unsigned threads, long start, long end,       \
+                      long step, unsigned flags),                                                  \
+                     start, end, step, flags)
+
+CHUNKED_LOOP_WRAPPER(static)
+CHUNKED_LOOP_WRAPPER(dynamic)
+CHUNKED_LOOP_WRAPPER(guided)
+CHUNKED_LOOP_WRAPPER(nonmonotonic_dynamic)
+CHUNKED_LOOP_WRAPPER(nonmonotonic_guided)
+RUNTIME_LOOP_WRAPPER(runtime)
+RUNTIME_LOOP_WRAPPER(nonmonotonic_runtime)
+RUNTIME_LOOP_WRAPPER(maybe_nonmonotonic_runtime)
+COMBINED_WRAPPER(GOMP_parallel_sections, 1,
+                 (agent_body_t body, void *data, unsigned threads, unsigned count, unsigned flags),
+                 count, flags)
+
+/* ---- Teams.  On the host, libgomp runs them one after another. ---- */
+
+struct league {
+    agent_body_t body;
+    void *data;
+    const struct agent_frame *call;
+};
+
+static void run_team(void *data)
+{
+    const struct league *league = data;
+    struct agent_frame frame;
+    frame.id = agent_new_id();
+    agent_push(&frame, FRAME_TEAMS, league->call->runtime, league->body, league->call->site, CFA);
+    ompd_bp_task_begin();
+    league->body(league->data);
+    ompd_bp_task_end();
+    agent_pop(&frame);
+}
+
+WRAPPER(void, GOMP_teams_reg,
+        (agent_body_t body, void *data, unsigned teams, unsigned thread_limit, unsigned flags))
+{
+    RESOLVE(GOMP_teams_reg, body, (body, data, teams, thread_limit, flags));
+    ENTER(FRAME_OVERHEAD, NULL);
+    ompd_bp_teams_begin();
+    real(run_team, &(struct league){body, data, &frame}, teams, thread_limit, flags);
+    ompd_bp_teams_end();
+}
+
+/* Within a target region, the program calls this before each team and once after the last. */
+WRAPPER(bool, GOMP_teams4, (unsigned lower, unsigned upper, unsigned thread_limit, bool first))
+{
+    RESOLVE(GOMP_teams4, NULL, (lower, upper, thread_limit, first));
+    bool more = real(lower, upper, thread_limit, first);
+    if (first)
+        ompd_bp_teams_begin();
+    if (!more)
+        ompd_bp_teams_end();
+    return more;
+}

@@ -1,0 +1,85 @@
+/* Creating tasks and target regions, and waiting for them. */
+#include "wrapper.h"
+
+typedef void (*copier_t)(void *, void *);
+
+/* A program from an older GCC passes fewer arguments; `flags` then says not to use the rest. */
+#define TASK_WRAPPER(name, kind, parameters, ...)                                                  \
+    WRAPPER(void, name, parameters)                                                                \
+    {                                                                                              \
+        RESOLVE(name, body, (body, __VA_ARGS__));                                                  \
+        ENTER(kind, NULL);                                                                         \
+        agent_event(gompd_event_task_create, body, SITE);                                          \
+        real(agent_thunk(FRAME_TASK, runtime, body, SITE), __VA_ARGS__);                           \
+    }
+
+#define TASKLOOP_WRAPPER(name, index)                                                              \
+    TASK_WRAPPER(name, FRAME_TASKLOOP,                                                             \
+                 (agent_body_t body, void *data, copier_t copy, long size, long alignment,         \
+                  unsigned flags, unsigned long tasks, int priority, index start, index end,       \
+                  index step),                                                                     \
+                 data, copy, size, alignment, flags, tasks, priority, start, end, step)
+
+TASK_WRAPPER(GOMP_task, FRAME_CREATE_TASK,
+             (agent_body_t body, void *data, copier_t copy, long size, long alignment,
+              bool deferrable, unsigned flags, void **depend, int priority, void *detach),
+             data, copy, size, alignment, deferrable, flags, depend, priority, detach)
+TASKLOOP_WRAPPER(GOMP_taskloop, long)
+TASKLOOP_WRAPPER(GOMP_taskloop_ull, ull)
+
+#define TASKWAIT_WRAPPER(name, kind, parameters, arguments)                                        \
+    WRAPPER(void, name, parameters)                                                                \
+    {                                                                                              \
+        RESOLVE(name, NULL, arguments);                                                            \
+        {                                                                                          \
+            ENTER(kind, NULL);                                                                     \
+            agent_event(gompd_event_taskwait_enter, NULL, SITE);                                   \
+            real arguments;                                                                        \
+        }                                                                                          \
+        agent_event(gompd_event_taskwait_exit, NULL, SITE);                                        \
+    }
+
+TASKWAIT_WRAPPER(GOMP_taskwait, FRAME_TASKWAIT, (void), ())
+TASKWAIT_WRAPPER(GOMP_taskwait_depend, FRAME_TASKWAIT_DEPEND, (void **depend), (depend))
+RECORDING_WRAPPER(void, GOMP_taskgroup_start, FRAME_OVERHEAD, (void), ())
+RECORDING_WRAPPER(void, GOMP_taskgroup_end, FRAME_TASKGROUP, (void), ())
+
+/* ---- Target ---- */
+
+enum { DEVICE_HOST_FALLBACK = -2 };
+
+/* libgomp finds a device's code by the host function's address, so a thunk can stand in only
+   where the region is sure to run on the host. */
+static agent_body_t target_body(struct agent_runtime *runtime, int device, agent_body_t body,
+                                const void *site)
+{
+    if (device != DEVICE_HOST_FALLBACK && runtime->get_num_devices() != 0)
+        return body;
+    return agent_thunk(FRAME_TARGET, runtime, body, site);
+}
+
+#define TARGET_WRAPPER(name, parameters, ...)                                                      \
+    WRAPPER(void, name, parameters)                                                                \
+    {                                                                                              \
+        RESOLVE(name, body, (device, body, __VA_ARGS__));                                          \
+        ENTER(FRAME_TARGET_CALL, NULL);                                                            \
+        real(device, target_body(runtime, device, body, SITE), __VA_ARGS__);                       \
+    }
+
+TARGET_WRAPPER(GOMP_target,
+               (int device, agent_body_t body, const void *unused, size_t count, void **addresses,
+                size_t *sizes, unsigned char *kinds),
+               unused, count, addresses, sizes, kinds)
+TARGET_WRAPPER(GOMP_target_ext,
+               (int device, agent_body_t body, size_t count, void **addresses, size_t *sizes,
+                unsigned short *kinds, unsigned flags, void **depend, void **arguments),
+               count, addresses, sizes, kinds, flags, depend, arguments)
+
+#define TARGET_DATA_WRAPPER(name, kind)                                                            \
+    RECORDING_WRAPPER(void, name, kind,                                                            \
+                      (int device, size_t count, void **addresses, size_t *sizes,                  \
+                       unsigned short *kinds, unsigned flags, void **depend),                      \
+                      (device, count, addresses, sizes, kinds, flags, depend))
+
+TARGET_DATA_WRAPPER(GOMP_target_update_ext, FRAME_TARGET_UPDATE)
+TARGET_DATA_WRAPPER(GOMP_target_enter_exit_data, FRAME_TARGET_MAP)

@@ -1,0 +1,58 @@
+/* A thread's record, from its first use of OpenMP to its end. */
+#include <errno.h>
+#include <pthread.h>
+
+#include "agent.h"
+
+THREAD_LOCAL struct agent_self agent_self;
+
+static pthread_key_t end_key;
+static bool has_end_key;
+
+uint64_t agent_take_id_block(void)
+{
+    static _Alignas(CACHE_LINE) uint64_t next_block;
+    return __atomic_fetch_add(&next_block, ID_BLOCK, __ATOMIC_RELAXED);
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    /* pthread_exit inside a region abandons frames. */
+    agent_self.record.top = NULL;
+    agent_self.member.region = NULL;
+    PUBLISH();
+    ompd_bp_thread_end();
+    agent_self.direct = NULL;
+    agent_self.record.known = 0;
+}
+
+static void create_end_key(void)
+{
+    has_end_key = pthread_key_create(&end_key, end_thread) == 0;
+}
+
+void agent_begin_thread(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
+    pthread_once(&once, create_end_key);
+    if (has_end_key)
+        pthread_setspecific(end_key, &agent_self);
+    errno = saved_errno;
+
+    struct agent_runtime *linked = __atomic_load_n(&agent_linked_runtime, __ATOMIC_ACQUIRE);
+    if (linked && linked->recorded)
+        agent_self.direct = linked;
+    agent_self.record.known = 1;
+    PUBLISH();
+    ompd_bp_thread_begin();
+    agent_event(gompd_event_thread_begin, NULL, NULL);
+}
+
+/* A key's destructor does not run for the thread that calls exit. */
+__attribute__((destructor)) static void end_exiting_thread(void)
+{
+    if (agent_self.record.known)
+        ompd_bp_thread_end();
+}

@@ -1,0 +1,220 @@
+/* Barriers, loops, sections, single and ordered.  A loop's calls for its next chunk are left
+   alone, for speed, unless they can wait. */
+#include <stdarg.h>
+
+#include "wrapper.h"
+
+/* ---- Barriers ---- */
+
+struct barrier_call {
+    struct agent_frame frame;
+    enum agent_barrier barrier;
+};
+
+static inline void leave_barrier(const struct barrier_call *call)
+{
+    if (call->barrier == BARRIER_WORKSHARE)
+        agent_self.record.loop.runtime = NULL;
+    agent_pop(&call->frame);
+    agent_event(call->barrier == BARRIER_EXPLICIT ? gompd_event_explicit_barrier_exit
+                                                  : gompd_event_implicit_barrier_exit,
+                NULL, call->frame.site);
+}
+
+#define BARRIER_WRAPPER(type, name, which)                                                         \
+    WRAPPER(type, name, (void))                                                                    \
+    {                                                                                              \
+        RESOLVE(name, NULL, ());                                                                   \
+        struct barrier_call call __attribute__((cleanup(leave_barrier)));                          \
+        call.barrier = which;                                                                      \
+        agent_push(&call.frame,                                                                    \
+                   (which) == BARRIER_EXPLICIT ? FRAME_BARRIER : FRAME_WORKSHARE_BARRIER, runtime, \
+                   NULL, SITE, CFA);                                                               \
+        agent_arrive(runtime, which, SITE);                                                        \
+        return real();                                                                             \
+    }
+
+BARRIER_WRAPPER(void, GOMP_barrier, BARRIER_EXPLICIT)
+BARRIER_WRAPPER(bool, GOMP_barrier_cancel, BARRIER_EXPLICIT)
+BARRIER_WRAPPER(void, GOMP_loop_end, BARRIER_WORKSHARE)
+BARRIER_WRAPPER(bool, GOMP_loop_end_cancel, BARRIER_WORKSHARE)
+BARRIER_WRAPPER(void, GOMP_sections_end, BARRIER_WORKSHARE)
+BARRIER_WRAPPER(bool, GOMP_sections_end_cancel, BARRIER_WORKSHARE)
+
+#define NOWAIT_WRAPPER(name)                                                                       \
+    WRAPPER(void, name, (void))                                                                    \
+    {                                                                                              \
+        RESOLVE(name, NULL, ());                                                                   \
+        agent_self.record.loop.runtime = NULL;                                                     \
+        ENTER(FRAME_OVERHEAD, NULL);                                                               \
+        real();                                                                                    \
+    }
+
+NOWAIT_WRAPPER(GOMP_loop_end_nowait)
+NOWAIT_WRAPPER(GOMP_sections_end_nowait)
+
+RECORDING_WRAPPER(void, GOMP_workshare_task_reduction_unregister, FRAME_WORKSHARE_BARRIER,
+                  (bool cancelled), (cancelled))
+
+/* ---- Single ---- */
+
+WRAPPER(bool, GOMP_single_start, (void))
+{
+    RESOLVE(GOMP_single_start, NULL, ());
+    bool chosen = real();
+    if (chosen)
+        agent_event(gompd_event_single_begin, NULL, SITE);
+    return chosen;
+}
+
+/* All but the chosen thread wait here for its values. */
+WRAPPER(void *, GOMP_single_copy_start, (void))
+{
+    RESOLVE(GOMP_single_copy_start, NULL, ());
+    void *values;
+    {
+        ENTER(FRAME_WORKSHARE_BARRIER, NULL);
+        values = real();
+    }
+    if (!values)
+        agent_event(gompd_event_single_begin, NULL, SITE);
+    return values;
+}
+
+RECORDING_WRAPPER(void, GOMP_single_copy_end, FRAME_WORKSHARE_BARRIER, (void *values), (values))
+
+/* ---- Starting loops and sections ---- */
+
+static inline void note_loop(struct agent_runtime *runtime, const void *site, uint64_t first,
+                             bool is_unsigned, unsigned doacross_depth)
+{
+    struct agent_loop *loop = &agent_self.record.loop;
+    *loop = (struct agent_loop){NULL, site, first, is_unsigned, doacross_depth};
+    PUBLISH();
+    loop->runtime = runtime;
+}
+
+/* The loop is noted afterwards, when libgomp's state is that of the same loop. */
+#define START_WRAPPER(type, name, first, is_unsigned, depth, parameters, arguments)                \
+    WRAPPER(type, name, parameters)                                                                \
+    {                                                                                              \
+        RESOLVE(name, NULL, arguments);                                                            \
+        ENTER(FRAME_OVERHEAD, NULL);                                                               \
+        type result = real arguments;                                                              \
+        note_loop(runtime, SITE, first, is_unsigned, depth);                                       \
+        return result;                                                                             \
+    }
+
+/* A loop's parameters are its range and then its schedule, each of which has three forms. */
+#define SIGNED_PARAMETERS(index) long start, long end, long step
+#define SIGNED_ARGUMENTS start, end, step
+#define SIGNED_FACTS start, false, 0
+#define UNSIGNED_PARAMETERS(index) bool up, ull start, ull end, ull step
+#define UNSIGNED_ARGUMENTS up, start, end, step
+#define UNSIGNED_FACTS start, true, 0
+#define DOACROSS_PARAMETERS(index) unsigned depth, __typeof__(index) *counts
+#define DOACROSS_ARGUMENTS depth, counts
+#define DOACROSS_FACTS 0, _Generic(*counts, ull : true, default : false), depth
+
+#define RUNTIME_PARAMETERS(index) __typeof__(index) *from, __typeof__(index) *to
+#define RUNTIME_ARGUMENTS from, to
+#define CHUNKED_PARAMETERS(index) index chunk, RUNTIME_PARAMETERS(index)
+#define CHUNKED_ARGUMENTS chunk, from, to
+#define GENERAL_PARAMETERS(index)                                                                  \
+    long schedule, CHUNKED_PARAMETERS(index), uintptr_t *reductions, void **memory
+#define GENERAL_ARGUMENTS schedule, chunk, from, to, reductions, memory
+
+#define EXPANDED_START_WRAPPER(...) START_WRAPPER(__VA_ARGS__)
+#define LOOP_WRAPPER(name, index, range, schedule)                                                 \
+    EXPANDED_START_WRAPPER(bool, name, range##_FACTS,                                              \
+                           (range##_PARAMETERS(index), schedule##_PARAMETERS(index)),              \
+                           (range##_ARGUMENTS, schedule##_ARGUMENTS))
+
+#define LOOP_WRAPPERS(suffix, schedule)                                                            \
+    LOOP_WRAPPER(GOMP_loop_##suffix, long, SIGNED, schedule)                                       \
+    LOOP_WRAPPER(GOMP_loop_ull_##suffix, ull, UNSIGNED, schedule)
+
+/* These schedules also come as ordered and doacross loops. */
+#define ALL_LOOP_WRAPPERS(suffix, schedule)                                                        \
+    LOOP_WRAPPERS(suffix, schedule)                                                                \
+    LOOP_WRAPPERS(ordered_##suffix, schedule)                                                      \
+    LOOP_WRAPPER(GOMP_loop_doacross_##suffix, long, DOACROSS, schedule)                            \
+    LOOP_WRAPPER(GOMP_loop_ull_doacross_##suffix, ull, DOACROSS, schedule)
+
+ALL_LOOP_WRAPPERS(start, GENERAL)
+ALL_LOOP_WRAPPERS(static_start, CHUNKED)
+ALL_LOOP_WRAPPERS(dynamic_start, CHUNKED)
+ALL_LOOP_WRAPPERS(guided_start, CHUNKED)
+ALL_LOOP_WRAPPERS(runtime_start, RUNTIME)
+LOOP_WRAPPERS(nonmonotonic_dynamic_start, CHUNKED)
+LOOP_WRAPPERS(nonmonotonic_guided_start, CHUNKED)
+LOOP_WRAPPERS(nonmonotonic_runtime_start, RUNTIME)
+LOOP_WRAPPERS(maybe_nonmonotonic_runtime_start, RUNTIME)
+
+START_WRAPPER(unsigned, GOMP_sections_start, 1, false, 0, (unsigned count), (count))
+START_WRAPPER(unsigned, GOMP_sections2_start, 1, false, 0,
+              (unsigned count, uintptr_t *reductions, void **memory), (count, reductions, memory))
+
+/* ---- Ordered ---- */
+
+/* A thread takes its turn before it takes another chunk. */
+#define ORDERED_NEXT_WRAPPERS(schedule)                                                            \
+    RECORDING_WRAPPER(bool, GOMP_loop_ordered_##schedule##_next, FRAME_ORDERED,                    \
+                      (RUNTIME_PARAMETERS(long)), (from, to))                                      \
+    RECORDING_WRAPPER(bool, GOMP_loop_ull_ordered_##schedule##_next, FRAME_ORDERED,                \
+                      (RUNTIME_PARAMETERS(ull)), (from, to))
+
+ORDERED_NEXT_WRAPPERS(static)
+ORDERED_NEXT_WRAPPERS(dynamic)
+ORDERED_NEXT_WRAPPERS(guided)
+ORDERED_NEXT_WRAPPERS(runtime)
+
+WRAPPER(void, GOMP_ordered_start, (void))
+{
+    RESOLVE(GOMP_ordered_start, NULL, ());
+    {
+        ENTER(FRAME_ORDERED, NULL);
+        agent_event(gompd_event_ordered_begin, NULL, SITE);
+        real();
+    }
+    agent_event(gompd_event_ordered_enter, NULL, SITE);
+}
+
+WRAPPER(void, GOMP_ordered_end, (void))
+{
+    RESOLVE(GOMP_ordered_end, NULL, ());
+    real();
+    agent_event(gompd_event_ordered_exit, NULL, SITE);
+}
+
+/* These take an index for each loop of the nest, and C cannot pass on a variable list.  So the
+   wrapper passes a fixed number, of which libgomp reads what it needs.  Where the depth was not
+   recorded, the surplus is whatever lies in the caller's frame. */
+enum { SHALLOW_NEST = 4, DEEPEST_NEST = 32 };
+
+#define FOUR(at) indices[at], indices[(at) + 1], indices[(at) + 2], indices[(at) + 3]
+#define ALL_INDICES FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28)
+
+#define DOACROSS_WAIT_WRAPPER(name, index)                                                         \
+    WRAPPER(void, name, (index first, ...))                                                        \
+    {                                                                                              \
+        const struct agent_loop *loop = &agent_self.record.loop;                                   \
+        unsigned depth = loop->runtime ? loop->doacross_depth : 0;                                 \
+        if (depth == 0 || depth > DEEPEST_NEST)                                                    \
+            depth = DEEPEST_NEST;                                                                  \
+        index indices[DEEPEST_NEST] = {first};                                                     \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        for (unsigned i = 1; i < depth || i < SHALLOW_NEST; i++)                                   \
+            indices[i] = va_arg(rest, index);                                                      \
+        va_end(rest);                                                                              \
+        RESOLVE(name, NULL, (ALL_INDICES));                                                        \
+        ENTER(FRAME_DOACROSS, NULL);                                                               \
+        if (depth <= SHALLOW_NEST)                                                                 \
+            real(FOUR(0));                                                                         \
+        else                                                                                       \
+            real(ALL_INDICES);                                                                     \
+    }
+
+DOACROSS_WAIT_WRAPPER(GOMP_doacross_wait, long)
+DOACROSS_WAIT_WRAPPER(GOMP_doacross_ull_wait, ull)

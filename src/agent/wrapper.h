@@ -1,0 +1,51 @@
+/* The pieces from which a wrapper is written:
+
+       WRAPPER(void, GOMP_taskwait, (void))
+       {
+           RESOLVE(GOMP_taskwait, NULL, ());
+           ENTER(FRAME_TASKWAIT, NULL);
+           real();
+       } */
+#ifndef GOMPD_AGENT_WRAPPER_H
+#define GOMPD_AGENT_WRAPPER_H
+
+#include "agent.h"
+
+typedef unsigned long long ull;
+
+/* The assembler drops those that this file does not define. */
+#define ENTRY(name, version, pairing) __asm__(".symver wrap_" #name ", " #name "@" version);
+#include "entries.def"
+#undef ENTRY
+
+#define WRAPPER(type, name, parameters) EXPORT type wrap_##name parameters
+
+#define SITE __builtin_return_address(0)
+#define CFA __builtin_dwarf_cfa()
+
+/* Declares `runtime` and its function `real`.  If the runtime is not recorded, passes the call on
+   with `arguments` and returns. */
+#define RESOLVE(name, body, arguments)                                                             \
+    struct agent_runtime *runtime = agent_self.direct;                                             \
+    if (UNLIKELY(!runtime || !runtime->entry[E_##name])) {                                         \
+        runtime = agent_resolve(E_##name, body, SITE, CFA);                                        \
+        if (!runtime->recorded)                                                                    \
+            return ((__typeof__(&wrap_##name))runtime->entry[E_##name])arguments;                  \
+    }                                                                                              \
+    __typeof__(&wrap_##name) real = runtime->entry[E_##name]
+
+/* Records the call in `frame`, to the end of the block. */
+#define ENTER(kind, object)                                                                        \
+    struct agent_frame frame __attribute__((cleanup(agent_pop)));                                  \
+    agent_push(&frame, kind, runtime, object, SITE, CFA)
+
+/* A wrapper that only records the call. */
+#define RECORDING_WRAPPER(type, name, kind, parameters, arguments)                                 \
+    WRAPPER(type, name, parameters)                                                                \
+    {                                                                                              \
+        RESOLVE(name, NULL, arguments);                                                            \
+        ENTER(kind, NULL);                                                                         \
+        return real arguments;                                                                     \
+    }
+
+#endif
