@@ -373,4 +373,6 @@ ompd_rc_t gompd_copy_task_handle(ompd_task_handle_t *task, ompd_task_handle_t **
 }
 #endif
 
+#include "gompd-agent.h"
+
 #endif

@@ -2,6 +2,7 @@
 #ifndef GOMPD_API_HANDLES_H
 #define GOMPD_API_HANDLES_H
 
+#include "../runtime/member.h"
 #include "../runtime/task.h"
 
 /* Lives until the last handle made from it is released, so that those are stale, not dangling. */
@@ -12,6 +13,8 @@ struct _ompd_aspace_handle {
     bool released;
 };
 
+/* Each of these starts with its owner. */
+
 struct _ompd_thread_handle {
     ompd_address_space_handle_t *owner;
     struct gompd_native native;
@@ -20,11 +23,13 @@ struct _ompd_thread_handle {
 struct _ompd_parallel_handle {
     ompd_address_space_handle_t *owner;
     struct gompd_region region;
+    gompd_id_t unique_id; /* the agent's, or 0 */
 };
 
 struct _ompd_task_handle {
     ompd_address_space_handle_t *owner;
     struct gompd_task task;
+    struct gompd_native found_on; /* the thread to look at first; zero if none */
 };
 
 /* Checks an entry point's address space, and that its arguments are good. */
@@ -47,23 +52,40 @@ void gompd_leave(struct gompd_space **space);
 
 #define ENTER_REGION(handle, arguments_good)                                                       \
     ENTER(handle, arguments_good);                                                                 \
-    TRY(gompd_region_check(space, &(handle)->region))
+    TRY(gompd_check_parallel_handle(handle))
 
 #define ENTER_TASK(handle, arguments_good)                                                         \
     ENTER(handle, arguments_good);                                                                 \
     TRY(gompd_task_check(space, &(handle)->task))
 
 ompd_rc_t gompd_thread_of(const ompd_thread_handle_t *handle, struct gompd_thread *thread);
+ompd_rc_t gompd_check_parallel_handle(const ompd_parallel_handle_t *handle);
+/* ompd_rc_bad_input if the team has no such number. */
+ompd_rc_t gompd_member_of(const ompd_parallel_handle_t *handle, int number,
+                          struct gompd_member *member);
 
-ompd_rc_t gompd_new_thread_handle(ompd_address_space_handle_t *owner,
-                                  const struct gompd_native *native, ompd_thread_handle_t **handle);
+/* For a handle that is only lent to a visitor. */
+ompd_rc_t gompd_parallel_handle_init(ompd_parallel_handle_t *handle,
+                                     ompd_address_space_handle_t *owner,
+                                     const struct gompd_region *region);
+
+/* A copy of a thread, parallel or task handle, for the tool to release. */
+ompd_rc_t gompd_new_handle(const void *model, size_t size, void *out);
 ompd_rc_t gompd_new_parallel_handle(ompd_address_space_handle_t *owner,
                                     const struct gompd_region *region,
                                     ompd_parallel_handle_t **handle);
-ompd_rc_t gompd_new_task_handle(ompd_address_space_handle_t *owner, const struct gompd_task *task,
-                                ompd_task_handle_t **handle);
+ompd_rc_t gompd_release_handle(void *handle);
 /* Drops one reference, and closes the address space with the last. */
 void gompd_unref(ompd_address_space_handle_t *owner);
+
+/* What a handle stands for; all zero for a NULL handle. */
+struct gompd_identity {
+    const ompd_address_space_handle_t *owner;
+    uint64_t major;
+    uint64_t minor;
+};
+
+ompd_rc_t gompd_compare(struct gompd_identity first, struct gompd_identity second, int *order);
 
 /* Whether the tool's size-prefixed struct has room for anything. */
 #define HAS_ROOM(info) ((info) && (info)->size > sizeof(ompd_size_t))

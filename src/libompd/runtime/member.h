@@ -11,6 +11,11 @@ struct gompd_member {
     bool in_target; /* it runs a target region on the host, which hides its place in the team */
 };
 
+static inline bool gompd_member_is_gone(gompd_presence_t presence)
+{
+    return presence == gompd_member_exited || presence == gompd_member_lost_in_fork;
+}
+
 ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region *region,
                             const struct gompd_team *team, uint64_t number,
                             struct gompd_member *member);
@@ -22,5 +27,9 @@ ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_re
 /* Whether the team is forming or disbanding, so that its counts prove nothing. */
 ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd_region *region,
                                    const struct gompd_team *team, bool *in_transition);
+
+/* Whether the pool of the region's initial thread counts on a worker that no longer exists. */
+ompd_rc_t gompd_pool_lost_worker(struct gompd_space *space, const struct gompd_region *region,
+                                 bool *lost);
 
 #endif

@@ -11,6 +11,9 @@ struct gompd_region {
     ompd_addr_t pool;
     uint64_t level;
     uint64_t active_level;
+    /* Not 0 at ompd_bp_parallel_end, when only the agent's record is left; `team` is then the
+       agent's id. */
+    uint64_t ended_size;
 };
 
 static inline gompd_id_t gompd_region_id(const struct gompd_region *region)

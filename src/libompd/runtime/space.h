@@ -18,6 +18,7 @@ enum {
 
 /* Each kind of memo has its own keys. */
 enum gompd_memo_kind {
+    GOMPD_MEMO_RECORDS,
     GOMPD_MEMO_STACK,
     GOMPD_MEMO_LAYERS,
     GOMPD_MEMO_CENSUS,

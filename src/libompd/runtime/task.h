@@ -38,7 +38,7 @@ static inline bool gompd_task_is_explicit(const struct gompd_task *task)
 ompd_rc_t gompd_task_at(struct gompd_space *space, const struct gompd_region *region,
                         ompd_addr_t address, struct gompd_task *task);
 /* The implicit task of a member, or the initial task at level 0. */
-struct gompd_task gompd_task_implicit(const struct gompd_space *space,
+struct gompd_task gompd_implicit_task(const struct gompd_space *space,
                                       const struct gompd_region *region, uint64_t number);
 /* The thread number of an implicit or initial task. */
 uint64_t gompd_task_number(const struct gompd_space *space, const struct gompd_task *task);

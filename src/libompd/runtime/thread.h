@@ -49,11 +49,11 @@ ompd_rc_t gompd_thread_walk(struct gompd_space *space, gompd_thread_step *visit,
 struct gompd_pool {
     ompd_addr_t threads;
     ompd_addr_t last_team;
-    ompd_addr_t dock_word;
     uint64_t used; /* the owner counts */
     uint64_t docked;
 };
 
 ompd_rc_t gompd_pool_read(struct gompd_space *space, ompd_addr_t address, struct gompd_pool *pool);
+ompd_addr_t gompd_pool_dock_word(const struct gompd_space *space, ompd_addr_t pool);
 
 #endif

@@ -1,0 +1,148 @@
+/* Entry points that list things. */
+#include "../runtime/census.h"
+#include "../runtime/dependence.h"
+#include "../runtime/member.h"
+#include "handles.h"
+
+struct iteration {
+    ompd_address_space_handle_t *owner;
+    union {
+        gompd_thread_visitor_t thread;
+        gompd_pool_visitor_t pool;
+        gompd_region_visitor_t region;
+    } visit;
+    void *data;
+    ompd_rc_t rc;
+};
+
+static ompd_rc_t visit_thread(struct gompd_space *space, const struct gompd_thread *thread,
+                              void *data, bool *stop)
+{
+    (void)space;
+    struct iteration *iteration = data;
+    ompd_thread_handle_t lent = {iteration->owner, thread->native};
+    *stop = iteration->visit.thread(&lent, iteration->data);
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_for_each_thread(ompd_address_space_handle_t *handle, gompd_thread_visitor_t visit,
+                                void *data)
+{
+    ENTER_SPACE(handle, visit);
+    struct iteration iteration = {.owner = handle, .visit.thread = visit, .data = data};
+    return gompd_thread_walk(space, visit_thread, &iteration);
+}
+
+static ompd_rc_t visit_pool(struct gompd_space *space, const struct gompd_thread *thread,
+                            void *data, bool *stop)
+{
+    struct iteration *iteration = data;
+    gompd_role_t role;
+    TRY(gompd_thread_role(space, thread, &role));
+    if (role != gompd_role_initial || !thread->pool)
+        return ompd_rc_ok;
+    struct gompd_pool pool;
+    TRY(gompd_pool_read(space, thread->pool, &pool));
+    gompd_pool_info_t info = {
+        .size = sizeof info,
+        .id = thread->pool,
+        .owner = thread->native.lwp,
+        .workers = pool.used ? (ompd_word_t)pool.used - 1 : 0,
+        .docked = (ompd_word_t)pool.docked,
+    };
+    *stop = iteration->visit.pool(&info, iteration->data);
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_for_each_pool(ompd_address_space_handle_t *handle, gompd_pool_visitor_t visit,
+                              void *data)
+{
+    ENTER_SPACE(handle, visit);
+    struct iteration iteration = {.visit.pool = visit, .data = data};
+    return gompd_thread_walk(space, visit_pool, &iteration);
+}
+
+static bool visit_region(const struct gompd_region *region, void *data)
+{
+    struct iteration *iteration = data;
+    ompd_parallel_handle_t lent;
+    iteration->rc = gompd_parallel_handle_init(&lent, iteration->owner, region);
+    return iteration->rc != ompd_rc_ok || iteration->visit.region(&lent, iteration->data);
+}
+
+ompd_rc_t gompd_for_each_region(ompd_address_space_handle_t *handle, gompd_region_visitor_t visit,
+                                void *data)
+{
+    ENTER_SPACE(handle, visit);
+    struct iteration iteration = {.owner = handle, .visit.region = visit, .data = data};
+    TRY(gompd_region_walk(space, visit_region, &iteration));
+    return iteration.rc;
+}
+
+ompd_rc_t gompd_for_each_member(ompd_parallel_handle_t *region, gompd_member_visitor_t visit,
+                                void *data)
+{
+    ENTER_REGION(region, visit);
+    struct gompd_team team;
+    TRY(gompd_region_team(space, &region->region, &team));
+    ompd_rc_t result = ompd_rc_ok;
+    for (uint64_t number = 0; number < team.size; number++) {
+        struct gompd_member member;
+        ompd_rc_t rc = gompd_member_read(space, &region->region, &team, number, &member);
+        ATTEMPT(rc);
+        if (rc != ompd_rc_ok) {
+            result = ompd_rc_incomplete;
+            continue;
+        }
+        bool present = member.presence == gompd_member_present;
+        gompd_member_info_t info = {sizeof info, (ompd_word_t)number, member.presence,
+                                    member.thread.native.lwp};
+        ompd_thread_handle_t lent = {region->owner, member.thread.native};
+        if (visit(&info, present ? &lent : NULL, data))
+            return ompd_rc_ok;
+    }
+    return result;
+}
+
+static ompd_rc_t for_each_task(ompd_parallel_handle_t *region, bool started,
+                               gompd_task_visitor_t visit, void *data)
+{
+    ENTER_REGION(region, visit);
+    const struct gompd_census *census;
+    TRY(gompd_census_of(space, &region->region, &census));
+    ompd_rc_t result = census->incomplete ? ompd_rc_incomplete : ompd_rc_ok;
+    for (size_t i = 0; i < census->count; i++) {
+        const struct gompd_counted *counted = &census->tasks[i];
+        bool has_started =
+            counted->state == gompd_task_running || counted->state == gompd_task_suspended;
+        if (!counted->state || has_started != started)
+            continue;
+        ompd_task_handle_t lent = {.owner = region->owner};
+        ompd_rc_t rc = gompd_task_at(space, &region->region, counted->address, &lent.task);
+        ATTEMPT(rc);
+        if (rc != ompd_rc_ok)
+            result = ompd_rc_incomplete;
+        else if (visit(&lent, data))
+            return ompd_rc_ok;
+    }
+    return result;
+}
+
+ompd_rc_t gompd_for_each_running_task(ompd_parallel_handle_t *region, gompd_task_visitor_t visit,
+                                      void *data)
+{
+    return for_each_task(region, true, visit, data);
+}
+
+ompd_rc_t gompd_for_each_pending_task(ompd_parallel_handle_t *region, gompd_task_visitor_t visit,
+                                      void *data)
+{
+    return for_each_task(region, false, visit, data);
+}
+
+ompd_rc_t gompd_for_each_dependence(ompd_task_handle_t *task, gompd_dependence_visitor_t visit,
+                                    void *data)
+{
+    ENTER_TASK(task, visit);
+    return gompd_dependence_walk(space, &task->task, visit, data);
+}

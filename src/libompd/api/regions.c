@@ -1,0 +1,89 @@
+/* Entry points for parallel regions. */
+#include "../runtime/describe.h"
+#include "handles.h"
+
+ompd_rc_t ompd_get_curr_parallel_handle(ompd_thread_handle_t *thread_handle,
+                                        ompd_parallel_handle_t **parallel_handle)
+{
+    ENTER_THREAD(thread_handle, parallel_handle);
+    struct gompd_region region;
+    TRY(gompd_shown_region(space, &thread, &region));
+    return gompd_new_parallel_handle(thread_handle->owner, &region, parallel_handle);
+}
+
+ompd_rc_t ompd_get_enclosing_parallel_handle(ompd_parallel_handle_t *parallel_handle,
+                                             ompd_parallel_handle_t **enclosing_parallel_handle)
+{
+    ENTER_REGION(parallel_handle, enclosing_parallel_handle);
+    struct gompd_region enclosing;
+    TRY(gompd_region_enclosing(space, &parallel_handle->region, &enclosing, NULL));
+    return gompd_new_parallel_handle(parallel_handle->owner, &enclosing, enclosing_parallel_handle);
+}
+
+ompd_rc_t ompd_get_task_parallel_handle(ompd_task_handle_t *task_handle,
+                                        ompd_parallel_handle_t **task_parallel_handle)
+{
+    ENTER_TASK(task_handle, task_parallel_handle);
+    return gompd_new_parallel_handle(task_handle->owner, &task_handle->task.region,
+                                     task_parallel_handle);
+}
+
+ompd_rc_t gompd_copy_parallel_handle(ompd_parallel_handle_t *region, ompd_parallel_handle_t **copy)
+{
+    ENTER(region, copy);
+    return gompd_new_handle(region, sizeof *region, copy);
+}
+
+ompd_rc_t ompd_rel_parallel_handle(ompd_parallel_handle_t *parallel_handle)
+{
+    return gompd_release_handle(parallel_handle);
+}
+
+static struct gompd_identity identity(const ompd_parallel_handle_t *handle)
+{
+    if (!handle)
+        return (struct gompd_identity){0};
+    return (struct gompd_identity){handle->owner, handle->unique_id,
+                                   handle->unique_id ? 0 : gompd_region_id(&handle->region)};
+}
+
+ompd_rc_t ompd_parallel_handle_compare(ompd_parallel_handle_t *parallel_handle_1,
+                                       ompd_parallel_handle_t *parallel_handle_2, int *cmp_value)
+{
+    return gompd_compare(identity(parallel_handle_1), identity(parallel_handle_2), cmp_value);
+}
+
+ompd_rc_t gompd_get_region_info(ompd_parallel_handle_t *region, gompd_region_info_t *info)
+{
+    ENTER_REGION(region, HAS_ROOM(info));
+    gompd_region_info_t full;
+    TRY(gompd_describe_region(space, &region->region, &full));
+    gompd_fill(info, &full);
+    return ompd_rc_ok;
+}
+
+struct region_search {
+    gompd_id_t id;
+    bool found;
+    struct gompd_region region;
+};
+
+static bool match_region(const struct gompd_region *region, void *data)
+{
+    struct region_search *search = data;
+    search->region = *region;
+    search->found = gompd_region_id(region) == search->id;
+    return search->found;
+}
+
+/* The id is looked for, never followed, since it may be stale. */
+ompd_rc_t gompd_get_region_by_id(ompd_address_space_handle_t *handle, gompd_id_t id,
+                                 ompd_parallel_handle_t **region)
+{
+    ENTER_SPACE(handle, region);
+    struct region_search search = {.id = id};
+    ompd_rc_t rc = gompd_region_walk(space, match_region, &search);
+    if (search.found)
+        return gompd_new_parallel_handle(handle, &search.region, region);
+    return rc == ompd_rc_ok || rc == ompd_rc_incomplete ? ompd_rc_unavailable : rc;
+}

@@ -1,0 +1,148 @@
+/* Entry points for tasks. */
+#include "../runtime/census.h"
+#include "../runtime/describe.h"
+#include "handles.h"
+
+static ompd_rc_t new_task_handle(ompd_address_space_handle_t *owner, const struct gompd_task *task,
+                                 const struct gompd_native *found_on, ompd_task_handle_t **handle)
+{
+    ompd_task_handle_t model = {owner, *task, *found_on};
+    return gompd_new_handle(&model, sizeof model, handle);
+}
+
+ompd_rc_t ompd_get_curr_task_handle(ompd_thread_handle_t *thread_handle,
+                                    ompd_task_handle_t **task_handle)
+{
+    ENTER_THREAD(thread_handle, task_handle);
+    struct gompd_task task;
+    TRY(gompd_shown_task(space, &thread, &task));
+    return new_task_handle(thread_handle->owner, &task, &thread.native, task_handle);
+}
+
+ompd_rc_t ompd_get_generating_task_handle(ompd_task_handle_t *task_handle,
+                                          ompd_task_handle_t **generating_task_handle)
+{
+    ENTER_TASK(task_handle, generating_task_handle);
+    struct gompd_task parent;
+    TRY(gompd_task_generator(space, &task_handle->task, &parent));
+    /* A thread that ran a child may end before the parent does. */
+    struct gompd_native found_on = {0};
+    if (task_handle->task.kind == gompd_task_undeferred
+        || task_handle->found_on.state == task_handle->task.region.primary)
+        found_on = task_handle->found_on;
+    return new_task_handle(task_handle->owner, &parent, &found_on, generating_task_handle);
+}
+
+ompd_rc_t ompd_get_scheduling_task_handle(ompd_task_handle_t *task_handle,
+                                          ompd_task_handle_t **scheduling_task_handle)
+{
+    ENTER_TASK(task_handle, scheduling_task_handle);
+    if (!gompd_task_is_explicit(&task_handle->task))
+        return ompd_rc_unavailable;
+    const struct gompd_layer *layer;
+    TRY(gompd_task_layer(space, &task_handle->task, &task_handle->found_on, &layer));
+    if (!layer->lies_on_next)
+        return ompd_rc_unavailable;
+    return new_task_handle(task_handle->owner, &layer[1].task, &task_handle->found_on,
+                           scheduling_task_handle);
+}
+
+ompd_rc_t ompd_get_task_in_parallel(ompd_parallel_handle_t *parallel_handle, int thread_num,
+                                    ompd_task_handle_t **task_handle)
+{
+    ENTER_REGION(parallel_handle, task_handle);
+    struct gompd_member member;
+    TRY(gompd_member_of(parallel_handle, thread_num, &member));
+    if (member.presence == gompd_member_pending || parallel_handle->region.ended_size)
+        return ompd_rc_unavailable;
+    struct gompd_task task =
+        gompd_implicit_task(space, &parallel_handle->region, (uint64_t)thread_num);
+    return new_task_handle(parallel_handle->owner, &task, &member.thread.native, task_handle);
+}
+
+ompd_rc_t gompd_copy_task_handle(ompd_task_handle_t *task, ompd_task_handle_t **copy)
+{
+    ENTER(task, copy);
+    return gompd_new_handle(task, sizeof *task, copy);
+}
+
+ompd_rc_t ompd_rel_task_handle(ompd_task_handle_t *task_handle)
+{
+    return gompd_release_handle(task_handle);
+}
+
+static struct gompd_identity identity(const ompd_task_handle_t *handle)
+{
+    return handle ? (struct gompd_identity){handle->owner, gompd_task_id(&handle->task),
+                                            handle->task.fn}
+                  : (struct gompd_identity){0};
+}
+
+ompd_rc_t ompd_task_handle_compare(ompd_task_handle_t *task_handle_1,
+                                   ompd_task_handle_t *task_handle_2, int *cmp_value)
+{
+    return gompd_compare(identity(task_handle_1), identity(task_handle_2), cmp_value);
+}
+
+ompd_rc_t ompd_get_task_function(ompd_task_handle_t *task_handle, ompd_address_t *entry_point)
+{
+    ENTER_TASK(task_handle, entry_point);
+    ompd_addr_t function;
+    TRY(gompd_task_function(space, &task_handle->task, &task_handle->found_on, &function));
+    *entry_point = (ompd_address_t){OMPD_SEGMENT_UNSPECIFIED, function};
+    return ompd_rc_ok;
+}
+
+ompd_rc_t ompd_get_task_frame(ompd_task_handle_t *task_handle, ompd_frame_info_t *exit_frame,
+                              ompd_frame_info_t *enter_frame)
+{
+    ENTER_TASK(task_handle, exit_frame && enter_frame);
+    if (!space->agent && !gompd_tool.extension.get_frame)
+        return ompd_rc_unavailable;
+    const struct gompd_layer *layer;
+    TRY(gompd_task_layer(space, &task_handle->task, &task_handle->found_on, &layer));
+    return gompd_layer_frames(layer, exit_frame, enter_frame);
+}
+
+ompd_rc_t gompd_get_task_info(ompd_task_handle_t *task, gompd_task_info_t *info)
+{
+    ENTER_TASK(task, HAS_ROOM(info));
+    gompd_task_info_t full;
+    TRY(gompd_describe_task(space, &task->task, &full));
+    gompd_fill(info, &full);
+    return ompd_rc_ok;
+}
+
+struct task_search {
+    struct gompd_space *space;
+    gompd_id_t id;
+    ompd_rc_t rc;
+    struct gompd_task task;
+};
+
+static bool match_task(const struct gompd_region *region, void *data)
+{
+    struct task_search *search = data;
+    const struct gompd_census *census;
+    ompd_rc_t rc = gompd_census_of(search->space, region, &census);
+    const struct gompd_counted *counted =
+        rc == ompd_rc_ok ? gompd_census_find(census, search->id) : NULL;
+    if (counted)
+        search->rc = gompd_task_at(search->space, region, counted->address, &search->task);
+    else if (rc == ompd_rc_nomem)
+        search->rc = rc;
+    return search->rc != ompd_rc_unavailable;
+}
+
+/* The id is looked for, never followed, since it may be stale. */
+ompd_rc_t gompd_get_task_by_id(ompd_address_space_handle_t *handle, gompd_id_t id,
+                               ompd_task_handle_t **task)
+{
+    ENTER_SPACE(handle, task);
+    struct task_search search = {.space = space, .id = id, .rc = ompd_rc_unavailable};
+    ompd_rc_t rc = gompd_region_walk(space, match_task, &search);
+    if (rc != ompd_rc_incomplete)
+        TRY(rc);
+    TRY(search.rc);
+    return new_task_handle(handle, &search.task, &(struct gompd_native){0}, task);
+}

@@ -1,0 +1,271 @@
+#include "describe.h"
+
+#include "census.h"
+#include "member.h"
+#include "origin.h"
+#include "word.h"
+
+/* A worker joins the next team some time before it leaves the dock. */
+static ompd_rc_t is_docked(struct gompd_space *space, const struct gompd_thread *thread,
+                           bool *docked)
+{
+    *docked = false;
+    if (thread->at.level != 1 || thread->at.number == 0)
+        return ompd_rc_ok;
+    struct gompd_word word = {0};
+    ATTEMPT(gompd_word_of(space, thread->native.lwp, &word));
+    *docked = word.waits && word.wait.address == gompd_pool_dock_word(space, thread->pool)
+              && word.value == word.wait.expected && !word.wait.spinning;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_describe_thread(struct gompd_space *space, const struct gompd_thread *thread,
+                                gompd_thread_info_t *info)
+{
+    enum gompd_standing standing;
+    struct gompd_region region;
+    TRY(gompd_thread_standing(space, thread, &standing, &region));
+    bool docked;
+    TRY(is_docked(space, thread, &docked));
+    gompd_role_t role;
+    TRY(gompd_thread_role(space, thread, &role));
+    uint64_t place;
+    TRY(gompd_getValue(space->target, F_THREAD_PLACE, thread->native.state, &place));
+    *info = (gompd_thread_info_t){
+        .size = sizeof *info,
+        .lwp = thread->native.lwp,
+        .pthread = thread->native.pthread,
+        .role = role,
+        .used_openmp = gompd_thread_used_openmp(thread),
+        .idle = docked || standing == GOMPD_IDLE,
+        .pool = thread->pool,
+        .level = GOMPD_UNKNOWN,
+        .thread_num = GOMPD_UNKNOWN,
+        .place = (ompd_word_t)place - 1,
+    };
+    if (docked || standing != GOMPD_ACTIVE)
+        return ompd_rc_ok;
+    info->region = gompd_region_id(&region);
+    info->level = (ompd_word_t)region.level;
+    info->thread_num = (ompd_word_t)thread->at.number;
+    struct gompd_task task;
+    ompd_rc_t rc = gompd_task_current(space, thread, &task);
+    if (rc == ompd_rc_ok)
+        info->task = gompd_task_id(&task);
+    return rc == ompd_rc_unavailable ? ompd_rc_ok : rc;
+}
+
+static ompd_rc_t describe_team(struct gompd_space *space, const struct gompd_team *team,
+                               gompd_region_info_t *info)
+{
+    uint64_t unfinished;
+    uint64_t queued;
+    uint64_t detached = 0;
+    uint64_t cancelled;
+    uint64_t share_cancelled;
+    ompd_addr_t at = team->address;
+    TRY(READ(space, {F_TEAM_TASK_COUNT, at, &unfinished}, {F_TEAM_TASK_QUEUED_COUNT, at, &queued},
+             {F_TEAM_TASK_DETACH_COUNT, at, &detached}, {F_TEAM_TEAM_CANCELLED, at, &cancelled},
+             {F_TEAM_WORK_SHARE_CANCELLED, at, &share_cancelled}));
+    info->arrived_inner = (ompd_word_t)team->arrived_inner;
+    info->arrived_end = (ompd_word_t)team->arrived_end;
+    info->awaits_tasks = (team->generation & GOMPD_BARRIER_AWAITS_TASKS) != 0;
+    info->cancelled = cancelled != 0;
+    info->workshare_cancelled = share_cancelled != 0;
+    info->tasks_unfinished = (ompd_word_t)unfinished;
+    info->tasks_queued = (ompd_word_t)queued;
+    info->tasks_detached = (ompd_word_t)detached;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_region *region,
+                                gompd_region_info_t *info)
+{
+    struct gompd_team team;
+    TRY(gompd_region_team(space, region, &team));
+    bool in_transition;
+    TRY(gompd_team_in_transition(space, region, &team, &in_transition));
+    struct gompd_member primary;
+    TRY(gompd_member_read(space, region, &team, 0, &primary));
+    const struct gompd_origin *origin;
+    TRY(gompd_origin_of(space, region, &origin));
+    const struct gompd_agent_region *record;
+    TRY(gompd_region_record(space, region, &record));
+    *info = (gompd_region_info_t){
+        .size = sizeof *info,
+        .id = gompd_region_id(region),
+        .unique_id = record ? record->id : 0,
+        .pool = region->pool,
+        .level = (ompd_word_t)region->level,
+        .active_level = (ompd_word_t)region->active_level,
+        .team_size = (ompd_word_t)team.size,
+        .requested_size = record ? record->requested_size : GOMPD_UNKNOWN,
+        .in_transition = in_transition,
+        .function = origin->function,
+        .call_site = origin->call_site,
+        .primary = primary.thread.native.lwp,
+        .start_frame = origin->start_frame,
+    };
+    if (region->level) {
+        struct gompd_region enclosing;
+        TRY(gompd_region_enclosing(space, region, &enclosing, NULL));
+        info->parent = gompd_region_id(&enclosing);
+    }
+    return team.address ? describe_team(space, &team, info) : ompd_rc_ok;
+}
+
+static ompd_rc_t find_counted(struct gompd_space *space, const struct gompd_task *task,
+                              const struct gompd_census **census,
+                              const struct gompd_counted **counted)
+{
+    TRY(gompd_census_of(space, &task->region, census));
+    *counted = gompd_census_find(*census, gompd_task_id(task));
+    return *counted && (*counted)->state ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
+static ompd_rc_t layer_on(struct gompd_space *space, const struct gompd_native *native,
+                          const struct gompd_task *task, const struct gompd_layer **layer)
+{
+    struct gompd_thread thread;
+    TRY(gompd_thread_read(space, native, &thread));
+    const struct gompd_layers *layers;
+    TRY(gompd_layers_of(space, &thread, &layers));
+    *layer = gompd_layer_find(layers, task);
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_task_layer(struct gompd_space *space, const struct gompd_task *task,
+                           const struct gompd_native *hint, const struct gompd_layer **layer)
+{
+    const struct gompd_layer *found = NULL;
+    if (hint && hint->lwp)
+        ATTEMPT(layer_on(space, hint, task, &found));
+    if (!found && !gompd_task_is_explicit(task)) {
+        TRY(gompd_implicit_layer(space, &task->region, gompd_task_number(space, task), &found));
+    } else if (!found) {
+        const struct gompd_census *census;
+        const struct gompd_counted *counted;
+        TRY(find_counted(space, task, &census, &counted));
+        found = gompd_census_layer(census, counted);
+    }
+    if (!found)
+        return ompd_rc_unavailable;
+    *layer = found;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t deferred_function(struct gompd_space *space, const struct gompd_task *task,
+                                   ompd_addr_t *function, ompd_addr_t *site)
+{
+    ompd_addr_t fn = task->fn;
+    if (!fn) { /* a target task */
+        ompd_addr_t data;
+        TRY(gompd_getValue(space->target, F_TASK_FN_DATA, task->address, &data));
+        if (data)
+            TRY(gompd_getValue(space->target, F_TARGET_TASK_FN, data, &fn));
+    }
+    *function = fn;
+    return space->agent && fn ? gompd_agent_unwrap(space->agent, fn, function, site) : ompd_rc_ok;
+}
+
+/* `layer` may be NULL.  Leaves what is not known as it is. */
+static ompd_rc_t find_function(struct gompd_space *space, const struct gompd_task *task,
+                               const struct gompd_layer *layer, ompd_addr_t *function,
+                               ompd_addr_t *site)
+{
+    if (task->kind == gompd_task_deferred)
+        return deferred_function(space, task, function, site);
+    if (task->kind == gompd_task_initial)
+        return ompd_rc_ok;
+    if (layer) {
+        TRY(gompd_layer_function(space, layer, function));
+        if (layer->record)
+            *site = layer->record->site;
+    }
+    if (!*function && task->kind == gompd_task_implicit) {
+        const struct gompd_origin *origin;
+        TRY(gompd_origin_of(space, &task->region, &origin));
+        *function = origin->function;
+    }
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_task_function(struct gompd_space *space, const struct gompd_task *task,
+                              const struct gompd_native *hint, ompd_addr_t *function)
+{
+    const struct gompd_layer *layer = NULL;
+    if (task->kind == gompd_task_undeferred && (space->agent || gompd_tool.extension.get_frame))
+        ATTEMPT(gompd_task_layer(space, task, hint, &layer));
+    ompd_addr_t found = 0;
+    ompd_addr_t site = 0;
+    TRY(find_function(space, task, layer, &found, &site));
+    if (!found)
+        return ompd_rc_unavailable;
+    *function = found;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_task_generator(struct gompd_space *space, const struct gompd_task *task,
+                               struct gompd_task *parent)
+{
+    uint64_t items = 0;
+    uint64_t predecessors = 0;
+    if (task->kind == gompd_task_deferred)
+        TRY(READ(space, {F_TASK_DEPEND_COUNT, task->address, &items},
+                 {F_TASK_NUM_DEPENDEES, task->address, &predecessors}));
+    if (!items || !predecessors)
+        return gompd_task_parent(space, task, parent);
+    const struct gompd_census *census;
+    const struct gompd_counted *counted;
+    TRY(find_counted(space, task, &census, &counted));
+    if (!counted->parent)
+        return ompd_rc_unavailable;
+    return gompd_task_at(space, &task->region, census->tasks[counted->parent - 1].address, parent);
+}
+
+static ompd_rc_t describe_record(struct gompd_space *space, const struct gompd_task *task,
+                                 ompd_addr_t record, gompd_task_info_t *info)
+{
+    uint64_t priority;
+    uint64_t is_final;
+    TRY(READ(space, {F_TASK_TASKGROUP, record, &info->taskgroup},
+             {F_TASK_PRIORITY, record, &priority}, {F_TASK_FINAL_TASK, record, &is_final}));
+    info->is_final = is_final != 0;
+    /* An implicit task's is never set. */
+    info->priority = gompd_task_is_explicit(task) ? (ompd_word_t)priority : 0;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task *task,
+                              gompd_task_info_t *info)
+{
+    const struct gompd_census *census;
+    const struct gompd_counted *counted;
+    TRY(find_counted(space, task, &census, &counted));
+    const struct gompd_layer *layer = gompd_census_layer(census, counted);
+    *info = (gompd_task_info_t){
+        .size = sizeof *info,
+        .id = gompd_task_id(task),
+        .unique_id = layer && layer->record ? layer->record->id : 0,
+        .region = gompd_region_id(&task->region),
+        .parent =
+            counted->parent ? gompd_census_id(census, &census->tasks[counted->parent - 1]) : 0,
+        .kind = task->kind,
+        .state = counted->state,
+        .thread = layer ? layer->lwp : 0,
+        .thread_num = layer ? (ompd_word_t)layer->number : GOMPD_UNKNOWN,
+        .children = counted->children,
+    };
+    for (uint32_t edge = counted->first_edge; edge; edge = census->edges[edge - 1].next)
+        info->predecessors++;
+    if (!gompd_task_is_explicit(task))
+        info->thread_num = (ompd_word_t)gompd_task_number(space, task);
+    if (task->kind == gompd_task_implicit) {
+        struct gompd_task parent;
+        ompd_rc_t rc = gompd_task_parent(space, task, &parent);
+        ATTEMPT(rc);
+        info->parent = rc == ompd_rc_ok ? gompd_task_id(&parent) : 0;
+    }
+    ATTEMPT(find_function(space, task, layer, &info->function, &info->creation_site));
+    return counted->address ? describe_record(space, task, counted->address, info) : ompd_rc_ok;
+}

@@ -1,0 +1,247 @@
+/* A thread always points to a work share, whose fields may be left from an earlier loop: after the
+   loop's end, in a region that has had none, or in a single construct with copyprivate.  So a loop
+   is reported only with proof that the record is in use as one. */
+#include "loop.h"
+
+#include "member.h"
+#include "origin.h"
+#include "share.h"
+#include "wait.h"
+
+/* A work share's mode under a dynamic schedule. */
+enum { MODE_OVERSHOOTS = 1, MODE_UNSIGNED_DOWN = 2 };
+
+/* What the members that share a record are seen to do. */
+struct evidence {
+    struct gompd_memo memo;
+    uint64_t working; /* in the program's code */
+    bool in_loop_call;
+    bool in_sections_call;
+    bool awaits_turn;
+};
+
+struct survey {
+    const struct gompd_region *region;
+    const struct gompd_team *team;
+    ompd_addr_t share;
+};
+
+static ompd_rc_t survey_member(struct gompd_space *space, const struct survey *survey,
+                               uint64_t number, struct evidence *evidence)
+{
+    struct gompd_member member;
+    TRY(gompd_member_read(space, survey->region, survey->team, number, &member));
+    struct gompd_position position;
+    TRY(gompd_member_position(space, survey->region, &member, &position));
+    struct gompd_share share;
+    TRY(gompd_share_read(space, &position, &share));
+    if (share.address != survey->share)
+        return ompd_rc_ok;
+    if (member.thread.at.level > position.level) {
+        evidence->working += share.previous != 0;
+        return ompd_rc_ok;
+    }
+
+    gompd_wait_info_t wait;
+    TRY(gompd_wait_of(space, &member.thread, &wait));
+    if (wait.kind == gompd_wait_ordered || wait.kind == gompd_wait_doacross) {
+        evidence->in_loop_call = true;
+        evidence->awaits_turn |= wait.kind == gompd_wait_ordered;
+    } else if (wait.kind != gompd_wait_barrier) {
+        /* A task may be one that the member runs at the barrier of a single construct. */
+        bool is_own_task =
+            !position.level
+            || member.thread.task == gompd_team_implicit_task(space, position.team, number);
+        evidence->working += share.previous && is_own_task && wait.state != ompt_state_overhead;
+    } else if (wait.barrier == gompd_barrier_workshare && wait.call_site) {
+        enum gompd_entry entry;
+        bool indirect;
+        TRY(gompd_entry_called(space, wait.call_site, &entry, &indirect));
+        evidence->in_loop_call |= entry == GOMPD_ENTRY_LOOP;
+        evidence->in_sections_call |= entry == GOMPD_ENTRY_SECTIONS;
+    }
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t build_evidence(struct gompd_space *space, const void *input, void *memo)
+{
+    const struct survey *survey = input;
+    for (uint64_t number = 0; number < survey->team->size; number++)
+        ATTEMPT(survey_member(space, survey, number, memo));
+    return ompd_rc_ok;
+}
+
+static bool is_upward(const struct gompd_share *share)
+{
+    return (int64_t)share->step > 0;
+}
+
+static bool is_plausible(const struct gompd_space *space, const struct gompd_share *share)
+{
+    if (!share->address || !share->step || share->schedule < gompd_schedule_static
+        || share->schedule > gompd_schedule_guided)
+        return false;
+    /* A 32-bit target lays out a loop over long long otherwise, and does not say so: what is
+       read as the end would then be the upper half of the chunk. */
+    if (gompd_facts(space->target)->pointer_size < sizeof(uint64_t)
+        && (share->end == 0 || share->end == UINT64_MAX))
+        return false;
+    if (share->schedule != gompd_schedule_dynamic)
+        return (int64_t)share->chunk >= 0;
+    uint64_t chunk = is_upward(share) ? share->chunk : -share->chunk;
+    uint64_t step = is_upward(share) ? share->step : -share->step;
+    return (int64_t)chunk > 0 && chunk % step == 0;
+}
+
+/* Sets `next` and the index's signedness, and says whether iterations are left to hand out. */
+static bool read_progress(const struct gompd_share *share, uint64_t team_size,
+                          gompd_loop_info_t *info)
+{
+    uint64_t low = is_upward(share) ? share->next : share->end;
+    uint64_t high = is_upward(share) ? share->end : share->next;
+    bool is_dynamic = share->schedule == gompd_schedule_dynamic;
+    /* Each member takes one chunk too many before it sees the end. */
+    uint64_t chunk = is_upward(share) ? share->chunk : -share->chunk;
+    bool overshot =
+        is_dynamic && (share->mode & MODE_OVERSHOOTS) && (low - high) / chunk <= team_size + 1;
+    bool as_signed = (int64_t)low < (int64_t)high;
+    bool as_unsigned = low < high;
+    bool remains = !overshot && (as_signed || as_unsigned);
+
+    info->next = (ompd_word_t)(remains ? share->next : share->end);
+    if (is_dynamic && !is_upward(share))
+        info->is_unsigned = (share->mode & MODE_UNSIGNED_DOWN) != 0;
+    else if (remains && as_signed != as_unsigned)
+        info->is_unsigned = as_unsigned;
+    return remains;
+}
+
+/* Only a cancelled loop is left behind with iterations to hand out. */
+static ompd_rc_t is_handing_out(struct gompd_space *space, const struct gompd_share *share,
+                                bool *is)
+{
+    uint64_t can_cancel = 1;
+    ATTEMPT(gompd_global_value(space->target, G_CANCEL, &can_cancel));
+    *is = !can_cancel && share->schedule != gompd_schedule_static;
+    return ompd_rc_ok;
+}
+
+/* The first member to arrive points to the record before it has filled it. */
+static ompd_rc_t check_published(struct gompd_space *space, const struct gompd_share *share)
+{
+    ompd_addr_t published = share->address;
+    if (share->previous)
+        TRY(gompd_getValue(space->target, F_SHARE_NEXT_WS, share->previous, &published));
+    /* The last to finish frees the previous record, whose link is then the free list's. */
+    enum { LOCKED = 1, CONTENDED = 2 };
+    return published == LOCKED || published == CONTENDED ? ompd_rc_unavailable : ompd_rc_ok;
+}
+
+static ompd_rc_t read_ordered(struct gompd_space *space, const struct gompd_share *share,
+                              uint64_t team_size, const struct evidence *evidence,
+                              gompd_loop_info_t *info)
+{
+    struct gompd_doacross doacross;
+    ompd_rc_t rc =
+        share->turns ? gompd_share_doacross(space, share, team_size, &doacross) : ompd_rc_ok;
+    if (rc != ompd_rc_unavailable) {
+        info->ordered = 2;
+        return rc;
+    }
+    uint64_t turn;
+    rc = gompd_share_turn(space, share, team_size, &turn);
+    ATTEMPT(rc);
+    /* A team of one keeps no turns, and under a static schedule fresh memory looks like a turn. */
+    if (evidence->awaits_turn
+        || (rc == ompd_rc_ok && share->schedule != gompd_schedule_static && team_size > 1))
+        info->ordered = 1;
+    else if (rc == ompd_rc_unavailable && team_size > 1)
+        info->ordered = 0;
+    return ompd_rc_ok;
+}
+
+static void read_bounds(const struct gompd_share *share, gompd_loop_info_t *info)
+{
+    bool is_dynamic = share->schedule == gompd_schedule_dynamic;
+    info->chunk = is_dynamic ? (ompd_word_t)share->chunk / (ompd_word_t)share->step
+                             : (ompd_word_t)share->chunk;
+    info->has_next = share->schedule != gompd_schedule_static;
+    if (!info->has_next) {
+        info->has_first = 1;
+        info->first = (ompd_word_t)share->next;
+        info->next = 0;
+    }
+    if (!is_dynamic || info->chunk != 1 || share->step != 1)
+        info->is_sections = 0;
+}
+
+/* Whether the agent saw the thread begin a loop that it has not ended. */
+static ompd_rc_t read_record(struct gompd_space *space, const struct gompd_thread *thread,
+                             gompd_loop_info_t *info, bool *recorded)
+{
+    const struct gompd_agent_thread *records;
+    TRY(gompd_records_of(space, &thread->native, &records));
+    *recorded = records && records->has_loop
+                && gompd_agent_find_implicit(records, (ompd_word_t)thread->at.level);
+    if (*recorded) {
+        info->is_unsigned = records->loop_is_unsigned;
+        info->has_first = 1;
+        info->first = records->loop_first;
+        info->creation_site = records->loop_site;
+    }
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_describe_loop(struct gompd_space *space, const struct gompd_thread *thread,
+                              gompd_loop_info_t *info)
+{
+    static const struct gompd_memo_type type = {GOMPD_MEMO_SHARE, sizeof(struct evidence),
+                                                build_evidence, NULL};
+    struct gompd_region region;
+    TRY(gompd_thread_region(space, thread, &region));
+    struct gompd_team team;
+    TRY(gompd_region_team(space, &region, &team));
+    struct gompd_share share;
+    TRY(gompd_share_read(space, &thread->at, &share));
+    if (!is_plausible(space, &share))
+        return ompd_rc_unavailable;
+    TRY(check_published(space, &share));
+
+    *info = (gompd_loop_info_t){
+        .size = sizeof *info,
+        .id = share.address,
+        .is_sections = GOMPD_UNKNOWN,
+        .schedule = (ompd_word_t)share.schedule,
+        .ordered = GOMPD_UNKNOWN,
+        .is_unsigned = GOMPD_UNKNOWN,
+        .end = (ompd_word_t)share.end,
+        .step = (ompd_word_t)share.step,
+    };
+    bool proven = false;
+    if (read_progress(&share, team.size, info))
+        TRY(is_handing_out(space, &share, &proven));
+
+    const struct evidence *evidence;
+    TRY(gompd_memo(space, &type, share.address, &(struct survey){&region, &team, share.address},
+                   &evidence));
+    bool is_loop = share.previous && evidence->in_loop_call;
+    bool is_sections = share.previous && evidence->in_sections_call;
+    /* A combined construct uses the team's first record, with no call to begin it. */
+    if (!share.previous && region.level
+        && share.address == gompd_at(space->target, F_TEAM_WORK_SHARES, team.address)) {
+        const struct gompd_origin *origin;
+        TRY(gompd_origin_of(space, &region, &origin));
+        is_loop = origin->entry == GOMPD_ENTRY_PARALLEL_LOOP;
+        is_sections = origin->entry == GOMPD_ENTRY_PARALLEL_SECTIONS;
+    }
+    if (is_loop || is_sections)
+        info->is_sections = is_sections;
+    read_bounds(&share, info);
+    bool recorded;
+    TRY(read_record(space, thread, info, &recorded));
+    /* Only one member runs a single construct. */
+    if (!proven && !is_loop && !is_sections && !recorded
+        && !(share.previous && evidence->working > 1))
+        return ompd_rc_unavailable;
+    return read_ordered(space, &share, team.size, evidence, info);
+}

@@ -1,0 +1,180 @@
+#include "member.h"
+
+/* Once anyone is at its barrier, every member has started.  A nested team also starts and ends
+   on the inner counter, which therefore proves nothing. */
+static bool is_formed(const struct gompd_region *region, const struct gompd_team *team)
+{
+    return team->arrived_end || (region->level == 1 && team->arrived_inner);
+}
+
+static ompd_rc_t holds_place(struct gompd_space *space, const struct gompd_region *region,
+                             uint64_t number, const struct gompd_thread *thread, bool *holds)
+{
+    struct gompd_position at = thread->at;
+    ompd_rc_t rc = gompd_position_unwind(space, &at, region->level);
+    if (rc != ompd_rc_error)
+        TRY(rc);
+    /* A nested worker that ends properly clears its task, and leaves the rest. */
+    *holds = thread->task && thread->pool == region->pool && at.team == region->team
+             && at.number == number;
+    return ompd_rc_ok;
+}
+
+/* Whether `state` is the pool's thread of that number. */
+static ompd_rc_t is_pooled(struct gompd_space *space, const struct gompd_region *region,
+                           uint64_t number, ompd_addr_t state, bool *pooled)
+{
+    *pooled = false;
+    if (region->level != 1)
+        return ompd_rc_ok;
+    struct gompd_pool pool;
+    TRY(gompd_pool_read(space, region->pool, &pool));
+    ompd_addr_t listed = 0;
+    if (number < pool.used && pool.threads)
+        TRY(gompd_read_pointer(space->target, pool.threads, number, &listed));
+    *pooled = listed == state;
+    return ompd_rc_ok;
+}
+
+/* For a member whose record belongs to a thread that runs. */
+static ompd_rc_t read_live(struct gompd_space *space, const struct gompd_region *region,
+                           const struct gompd_team *team, uint64_t number,
+                           struct gompd_member *member)
+{
+    const struct gompd_thread *thread = &member->thread;
+    bool holds;
+    TRY(holds_place(space, region, number, thread, &holds));
+    if (!holds && thread->pool != region->pool && thread->at.team != region->team) {
+        bool pooled;
+        TRY(is_pooled(space, region, number, thread->native.state, &pooled));
+        member->in_target = pooled || is_formed(region, team);
+    }
+    if (holds || member->in_target) {
+        member->presence = gompd_member_present;
+        return ompd_rc_ok;
+    }
+    /* A fork frees the workers' stacks, and the child's new threads take them over. */
+    bool taken_over = thread->at.team == region->team
+                      && (!thread->pool || (thread->at.number && thread->at.number != number));
+    member->presence = taken_over && is_formed(region, team) && thread->task
+                           ? gompd_member_lost_in_fork
+                           : gompd_member_pending;
+    return ompd_rc_ok;
+}
+
+/* A thread that exits stays in the C library's list until it is joined; a fork empties the list. */
+static ompd_rc_t read_absent(struct gompd_space *space, const struct gompd_region *region,
+                             const struct gompd_team *team, uint64_t number, ompd_addr_t state,
+                             bool listed, struct gompd_member *member)
+{
+    bool gone = is_formed(region, team);
+    if (!gone && !listed)
+        TRY(is_pooled(space, region, number, state, &gone));
+    /* Before a member starts its slot is garbage, so the record must confirm it. */
+    if (!is_formed(region, team) && (gone || listed)) {
+        struct gompd_thread thread;
+        ompd_rc_t rc = gompd_thread_read_state(space, state, &thread);
+        ATTEMPT(rc);
+        gone = false;
+        if (rc == ompd_rc_ok)
+            TRY(holds_place(space, region, number, &thread, &gone));
+    }
+    if (!gone)
+        member->presence = gompd_member_pending;
+    else
+        member->presence = listed ? gompd_member_exited : gompd_member_lost_in_fork;
+    return ompd_rc_ok;
+}
+
+/* That a thread is not listed means something only if the whole list could be read. */
+static ompd_rc_t check_list_whole(struct gompd_space *space)
+{
+    const struct gompd_native *natives;
+    size_t count;
+    ompd_rc_t rc = gompd_native_list(space->target, &natives, &count);
+    return rc == ompd_rc_incomplete ? ompd_rc_error : rc;
+}
+
+ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region *region,
+                            const struct gompd_team *team, uint64_t number,
+                            struct gompd_member *member)
+{
+    if (number && region->ended_size) {
+        *member = (struct gompd_member){.presence = gompd_member_pending};
+        return ompd_rc_ok;
+    }
+    ompd_addr_t state = region->primary;
+    if (number)
+        TRY(gompd_team_member_state(space, team, number, &state));
+    struct gompd_native native;
+    ompd_rc_t rc = gompd_native_by_state(space->target, state, &native);
+    bool listed = rc == ompd_rc_ok;
+    if (!listed)
+        TRY(rc == ompd_rc_unavailable ? check_list_whole(space) : rc);
+
+    struct gompd_member read = {.presence = gompd_member_present};
+    if (listed && native.lwp) {
+        TRY(gompd_thread_read(space, &native, &read.thread));
+        if (number)
+            TRY(read_live(space, region, team, number, &read));
+        else
+            read.in_target = region->level && read.thread.pool != region->pool;
+    } else if (number) {
+        TRY(read_absent(space, region, team, number, state, listed, &read));
+    } else {
+        read.presence = listed ? gompd_member_exited : gompd_member_lost_in_fork;
+    }
+    if (read.presence != gompd_member_present)
+        read.thread = (struct gompd_thread){0};
+    *member = read;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_region *region,
+                                const struct gompd_member *member, struct gompd_position *position)
+{
+    if (member->presence != gompd_member_present || member->in_target)
+        return ompd_rc_unavailable;
+    *position = member->thread.at;
+    return gompd_position_unwind(space, position, region->level);
+}
+
+ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd_region *region,
+                                   const struct gompd_team *team, bool *in_transition)
+{
+    bool pending = false;
+    bool gone = false;
+    for (uint64_t number = 0; number < team->size && !pending; number++) {
+        struct gompd_member member;
+        TRY(gompd_member_read(space, region, team, number, &member));
+        pending = member.presence == gompd_member_pending;
+        gone |= gompd_member_is_gone(member.presence);
+    }
+    /* Workers on the dock of a team that is still the owner's are about to start, or are done. */
+    struct gompd_pool pool = {0};
+    if (!pending && !gone && region->level == 1 && team->size > 1 && !is_formed(region, team))
+        TRY(gompd_pool_read(space, region->pool, &pool));
+    *in_transition = pending || pool.docked || region->ended_size;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_pool_lost_worker(struct gompd_space *space, const struct gompd_region *region,
+                                 bool *lost)
+{
+    struct gompd_pool pool;
+    TRY(gompd_pool_read(space, region->pool, &pool));
+    TRY(check_list_whole(space));
+    *lost = false;
+    for (uint64_t number = 1; number < pool.used && !*lost; number++) {
+        ompd_addr_t state;
+        TRY(gompd_read_pointer(space->target, pool.threads, number, &state));
+        struct gompd_native native = {0};
+        ATTEMPT(gompd_native_by_state(space->target, state, &native));
+        /* The slot of a worker that has yet to start is garbage, or names one that has retired. */
+        struct gompd_thread thread = {0};
+        if (state && !native.lwp)
+            ATTEMPT(gompd_thread_read_state(space, state, &thread));
+        *lost = thread.pool == region->pool && thread.task && thread.at.number == number;
+    }
+    return ompd_rc_ok;
+}

@@ -1,0 +1,90 @@
+#include "origin.h"
+
+#include "member.h"
+
+static ompd_rc_t find_implicit_layer(struct gompd_space *space, const struct gompd_region *region,
+                                     uint64_t number, const struct gompd_layer **layer)
+{
+    struct gompd_team team;
+    TRY(gompd_region_team(space, region, &team));
+    struct gompd_member member;
+    TRY(gompd_member_read(space, region, &team, number, &member));
+    if (member.presence != gompd_member_present || member.in_target)
+        return ompd_rc_unavailable;
+    const struct gompd_layers *layers;
+    TRY(gompd_layers_of(space, &member.thread, &layers));
+    struct gompd_task implicit = gompd_implicit_task(space, region, number);
+    *layer = gompd_layer_find(layers, &implicit);
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_implicit_layer(struct gompd_space *space, const struct gompd_region *region,
+                               uint64_t number, const struct gompd_layer **layer)
+{
+    *layer = NULL;
+    if (space->agent || gompd_tool.extension.get_frame)
+        ATTEMPT(find_implicit_layer(space, region, number, layer));
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t find_start(struct gompd_space *space, const struct gompd_layer *primary,
+                            struct gompd_origin *origin)
+{
+    struct gompd_gate gate = {.call_site = origin->call_site};
+    if (primary && primary->start) {
+        gate = *primary->start;
+        if (gate.frame)
+            origin->start_frame = (ompd_word_t)gate.frame;
+    }
+    /* After a tail call, the return address is that of another call than the construct's. */
+    bool indirect = false;
+    if (gompd_tool.extension.get_symbol)
+        TRY(gompd_gate_entry(space, &gate, &origin->entry, &indirect));
+    origin->call_site = indirect ? 0 : gate.call_site;
+    return ompd_rc_ok;
+}
+
+/* Members that have finished the body no longer have it on their stacks. */
+static ompd_rc_t find_function(struct gompd_space *space, const struct gompd_region *region,
+                               struct gompd_origin *origin)
+{
+    if (origin->function || !gompd_tool.extension.get_frame)
+        return ompd_rc_ok;
+    struct gompd_team team;
+    TRY(gompd_region_team(space, region, &team));
+    for (uint64_t number = 0; number < team.size && !origin->function; number++) {
+        const struct gompd_layer *layer;
+        TRY(gompd_implicit_layer(space, region, number, &layer));
+        if (layer)
+            TRY(gompd_layer_function(space, layer, &origin->function));
+    }
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void *memo)
+{
+    const struct gompd_region *region = input;
+    struct gompd_origin *origin = memo;
+    origin->start_frame = GOMPD_UNKNOWN;
+    if (region->level == 0)
+        return ompd_rc_ok;
+    const struct gompd_agent_region *record;
+    TRY(gompd_region_record(space, region, &record));
+    if (record) {
+        origin->function = record->function;
+        origin->call_site = record->site;
+    }
+    const struct gompd_layer *primary = NULL;
+    if (gompd_tool.extension.get_frame)
+        TRY(gompd_implicit_layer(space, region, 0, &primary));
+    TRY(find_start(space, primary, origin));
+    return find_function(space, region, origin);
+}
+
+ompd_rc_t gompd_origin_of(struct gompd_space *space, const struct gompd_region *region,
+                          const struct gompd_origin **origin)
+{
+    static const struct gompd_memo_type type = {GOMPD_MEMO_ORIGIN, sizeof(struct gompd_origin),
+                                                build_origin, NULL};
+    return gompd_memo(space, &type, gompd_region_id(region), region, origin);
+}

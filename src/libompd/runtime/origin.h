@@ -1,0 +1,23 @@
+/* Where a region was started and what it runs, which libgomp does not keep. */
+#ifndef GOMPD_RUNTIME_ORIGIN_H
+#define GOMPD_RUNTIME_ORIGIN_H
+
+#include "layers.h"
+
+/* Each is 0, or GOMPD_UNKNOWN, unless a stack or the agent proves it. */
+struct gompd_origin {
+    struct gompd_memo memo;
+    ompd_addr_t function;
+    ompd_addr_t call_site;
+    ompd_word_t start_frame;
+    enum gompd_entry entry;
+};
+
+ompd_rc_t gompd_origin_of(struct gompd_space *space, const struct gompd_region *region,
+                          const struct gompd_origin **origin);
+
+/* The layer of a member's implicit task, or NULL. */
+ompd_rc_t gompd_implicit_layer(struct gompd_space *space, const struct gompd_region *region,
+                               uint64_t number, const struct gompd_layer **layer);
+
+#endif

@@ -1,0 +1,278 @@
+#include "region.h"
+
+/* From here on libgomp records the owner in its pool. */
+enum { GCC_POOL_NAMES_OWNER = 9 };
+
+struct owner_search {
+    ompd_addr_t pool;
+    ompd_addr_t owner;
+};
+
+static ompd_rc_t match_owner(struct gompd_space *space, const struct gompd_thread *thread,
+                             void *data, bool *stop)
+{
+    struct owner_search *search = data;
+    if (thread->pool != search->pool)
+        return ompd_rc_ok;
+    gompd_role_t role;
+    TRY(gompd_thread_role(space, thread, &role));
+    if (role == gompd_role_initial) {
+        search->owner = thread->native.state;
+        *stop = true;
+    }
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner)
+{
+    if (gompd_facts(space->target)->gcc_at_least >= GCC_POOL_NAMES_OWNER) {
+        ompd_addr_t threads;
+        TRY(gompd_getValue(space->target, F_POOL_THREADS, pool, &threads));
+        ompd_addr_t first = 0;
+        if (threads)
+            TRY(gompd_read_pointer(space->target, threads, 0, &first));
+        /* While the array is being reallocated it holds garbage. */
+        struct gompd_native native;
+        ompd_rc_t rc =
+            first ? gompd_native_by_state(space->target, first, &native) : ompd_rc_unavailable;
+        if (rc == ompd_rc_ok)
+            *owner = first;
+        if (rc != ompd_rc_unavailable)
+            return rc;
+    }
+    struct owner_search search = {.pool = pool};
+    ompd_rc_t rc = gompd_thread_walk(space, match_owner, &search);
+    if (!search.owner)
+        return rc == ompd_rc_ok           ? ompd_rc_unavailable
+               : rc == ompd_rc_incomplete ? ompd_rc_error
+                                          : rc;
+    *owner = search.owner;
+    return ompd_rc_ok;
+}
+
+/* A worker has one owner for life.  After a fork that owner may be listed no more. */
+static ompd_rc_t owner_of_worker(struct gompd_space *space, const struct gompd_thread *worker,
+                                 ompd_addr_t *owner)
+{
+    /* Stacks are reused, so the record's address alone does not name a thread. */
+    uint64_t key = worker->native.state ^ worker->native.lwp << 42;
+    if (gompd_map_get(&space->owners, key, owner))
+        return ompd_rc_ok;
+    TRY(gompd_pool_owner(space, worker->pool, owner));
+    if (space->owners.count >= GOMPD_MAX_TEAM_SIZE)
+        gompd_map_clear(&space->owners);
+    return gompd_map_put(&space->owners, key, *owner);
+}
+
+/* The thread that started the team at `position`: no team names it, but the nearest enclosing
+   team in which it is not the primary does. */
+static ompd_rc_t find_primary(struct gompd_space *space, struct gompd_position position,
+                              ompd_addr_t pool, ompd_addr_t *primary)
+{
+    position.number = 0;
+    TRY(gompd_position_unwind(space, &position, 1));
+    if (position.number == 0)
+        return gompd_pool_owner(space, pool, primary);
+    struct gompd_team team;
+    TRY(gompd_team_read(space, position.team, position.level, &team));
+    return gompd_team_member_state(space, &team, position.number, primary);
+}
+
+/* A target region on the host hides the primary's chain, so the pool has to tell. */
+static ompd_rc_t is_active_unhosted(struct gompd_space *space, const struct gompd_region *region,
+                                    bool *active)
+{
+    if (region->level == 1) {
+        struct gompd_pool pool;
+        TRY(gompd_pool_read(space, region->pool, &pool));
+        if (pool.last_team == region->team || (pool.docked && pool.docked + 1 >= pool.used)) {
+            *active = false;
+            return ompd_rc_ok;
+        }
+    }
+    struct gompd_team team;
+    TRY(gompd_team_read(space, region->team, region->level, &team));
+    *active = true;
+    return ompd_rc_ok;
+}
+
+/* Asks the primary, not the team, which may be freed. */
+static ompd_rc_t is_active(struct gompd_space *space, const struct gompd_region *region,
+                           bool *active)
+{
+    struct gompd_thread primary;
+    TRY(gompd_thread_read_state(space, region->primary, &primary));
+    if (primary.pool != region->pool)
+        return is_active_unhosted(space, region, active);
+    TRY(gompd_position_unwind(space, &primary.at, region->level));
+    *active = primary.at.level == region->level && primary.at.team == region->team
+              && primary.at.number == 0;
+    return ompd_rc_ok;
+}
+
+static struct gompd_region region_at(const struct gompd_position *position, ompd_addr_t primary,
+                                     ompd_addr_t pool)
+{
+    return (struct gompd_region){
+        .team = position->level ? position->team : 0,
+        .primary = primary,
+        .pool = pool,
+        .level = position->level,
+        .active_level = position->active_level,
+    };
+}
+
+static ompd_rc_t worker_standing(struct gompd_space *space, const struct gompd_thread *thread,
+                                 enum gompd_standing *standing, struct gompd_region *region)
+{
+    const struct gompd_position *at = &thread->at;
+    struct gompd_region found = region_at(at, 0, thread->pool);
+    ompd_rc_t rc = at->level == 1 ? owner_of_worker(space, thread, &found.primary)
+                                  : find_primary(space, *at, thread->pool, &found.primary);
+    bool active = false;
+    if (rc == ompd_rc_ok)
+        rc = is_active(space, &found, &active);
+    /* A nested worker outlives its team by a moment, and a primary can be stopped halfway. */
+    if (rc == ompd_rc_error || rc == ompd_rc_unavailable) {
+        *standing = GOMPD_UNSETTLED;
+        return ompd_rc_ok;
+    }
+    TRY(rc);
+
+    if (active) {
+        *standing = GOMPD_ACTIVE;
+        *region = found;
+    } else if (thread->task == gompd_team_implicit_task(space, at->team, at->number)) {
+        *standing = GOMPD_IDLE;
+    } else {
+        *standing = GOMPD_UNSETTLED;
+    }
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_thread_standing(struct gompd_space *space, const struct gompd_thread *thread,
+                                enum gompd_standing *standing, struct gompd_region *region)
+{
+    const struct gompd_position *at = &thread->at;
+    if (at->level > GOMPD_MAX_LEVELS || at->number >= GOMPD_MAX_TEAM_SIZE)
+        return ompd_rc_error;
+    if (at->active_level > at->level || (at->level ? !at->team : at->number != 0)) {
+        *standing = GOMPD_UNSETTLED;
+        return ompd_rc_ok;
+    }
+    if (at->number)
+        return worker_standing(space, thread, standing, region);
+    *standing = GOMPD_ACTIVE;
+    *region = region_at(at, thread->native.state, thread->pool);
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_thread_region(struct gompd_space *space, const struct gompd_thread *thread,
+                              struct gompd_region *region)
+{
+    enum gompd_standing standing;
+    TRY(gompd_thread_standing(space, thread, &standing, region));
+    return standing == GOMPD_ACTIVE ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
+ompd_rc_t gompd_thread_role(struct gompd_space *space, const struct gompd_thread *thread,
+                            gompd_role_t *role)
+{
+    struct gompd_position outermost = thread->at;
+    TRY(gompd_position_unwind(space, &outermost, 0));
+    if (outermost.number == 0)
+        *role = gompd_role_initial;
+    else
+        *role = outermost.level > 1 ? gompd_role_nested_worker : gompd_role_pool_worker;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_region_check(struct gompd_space *space, const struct gompd_region *region)
+{
+    bool active = true;
+    if (region->level && !region->ended_size)
+        TRY(is_active(space, region, &active));
+    return active ? ompd_rc_ok : ompd_rc_stale_handle;
+}
+
+ompd_rc_t gompd_region_team(struct gompd_space *space, const struct gompd_region *region,
+                            struct gompd_team *team)
+{
+    if (region->level && !region->ended_size)
+        return gompd_team_read(space, region->team, region->level, team);
+    struct gompd_thread primary;
+    TRY(gompd_thread_read_state(space, region->primary, &primary));
+    if (region->ended_size) {
+        *team = (struct gompd_team){.size = region->ended_size, .outer = primary.at};
+        return ompd_rc_ok;
+    }
+    TRY(gompd_position_unwind(space, &primary.at, 0));
+    if (primary.at.team)
+        return gompd_team_read(space, primary.at.team, 0, team);
+    *team = (struct gompd_team){.size = 1};
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_region_enclosing(struct gompd_space *space, const struct gompd_region *region,
+                                 struct gompd_region *enclosing, uint64_t *number)
+{
+    if (region->level == 0)
+        return ompd_rc_unavailable;
+    struct gompd_team team;
+    TRY(gompd_region_team(space, region, &team));
+    if (team.outer.level == 0 && team.outer.number)
+        return ompd_rc_error;
+    ompd_addr_t primary = region->primary;
+    if (team.outer.number)
+        TRY(find_primary(space, team.outer, region->pool, &primary));
+    *enclosing = region_at(&team.outer, primary, region->pool);
+    if (number)
+        *number = team.outer.number;
+    return ompd_rc_ok;
+}
+
+struct region_walk {
+    bool (*visit)(const struct gompd_region *region, void *data);
+    void *data;
+    struct gompd_map seen;
+    struct gompd_region *chain;
+    size_t capacity;
+};
+
+/* Visits those of the thread's regions that no earlier thread shared. */
+static ompd_rc_t walk_chain(struct gompd_space *space, const struct gompd_thread *thread,
+                            void *data, bool *stop)
+{
+    struct region_walk *walk = data;
+    enum gompd_standing standing;
+    struct gompd_region region;
+    TRY(gompd_thread_standing(space, thread, &standing, &region));
+    if (standing != GOMPD_ACTIVE)
+        /* A worker's region is its primary's too, so only a primary can hide one. */
+        return standing == GOMPD_UNSETTLED && thread->at.number == 0 ? ompd_rc_error : ompd_rc_ok;
+
+    size_t count = 0;
+    while (!gompd_map_get(&walk->seen, gompd_region_id(&region), NULL)) {
+        TRY(gompd_reserve(&walk->chain, &walk->capacity, count + 1, sizeof *walk->chain));
+        walk->chain[count++] = region;
+        if (region.level == 0)
+            break;
+        TRY(gompd_region_enclosing(space, &walk->chain[count - 1], &region, NULL));
+    }
+    while (count-- && !*stop) {
+        TRY(gompd_map_put(&walk->seen, gompd_region_id(&walk->chain[count]), 0));
+        *stop = walk->visit(&walk->chain[count], walk->data);
+    }
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_region_walk(struct gompd_space *space,
+                            bool (*visit)(const struct gompd_region *region, void *data),
+                            void *data)
+{
+    struct region_walk walk = {.visit = visit, .data = data};
+    ompd_rc_t rc = gompd_thread_walk(space, walk_chain, &walk);
+    gompd_map_clear(&walk.seen);
+    gompd_free(walk.chain);
+    return rc;
+}

@@ -1,0 +1,136 @@
+#include "stack.h"
+
+struct reader {
+    struct gompd_space *space;
+    struct gompd_stack *stack;
+    bool gate_open; /* the frames just within are the runtime's, and their gate is not found */
+    ompd_addr_t program_pc; /* of the frame just within, if it is the program's */
+    bool body_just_within;  /* the frame just within called a body */
+    bool all_decoded;
+};
+
+static struct gompd_gate *open_gate(struct reader *reader)
+{
+    struct gompd_stack *stack = reader->stack;
+    return stack->count ? &stack->bodies[stack->count - 1].gate : &stack->gate;
+}
+
+/* An address within the instruction that the frame is at. */
+static ompd_addr_t frame_position(const gompd_frame_t *frame, size_t index)
+{
+    return index == 0 || (frame->flags & GOMPD_FRAME_INTERRUPTED) ? frame->pc : frame->pc - 1;
+}
+
+static ompd_rc_t add_libgomp_frame(struct reader *reader, const gompd_frame_t *frame, size_t index)
+{
+    struct gompd_stack *stack = reader->stack;
+    struct gompd_call_role role = {.decoded = true};
+    if (frame_position(frame, index) == frame->pc)
+        TRY(gompd_entry_at(reader->space, frame->pc, &role.within));
+    else
+        TRY(gompd_call_role(reader->space, frame->pc, &role));
+    reader->all_decoded &= role.decoded;
+
+    /* Most architectures make their futex calls through the C library. */
+    bool system_call = false;
+    if (index == 1 && reader->program_pc && !role.through_pointer)
+        TRY(gompd_is_syscall_function(reader->space, reader->program_pc, &system_call));
+    stack->in_runtime |= system_call;
+
+    ompd_addr_t outlined = 0;
+    if (!role.decoded && reader->program_pc)
+        TRY(gompd_outlined_function(reader->space, reader->program_pc, &outlined));
+    if (role.through_pointer || outlined) {
+        TRY(gompd_reserve(&stack->bodies, &stack->capacity, stack->count + 1,
+                          sizeof *stack->bodies));
+        stack->bodies[stack->count++] = (struct gompd_body){
+            .frame = index,
+            .caller = role.within,
+            .caller_sp = frame->sp,
+            .pc = reader->program_pc,
+        };
+        reader->body_just_within = true;
+        reader->gate_open = true;
+    } else if (index == 0 || system_call) {
+        reader->gate_open = true;
+    }
+    if (reader->gate_open && role.within != GOMPD_ENTRY_UNKNOWN)
+        open_gate(reader)->outermost = role.within;
+    reader->program_pc = 0;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t add_frame(struct reader *reader, const gompd_frame_t *frame, size_t index)
+{
+    struct gompd_stack *stack = reader->stack;
+    if (reader->body_just_within)
+        stack->bodies[stack->count - 1].caller_cfa = frame->sp;
+    reader->body_just_within = false;
+
+    enum gompd_code code;
+    TRY(gompd_code_at(reader->space, frame_position(frame, index), &code));
+    if (index == 0)
+        reader->gate_open = stack->in_runtime = code != GOMPD_CODE_PROGRAM;
+    if (code == GOMPD_CODE_LIBGOMP)
+        return add_libgomp_frame(reader, frame, index);
+    if (code == GOMPD_CODE_AGENT)
+        return ompd_rc_ok;
+
+    if (reader->gate_open) {
+        struct gompd_gate *gate = open_gate(reader);
+        gate->frame = index;
+        gate->call_site = frame->pc;
+        gate->cfa = frame->sp;
+    }
+    reader->gate_open = false;
+    reader->program_pc = frame_position(frame, index);
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t build_stack(struct gompd_space *space, const void *input, void *memo)
+{
+    gompd_lwp_t lwp = *(const gompd_lwp_t *)input;
+    struct reader reader = {.space = space, .stack = memo, .all_decoded = true};
+    for (size_t index = 0; index < GOMPD_MAX_FRAMES; index++) {
+        gompd_frame_t frame = {.size = sizeof frame};
+        ompd_rc_t rc =
+            gompd_tool.extension.get_frame(gompd_facts(space->target)->context, lwp, index, &frame);
+        ATTEMPT(rc);
+        if (rc != ompd_rc_ok) {
+            reader.stack->complete =
+                rc == ompd_rc_unavailable && reader.all_decoded && !reader.gate_open;
+            return index ? ompd_rc_ok : ompd_rc_unavailable;
+        }
+        reader.stack->depth++;
+        rc = add_frame(&reader, &frame, index);
+        TRY(rc == ompd_rc_unsupported ? ompd_rc_unavailable : rc);
+    }
+    return ompd_rc_ok;
+}
+
+static void clear_stack(struct gompd_memo *memo)
+{
+    gompd_free(((struct gompd_stack *)memo)->bodies);
+}
+
+ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
+                         const struct gompd_stack **stack)
+{
+    static const struct gompd_memo_type type = {GOMPD_MEMO_STACK, sizeof(struct gompd_stack),
+                                                build_stack, clear_stack};
+    if (!gompd_tool.extension.get_frame || !lwp)
+        return ompd_rc_unavailable;
+    return gompd_memo(space, &type, lwp, &lwp, stack);
+}
+
+ompd_rc_t gompd_gate_entry(struct gompd_space *space, const struct gompd_gate *gate,
+                           enum gompd_entry *entry, bool *indirect)
+{
+    *entry = GOMPD_ENTRY_UNKNOWN;
+    *indirect = false;
+    if (gate->call_site)
+        TRY(gompd_entry_called(space, gate->call_site, entry, indirect));
+    if (*entry == GOMPD_ENTRY_UNKNOWN)
+        *entry = gate->outermost;
+    return ompd_rc_ok;
+}

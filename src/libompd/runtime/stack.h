@@ -1,0 +1,45 @@
+/* A thread's machine stack, reduced to where the program and libgomp call each other. */
+#ifndef GOMPD_RUNTIME_STACK_H
+#define GOMPD_RUNTIME_STACK_H
+
+#include "code.h"
+
+/* Where the program called into the runtime. */
+struct gompd_gate {
+    size_t frame;          /* the calling frame; 0 if there is none, as after a body's tail call */
+    ompd_addr_t call_site; /* its return address */
+    ompd_addr_t cfa;       /* of the runtime's outermost frame */
+    enum gompd_entry outermost; /* the outermost entry point that still has a frame */
+};
+
+/* Where libgomp called a region's or a task's body.  It is found by the call instruction, since a
+   body that ends in a tail call has no frame. */
+struct gompd_body {
+    size_t frame; /* the caller's */
+    enum gompd_entry caller;
+    ompd_addr_t caller_sp;
+    ompd_addr_t caller_cfa;
+    ompd_addr_t pc;         /* in the outermost of the program's frames within, or 0 */
+    struct gompd_gate gate; /* how the caller was reached */
+};
+
+struct gompd_stack {
+    struct gompd_memo memo;
+    size_t depth;           /* frames that could be unwound */
+    bool complete;          /* unwound to its end, and every body was recognized */
+    bool in_runtime;        /* the innermost frame is the runtime's, or a system call made for it */
+    struct gompd_gate gate; /* if so, how it was reached */
+    struct gompd_body *bodies; /* innermost first */
+    size_t count;
+    size_t capacity;
+};
+
+/* Unavailable if the tool gives no frames or symbols. */
+ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
+                         const struct gompd_stack **stack);
+
+/* The entry point that the program called at a gate. */
+ompd_rc_t gompd_gate_entry(struct gompd_space *space, const struct gompd_gate *gate,
+                           enum gompd_entry *entry, bool *indirect);
+
+#endif

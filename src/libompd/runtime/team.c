@@ -1,0 +1,75 @@
+#include "team.h"
+
+static uint64_t arrivals(uint64_t total, uint64_t awaited)
+{
+    /* Cancellation leaves arrivals uncounted, so the counter can pass zero. */
+    return awaited <= total ? total - awaited : 0;
+}
+
+/* The members' semaphores follow their implicit tasks. */
+static ompd_addr_t release_array(const struct gompd_space *space, const struct gompd_team *team)
+{
+    return gompd_team_implicit_task(space, team->address, team->size);
+}
+
+ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64_t level,
+                          struct gompd_team *team)
+{
+    if (!address || level > GOMPD_MAX_LEVELS)
+        return ompd_rc_error;
+    struct gompd_team read = {.address = address};
+    read.outer.address = gompd_at(space->target, F_TEAM_PREV_TS, address);
+    ompd_addr_t barrier = gompd_at(space->target, F_TEAM_BARRIER, address);
+    ompd_addr_t releases;
+    uint64_t total;
+    uint64_t awaited;
+    uint64_t awaited_final;
+    TRY(READ(space, {F_TEAM_NTHREADS, address, &read.size}, POSITION_SLOTS(read.outer),
+             {F_TEAM_ORDERED_RELEASE, address, &releases}, {F_BARRIER_TOTAL, barrier, &total},
+             {F_BARRIER_GENERATION, barrier, &read.generation},
+             {F_BARRIER_AWAITED, barrier, &awaited},
+             {F_BARRIER_AWAITED_FINAL, barrier, &awaited_final}));
+
+    if (read.size == 0 || read.size > GOMPD_MAX_TEAM_SIZE || total != read.size
+        || releases != release_array(space, &read) || read.outer.level != (level ? level - 1 : 0))
+        return ompd_rc_error;
+    read.arrived_inner = arrivals(total, awaited);
+    read.arrived_end = arrivals(total, awaited_final);
+    *team = read;
+    return ompd_rc_ok;
+}
+
+ompd_addr_t gompd_team_barrier_word(const struct gompd_space *space, ompd_addr_t team)
+{
+    return gompd_at(space->target, F_BARRIER_GENERATION,
+                    gompd_at(space->target, F_TEAM_BARRIER, team));
+}
+
+ompd_addr_t gompd_team_implicit_task(const struct gompd_space *space, ompd_addr_t team,
+                                     uint64_t number)
+{
+    return gompd_at(space->target, F_TEAM_IMPLICIT_TASK, team)
+           + number * gompd_sizeof(space->target, F_TASK);
+}
+
+ompd_rc_t gompd_team_member_state(struct gompd_space *space, const struct gompd_team *team,
+                                  uint64_t number, ompd_addr_t *state)
+{
+    if (number == 0 || number >= team->size)
+        return ompd_rc_error;
+    ompd_addr_t release;
+    TRY(gompd_read_pointer(space->target, release_array(space, team), number, &release));
+    *state = release - gompd_at(space->target, F_THREAD_RELEASE, 0);
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_position_unwind(struct gompd_space *space, struct gompd_position *position,
+                                uint64_t level)
+{
+    while (position->level > level && position->number == 0) {
+        struct gompd_team team;
+        TRY(gompd_team_read(space, position->team, position->level, &team));
+        *position = team.outer;
+    }
+    return ompd_rc_ok;
+}

@@ -1,0 +1,96 @@
+#include "thread.h"
+
+#include "../agent/agent.h"
+
+ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native *native,
+                            struct gompd_thread *thread)
+{
+    struct gompd_thread read = {.native = *native};
+    read.at.address = gompd_at(space->target, F_THREAD_TS, native->state);
+    const struct gompd_slot slots[] = {POSITION_SLOTS(read.at),
+                                       {F_THREAD_TASK, native->state, &read.task},
+                                       {F_THREAD_THREAD_POOL, native->state, &read.pool}};
+    TRY(native->lwp ? gompd_native_get_values(space->target, native, slots, COUNT_OF(slots))
+                    : gompd_get_values(space->target, slots, COUNT_OF(slots)));
+    *thread = read;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_thread_read_state(struct gompd_space *space, ompd_addr_t state,
+                                  struct gompd_thread *thread)
+{
+    return gompd_thread_read(space, &(struct gompd_native){.state = state}, thread);
+}
+
+bool gompd_thread_used_openmp(const struct gompd_thread *thread)
+{
+    /* A number without a pool is left in a worker that is ending, or was written after a fork
+       into a stack that another thread has taken over. */
+    if (thread->at.number)
+        return thread->pool != 0;
+    return thread->pool || thread->task || thread->at.team;
+}
+
+ompd_rc_t gompd_thread_check(struct gompd_space *space, const struct gompd_thread *thread)
+{
+    bool known = thread->native.is_main || gompd_thread_used_openmp(thread);
+    if (!known && space->agent)
+        TRY(gompd_agent_knows(space->agent, &thread->native, &known));
+    return known ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
+static ompd_rc_t walk_one(struct gompd_space *space, const struct gompd_native *native,
+                          gompd_thread_step *visit, void *data, bool *stop)
+{
+    struct gompd_thread thread;
+    TRY(gompd_thread_read(space, native, &thread));
+    ompd_rc_t rc = gompd_thread_check(space, &thread);
+    if (rc != ompd_rc_ok)
+        return rc == ompd_rc_unavailable ? ompd_rc_ok : rc;
+    return visit(space, &thread, data, stop);
+}
+
+ompd_rc_t gompd_thread_walk(struct gompd_space *space, gompd_thread_step *visit, void *data)
+{
+    const struct gompd_native *natives;
+    size_t count;
+    ompd_rc_t result = gompd_native_list(space->target, &natives, &count);
+    if (result != ompd_rc_ok && result != ompd_rc_incomplete)
+        return result;
+
+    bool stop = false;
+    for (size_t i = 0; i < count && !stop; i++) {
+        if (!natives[i].lwp)
+            continue;
+        ompd_rc_t rc = walk_one(space, &natives[i], visit, data, &stop);
+        ATTEMPT(rc);
+        if (rc != ompd_rc_ok)
+            result = ompd_rc_incomplete;
+    }
+    return stop ? ompd_rc_ok : result;
+}
+
+ompd_rc_t gompd_pool_read(struct gompd_space *space, ompd_addr_t address, struct gompd_pool *pool)
+{
+    ompd_addr_t dock = gompd_at(space->target, F_POOL_THREADS_DOCK, address);
+    struct gompd_pool read = {0};
+    uint64_t total;
+    uint64_t awaited;
+    TRY(READ(space, {F_POOL_THREADS, address, &read.threads},
+             {F_POOL_THREADS_USED, address, &read.used},
+             {F_POOL_LAST_TEAM, address, &read.last_team}, {F_BARRIER_TOTAL, dock, &total},
+             {F_BARRIER_AWAITED, dock, &awaited}));
+    if (read.used > GOMPD_MAX_TEAM_SIZE)
+        return ompd_rc_error;
+    /* The dock is not initialized until the pool has had a worker. */
+    if (read.used && awaited <= total)
+        read.docked = total - awaited;
+    *pool = read;
+    return ompd_rc_ok;
+}
+
+ompd_addr_t gompd_pool_dock_word(const struct gompd_space *space, ompd_addr_t pool)
+{
+    return gompd_at(space->target, F_BARRIER_GENERATION,
+                    gompd_at(space->target, F_POOL_THREADS_DOCK, pool));
+}
