@@ -1,0 +1,88 @@
+/* A thread's place partition, in the syntax of OMP_PLACES. */
+#include "values.h"
+
+enum { MAX_PLACES = 1 << 16, MAX_CPU_SET_BYTES = 1 << 13, MAX_LIST_BYTES = 1 << 22 };
+
+struct cpu_run {
+    uint64_t first;
+    uint64_t length;
+    const char *separator;
+};
+
+static ompd_rc_t end_run(struct cpu_run *run, struct gompd_text *text)
+{
+    if (run->length == 0)
+        return ompd_rc_ok;
+    TRY(gompd_text_add(text, run->separator));
+    TRY(gompd_text_add_unsigned(text, run->first));
+    if (run->length > 1) {
+        TRY(gompd_text_add(text, ":"));
+        TRY(gompd_text_add_unsigned(text, run->length));
+    }
+    *run = (struct cpu_run){.separator = ","};
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t add_cpus(struct gompd_target *target, ompd_addr_t set, uint64_t bytes,
+                          struct gompd_text *text)
+{
+    uint64_t word_size = gompd_facts(target)->pointer_size;
+    uint64_t bits = word_size * 8;
+    struct cpu_run run = {.separator = ""};
+    for (uint64_t index = 0; index < bytes / word_size; index++) {
+        uint64_t word;
+        TRY(gompd_read_pointer(target, set, index, &word));
+        for (uint64_t bit = 0; bit < bits; bit++) {
+            if (!(word >> bit & 1))
+                TRY(end_run(&run, text));
+            else if (run.length++ == 0)
+                run.first = index * bits + bit;
+        }
+    }
+    return end_run(&run, text);
+}
+
+/* A thread that libgomp has not bound yet will get every place. */
+static ompd_rc_t find_partition(const struct gompd_icv_owner *owner, uint64_t *first,
+                                uint64_t *count)
+{
+    const struct gompd_thread *thread = owner->thread;
+    uint64_t total;
+    uint64_t place = 0;
+    TRY(gompd_global_value(owner->space->target, G_PLACES_LIST_LEN, &total));
+    if (thread && total)
+        TRY(READ(owner->space, {F_THREAD_PLACE, thread->native.state, &place},
+                 {F_STATE_PLACE_PARTITION_OFF, thread->at.address, first},
+                 {F_STATE_PLACE_PARTITION_LEN, thread->at.address, count}));
+    if (!place) {
+        *first = 0;
+        *count = total;
+    }
+    return total <= MAX_PLACES && *first + *count <= total ? ompd_rc_ok : ompd_rc_error;
+}
+
+ompd_rc_t gompd_icv_places(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
+                           struct gompd_text *text)
+{
+    (void)icv;
+    struct gompd_target *target = owner->space->target;
+    uint64_t first;
+    uint64_t count;
+    TRY(find_partition(owner, &first, &count));
+    if (count == 0)
+        return gompd_text_add(text, "");
+    ompd_addr_t places;
+    uint64_t bytes;
+    TRY(gompd_global_value(target, G_PLACES_LIST, &places));
+    TRY(gompd_global_value(target, G_CPUSET_SIZE, &bytes));
+    if (bytes > MAX_CPU_SET_BYTES || bytes * count > MAX_LIST_BYTES)
+        return ompd_rc_error;
+    for (uint64_t i = 0; i < count; i++) {
+        ompd_addr_t set;
+        TRY(gompd_read_pointer(target, places, first + i, &set));
+        TRY(gompd_text_add(text, i ? ",{" : "{"));
+        TRY(add_cpus(target, set, bytes, text));
+        TRY(gompd_text_add(text, "}"));
+    }
+    return ompd_rc_ok;
+}
