@@ -83,6 +83,11 @@ static ompd_rc_t ask_registers(struct gompd_waiter *waiter)
     return rc == ompd_rc_needs_state_tracking ? ompd_rc_ok : rc;
 }
 
+static bool is_mutex(ompd_word_t kind)
+{
+    return kind == gompd_wait_critical || kind == gompd_wait_atomic || kind == gompd_wait_lock || kind == gompd_wait_nest_lock;
+}
+
 /* The agent's record of what the thread does now, or NULL if libgomp has moved on without it. */
 static ompd_rc_t current_record(const struct gompd_waiter *waiter,
                                 const struct gompd_agent_thread *records,
@@ -90,10 +95,11 @@ static ompd_rc_t current_record(const struct gompd_waiter *waiter,
 {
     const struct gompd_agent_body *top = &records->bodies[0];
     *record = NULL;
-    if (!waiter->is_openmp) {
-        *record = top->call.active ? top : NULL;
+    /* A thread that is in a lock call runs nothing else. */
+    if (top->call.active && is_mutex(top->call.wait))
+        *record = top;
+    if (*record || !waiter->is_openmp || (records->idle && waiter->thread->at.number))
         return ompd_rc_ok;
-    }
     struct gompd_task task;
     ompd_rc_t rc = gompd_task_current(waiter->space, waiter->thread, &task);
     const struct gompd_agent_body *found = NULL;
@@ -108,11 +114,7 @@ static ompd_rc_t current_record(const struct gompd_waiter *waiter,
     return ompd_rc_ok;
 }
 
-static bool is_mutex(ompd_word_t kind)
-{
-    return kind == gompd_wait_critical || kind == gompd_wait_atomic || kind == gompd_wait_lock
-           || kind == gompd_wait_nest_lock;
-}
+
 
 static void take_call(struct gompd_waiter *waiter, const struct gompd_agent_call *call)
 {
@@ -137,6 +139,18 @@ static void take_call(struct gompd_waiter *waiter, const struct gompd_agent_call
         info->call_site = call->site;
 }
 
+/* A worker of a recorded region that has no record of it is on its way to the body. */
+static ompd_rc_t notice_joining(struct gompd_waiter *waiter, const struct gompd_agent_thread *records)
+{
+    if (waiter->standing != GOMPD_ACTIVE || !waiter->thread->at.number || (!records->idle && records->count > 1))
+        return ompd_rc_ok;
+    const struct gompd_agent_region *region;
+    TRY(gompd_region_record(waiter->space, &waiter->region, &region));
+    if (region)
+        waiter->info.state = ompt_state_overhead;
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t ask_agent(struct gompd_waiter *waiter)
 {
     gompd_wait_info_t *info = &waiter->info;
@@ -145,7 +159,7 @@ static ompd_rc_t ask_agent(struct gompd_waiter *waiter)
     if (!records)
         return ompd_rc_ok;
     bool is_known = info->state != GOMPD_UNKNOWN;
-    if (waiter->standing == GOMPD_IDLE || (records->idle && waiter->thread->at.number)) {
+    if (waiter->standing == GOMPD_IDLE) {
         if (!is_known)
             info->state = ompt_state_idle;
         return ompd_rc_ok;
@@ -153,7 +167,7 @@ static ompd_rc_t ask_agent(struct gompd_waiter *waiter)
     const struct gompd_agent_body *record;
     TRY(current_record(waiter, records, &record));
     if (!record)
-        return ompd_rc_ok;
+        return is_known ? ompd_rc_ok : notice_joining(waiter, records);
     if (!record->call.active) {
         if (!is_known)
             info->state = working_state(waiter);
