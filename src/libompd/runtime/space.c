@@ -31,8 +31,8 @@ static void forget(struct gompd_space *space)
     }
     for (size_t kind = 0; kind < GOMPD_MEMO_KINDS; kind++)
         gompd_map_clear(&space->memo_index[kind]);
- if (space->agent)
- gompd_agent_forget(space->agent);
+    if (space->agent)
+        gompd_agent_forget(space->agent);
 }
 
 void gompd_space_close(struct gompd_space *space)

@@ -85,7 +85,8 @@ static ompd_rc_t ask_registers(struct gompd_waiter *waiter)
 
 static bool is_mutex(ompd_word_t kind)
 {
-    return kind == gompd_wait_critical || kind == gompd_wait_atomic || kind == gompd_wait_lock || kind == gompd_wait_nest_lock;
+    return kind == gompd_wait_critical || kind == gompd_wait_atomic || kind == gompd_wait_lock
+           || kind == gompd_wait_nest_lock;
 }
 
 /* The agent's record of what the thread does now, or NULL if libgomp has moved on without it. */
@@ -114,8 +115,6 @@ static ompd_rc_t current_record(const struct gompd_waiter *waiter,
     return ompd_rc_ok;
 }
 
-
-
 static void take_call(struct gompd_waiter *waiter, const struct gompd_agent_call *call)
 {
     gompd_wait_info_t *info = &waiter->info;
@@ -140,9 +139,11 @@ static void take_call(struct gompd_waiter *waiter, const struct gompd_agent_call
 }
 
 /* A worker of a recorded region that has no record of it is on its way to the body. */
-static ompd_rc_t notice_joining(struct gompd_waiter *waiter, const struct gompd_agent_thread *records)
+static ompd_rc_t notice_joining(struct gompd_waiter *waiter,
+                                const struct gompd_agent_thread *records)
 {
-    if (waiter->standing != GOMPD_ACTIVE || !waiter->thread->at.number || (!records->idle && records->count > 1))
+    if (waiter->standing != GOMPD_ACTIVE || !waiter->thread->at.number
+        || (!records->idle && records->count > 1))
         return ompd_rc_ok;
     const struct gompd_agent_region *region;
     TRY(gompd_region_record(waiter->space, &waiter->region, &region));
