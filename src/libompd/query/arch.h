@@ -42,6 +42,10 @@ struct gompd_arch {
 
 extern const struct gompd_arch gompd_x86_64;
 extern const struct gompd_arch gompd_i686;
+extern const struct gompd_arch gompd_aarch64;
+extern const struct gompd_arch gompd_ppc64le;
+extern const struct gompd_arch gompd_riscv64;
+extern const struct gompd_arch gompd_s390x;
 
 static inline bool gompd_knows(const gompd_registers_t *registers, unsigned number)
 {

@@ -5,8 +5,7 @@
 enum { MAX_DRIFT_PER_TASK = 1024 };
 
 static const struct gompd_arch *const architectures[] = {
-    &gompd_x86_64,
-    &gompd_i686,
+    &gompd_x86_64, &gompd_i686, &gompd_aarch64, &gompd_ppc64le, &gompd_riscv64, &gompd_s390x,
 };
 
 static ompd_rc_t refuse_layout(struct gompd_target *target, const char *evidence)

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { MAX_FUNCTIONS_SEARCHED = 6 };
+
 enum c_type { STRUCT, BOOL, INT, LONG, LONG_LONG, POINTER = LONG };
 
 static const struct global {
@@ -44,15 +46,89 @@ static unsigned width_of(const struct gompd_target *target, enum gompd_global gl
     return widths[globals[global].type];
 }
 
+static void set_global(struct gompd_target *target, enum gompd_global global, ompd_addr_t address)
+{
+    if (address && gompd_same_module(target, address, target->facts.code))
+        target->globals[global] = address;
+}
+
+static ompd_addr_t find_address(const struct gompd_scan *scan, enum gompd_use_kind kind,
+                                unsigned width, size_t index)
+{
+    const struct gompd_use *use = gompd_find_use(scan, kind, width, index);
+    return use ? use->value : 0;
+}
+
 static ompd_rc_t decode_accessor(struct gompd_target *target, const struct accessor *accessor)
 {
     struct gompd_scan scan;
     TRY(gompd_scan_export(target, accessor->function, &scan));
-    unsigned width = width_of(target, accessor->global);
-    const struct gompd_use *use =
-        gompd_find_use(&scan, width ? GOMPD_USE_STATIC : GOMPD_USE_ADDRESS, width, accessor->index);
-    if (use)
-        target->globals[accessor->global] = use->value;
+    enum gompd_global global = accessor->global;
+    unsigned width = width_of(target, global);
+    ompd_addr_t address =
+        find_address(&scan, width ? GOMPD_USE_STATIC : GOMPD_USE_ADDRESS, width, accessor->index);
+    /* A lock's address may only be passed on.  If it is computed in steps, the last one counts. */
+    if (!address && (global == G_CRITICAL_LOCK || global == G_ATOMIC_LOCK))
+        for (size_t i = 0; find_address(&scan, GOMPD_USE_ADDRESS, 0, i); i++)
+            address = find_address(&scan, GOMPD_USE_ADDRESS, 0, i);
+    /* This long is returned as an int, so only its low half need be read. */
+    ompd_addr_t half = find_address(&scan, GOMPD_USE_STATIC, 4, 0);
+    if (!address && global == G_MAX_ACTIVE_LEVELS && half)
+        address = target->big_endian ? half - 4 : half;
+    set_global(target, global, address);
+    return ompd_rc_ok;
+}
+
+static ompd_addr_t word_used(const struct gompd_scan *scan, size_t index)
+{
+    return find_address(scan, GOMPD_USE_STATIC, scan->target->facts.pointer_size, index);
+}
+
+/* A long long, which a 32-bit target reads in halves; 0 if these are not that. */
+static ompd_addr_t count_used(const struct gompd_scan *scan, size_t index)
+{
+    ompd_addr_t first = word_used(scan, index);
+    if (scan->target->facts.pointer_size == 8)
+        return first;
+    ompd_addr_t second = word_used(scan, index + 1);
+    return first + 4 == second ? first : second + 4 == first ? second : 0;
+}
+
+/* Before it spins, libgomp reads the spin count, compares its threads with its CPUs, and may read
+   the throttled count.  The first and the last are in .bss, which follows the others' .data. */
+static bool match_spin_setup(struct gompd_target *target, const struct gompd_scan *scan)
+{
+    size_t next = 8 / target->facts.pointer_size;
+    ompd_addr_t count = count_used(scan, 0);
+    ompd_addr_t threads = word_used(scan, next++);
+    ompd_addr_t cpus = word_used(scan, next++);
+    if (!cpus || threads >= count || cpus >= count)
+        return false;
+    ompd_addr_t midway = cpus + (count - cpus) / 2;
+    while (word_used(scan, next) && word_used(scan, next) < midway)
+        next++;
+    set_global(target, G_SPIN_COUNT, count);
+    set_global(target, G_MANAGED_THREADS, threads);
+    set_global(target, G_AVAILABLE_CPUS, cpus);
+    set_global(target, G_THROTTLED_SPIN_COUNT, count_used(scan, next));
+    return true;
+}
+
+/* Searches outward from a critical section's entry for the code that waits for its lock. */
+static ompd_rc_t decode_slow_lock(struct gompd_target *target)
+{
+    ompd_addr_t functions[MAX_FUNCTIONS_SEARCHED];
+    size_t count = 1;
+    TRY(gompd_libgomp_export(target, "GOMP_critical_start", &functions[0]));
+    for (size_t i = 0; i < count; i++) {
+        struct gompd_scan scan;
+        TRY(gompd_scan(target, functions[i], &scan));
+        if (match_spin_setup(target, &scan))
+            break;
+        for (size_t u = 0; u < scan.count && count < COUNT_OF(functions); u++)
+            if (scan.uses[u].kind == GOMPD_USE_BRANCH && scan.uses[u].value)
+                functions[count++] = scan.uses[u].value;
+    }
     return ompd_rc_ok;
 }
 
@@ -79,7 +155,7 @@ ompd_rc_t gompd_globals_find(struct gompd_target *target)
             && (!accessor->last_release || target->facts.gcc_at_least <= accessor->last_release))
             TRY(gompd_optional(decode_accessor(target, accessor)));
     }
-    return ompd_rc_ok;
+    return target->globals[G_SPIN_COUNT] ? ompd_rc_ok : gompd_optional(decode_slow_lock(target));
 }
 
 ompd_rc_t gompd_global_address(struct gompd_target *target, enum gompd_global global,

@@ -162,15 +162,21 @@ ompd_rc_t gompd_read_bytes(struct gompd_target *target, ompd_addr_t address, siz
     return read_exactly(target, address, size, bytes);
 }
 
+/* Only fills the cache, so a failure is left for the exact read that follows. */
+static void read_rest_of_line(struct gompd_target *target, ompd_addr_t address, size_t needed)
+{
+    struct gompd_memory *memory = &target->memory;
+    uint8_t rest[GOMPD_LINE_SIZE];
+    size_t size = part_within(sizeof rest, address, sizeof rest);
+    if (memory->holds && !memory->bulk_holds && needed < size
+        && !recall(memory, address, needed, rest))
+        (void)gompd_read_bytes(target, address, size, rest);
+}
+
 ompd_rc_t gompd_read_ahead(struct gompd_target *target, ompd_addr_t address, size_t size,
                            void *bytes)
 {
-    struct gompd_memory *memory = &target->memory;
-    if (memory->holds && !memory->bulk_holds && !recall(memory, address, size, bytes)) {
-        uint8_t rest[GOMPD_LINE_SIZE];
-        /* If this fails, the exact read below decides. */
-        (void)gompd_read_bytes(target, address, part_within(sizeof rest, address, SIZE_MAX), rest);
-    }
+    read_rest_of_line(target, address, size);
     return gompd_read_bytes(target, address, size, bytes);
 }
 
@@ -200,6 +206,13 @@ ompd_rc_t gompd_read_integer(struct gompd_target *target, ompd_addr_t address, s
         return ompd_rc_error;
     TRY(gompd_read_bytes(target, address, size, bytes));
     return gompd_to_host(target, bytes, size, value);
+}
+
+ompd_rc_t gompd_read_code(struct gompd_target *target, ompd_addr_t address, size_t size,
+                          uint64_t *value)
+{
+    read_rest_of_line(target, address, size);
+    return gompd_read_integer(target, address, size, value);
 }
 
 ompd_rc_t gompd_read_pointer(struct gompd_target *target, ompd_addr_t array, uint64_t index,

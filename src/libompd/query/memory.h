@@ -33,6 +33,10 @@ struct gompd_memory {
 ompd_rc_t gompd_read_ahead(struct gompd_target *target, ompd_addr_t address, size_t size,
                            void *bytes);
 
+/* The same for an unsigned integer. */
+ompd_rc_t gompd_read_code(struct gompd_target *target, ompd_addr_t address, size_t size,
+                          uint64_t *value);
+
 void gompd_memory_drop_pages(struct gompd_memory *memory);
 
 #endif

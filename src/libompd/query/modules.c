@@ -12,7 +12,7 @@ enum {
 };
 
 /* Members of <link.h>'s structs, counted in pointers. */
-enum { DEBUG_MAP = 1, DEBUG_NEXT = 5 };
+enum { DEBUG_MAP = 1, DEBUG_LDBASE = 4, DEBUG_NEXT = 5 };
 enum { MAP_ADDR, MAP_NAME, MAP_LD, MAP_NEXT, MAP_PREV, MAP_WORDS };
 
 /* Up to MAP_WORDS integers of one size, with one read. */
@@ -70,6 +70,19 @@ struct gompd_loaded *gompd_module_at(const struct gompd_modules *modules, ompd_a
             nearest = module;
     }
     return nearest;
+}
+
+bool gompd_module_precedes_linker(struct gompd_target *target, ompd_addr_t r_debug,
+                                  const struct gompd_modules *modules,
+                                  const struct gompd_loaded *module)
+{
+    ompd_addr_t base;
+    if (gompd_read_pointer(target, r_debug, DEBUG_LDBASE, &base) != ompd_rc_ok || !base)
+        return false;
+    for (size_t i = 0; i < modules->count; i++)
+        if (modules->items[i].base == base)
+            return module < &modules->items[i];
+    return false;
 }
 
 static ompd_rc_t parse_hash_table(struct gompd_target *target, struct gompd_loaded *module,

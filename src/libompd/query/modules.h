@@ -34,6 +34,10 @@ ompd_rc_t gompd_modules_list(struct gompd_target *target, ompd_addr_t r_debug,
                              struct gompd_modules *modules);
 /* The one that holds `address`, given that one does; NULL if the list cannot tell. */
 struct gompd_loaded *gompd_module_at(const struct gompd_modules *modules, ompd_addr_t address);
+/* What dlopen adds comes after the dynamic linker in the list. */
+bool gompd_module_precedes_linker(struct gompd_target *target, ompd_addr_t r_debug,
+                                  const struct gompd_modules *modules,
+                                  const struct gompd_loaded *module);
 
 ompd_rc_t gompd_module_parse(struct gompd_target *target, struct gompd_loaded *module);
 /* The default version of an export.  Unavailable if there is none, and unsupported if the file

@@ -32,9 +32,10 @@ struct gompd_facts {
     int gcc_at_least;    /* always known: test this for changes of meaning */
     gompd_layout_source_t layout_source;
     unsigned pointer_size;
-    bool is_static;    /* libgomp is linked into a larger file */
-    ompd_addr_t code;  /* an address in libgomp's code */
-    ompd_addr_t agent; /* the agent's descriptor, or 0 */
+    bool is_static;           /* libgomp is linked into a larger file */
+    bool loaded_with_program; /* false also where the link map does not prove it */
+    ompd_addr_t code;         /* an address in libgomp's code */
+    ompd_addr_t agent;        /* the agent's descriptor, or 0 */
 };
 
 enum { GOMPD_SENTENCE_SIZE = 512 };

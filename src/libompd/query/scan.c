@@ -1,9 +1,11 @@
 #include "target.h"
 
+#include <string.h>
+
 enum {
-    MAX_INSTRUCTIONS = 64,
+    MAX_INSTRUCTIONS = 160,
     /* A jump further than this leaves the function. */
-    MAX_FUNCTION_SIZE = 256,
+    MAX_FUNCTION_SIZE = 1024,
 };
 
 static void add_use(struct gompd_scan *scan, enum gompd_use_kind kind, uint64_t value,
@@ -18,9 +20,18 @@ static void add_use(struct gompd_scan *scan, enum gompd_use_kind kind, uint64_t 
         scan->uses[scan->count++] = (struct gompd_use){kind, width, value};
 }
 
-void gompd_scan_access(struct gompd_scan *scan, struct gompd_value address, unsigned width)
+ompd_rc_t gompd_scan_fetch(struct gompd_scan *scan, size_t size, uint64_t *code)
+{
+    TRY(gompd_read_code(scan->target, scan->pc, size, code));
+    scan->pc += size;
+    return ompd_rc_ok;
+}
+
+struct gompd_value gompd_scan_access(struct gompd_scan *scan, struct gompd_value address,
+                                     unsigned width)
 {
     add_use(scan, address.constant ? GOMPD_USE_STATIC : GOMPD_USE_MEMBER, address.number, width);
+    return (struct gompd_value){.source = address.constant ? address.number : 0};
 }
 
 void gompd_scan_address(struct gompd_scan *scan, unsigned destination, struct gompd_value address)
@@ -38,17 +49,37 @@ void gompd_scan_call(struct gompd_scan *scan, ompd_addr_t callee)
             scan->registers[i] = GOMPD_OPAQUE;
 }
 
+/* Goes on where the nearest branch leads.  The scan only ever moves forward. */
 void gompd_scan_return(struct gompd_scan *scan)
 {
-    scan->complete = scan->pc > scan->furthest;
+    const struct gompd_path *nearest = NULL;
+    for (const struct gompd_path *path = scan->paths; path < scan->paths + GOMPD_MAX_PATHS; path++)
+        if (path->pc >= scan->pc && (!nearest || path->pc < nearest->pc))
+            nearest = path;
+    scan->complete = !nearest;
+    if (nearest) {
+        scan->pc = nearest->pc;
+        memcpy(scan->registers, nearest->registers, sizeof scan->registers);
+    }
+}
+
+static void add_path(struct gompd_scan *scan, ompd_addr_t destination)
+{
+    for (struct gompd_path *path = scan->paths; path < scan->paths + GOMPD_MAX_PATHS; path++) {
+        if (path->pc < scan->pc || path->pc == destination) {
+            path->pc = destination;
+            memcpy(path->registers, scan->registers, sizeof scan->registers);
+            return;
+        }
+    }
 }
 
 void gompd_scan_jump(struct gompd_scan *scan, ompd_addr_t destination, bool conditional)
 {
     if (destination - scan->start >= MAX_FUNCTION_SIZE)
         add_use(scan, GOMPD_USE_BRANCH, destination, 0);
-    else if (destination > scan->furthest)
-        scan->furthest = destination;
+    else if (destination >= scan->pc)
+        add_path(scan, destination);
     if (!conditional)
         gompd_scan_return(scan);
 }

@@ -8,7 +8,7 @@
 
 #include "query.h"
 
-enum { GOMPD_MAX_USES = 24, GOMPD_SCAN_REGISTERS = 32 };
+enum { GOMPD_MAX_USES = 24, GOMPD_MAX_PATHS = 8, GOMPD_SCAN_REGISTERS = 32 };
 
 enum gompd_use_kind {
     GOMPD_USE_STATIC,  /* reads or writes `width` bytes at the address `value` */
@@ -26,6 +26,13 @@ struct gompd_use {
 struct gompd_value {
     bool constant;
     uint64_t number;
+    ompd_addr_t source; /* the constant address that it was loaded from, or 0 */
+};
+
+/* Where a branch leads, and what the registers hold there. */
+struct gompd_path {
+    ompd_addr_t pc;
+    struct gompd_value registers[GOMPD_SCAN_REGISTERS];
 };
 
 struct gompd_scan {
@@ -36,9 +43,9 @@ struct gompd_scan {
     /* For the decoders. */
     struct gompd_target *target;
     ompd_addr_t start;
-    ompd_addr_t pc;       /* a decoder moves it past the instruction */
-    ompd_addr_t furthest; /* the last place that a branch leads to */
+    ompd_addr_t pc; /* a decoder moves it past the instruction */
     struct gompd_value registers[GOMPD_SCAN_REGISTERS];
+    struct gompd_path paths[GOMPD_MAX_PATHS];
 };
 
 /* Goes on until the function's end, a limit, or an instruction that is not understood. */
@@ -53,16 +60,16 @@ const struct gompd_use *gompd_find_use(const struct gompd_scan *scan, enum gompd
 
 /* ---- Steps ---- */
 
-#define GOMPD_OPAQUE ((struct gompd_value){false, 0})
+#define GOMPD_OPAQUE ((struct gompd_value){0})
 
 static inline struct gompd_value gompd_constant(uint64_t number)
 {
-    return (struct gompd_value){true, number};
+    return (struct gompd_value){true, number, 0};
 }
 
 static inline struct gompd_value gompd_sum(struct gompd_value one, struct gompd_value other)
 {
-    return (struct gompd_value){one.constant && other.constant, one.number + other.number};
+    return (struct gompd_value){one.constant && other.constant, one.number + other.number, 0};
 }
 
 static inline struct gompd_value gompd_plus(struct gompd_value value, uint64_t number)
@@ -70,12 +77,21 @@ static inline struct gompd_value gompd_plus(struct gompd_value value, uint64_t n
     return gompd_sum(value, gompd_constant(number));
 }
 
-/* A load or a store. */
-void gompd_scan_access(struct gompd_scan *scan, struct gompd_value address, unsigned width);
+/* Reads the next `size` bytes of code as one integer. */
+ompd_rc_t gompd_scan_fetch(struct gompd_scan *scan, size_t size, uint64_t *code);
+/* A load or a store.  Gives what a load would. */
+struct gompd_value gompd_scan_access(struct gompd_scan *scan, struct gompd_value address,
+                                     unsigned width);
 /* Puts a finished address into a register. */
 void gompd_scan_address(struct gompd_scan *scan, unsigned destination, struct gompd_value address);
 void gompd_scan_call(struct gompd_scan *scan, ompd_addr_t callee);
 void gompd_scan_jump(struct gompd_scan *scan, ompd_addr_t destination, bool conditional);
 void gompd_scan_return(struct gompd_scan *scan);
+
+/* Bits `high` down to `low` of an instruction. */
+static inline uint32_t gompd_bits(uint64_t code, unsigned high, unsigned low)
+{
+    return (uint32_t)(code >> low & (UINT64_MAX >> (63 - high + low)));
+}
 
 #endif

@@ -220,6 +220,9 @@ static ompd_rc_t examine_file(struct gompd_target *target)
     symbols->exports_known = symbols->libgomp.versions && symbols->libgomp.version_count
                              && file != symbols->modules.items;
     target->facts.is_static |= !symbols->exports_known;
+    target->facts.loaded_with_program =
+        symbols->exports_known
+        && gompd_module_precedes_linker(target, symbols->r_debug, &symbols->modules, file);
     return ompd_rc_ok;
 }
 

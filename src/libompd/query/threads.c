@@ -94,7 +94,7 @@ static ompd_rc_t describe_threads(struct gompd_target *target)
 static ompd_rc_t refuse_libc(struct gompd_target *target)
 {
     ompd_addr_t address;
-    ompd_rc_t rc = gompd_any_export(target, "gnu_get_libc_version", &address);
+    ompd_rc_t rc = gompd_any_export(target, "__libc_stack_end", &address);
     if (rc == ompd_rc_nomem)
         return rc;
     if (rc == ompd_rc_ok)

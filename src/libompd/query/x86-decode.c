@@ -52,9 +52,7 @@ struct reader {
 /* The next `size` bytes, sign-extended. */
 static ompd_rc_t take(struct reader *reader, unsigned size, uint64_t *value)
 {
-    uint8_t bytes[sizeof *value];
-    TRY(gompd_read_ahead(reader->target, reader->pc, size, bytes));
-    TRY(gompd_to_host(reader->target, bytes, size, value));
+    TRY(gompd_read_code(reader->target, reader->pc, size, value));
     *value = gompd_extend(*value, size * 8);
     reader->pc += size;
     return ompd_rc_ok;

@@ -6,7 +6,7 @@
 static struct gompd_value operand_address(const struct gompd_scan *scan,
                                           const struct gompd_x86 *insn)
 {
-    struct gompd_value address = {!insn->thread_relative, insn->displacement};
+    struct gompd_value address = {!insn->thread_relative, insn->displacement, 0};
     if (insn->base != X86_NONE)
         address = gompd_sum(address, scan->registers[insn->base]);
     if (insn->index != X86_NONE)
@@ -52,8 +52,8 @@ static void clobber(struct gompd_scan *scan, const struct gompd_x86 *insn)
                     || (opcode & ~0xfU) == (X86_ESCAPED | 0x90);
     bool is_comparison = (opcode >= 0x38 && opcode <= 0x3d) || opcode == 0x84 || opcode == 0x85
                          || (opcode >= 0x80 && opcode <= 0x83 && (insn->reg & 7) == 7);
-    /* What is pushed is popped again, perhaps on a path that has been scanned already. */
-    if (is_comparison || (opcode >= 0x50 && opcode <= 0x5f))
+    bool is_push = opcode >= 0x50 && opcode <= 0x57;
+    if (is_comparison || is_push)
         return;
     bool writes_operand = is_group
                           || ((opcode < 0x40 || opcode == 0x88 || opcode == 0x89) && insn->has_modrm
