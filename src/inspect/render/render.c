@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 #include "json.h"
+#include "states.h"
 
 struct render_job {
     FILE *stream;
     render_options_t options;
-    size_t process_count;
+    size_t written; /* processes, as JSON */
+    struct states states;
     bool failed;
 };
 
@@ -18,18 +20,26 @@ render_job_t *render_open(FILE *stream, const render_options_t *options)
     if (!job)
         return NULL;
     *job = (render_job_t){.stream = stream, .options = *options};
-    json_report_begin(stream);
+    if (options->format == render_json)
+        json_report_begin(stream);
     return job;
 }
 
 void render_add(render_job_t *job, const report_process_t *process)
 {
-    job->failed |= !json_report_add(job->stream, process, job->process_count++);
+    if (job->options.format == render_json)
+        job->failed |= !json_report_add(job->stream, process, job->written++);
+    else
+        job->failed |= !states_add(&job->states, &job->options, process);
 }
 
 bool render_close(render_job_t *job)
 {
-    json_report_end(job->stream);
+    if (job->options.format == render_json)
+        json_report_end(job->stream);
+    else
+        job->failed |= !states_write(&job->states, &job->options, job->stream);
+    states_release(&job->states);
     bool whole = !job->failed;
     free(job);
     return whole;
