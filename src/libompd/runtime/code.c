@@ -46,9 +46,9 @@ enum { ROLE_DECODED = 1 << 8, ROLE_THROUGH_POINTER = 1 << 9, MAX_CALL_ROLES = 1 
 
 ompd_rc_t gompd_symbol_at(struct gompd_space *space, ompd_addr_t address, gompd_symbol_t *symbol)
 {
+    *symbol = (gompd_symbol_t){.size = sizeof *symbol};
     if (!gompd_tool.extension.get_symbol)
         return ompd_rc_unavailable;
-    *symbol = (gompd_symbol_t){.size = sizeof *symbol};
     ompd_rc_t rc =
         gompd_tool.extension.get_symbol(gompd_facts(space->target)->context, address, symbol);
     if (rc != ompd_rc_ok)
@@ -60,7 +60,6 @@ ompd_rc_t gompd_symbol_at(struct gompd_space *space, ompd_addr_t address, gompd_
 /* The name of the function at `pc`, or "". */
 static ompd_rc_t name_at(struct gompd_space *space, ompd_addr_t pc, gompd_symbol_t *symbol)
 {
-    symbol->name[0] = '\0';
     ATTEMPT(gompd_symbol_at(space, pc, symbol));
     return ompd_rc_ok;
 }

@@ -39,7 +39,7 @@ struct gompd_call_role {
     bool through_pointer;
 };
 
-/* Unavailable outside every loaded file, and without the callback. */
+/* Unavailable outside every loaded file, and without the callback; `symbol` is then empty. */
 ompd_rc_t gompd_symbol_at(struct gompd_space *space, ompd_addr_t address, gompd_symbol_t *symbol);
 /* Unsupported without the callback. */
 ompd_rc_t gompd_code_at(struct gompd_space *space, ompd_addr_t pc, enum gompd_code *code);

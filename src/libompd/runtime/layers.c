@@ -132,7 +132,7 @@ static ompd_rc_t beneath_by_frames(struct builder *builder, const struct gompd_l
 {
     struct gompd_space *space = builder->space;
     const struct gompd_body *body = layer->body;
-    if (!body)
+    if (!builder->stack)
         return ompd_rc_unavailable;
     if (next_is_region_body(builder))
         return ompd_rc_ok;
