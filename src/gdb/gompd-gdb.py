@@ -1,0 +1,23 @@
+"""OpenMP commands for GDB.  Load them with `source` and this file's name, then try `help omp`."""
+
+import gdb
+
+
+def _load_gompd() -> None:
+    import os
+    import sys
+
+    if sys.version_info < (3, 8) or not hasattr(gdb.Frame, "language"):
+        gdb.write("gompd needs GDB 13 or later, with Python 3.8 or later.\n", gdb.STDERR)
+        return
+    directory = os.path.join(os.path.dirname(os.path.realpath(__file__)), "python")
+    if directory not in sys.path:
+        sys.path.insert(0, directory)
+    import gompd.gdb.commands
+
+    gompd.gdb.commands.register()
+    globals()["gompd"] = gompd
+
+
+_load_gompd()
+del _load_gompd

@@ -1,0 +1,26 @@
+"""A binding of OMPD and gompd's extensions, for any debugger.  See docs/python.md.
+
+Only the subpackage gompd.gdb imports gdb.
+"""
+
+from .enums import (BarrierKind, Construct, Event, FrameFlag, LayoutSource, Presence, Role,
+                    Schedule, Scope, State, TaskKind, TaskState, ThreadIdKind, WaitKind)
+from .errors import (BadInput, CallbackError, Error, Incompatible, IncompatibleHandle, Incomplete,
+                     NeedsStateTracking, NoMemory, ReadError, StaleHandle, Unavailable,
+                     Unsupported, WriteError)
+from .handles import AddressSpace, Icv, Member, Region, Task, TaskFrame, Thread
+from .library import Library
+from .records import (AgentInfo, DependenceInfo, EntryPoint, EventInfo, LockInfo, LoopInfo,
+                      MemberInfo, PoolInfo, RegionInfo, RuntimeInfo, TaskInfo, ThreadInfo, WaitInfo)
+from .target import NO_SYSCALL, Frame, Registers, Symbol, Target
+
+__all__ = [
+    "AddressSpace", "AgentInfo", "BadInput", "BarrierKind", "CallbackError", "Construct",
+    "DependenceInfo", "EntryPoint", "Error", "Event", "EventInfo", "Frame", "FrameFlag", "Icv",
+    "Incompatible", "IncompatibleHandle", "Incomplete", "LayoutSource", "Library", "LockInfo",
+    "LoopInfo", "Member", "MemberInfo", "NO_SYSCALL", "NeedsStateTracking", "NoMemory", "PoolInfo",
+    "Presence", "ReadError", "Region", "RegionInfo", "Registers", "Role", "RuntimeInfo", "Schedule",
+    "Scope", "StaleHandle", "State", "Symbol", "Target", "Task", "TaskFrame", "TaskInfo",
+    "TaskKind", "TaskState", "Thread", "ThreadIdKind", "ThreadInfo", "Unavailable", "Unsupported",
+    "WaitInfo", "WaitKind", "WriteError",
+]

@@ -1,0 +1,94 @@
+"""What the commands share."""
+
+from __future__ import annotations
+
+import re
+from typing import ClassVar, Iterable
+
+import gdb
+
+from ...errors import Error
+from ..look import Look, looking
+from ..text import printable, warn, write
+
+
+class Command(gdb.Command):
+    """A subclass's docstring is its help, and the line that starts with "Usage:" its usage."""
+
+    name: ClassVar[str]
+    category: ClassVar[int] = gdb.COMMAND_STATUS
+    repeats: ClassVar[bool] = False  # on an empty line
+
+    def __init__(self) -> None:
+        super().__init__(self.name, self.category)
+
+    def run(self, argument: str) -> None:
+        raise NotImplementedError
+
+    def choices(self, before: list[str]) -> Iterable[str]:
+        """The words that may follow those `before`."""
+        return ()
+
+    def misused(self, problem: str = "") -> Error:
+        usage = re.search(r"Usage: .*", self.__doc__ or "")
+        return Error(f"{problem}  {usage[0] if usage else ''}".strip())
+
+    def no_argument(self, argument: str) -> None:
+        if argument:
+            raise self.misused(f'"{self.name}" takes no argument.')
+
+    def number(self, argument: str) -> int:
+        """A number, or a convenience variable that holds one."""
+        value = gdb.convenience_variable(argument[1:]) if argument[:1] == "$" else argument
+        try:
+            return int(value)
+        except (TypeError, ValueError, gdb.error):
+            raise self.misused(f'"{argument}" is not a number.' if argument else "") from None
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        if not self.repeats:
+            self.dont_repeat()
+        try:
+            self.run(argument.strip())
+        except (Error, gdb.error) as error:
+            raise gdb.GdbError("\n".join(map(printable, str(error).splitlines()))) from None
+        except KeyboardInterrupt:
+            raise gdb.GdbError("Interrupted.") from None
+
+    def complete(self, text: str, word: str | None) -> object:
+        *before, last = text.split(" ")
+        try:
+            choices = list(self.choices([each for each in before if each]))
+        except (Error, gdb.error):
+            choices = []
+        # GDB replaces only `word`, which starts after the last hyphen.
+        skipped = len(last) - len(word or "")
+        return [choice[skipped:] for choice in choices if choice.startswith(last)]
+
+
+class Listing(Command):
+    """Prints after its look has ended, so that a pager can be answered or interrupted."""
+
+    def lines(self, look: Look, argument: str) -> list[str]:
+        raise NotImplementedError
+
+    def run(self, argument: str) -> None:
+        with looking() as look:
+            lines, incomplete = self.lines(look, argument), look.incomplete
+        write(lines)
+        if incomplete:
+            warn("Some of libgomp's data is damaged or is being changed, so this may not be all.")
+
+
+class Prefix(gdb.Command):
+    def __init__(self, name: str, category: int, text: str) -> None:
+        self.__doc__ = text
+        self._name = name
+        super().__init__(name, category, gdb.COMPLETE_NONE, True)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        self.dont_repeat()
+        if argument.strip():
+            raise gdb.GdbError(f'Undefined {self._name} command: "{argument.split()[0]}".  '
+                               f'Try "help {self._name}".')
+        gdb.execute(f"help {self._name}")

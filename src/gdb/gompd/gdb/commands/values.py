@@ -1,0 +1,181 @@
+"""Prints an expression in every member of a team."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from typing import Iterator, NamedTuple
+
+import gdb
+
+from ...errors import Error, Unavailable
+from ..look import Look, OmpRegion, looking
+from ..modules import output_of
+from ..stacks import Stacks, code_address, frame_at, frames_from
+from ..text import ranges, write
+from .base import Command
+from .navigate import end_level_in, first_level_in
+
+MAX_FRAMES = 1024  # of one member, searched for the expression's variables
+
+# A literal, a member, or in group 1 a name to look up.
+_TOKEN = r'''"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:{}|\$|\d)\w*|([A-Za-z_]\w*(?:::\w+)*)'''
+_C_TOKEN = re.compile(_TOKEN.format(r"(?:\.|->)\s*"))
+_FORTRAN_TOKEN = re.compile(_TOKEN.format(r"%\s*|\.[A-Za-z]+\.(?!\w)"))
+_OUT_OF_SCOPE = "<not in scope>"
+
+
+class _CallStopped(Error):
+    """A function that the expression called has stopped, and its frame stays selected."""
+
+
+class _Names:
+    """What the names of an expression stand for in one frame."""
+
+    def __init__(self, frame: gdb.Frame, expression: str) -> None:
+        frame.select()
+        self.expression, self.language = expression, frame.language()
+        self._token = _FORTRAN_TOKEN if self.language == "fortran" else _C_TOKEN
+        self._variables: dict[str, gdb.Symbol] = {}
+        self.needs_frame = False
+        self.meaning: list[object] = [self.language]
+        self.meaning += [self._look_up(frame, name) for name in self._token.findall(expression)
+                         if name]
+
+    def _look_up(self, frame: gdb.Frame, name: str) -> object:
+        symbol, is_member = gdb.lookup_symbol(name)
+        if is_member:
+            self.needs_frame = True
+            return str(frame.read_var("this").type)
+        if symbol is None or symbol.symtab is None:
+            return None
+        local = symbol.needs_frame or symbol.is_constant and symbol.type.code != gdb.TYPE_CODE_ENUM
+        if symbol.is_variable or symbol.is_argument:
+            self._variables[name] = symbol
+            # This fails for a variable of the function around an outlined one: GDB sees it in
+            # scope, but it was not passed in.
+            local = symbol.value(frame).address is None or local
+        self.needs_frame |= local
+        # A private copy has the line of the original.
+        return symbol.symtab.filename, symbol.line, local
+
+    @contextlib.contextmanager
+    def without_scope(self) -> Iterator[str]:
+        """The expression for any frame of the selected thread, with its variables by address."""
+        pointers = {name: f"_gompd_{index}" for index, name in enumerate(self._variables)}
+        try:
+            for name, symbol in self._variables.items():
+                gdb.set_convenience_variable(pointers[name], symbol.value().address)
+            yield self._token.sub(
+                lambda token: f"(*${pointers[token[1]]})" if token[1] in pointers else token[0],
+                self.expression)
+        finally:
+            for pointer in pointers.values():
+                gdb.set_convenience_variable(pointer, None)
+
+
+class _Member(NamedTuple):
+    number: int
+    lwp: int
+    level: int | None  # of its innermost frame in which the names mean what they mean here
+
+
+def _frames(look: Look, region: OmpRegion, lwp: int, first: int = 0) -> Iterator[gdb.Frame]:
+    """A member's frames of the program within `region`."""
+    first, end = max(first, first_level_in(look, lwp, region)), end_level_in(look, lwp, region)
+    look.stacks.select(lwp)
+    for frame in itertools.islice(frames_from(frame_at(first)), MAX_FRAMES):
+        if end is not None and frame.level() >= end:
+            return
+        if look.is_program(code_address(frame)):
+            yield frame
+
+
+def _names_here(look: Look, region: OmpRegion, lwps: list[int], expression: str) -> _Names:
+    """In the first frame that knows them: from the selected one outwards, then in the others."""
+    failure = None
+    starts = [(look.stacks.selected_lwp or 0, look.stacks.selected_level())]
+    for lwp, first in starts + [(lwp, 0) for lwp in lwps]:
+        for frame in _frames(look, region, lwp, first):
+            frame.select()
+            try:
+                output_of(f"whatis {expression}")
+                return _Names(frame, expression)
+            except gdb.error as error:
+                failure = failure or error
+    raise failure or Unavailable("No member of the team is in the region's body.")
+
+
+def _level_of(names: _Names, frames: Iterator[gdb.Frame]) -> int | None:
+    for frame in frames:
+        with contextlib.suppress(gdb.error):
+            if _Names(frame, names.expression).meaning == names.meaning:
+                return int(frame.level())
+    return None
+
+
+def _find_members(look: Look, expression: str) -> tuple[_Names, list[_Member]]:
+    region = look.selected_team()
+    present = {member.thread_num: member.lwp for member, _ in look.listed(region.handle.members)
+               if member.lwp is not None and member.lwp in look.stacks.threads}
+    names = _names_here(look, region, list(present.values()), expression)
+    return names, [_Member(number, lwp, _level_of(names, _frames(look, region, lwp)))
+                   for number, lwp in present.items()]
+
+
+def _value_in(member: _Member, names: _Names, letters: str) -> str:
+    frame = None if member.level is None else frame_at(member.level)
+    try:
+        if frame is not None:
+            frame.select()
+            return output_of(f"output{letters} {names.expression}")
+        if names.needs_frame:
+            return _OUT_OF_SCOPE
+        with names.without_scope() as expression:
+            return output_of(f"with language {names.language} -- output{letters} {expression}")
+    except gdb.error as error:
+        if "called from GDB" in str(error):
+            raise _CallStopped(str(error)) from None
+        return f"<error: {error}>"
+
+
+class Print(Command):
+    """Print an expression's value in every member of the team; equal values are folded.
+Usage: omp print[/FMT] EXPR
+
+Each member's own private and threadprivate copies are used.  A name means what it means in the
+selected frame, or else in the nearest frame that knows it.  A member that has no frame with those
+variables shows <not in scope>.  A function in EXPR is called in each member, one at a time."""
+
+    name = "omp print"
+    category = gdb.COMMAND_DATA
+
+    def complete(self, text: str, word: str | None) -> object:
+        return gdb.COMPLETE_EXPRESSION
+
+    def run(self, argument: str) -> None:
+        letters = argument.split()[0] if argument.startswith("/") else ""
+        expression = argument[len(letters):].strip()
+        if not expression:
+            raise self.misused()
+        with looking() as look:
+            names, members = _find_members(look, expression)
+        values: dict[str, list[int]] = {}
+        stacks = Stacks(look.target.inferior)
+        with contextlib.ExitStack() as undo:
+            if "(" in expression and not look.target.is_core:
+                undo.enter_context(gdb.with_parameter("scheduler-locking", "on"))
+            try:
+                for member in members:
+                    stacks.select(member.lwp)
+                    values.setdefault(_value_in(member, names, letters), []).append(member.number)
+            except KeyboardInterrupt:
+                stacks.restore()
+                raise
+            stacks.restore()
+        labels = ["Num", *map(ranges, values.values())]
+        width = max(map(len, labels))
+        for label, value in zip(labels, (expression, *values)):
+            write(f"{'' if index else label:{width}}  {line}"
+                  for index, line in enumerate(value.splitlines() or [""]))

@@ -1,0 +1,77 @@
+"""What GDB calls each architecture's registers."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import gdb
+
+from ..target import NO_SYSCALL, Registers
+from .modules import read_memory
+
+
+class Machine(NamedTuple):
+    registers: dict[int, str]  # by DWARF number
+    arguments: tuple[str, ...] = ()  # those that pass the first integer arguments
+    syscall: str | None = None
+
+
+def _series(prefix: str, first: int, last: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}{number}" for number in range(first, last + 1))
+
+
+def _numbered(*names: str) -> dict[int, str]:
+    return dict(enumerate(names))
+
+
+_I386 = Machine(_numbered("eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip", "eflags"),
+                syscall="orig_eax")
+
+# By the start of GDB's name for the architecture; the first that matches.
+_MACHINES = {
+    "i386:x86-64": Machine({**_numbered("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
+                                        *_series("r", 8, 15), "rip"), 49: "eflags"},
+                           ("rdi", "rsi", "rdx", "rcx", "r8", "r9"), "orig_rax"),
+    "i386": _I386,
+    "aarch64": Machine(_numbered(*_series("x", 0, 30), "sp"), _series("x", 0, 7)),
+    "powerpc": Machine(_numbered(*_series("r", 0, 31)), _series("r", 3, 10)),
+    "s390": Machine(_numbered(*_series("r", 0, 15)), _series("r", 2, 6)),
+    "riscv": Machine(_numbered(*_series("x", 0, 31)), _series("a", 0, 7)),
+}
+
+
+def machine_of(architecture: gdb.Architecture) -> Machine:
+    name = architecture.name()
+    return next((machine for prefix, machine in _MACHINES.items() if name.startswith(prefix)),
+                Machine({}))
+
+
+def read_register(frame: gdb.Frame, name: str) -> int | None:
+    try:
+        value = frame.read_register(name)
+        return int(value) & ((1 << 8 * value.type.sizeof) - 1)
+    except (gdb.error, ValueError):
+        return None
+
+
+def read_registers(frame: gdb.Frame, machine: Machine) -> Registers:
+    values = {}
+    for number, name in machine.registers.items():
+        value = read_register(frame, name)
+        if value is not None:
+            values[number] = value
+    syscall = read_register(frame, machine.syscall) if machine.syscall else None
+    if syscall is not None and syscall & 1 << 31:
+        syscall = NO_SYSCALL
+    return Registers(frame.pc(), values, syscall)
+
+
+def read_argument(frame: gdb.Frame, index: int) -> int | None:
+    """An integer or pointer argument, at a function's first instruction."""
+    machine = machine_of(frame.architecture())
+    if machine is _I386:
+        address = int(frame.read_register("sp")) + 4 * (index + 1)
+        return int.from_bytes(read_memory(address, 4), "little")
+    if index >= len(machine.arguments):
+        return None
+    return read_register(frame, machine.arguments[index])

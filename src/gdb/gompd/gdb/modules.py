@@ -1,0 +1,184 @@
+"""The loaded files, with their minimal symbols and types.
+
+GDB's Python API has no minimal symbols and no sections, so this reads the output of commands.
+Nothing here parses an expression, whose meaning would depend on the selected frame's language.
+"""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import os
+import re
+
+import gdb
+
+from ..errors import ReadError
+from ..target import Symbol
+
+PAGE_SIZE = 4096
+HEADER_BYTES = 512  # the ELF header and the program headers, which give every segment's size
+
+_SECTION = re.compile(r"^\s*0x(\w+) - 0x(\w+) is (\S+)(?: in (.*))?$", re.MULTILINE)
+_SYMBOL_AT = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
+# The linker's and the start-up files' labels have no size, so GDB extends them to the next symbol.
+_LABELS = frozenset(("__bss_start", "_edata", "_end", "__data_start", "data_start", "__TMC_END__",
+                     "__dso_handle", "_init", "_fini", "frame_dummy"))
+_SYSTEM = re.compile(r"(libc|libpthread|libm|librt|libdl|libgcc_s|libstdc\+\+|libgfortran)[.-]"
+                     r"|ld(64)?[.-]|system-supplied DSO")
+
+
+def output_of(command: str) -> str:
+    return str(gdb.execute(command, to_string=True))
+
+
+def quietly(command: str) -> str:
+    """For a command that stops or selects: GDB's notices of that bypass `to_string`."""
+    with gdb.with_parameter("suppress-cli-notifications", True):
+        return output_of(command)
+
+
+class Module:
+    def __init__(self, objfile: gdb.Objfile, sections: dict[str, tuple[int, int]]) -> None:
+        self.objfile = objfile
+        self.path: str = objfile.filename
+        self.name = os.path.basename(self.path)
+        self.sections = sections
+        self.start = min(start for start, _ in sections.values()) // PAGE_SIZE * PAGE_SIZE
+        self.end = max(end for _, end in sections.values())
+        self.is_system = bool(_SYSTEM.match(self.name))
+        self._table: str | None = None
+
+    def _objfiles(self) -> list[gdb.Objfile]:
+        return [objfile for objfile in gdb.objfiles() if self.objfile in (objfile, objfile.owner)]
+
+    @property
+    def symbols_read(self) -> bool:
+        return self._table is not None
+
+    def find(self, name: str) -> int | None:
+        """The address at which it defines `name`."""
+        if self._table is None:
+            files = (re.sub(r"(\W)", r"\\\1", objfile.filename) for objfile in self._objfiles())
+            self._table = "".join(output_of(f"maint print msymbols -objfile {file}")
+                                  for file in files)
+        # A line is "[12] T 0x1f40 NAME section .text".  Capitals are global, and S is an import.
+        found = {}
+        for match in re.finditer(f" {re.escape(name)}(?:@@\\S+)? section ", self._table):
+            kind, address = self._table[max(match.start() - 32, 0):match.start()].split()[-2:]
+            if kind in "TDBGtdbg":
+                found[kind.isupper()] = int(address, 16)
+        return found.get(True, found.get(False))
+
+    def find_type(self, name: str) -> gdb.Type | None:
+        for objfile in self._objfiles():
+            for domain in (gdb.SYMBOL_STRUCT_DOMAIN, gdb.SYMBOL_VAR_DOMAIN):
+                symbol = (objfile.lookup_static_symbol(name, domain)
+                          or objfile.lookup_global_symbol(name, domain))
+                if symbol is not None and symbol.addr_class == gdb.SYMBOL_LOC_TYPEDEF:
+                    found = symbol.type.strip_typedefs()
+                    if found.sizeof:
+                        return found
+        return None
+
+    def matches_memory(self) -> bool:
+        """False if the file that GDB has read is known not to be the one that was loaded."""
+        note = self.sections.get(".note.gnu.build-id")
+        try:
+            if note and self.objfile.build_id:
+                expected = bytes.fromhex(self.objfile.build_id)
+                return read_memory(note[1] - len(expected), len(expected)) == expected
+            with open(self.path, "rb") as file:
+                return read_memory(self.start, HEADER_BYTES) == file.read(HEADER_BYTES)
+        except (OSError, ReadError):
+            return True
+
+
+def read_memory(address: int, size: int) -> bytes:
+    try:
+        return bytes(gdb.selected_inferior().read_memory(address, size)) if size else b""
+    except gdb.MemoryError:
+        raise ReadError() from None
+
+
+def find_member(struct: gdb.Type, name: str) -> tuple[int, int] | None:
+    """The offset and size of a member, which may lie in an unnamed struct or union."""
+    if struct.code not in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
+        return None
+    for field in struct.fields():
+        kind = field.type.strip_typedefs()
+        if field.name == name:
+            return None if field.bitsize else (field.bitpos // 8, kind.sizeof)
+        inner = None if field.name else find_member(kind, name)
+        if inner is not None:
+            return field.bitpos // 8 + inner[0], inner[1]
+    return None
+
+
+def function_addresses(name: str) -> list[int]:
+    """Every function of this name, in any module."""
+    try:
+        return [place.pc for place in gdb.decode_line(f"-qualified -function {name}")[1] or ()]
+    except gdb.error:
+        return []
+
+
+class Modules:
+    """The selected inferior's modules, in the order of loading.  Good until they change."""
+
+    def __init__(self) -> None:
+        objfiles = [objfile for objfile in gdb.objfiles() if objfile.owner is None]
+        sections: dict[str, dict[str, tuple[int, int]]] = {}
+        # A core's own segments come first, and are no file's.
+        listing = output_of("info files").rpartition("Local exec file:")[2]
+        for start, end, section, path in _SECTION.findall(listing):
+            if section != ".tbss":
+                path = path or gdb.current_progspace().filename
+                sections.setdefault(path, {})[section] = int(start, 16), int(end, 16)
+        self.all = [Module(objfile, sections[objfile.filename]) for objfile in objfiles
+                    if objfile.filename in sections]
+        self._by_address = sorted(self.all, key=lambda module: module.start)
+        self._starts = [module.start for module in self._by_address]
+        self._symbols: dict[int, Symbol | None] = {}
+        self.defining = functools.lru_cache(maxsize=None)(self._defining)
+        self.lookup = functools.lru_cache(maxsize=None)(self._lookup)
+
+    def at(self, address: int) -> Module | None:
+        index = bisect.bisect_right(self._starts, address) - 1
+        if index >= 0 and address < self._by_address[index].end:
+            return self._by_address[index]
+        return None
+
+    def _defining(self, name: str) -> list[Module]:
+        """The modules that may define `name`: this spares listing a large program's symbols."""
+        homes = {self.at(address) for address in function_addresses(name)}
+        if homes:
+            return [module for module in self.all if module in homes]
+        try:
+            output_of(f"with language c -- info address {name}")
+        except gdb.error:
+            return []
+        return self.all
+
+    def _lookup(self, name: str, module_name: str | None = None) -> int | None:
+        named = [module for module in self.all if module_name in (module.path, module.name)]
+        for module in named or self.all:
+            if module.symbols_read or module in self.defining(name):
+                address = module.find(name)
+                if address is not None:
+                    return address
+        return None
+
+    def symbol_at(self, address: int) -> Symbol | None:
+        if address not in self._symbols:
+            self._symbols[address] = self._symbol_at(address)
+        return self._symbols[address]
+
+    def _symbol_at(self, address: int) -> Symbol | None:
+        module = self.at(address)
+        if module is None:
+            return None
+        match = _SYMBOL_AT.match(output_of(f"with print demangle off -- info symbol {address:#x}"))
+        if match is None or match[1] in _LABELS:
+            return Symbol(module.start, module.end)
+        return Symbol(module.start, module.end, address - int(match[2] or 0), match[1])

@@ -1,0 +1,102 @@
+"""Finds and opens the copies of libgomp in the selected inferior."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import gdb
+
+from ..errors import Incompatible, Unavailable
+from ..handles import AddressSpace
+from ..library import Library
+from .loading import choose_library
+from .modules import Module, Modules, output_of
+from .target import InferiorTarget
+from .text import warn
+
+LIBGOMP_MARKER = "GOMP_PLUGIN_fatal"
+LLVM_MARKER = "__kmpc_fork_call"
+AGENT_MARKER = "gompd_bp_thread_begin"
+
+
+class Runtime(NamedTuple):
+    space: AddressSpace
+    module: Module
+
+
+class Process:
+    """Keeps only what cannot change while the same files stay loaded."""
+
+    def __init__(self) -> None:
+        self.target = InferiorTarget()
+        self._opened_with: tuple[Modules, Library] | None = None
+        self._runtimes: list[Runtime] = []
+
+    def modules_defining(self, name: str) -> list[Module]:
+        return [module for module in self.target.modules.defining(name) if module.find(name)]
+
+    def runtimes(self) -> list[Runtime]:
+        """At least one; else the exception's text says why there is none."""
+        with self.target.serving():
+            key = self.target.modules, choose_library(self.target)
+            if key != self._opened_with:
+                self._runtimes = self._open_all(key[1])
+                self._opened_with = key
+            return self._runtimes
+
+    def _open_all(self, library: Library) -> list[Runtime]:
+        runtimes, refusals = [], []
+        for module in self.modules_defining(LIBGOMP_MARKER) or self._linked_statically():
+            try:
+                self.check_file(module)
+                runtimes.append(Runtime(library.open(self.target, module.path), module))
+            except Incompatible as refusal:
+                refusals.append(f"{module.path}: {refusal}")
+        if not runtimes:
+            raise Incompatible("  ".join(refusals))
+        for sentence in refusals + [runtime.space.info().warning for runtime in runtimes]:
+            if sentence:
+                warn(sentence)
+        return runtimes
+
+    def check_file(self, libgomp: Module) -> None:
+        libc = [module for module in self.target.modules.all
+                if re.match(r"lib(c|pthread)[.-]", module.name)]
+        for module in (libgomp, *libc):
+            if not module.matches_memory():
+                raise Incompatible(f"{module.path} is not the file that the process loaded.  Show "
+                                   'GDB the right one with "set sysroot".')
+
+    def _linked_statically(self) -> list[Module]:
+        """A static link may have dropped the marker.  Raises if there is no libgomp at all."""
+        modules = self.modules_defining("gomp_global_icv")
+        if modules:
+            return modules
+        unread = re.search(r"\sNo\s+(.*libgomp.*)", output_of("info sharedlibrary"))
+        if unread:
+            raise Unavailable(f'GDB has not read {unread[1]}.  Show it the file with "set sysroot" '
+                              'or "set solib-search-path", or load it with "sharedlibrary".')
+        if self.modules_defining(LLVM_MARKER):
+            raise Incompatible("The program uses LLVM's or Intel's OpenMP runtime, and gompd reads "
+                               "only GCC's libgomp.")
+        raise Unavailable("The program has not loaded libgomp: it does not use OpenMP, or not yet.")
+
+
+_processes: dict[int, Process] = {}
+
+
+def has_process() -> bool:
+    inferior = gdb.selected_inferior()
+    return bool(inferior.pid and inferior.threads())
+
+
+def selected_process() -> Process:
+    if not has_process():
+        raise Unavailable('There is no process: use "run", "attach" or "core-file" first.')
+    for number in [number for number, old in _processes.items() if not old.target.is_valid()]:
+        del _processes[number]
+    number = gdb.selected_inferior().num
+    if number not in _processes:
+        _processes[number] = Process()
+    return _processes[number]

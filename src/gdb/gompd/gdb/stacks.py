@@ -1,0 +1,173 @@
+"""Threads' registers and frames at one stop."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from typing import Iterator
+
+import gdb
+
+from ..errors import Error
+from ..target import Frame, Registers
+from .machine import machine_of, read_register, read_registers
+
+# Changing threads empties GDB's frame cache, so a stack is unwound in runs that double.
+FIRST_RUN = 4
+
+
+def thread_id(thread: gdb.InferiorThread) -> str:
+    """As `info threads` shows it."""
+    inferiors = gdb.inferiors()
+    if len(inferiors) == 1 and inferiors[0].num == 1:
+        return str(thread.num)
+    return f"{thread.inferior.num}.{thread.num}"
+
+
+def proc_path(inferior: gdb.Inferior, name: str) -> str | None:
+    """A file in the process's /proc directory, if it runs on this machine."""
+    native = inferior.connection is not None and inferior.connection.type == "native"
+    return f"/proc/{inferior.pid}/{name}" if native else None
+
+
+def read_proc(inferior: gdb.Inferior, name: str) -> str:
+    path = proc_path(inferior, name)
+    try:
+        with open(path or "", errors="replace") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def _inner_id(inferior: gdb.Inferior, lwp: int) -> int:
+    """The id by which a process in another PID namespace knows its thread."""
+    match = re.search(r"^NSpid:.*\s(\d+)$", read_proc(inferior, f"task/{lwp}/status"), re.MULTILINE)
+    return int(match[1]) if match else lwp
+
+
+def frames_from(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
+    """`frame` and those outside it, as far as they can be unwound."""
+    while frame is not None:
+        yield frame
+        try:
+            frame = frame.older()
+        except gdb.error:
+            return
+
+
+def frame_at(level: int) -> gdb.Frame | None:
+    """Of the selected thread."""
+    return next(itertools.islice(frames_from(gdb.newest_frame()), level, None), None)
+
+
+def code_address(frame: gdb.Frame) -> int:
+    """An address within the instruction that the frame is at; a return address is beyond it."""
+    inner = frame.newer()
+    while inner is not None and inner.type() == gdb.INLINE_FRAME:
+        inner = inner.newer()
+    called = inner is not None and inner.type() in (gdb.NORMAL_FRAME, gdb.TAILCALL_FRAME)
+    return int(frame.pc()) - called
+
+
+class _Stack:
+    """The machine frames unwound so far."""
+
+    def __init__(self) -> None:
+        self.frames: list[Frame] = []
+        self.levels: list[int] = []  # GDB's level of the innermost frame that each stands for
+        self.ended = False
+        self.broken = False
+
+    def unwind(self, count: int) -> None:
+        self.frames, self.levels = [], []
+        first_level, interrupted = 0, False
+        try:
+            for level, frame in enumerate(frames_from(gdb.newest_frame())):
+                kind = frame.type()
+                if kind in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
+                    continue
+                self.frames.append(Frame(frame.pc(), read_register(frame, "sp") or 0, interrupted))
+                self.levels.append(first_level)
+                first_level, interrupted = level + 1, kind != gdb.NORMAL_FRAME
+                if len(self.frames) == count:
+                    return
+            self.broken = frame.unwind_stop_reason() not in (gdb.FRAME_UNWIND_NO_REASON,
+                                                             gdb.FRAME_UNWIND_OUTERMOST)
+        except gdb.error:
+            self.broken = True
+        self.ended = True
+
+
+class Stacks:
+    """Selects threads as it needs to; `restore` puts the user's selection back."""
+
+    def __init__(self, inferior: gdb.Inferior) -> None:
+        threads = sorted(inferior.threads(), key=lambda thread: thread.num)
+        self.threads = {thread.ptid[1] or thread.ptid[0]: thread for thread in threads}
+        self.pid = _inner_id(inferior, inferior.pid)
+        if self.pid != inferior.pid:
+            self.threads = {_inner_id(inferior, lwp): thread
+                            for lwp, thread in self.threads.items()}
+        self._machine = machine_of(inferior.architecture())
+        self._registers: dict[int, Registers | None] = {}
+        self._stacks: dict[int, _Stack] = {}
+        self._thread = gdb.selected_thread()
+        self._frame: gdb.Frame | None = None
+        self._moved = False
+        self.selected_lwp = next((lwp for lwp, thread in self.threads.items()
+                                  if thread is self._thread), None)
+
+    def select(self, lwp: int) -> None:
+        if not self._moved and self._thread is not None and self._thread.is_stopped():
+            self._frame = gdb.selected_frame()
+        self._moved = True
+        self.threads[lwp].switch()
+
+    def restore(self) -> None:
+        if self._moved and self._thread is not None and self._thread.is_valid():
+            self._thread.switch()
+            if self._frame is not None and self._frame.is_valid():
+                self._frame.select()
+        self._moved = False
+
+    def selected_level(self) -> int:
+        """Of the frame that the user has selected."""
+        self.restore()
+        return int(gdb.selected_frame().level())
+
+    def registers(self, lwp: int) -> Registers | None:
+        if lwp not in self._registers and lwp in self.threads:
+            try:
+                self.select(lwp)
+                self._registers[lwp] = read_registers(gdb.newest_frame(), self._machine)
+            except gdb.error:
+                self._registers[lwp] = None
+        return self._registers.get(lwp)
+
+    def frame(self, lwp: int, index: int) -> Frame | None:
+        if lwp not in self.threads:
+            raise Error(f"GDB knows no thread with LWP {lwp}")
+        stack = self._stacks.get(lwp) or self._stacks.setdefault(lwp, _Stack())
+        if index >= len(stack.frames) and not stack.ended:
+            self.select(lwp)
+            stack.unwind(max(FIRST_RUN, 2 * (index + 1)))
+        if index < len(stack.frames):
+            return stack.frames[index]
+        if stack.broken:
+            raise Error("GDB could not unwind the stack")
+        return None
+
+    def frames(self, lwp: int) -> Iterator[Frame]:
+        """As far as they can be unwound."""
+        for index in itertools.count():
+            try:
+                frame = self.frame(lwp, index)
+            except Error:
+                return
+            if frame is None:
+                return
+            yield frame
+
+    def level_of(self, lwp: int, index: int) -> int | None:
+        """GDB's number for a machine frame, or for the innermost function inlined into it."""
+        return None if self.frame(lwp, index) is None else self._stacks[lwp].levels[index]

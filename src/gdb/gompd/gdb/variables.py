@@ -1,0 +1,121 @@
+"""Names the variable at an address as the source spells it: "cells[1].lock"."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Iterator
+
+import gdb
+
+from .places import demangled
+from .stacks import frames_from
+from .target import InferiorTarget
+
+MAX_FRAMES = 256  # of one thread, searched for a local variable
+MAX_STACK_DISTANCE = 1 << 30  # from a thread's stack pointer up to a variable on that stack
+
+_LOCK_TYPES = frozenset(("omp_lock_t", "omp_nest_lock_t", "pthread_mutex_t", "std::mutex",
+                         "std::recursive_mutex"))
+
+
+def _is_lock(kind: gdb.Type) -> bool:
+    while kind.name not in _LOCK_TYPES and kind.code == gdb.TYPE_CODE_TYPEDEF:
+        kind = kind.target()
+    return kind.name in _LOCK_TYPES
+
+
+def _path(kind: gdb.Type, offset: int, fortran: bool) -> str | None:
+    """The subscripts and members that lead to `offset` in an object of this type."""
+    plain = kind.strip_typedefs()
+    if _is_lock(kind) or plain.code not in (gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_STRUCT):
+        return None if offset else ""
+    if plain.code == gdb.TYPE_CODE_ARRAY:
+        subscripts = []
+        while plain.code == gdb.TYPE_CODE_ARRAY and plain.target().sizeof:
+            kind = plain.target()
+            index, offset = divmod(offset, kind.sizeof)
+            subscripts.append(str(plain.range()[0] + index))
+            plain = kind.strip_typedefs()
+        rest = _path(kind, offset, fortran) if subscripts else None
+        if rest is None:
+            return None
+        if fortran:
+            return f"({','.join(reversed(subscripts))}){rest}"
+        return f"[{']['.join(subscripts)}]{rest}"
+    for field in plain.fields():
+        position = getattr(field, "bitpos", None)  # a static member has none
+        if position is not None and 0 <= offset - position // 8 < field.type.sizeof:
+            rest = _path(field.type, offset - position // 8, fortran)
+            if rest is not None:
+                named = field.name and not field.is_base_class
+                return f"{'%' if fortran else '.'}{field.name}{rest}" if named else rest
+    return None
+
+
+def _name_within(symbol: gdb.Symbol, frame: gdb.Frame | None, address: int) -> str | None:
+    try:
+        value = symbol.value() if frame is None else symbol.value(frame)
+        if value.address is None or not 0 <= address - int(value.address) < value.type.sizeof:
+            return None
+        fortran = ".f" in symbol.symtab.filename.lower()[-4:]
+        path = _path(value.type, address - int(value.address), fortran)
+    except (gdb.error, TypeError):  # optimized out, or in need of a frame
+        return None
+    return None if path is None else f"{symbol.print_name}{path}"
+
+
+def blocks_of(frame: gdb.Frame) -> Iterator[gdb.Block]:
+    """The blocks of the frame's own function that are in scope, the innermost first."""
+    try:
+        block = frame.block()
+    except RuntimeError:
+        return
+    while block is not None and not block.is_static:
+        yield block
+        block = None if block.function else block.superblock
+
+
+class Variables:
+    def __init__(self, target: InferiorTarget) -> None:
+        self._target = target
+        self._names: dict[int, str | None] = {}
+
+    def name_at(self, address: int) -> str | None:
+        """From the debug information alone."""
+        if address not in self._names:
+            self._names[address] = self._find(address)
+        return self._names[address]
+
+    def describe(self, address: int) -> str:
+        """Its name, else its symbol, else the address."""
+        name, symbol = self.name_at(address), self._target.symbol_at(address)
+        if name is None and symbol is not None and symbol.start is not None:
+            offset = address - symbol.start
+            name = demangled(symbol.name) + (f"+{offset}" if offset else "")
+        return name or f"{address:#x}"
+
+    def _find(self, address: int) -> str | None:
+        stacks, symbol = self._target.stacks, self._target.symbol_at(address)
+        if symbol is None:
+            tops = [(frame.sp, lwp) for lwp in stacks.threads
+                    for frame in itertools.islice(stacks.frames(lwp), 1)
+                    if 0 <= address - frame.sp < MAX_STACK_DISTANCE]
+            return self._in_frames(max(tops)[1], address) if tops else None
+        if symbol.start is None:
+            return None
+        name = demangled(symbol.name)
+        for variable in (gdb.lookup_global_symbol(name), *gdb.lookup_static_symbols(name)):
+            found = variable and _name_within(variable, None, address)
+            if found:
+                return str(found)
+        # A function's static variable, as those of a Fortran program are, is in its block.
+        return next(filter(None, (self._in_frames(lwp, address) for lwp in stacks.threads)), None)
+
+    def _in_frames(self, lwp: int, address: int) -> str | None:
+        self._target.stacks.select(lwp)
+        names = [_name_within(symbol, frame, address)
+                 for frame in itertools.islice(frames_from(gdb.newest_frame()), MAX_FRAMES)
+                 for block in blocks_of(frame) for symbol in block
+                 if symbol.is_variable or symbol.is_argument]
+        # Inner frames know it too, if it is shared or passed by reference; the outermost owns it.
+        return next(filter(None, reversed(names)), None)

@@ -1,0 +1,93 @@
+"""The private interface of src/inspect, which ompstack and the GDB plugin share."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_uint, c_uint64, c_void_p
+
+from . import abi, paths
+from .abi import returning_rc
+
+PROCESS_CORE = 1
+PROCESS_BIG_ENDIAN = 2
+PROCESS_HAS_FAULT_ADDRESS = 8
+PROCESS_HAS_HANDLERS = 16
+MAPPING_NO_ACCESS = 1
+MAPPING_EXECUTABLE = 2
+RENDER_VERDICT = 3
+
+
+def _words(*names: str) -> list[tuple[str, type]]:
+    return [(name, c_uint64) for name in names]
+
+
+class inspect_process_t(Structure):
+    _fields_ = [*_words("flags", "pid"), ("program", c_char_p), ("host", c_char_p),
+                *_words("rank", "pointer_size", "signal", "signal_lwp", "fault_address", "handlers",
+                        "stack_limit", "time", "pause_ns")]
+
+
+class inspect_thread_t(Structure):
+    _fields_ = _words("lwp", "flags", "inner_lwp")
+
+
+class inspect_thread_details_t(Structure):
+    _fields_ = [("flags", c_uint64), ("name", c_char_p), ("cpus", c_void_p),
+                *_words("cpu_words", "cpu_time_ns", "switches")]
+
+
+class inspect_module_t(Structure):
+    _fields_ = [("path", c_char_p), *_words("start", "end")]
+
+
+class inspect_mapping_t(Structure):
+    _fields_ = _words("start", "end", "flags")
+
+
+class inspect_location_t(Structure):
+    _fields_ = [("function", c_char_p), ("file", c_char_p), ("line", c_uint64)]
+
+
+class inspect_host_t(Structure):
+    _fields_ = [
+        ("context", c_void_p),
+        ("get_process", returning_rc(c_void_p, POINTER(inspect_process_t))),
+        ("get_thread", returning_rc(c_void_p, c_uint64, POINTER(inspect_thread_t))),
+        ("get_module", returning_rc(c_void_p, c_uint64, POINTER(inspect_module_t))),
+        ("read_memory", returning_rc(c_void_p, c_uint64, c_uint64, c_void_p)),
+        ("lookup_symbol", returning_rc(c_void_p, c_char_p, c_char_p, POINTER(c_uint64))),
+        *abi.TOOL_CALLBACKS,
+        ("get_thread_details", returning_rc(c_void_p, c_uint64, POINTER(inspect_thread_details_t))),
+        ("get_mapping", returning_rc(c_void_p, c_uint64, POINTER(inspect_mapping_t))),
+        ("get_location", returning_rc(c_void_p, c_uint64, c_uint64, POINTER(inspect_location_t))),
+        ("get_variable", returning_rc(c_void_p, c_uint64, POINTER(c_char_p))),
+        # A debugger holds its target still and gives its own warnings, so these stay NULL.
+        ("get_warning", c_void_p),
+        ("stop", c_void_p),
+        ("resume", c_void_p),
+        ("keep_reads", c_void_p),
+    ]
+
+
+class render_options_t(Structure):
+    _fields_ = [("format", c_int), ("color", c_bool), ("runtime_frames", c_bool), ("full", c_bool),
+                ("width", c_uint)]
+
+
+@functools.lru_cache(maxsize=None)
+def load() -> ctypes.CDLL:
+    library = ctypes.CDLL(paths.inspect())
+    for name, result, parameters in (
+        ("inspect_open", c_void_p, [POINTER(inspect_host_t)]),
+        ("inspect_close", None, [c_void_p]),
+        ("inspect_look", c_int, [c_void_p, c_uint64, POINTER(c_void_p)]),
+        ("inspect_error", c_char_p, [c_void_p]),
+        ("report_process_free", None, [c_void_p]),
+        ("render_process", c_bool, [c_void_p, POINTER(render_options_t), c_void_p]),
+        ("open_memstream", c_void_p, [POINTER(c_void_p), POINTER(ctypes.c_size_t)]),
+        ("fclose", c_int, [c_void_p]),
+    ):
+        function = getattr(library, name)
+        function.restype, function.argtypes = result, parameters
+    return library

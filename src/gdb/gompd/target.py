@@ -1,0 +1,82 @@
+"""What a debugger supplies so that the library can read a process."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+from typing import ContextManager, Literal, Mapping, NamedTuple
+
+from .errors import WriteError
+
+NO_SYSCALL = -2
+
+
+class Registers(NamedTuple):
+    pc: int
+    values: Mapping[int, int]  # by DWARF number; x86-64's rflags is 49
+    syscall: int | None = None  # the kernel's record (orig_rax), or NO_SYSCALL
+
+
+class Frame(NamedTuple):
+    """A machine frame.  Inlined functions and deduced tail calls are not frames."""
+
+    pc: int  # in outer frames, the return address
+    sp: int
+    interrupted: bool = False  # a signal stopped it, so `pc` is not a return address
+
+
+class Symbol(NamedTuple):
+    """The loaded file that holds an address and, if one covers it, the symbol."""
+
+    module_start: int
+    module_end: int
+    start: int | None = None
+    name: str = ""  # as in the symbol table
+
+
+class Target(abc.ABC):
+    """One process or core file.
+
+    A method returns None for what does not exist, and raises a gompd.Error to give the library
+    that code.  Any other exception ends the library's call and comes out of it.
+    """
+
+    pointer_size: int = 8
+    byte_order: Literal["little", "big"] = "little"
+
+    @abc.abstractmethod
+    def read_memory(self, address: int, size: int) -> bytes:
+        """All `size` bytes, or ReadError."""
+
+    @abc.abstractmethod
+    def lookup_symbol(self, name: str, module: str | None) -> int | None:
+        """The address of a definition, never of an import.
+
+        `module` is the path or base name of the loaded file to look in; None is any.
+        """
+
+    def write_memory(self, address: int, data: bytes) -> None:
+        """Only the agent's events and serializing need this."""
+        raise WriteError()
+
+    def registers(self, lwp: int) -> Registers | None:
+        return None
+
+    def frame(self, lwp: int, index: int) -> Frame | None:
+        """Index 0 is the innermost.  None past the outermost; Error where unwinding broke off."""
+        return None
+
+    def symbol_at(self, address: int) -> Symbol | None:
+        return None
+
+    def type_size(self, module_address: int, name: str) -> int | None:
+        """The size of a struct or typedef in the loaded file that holds `module_address`."""
+        return None
+
+    def member(self, module_address: int, name: str, member: str) -> tuple[int, int] | None:
+        """The offset and size of a member of that type, which may lie in an unnamed union."""
+        return None
+
+    def serving(self) -> ContextManager[object]:
+        """Entered around each call of the library: the place to save and restore a selection."""
+        return contextlib.nullcontext()
