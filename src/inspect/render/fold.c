@@ -33,20 +33,26 @@ likeness_t like_place(likeness_t so_far, const report_frame_t *frame)
     return like_number(like_text(like_text(so_far, frame->function), frame->file), frame->line);
 }
 
-/* An array's capacity is its count rounded up to a power of two. */
-static void *make_room(void *items, size_t count, size_t size)
+void *array_make_room(void *items, size_t count, size_t size)
 {
     return count & (count - 1) ? items : reallocarray(items, count ? 2 * count : 1, size);
 }
 
 bool numbers_append(struct numbers *numbers, int64_t number)
 {
-    int64_t *items = make_room(numbers->items, numbers->count, sizeof *items);
+    int64_t *items = array_make_room(numbers->items, numbers->count, sizeof *items);
     if (!items)
         return false;
     numbers->items = items;
     items[numbers->count++] = number;
     return true;
+}
+
+int numbers_compare(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left;
+    int64_t b = *(const int64_t *)right;
+    return (a > b) - (a < b);
 }
 
 static int compare_likeness(const void *left, const void *right)
@@ -64,7 +70,7 @@ static void free_group(void *group)
 
 static struct group *add_group(struct fold *fold, likeness_t likeness, int64_t member)
 {
-    struct group **groups = make_room(fold->groups, fold->count, sizeof(struct group *));
+    struct group **groups = array_make_room(fold->groups, fold->count, sizeof(struct group *));
     if (!groups)
         return NULL;
     fold->groups = groups;

@@ -13,6 +13,10 @@ likeness_t like_text(likeness_t so_far, const char *text);
 /* By function, file and line.  `frame` may be NULL. */
 likeness_t like_place(likeness_t so_far, const report_frame_t *frame);
 
+/* Makes room for one more item in an array that only this call has grown, so that its capacity is
+   its count rounded up to a power of two.  NULL, with the array intact, if there is no memory. */
+void *array_make_room(void *items, size_t count, size_t size);
+
 struct numbers {
     int64_t *items;
     size_t count;
@@ -20,6 +24,8 @@ struct numbers {
 
 /* False if there is no memory. */
 bool numbers_append(struct numbers *numbers, int64_t number);
+/* For qsort and bsearch. */
+int numbers_compare(const void *left, const void *right);
 
 struct group {
     likeness_t likeness;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "escape.h"
+#include "fold.h"
 
 #define TEXT_WIDTH 100
 #define NARROWEST_WIDTH 60
@@ -118,16 +119,9 @@ void page_count(struct page *page, size_t count, const char *noun)
     page_add(page, "%zu %s%s", count, noun, count == 1 ? "" : hisses ? "es" : "s");
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left;
-    int64_t b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 void page_numbers(struct page *page, const char *noun, int64_t *numbers, size_t count)
 {
-    qsort(numbers, count, sizeof *numbers, compare_numbers);
+    qsort(numbers, count, sizeof *numbers, numbers_compare);
     page_add(page, "%s%s ", noun, count == 1 ? "" : "s");
     size_t ranges = page_limit(page, count, MAX_RANGES);
     size_t first = 0;
