@@ -25,8 +25,10 @@ void watch_close(struct watch *watch);
 /* As inspect_glance: stops nothing. */
 bool watch_glance(struct watch *watch, bool *suspect, struct failure *failure);
 
-/* Makes the next report a crash's.  `fault_address` may be NULL. */
-void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t *fault_address);
+/* Makes the next report a crash's.  `fault_address` may be NULL.  If the thread is in a signal
+   handler, `context` is the address of its ucontext_t, whose registers stand for the thread's. */
+void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t *fault_address,
+                     uint64_t context);
 
 /* `flags` are inspect_look's. */
 report_process_t *watch_look(struct watch *watch, uint64_t flags, struct failure *failure);

@@ -30,6 +30,7 @@ struct options {
     enum color color;
     const char *output; /* with its % escapes; NULL for the standard stream */
     bool runtime_frames;
+    bool full;
     unsigned fail_on; /* bit N: report_verdict_t N */
 
     bool children;

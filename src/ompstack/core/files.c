@@ -1,0 +1,236 @@
+#include "files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MODULE_LIMIT = 8192, DYNAMIC_ENTRY_LIMIT = 1024 };
+
+/* The public start of the loader's struct link_map, in words. */
+enum { LINK_BIAS, LINK_NAME, LINK_DYNAMIC, LINK_NEXT, LINK_WORDS };
+
+static uint64_t auxv_value(const struct core *core, uint64_t type)
+{
+    return target_auxv_value(&core->target, core->auxv, core->auxv_size, type);
+}
+
+static void try_in(struct core *core, struct module *module, const char *directory,
+                   const char *name)
+{
+    char *path = text_format("%s/%s", directory, name + (name[0] == '/'));
+    module_try_file(module, path, &core->held);
+    free(path);
+}
+
+static void try_beside(struct core *core, struct module *module, const char *file)
+{
+    char *directory = path_directory(file);
+    try_in(core, module, directory, path_base(module->path));
+    free(directory);
+}
+
+/* Any place will do, since a file is taken only if it matches. */
+static void find_file(struct core *core, struct module *module)
+{
+    const struct target *target = &core->target;
+    const char *sysroot = target->options->sysroot;
+    if (sysroot) {
+        for (const char *tail = module->path; tail && *tail && !module->elf;
+             tail = strchr(tail + 1, '/'))
+            try_in(core, module, sysroot, tail);
+        char *under_usr = text_format("usr%s", module->path);
+        try_in(core, module, sysroot, under_usr);
+        free(under_usr);
+    }
+    module_try_file(module, module->path, &core->held);
+    if (target->executable && target->executable->file)
+        try_beside(core, module, target->executable->file);
+    try_beside(core, module, core->path);
+    module_copy_from_memory(module, &core->held);
+}
+
+static bool refuse_executable(const struct core *core, const char *given, struct failure *failure)
+{
+    int fd = open_regular(given);
+    if (fd < 0)
+        return failure_set(failure, FAILURE_OTHER, "cannot open %s: %s. Check the path.", given,
+                           errno == ESPIPE ? "it is not a regular file" : strerror(errno));
+    close(fd);
+    return failure_set(failure, FAILURE_OTHER,
+                       "%s does not match the program that dumped %s (%s). Give the very build "
+                       "that ran.",
+                       given, core->path, core->target.program ? core->target.program : "unnamed");
+}
+
+static struct module *new_mapped_module(struct core *core, const struct file_mapping *first)
+{
+    struct module *module =
+        module_new(first->path, first->start, &core->held, &core->target.search);
+    if (module && module->headers.segments.count
+        && !target_is_loaded(&core->target, &core->files, module)) {
+        module_free(module);
+        return NULL;
+    }
+    return module;
+}
+
+/* The mapping of the first page of the file that is mapped at `address`. */
+static const struct file_mapping *first_mapping(const struct core *core, uint64_t address)
+{
+    const struct file_mapping *inside = ARRAY_FLOOR(core->files, address);
+    if (!inside || address >= inside->end)
+        return NULL;
+    const struct file_mapping *first = NULL;
+    for (size_t i = (size_t)(inside - core->files.items) + 1; i-- > 0;) {
+        const struct file_mapping *file = &core->files.items[i];
+        if (strcmp(file->path, inside->path) != 0 || (first && file->offset != 0))
+            break;
+        if (file->offset == 0)
+            first = file;
+    }
+    return first;
+}
+
+static void add_mapped_modules(struct core *core)
+{
+    struct target *target = &core->target;
+    size_t count = 0;
+    ARRAY_EACH(file, core->files)
+    {
+        if (file->offset != 0 || target_module(target, file->start)
+            || (target->executable && file->start == target->executable->start))
+            continue;
+        struct module *module = new_mapped_module(core, file);
+        if (module && count++ < MODULE_LIMIT)
+            find_file(core, module);
+        /* Without its first page, only its file can show that it is no mere data. */
+        if (module && count <= MODULE_LIMIT && target_is_loaded(target, &core->files, module))
+            target_add_module(target, module);
+        else
+            module_free(module);
+    }
+}
+
+/* Without a list of files, the executable starts on the page of its program headers. */
+static struct module *new_executable(struct core *core, const char *given)
+{
+    struct target *target = &core->target;
+    const struct file_mapping *first = first_mapping(core, auxv_value(core, AT_ENTRY));
+    if (first)
+        return new_mapped_module(core, first);
+    if (!auxv_value(core, AT_PHDR))
+        return NULL;
+    char *name = target_read_string(target, auxv_value(core, AT_EXECFN), PATH_MAX);
+    const char *path = name && name[0] ? name : given ? given : target->program;
+    struct module *module = module_new(path ? path : "", PAGE_START(auxv_value(core, AT_PHDR)),
+                                       &core->held, &target->search);
+    if (module)
+        module->entry = auxv_value(core, AT_ENTRY);
+    free(name);
+    return module;
+}
+
+/* The loader leaves the address of its struct r_debug in the executable's dynamic section. */
+static uint64_t find_link_map(struct target *target)
+{
+    const struct module *executable = target->executable;
+    const GElf_Phdr *dynamic = executable ? headers_find(&executable->headers, PT_DYNAMIC) : NULL;
+    size_t word = target->arch->word_size;
+    for (size_t i = 0; dynamic && i < DYNAMIC_ENTRY_LIMIT; i++) {
+        uint64_t at = executable->bias + dynamic->p_vaddr + 2 * i * word;
+        uint64_t tag;
+        uint64_t address;
+        if (!target_read_word(target, at, &tag) || tag == DT_NULL)
+            break;
+        if (tag == DT_DEBUG && target_read_word(target, at + word, &address)
+            && target_read_word(target, address + word, &address))
+            return address;
+    }
+    return 0;
+}
+
+static void add_linked_module(struct core *core, const uint64_t link[LINK_WORDS])
+{
+    struct target *target = &core->target;
+    char *name = target_read_string(target, link[LINK_NAME], PATH_MAX);
+    /* The kernel's own library has a name but no directory. */
+    if (name && strchr(name, '/')) {
+        struct module *module = module_new_linked(name, link[LINK_BIAS], link[LINK_DYNAMIC],
+                                                  &core->held, &target->search);
+        find_file(core, module);
+        if (!module->elf)
+            module->end = MAX(module->end, link[LINK_DYNAMIC] + 1);
+        target_add_module(target, module);
+    }
+    free(name);
+}
+
+static void add_linked_modules(struct core *core)
+{
+    struct target *target = &core->target;
+    uint64_t link[LINK_WORDS] = {[LINK_NEXT] = find_link_map(target)};
+    for (size_t count = 0; link[LINK_NEXT] && count < MODULE_LIMIT; count++) {
+        uint64_t at = link[LINK_NEXT];
+        for (size_t i = 0; i < LINK_WORDS; i++)
+            if (!target_read_word(target, at + i * target->arch->word_size, &link[i]))
+                return;
+        if (link[LINK_DYNAMIC] && !target_module(target, link[LINK_DYNAMIC]))
+            add_linked_module(core, link);
+    }
+}
+
+static void add_vdso(struct core *core)
+{
+    uint64_t start = auxv_value(core, AT_SYSINFO_EHDR);
+    if (!start || target_module(&core->target, start))
+        return;
+    struct module *module = module_new("[vdso]", start, &core->held, &core->target.search);
+    if (module && module_copy_from_memory(module, &core->held))
+        target_add_module(&core->target, module);
+    else
+        module_free(module);
+}
+
+bool files_find(struct core *core, const char *executable, struct failure *failure)
+{
+    struct target *target = &core->target;
+    struct module *program = new_executable(core, executable);
+    if (program) {
+        if (executable && !module_try_file(program, executable, &core->held)) {
+            module_free(program);
+            return refuse_executable(core, executable, failure);
+        }
+        find_file(core, program);
+        target_add_module(target, program);
+        target->executable = program;
+        free(target->program);
+        target->program = text_copy(path_base(program->path));
+    }
+    add_mapped_modules(core);
+    add_vdso(core);
+    add_linked_modules(core);
+    return true;
+}
+
+bool files_is_lost(const struct module *module)
+{
+    return !module->elf;
+}
+
+char *files_describe_loss(const struct core *core, const struct module *module)
+{
+    const char *remedy =
+        module == core->target.executable
+            ? "Give the program that ran, as in: ompstack CORE EXECUTABLE."
+            : "Copy the libraries from where the program ran, and name their directory with "
+              "--sysroot.";
+    if (!module->rejected)
+        return text_format("%s, which the core needs, is missing. %s", module->path, remedy);
+    if (strcmp(module->rejected, module->path) == 0)
+        return text_format("%s on disk does not match the one in the core. %s", module->path,
+                           remedy);
+    return text_format("%s does not match the core's %s. %s", module->rejected, module->path,
+                       remedy);
+}

@@ -1,0 +1,220 @@
+#include "source.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "symbols.h"
+
+struct range {
+    uint64_t start;
+    uint64_t end;
+    Dwarf_Die die;
+};
+
+typedef ARRAY(struct range) ranges_t;
+
+struct source_index {
+    bool has_units;
+    ranges_t units;
+    struct dict functions; /* a ranges_t for each unit that was asked about */
+    char *function;
+    char *file;
+};
+
+static void add_ranges(Dwarf_Die *die, void *data)
+{
+    ranges_t *ranges = data;
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start && start < end) /* the linker moves discarded code to 0 */
+            ARRAY_ADD(*ranges, (struct range){start, end, *die});
+}
+
+static bool find_range(const ranges_t *ranges, uint64_t address, Dwarf_Die *die)
+{
+    const struct range *range = ARRAY_FLOOR(*ranges, address);
+    if (!range || address >= range->end)
+        return false;
+    *die = range->die;
+    return true;
+}
+
+static bool find_unit(struct source_index *index, Dwarf *dwarf, uint64_t address, Dwarf_Die *unit)
+{
+    if (dwarf_addrdie(dwarf, address, unit)) {
+        uint8_t type;
+        Dwarf_Die split;
+        if (dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0
+            && type == DW_UT_skeleton && split.addr)
+            *unit = split;
+        return true;
+    }
+    /* That went by .debug_aranges, to which Clang adds nothing. */
+    if (!index->has_units) {
+        index->has_units = true;
+        debug_each_unit(dwarf, add_ranges, &index->units);
+        ARRAY_SORT(index->units);
+    }
+    return find_range(&index->units, address, unit);
+}
+
+/* An outlined body's entry lies within its parent function's, though its code does not, and a
+   lambda's within a class.  That is why dwarf_getscopes cannot find them. */
+static void add_functions(Dwarf_Die *parent, ranges_t *functions, unsigned depth)
+{
+    Dwarf_Die child;
+    EACH_CHILD(child, parent)
+    {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration))
+            continue;
+        if (tag == DW_TAG_subprogram)
+            add_ranges(&child, functions);
+        if (depth < DEBUG_DEPTH_LIMIT && tag != DW_TAG_enumeration_type)
+            add_functions(&child, functions, depth + 1);
+    }
+}
+
+static const ranges_t *functions_of(struct source_index *index, Dwarf_Die *unit)
+{
+    ranges_t *functions = dict_get(&index->functions, (uintptr_t)unit->addr);
+    if (!functions) {
+        functions = allocate(1, sizeof *functions);
+        add_functions(unit, functions, 0);
+        ARRAY_SORT(*functions);
+        dict_put(&index->functions, (uintptr_t)unit->addr, functions);
+    }
+    return functions;
+}
+
+static bool find_inner_scope(Dwarf_Die *outer, uint64_t address, Dwarf_Die *inner, unsigned depth)
+{
+    Dwarf_Die child;
+    EACH_CHILD(child, outer)
+    {
+        int tag = dwarf_tag(&child);
+        if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine)
+            continue;
+        if (dwarf_haspc(&child, address) > 0) {
+            *inner = child;
+            return true;
+        }
+        bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
+        if (!has_code && depth < DEBUG_DEPTH_LIMIT
+            && find_inner_scope(&child, address, inner, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+bool source_scopes(struct module *module, uint64_t pc, struct scopes *scopes)
+{
+    Dwarf *dwarf = debug_dwarf(module);
+    if (!dwarf)
+        return false;
+    if (!module->source)
+        module->source = allocate(1, sizeof *module->source);
+    uint64_t address = pc - module->bias;
+    if (!find_unit(module->source, dwarf, address, &scopes->unit))
+        return false;
+    scopes->count = find_range(functions_of(module->source, &scopes->unit), address, scopes->items);
+    while (scopes->count && scopes->count < COUNT_OF(scopes->items)
+           && find_inner_scope(&scopes->items[scopes->count - 1], address,
+                               &scopes->items[scopes->count], 0))
+        scopes->count++;
+    return true;
+}
+
+/* A mangled name tells the class, namespace or Fortran module, which the plain one lacks. */
+static const char *function_name(struct module *module, Dwarf_Die *function, uint64_t pc)
+{
+    const char *linked = die_string(function, DW_AT_linkage_name);
+    if (!linked)
+        linked = die_string(function, DW_AT_MIPS_linkage_name);
+    if (linked && (starts_with(linked, "_Z") || strstr(linked, "_MOD_")))
+        return linked;
+    const char *name = die_string(function, DW_AT_name);
+    if (dwarf_tag(function) != DW_TAG_subprogram)
+        return name;
+    /* GCC records no mangled name for a function that is local to its file. */
+    const struct symbol *symbol = symbols_covering(module, pc);
+    if (!symbol || (name && !starts_with(symbol->name, "_Z")))
+        return name;
+    free(module->source->function);
+    return module->source->function = text_format("%.*s", (int)symbol->length, symbol->name);
+}
+
+static void set_file(struct source_index *index, Dwarf_Die *unit, const char *file,
+                     inspect_location_t *location)
+{
+    const char *directory = die_string(unit, DW_AT_comp_dir);
+    location->file = file;
+    if (file && file[0] != '/' && directory && directory[0] == '/') {
+        free(index->file);
+        location->file = index->file = text_format("%s/%s", directory, file);
+    }
+}
+
+static const char *locate_call(Dwarf_Die *unit, Dwarf_Die *call, uint64_t *line)
+{
+    Dwarf_Files *files;
+    uint64_t file;
+    if (!die_number(call, DW_AT_call_file, &file) || dwarf_getsrcfiles(unit, &files, NULL) != 0)
+        return NULL;
+    die_number(call, DW_AT_call_line, line);
+    return dwarf_filesrc(files, file, NULL, NULL);
+}
+
+static const char *locate_instruction(Dwarf_Die *unit, uint64_t address, uint64_t *line)
+{
+    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    int number;
+    if (!row || dwarf_lineno(row, &number) != 0 || number <= 0)
+        return NULL;
+    *line = (uint64_t)number;
+    return dwarf_linesrc(row, NULL, NULL);
+}
+
+bool source_locate(struct module *module, uint64_t pc, size_t depth, inspect_location_t *location)
+{
+    struct scopes scopes;
+    if (!source_scopes(module, pc, &scopes))
+        return false;
+    Dwarf_Die *function = NULL;
+    Dwarf_Die *call = NULL; /* the inlined call within `function` that holds the instruction */
+    size_t passed = 0;
+    for (size_t i = scopes.count; i-- > 0 && passed <= depth;) {
+        if (dwarf_tag(&scopes.items[i]) != DW_TAG_lexical_block) {
+            call = function;
+            function = &scopes.items[i];
+            passed++;
+        }
+    }
+    if (depth > 0 && passed <= depth)
+        return false;
+    const char *file = call ? locate_call(&scopes.unit, call, &location->line)
+                            : locate_instruction(&scopes.unit, pc - module->bias, &location->line);
+    set_file(module->source, &scopes.unit, file, location);
+    location->function = function ? function_name(module, function, pc) : NULL;
+    return location->function || location->file;
+}
+
+static void free_ranges(void *ranges)
+{
+    free(((ranges_t *)ranges)->items);
+    free(ranges);
+}
+
+void source_index_free(struct source_index *index)
+{
+    if (!index)
+        return;
+    dict_clear(&index->functions, free_ranges);
+    free(index->units.items);
+    free(index->function);
+    free(index->file);
+    free(index);
+}

@@ -1,0 +1,294 @@
+/* A thread of its own does the tracing, and releases the target by exiting.  PTRACE_DETACH works
+   only on a thread that has stopped, and drops a signal that is not handed back.  A tracer's exit
+   frees every thread, stopped or not, and since no stop is ever waited for, each keeps its signal.
+   It is also just what happens if ompstack is killed. */
+#include "tracer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "proc.h"
+#include "refusal.h"
+
+#define SHORTEST_NAP (NS_PER_MS / 50)
+#define LONGEST_NAP (2 * NS_PER_MS)
+#define REAPING_INTERVAL (10 * NS_PER_MS)
+/* How long to wait while no further thread stops: for one that is stuck in the kernel, and for one
+   that only lacks a CPU. */
+#define STUCK_DEADLINE (250 * NS_PER_MS)
+#define RUNNABLE_DEADLINE (5 * NS_PER_SECOND)
+
+enum { ROUND_LIMIT = 100, TRACER_STACK_SIZE = 1 << 20 };
+
+/* Beside INSPECT_THREAD_*, while stopping. */
+#define THREAD_SEIZED BIT(32)
+#define THREAD_AWAITED BIT(33)
+
+struct tracer {
+    struct target *target;
+    pid_t pid;
+    pthread_t thread;
+    pid_t own_lwp;
+    sem_t stopped;
+    sem_t released;
+    atomic_int seizing; /* the thread that PTRACE_SEIZE is being called for, or 0 */
+    sigset_t signals;   /* the caller's mask */
+    uint64_t first_stop;
+    int error;
+    pid_t refused;
+};
+
+static bool has_ended(pid_t pid, pid_t lwp)
+{
+    struct proc_stat stat;
+    return !proc_read_stat(pid, lwp, &stat) || proc_has_ended(&stat);
+}
+
+/* Seizing does not stop a thread yet.  Gives how many were new. */
+static size_t seize_new_threads(struct tracer *tracer)
+{
+    struct target *target = tracer->target;
+    lwps_t lwps = {0};
+    proc_list_threads(tracer->pid, &lwps);
+    size_t count = 0;
+    ARRAY_EACH(lwp, lwps)
+    if (!target_thread(target, *lwp))
+        lwps.items[count++] = *lwp;
+
+    ARRAY_RESERVE(target->threads, count);
+    for (size_t i = 0; i < count && !tracer->error; i++) {
+        pid_t lwp = (pid_t)lwps.items[i];
+        atomic_store(&tracer->seizing, lwp);
+        int error = ptrace(PTRACE_SEIZE, lwp, NULL, NULL) == 0 ? 0 : errno;
+        atomic_store(&tracer->seizing, 0);
+        if (error && !has_ended(tracer->pid, lwp)) {
+            tracer->error = error;
+            tracer->refused = lwp;
+        }
+        ARRAY_ADD(target->threads,
+                  (struct thread){.lwp = lwps.items[i],
+                                  .flags = error ? INSPECT_THREAD_EXITED : THREAD_SEIZED});
+    }
+    ARRAY_SORT(target->threads);
+    free(lwps.items);
+    return count;
+}
+
+static void interrupt_new_threads(struct tracer *tracer)
+{
+    if (!tracer->first_stop)
+        tracer->first_stop = clock_ns();
+    ARRAY_EACH(thread, tracer->target->threads)
+    {
+        if (thread->flags == THREAD_SEIZED) {
+            ptrace(PTRACE_INTERRUPT, (pid_t)thread->lwp, NULL, NULL);
+            thread->flags = THREAD_AWAITED;
+        }
+    }
+}
+
+/* This fails until the thread has stopped, and so takes the place of waiting. */
+static bool read_registers(const struct target *target, struct thread *thread)
+{
+    uint8_t set[ARCH_REGISTER_SET_LIMIT] = {0};
+    struct iovec vector = {set, sizeof set};
+    if (ptrace(PTRACE_GETREGSET, (pid_t)thread->lwp, (void *)NT_PRSTATUS, &vector) != 0)
+        return false;
+    arch_decode_registers(target->arch, target_is_big_endian(target), set, &thread->registers);
+    thread->flags = 0;
+    return true;
+}
+
+static void judge_laggard(const struct tracer *tracer, struct thread *thread, uint64_t waited)
+{
+    struct proc_stat stat;
+    if (!proc_read_stat(tracer->pid, (pid_t)thread->lwp, &stat) || proc_has_ended(&stat)) {
+        thread->flags = INSPECT_THREAD_EXITED;
+    } else if (waited > (stat.state == 'R' ? RUNNABLE_DEADLINE : STUCK_DEADLINE)
+               && !read_registers(tracer->target, thread)) {
+        thread->flags = INSPECT_THREAD_NOT_STOPPED;
+        proc_read_registers(tracer->pid, (pid_t)thread->lwp, tracer->target->arch,
+                            &thread->registers);
+    }
+}
+
+static void await_stops(const struct tracer *tracer)
+{
+    uint64_t progress = clock_ns();
+    uint64_t nap = SHORTEST_NAP;
+    for (;;) {
+        bool moved = false;
+        bool awaited = false;
+        uint64_t waited = clock_ns() - progress;
+        ARRAY_EACH(thread, tracer->target->threads)
+        {
+            if (thread->flags != THREAD_AWAITED)
+                continue;
+            if (read_registers(tracer->target, thread))
+                moved = true;
+            else if (nap == LONGEST_NAP)
+                judge_laggard(tracer, thread, waited);
+            awaited |= thread->flags == THREAD_AWAITED;
+        }
+        if (!awaited)
+            return;
+        if (moved)
+            progress = clock_ns();
+        nap = moved ? SHORTEST_NAP : MIN(2 * nap, LONGEST_NAP);
+        sleep_ns(nap);
+    }
+}
+
+/* Then no thread is left to start another, and a second listing can be spared. */
+static bool are_all_stopped(const struct tracer *tracer)
+{
+    ARRAY_EACH(thread, tracer->target->threads)
+    if (thread->flags)
+        return false;
+    return proc_count_threads(tracer->pid) == tracer->target->threads.count;
+}
+
+static void stop_all(struct tracer *tracer)
+{
+    for (int round = 0; round < ROUND_LIMIT; round++) {
+        if (seize_new_threads(tracer) == 0 || tracer->error)
+            return;
+        interrupt_new_threads(tracer);
+        await_stops(tracer);
+        if (are_all_stopped(tracer))
+            return;
+    }
+    tracer->target->process.flags |= INSPECT_PROCESS_THREADS_MISSING;
+}
+
+static void *trace(void *data)
+{
+    struct tracer *tracer = data;
+    tracer->own_lwp = (pid_t)syscall(SYS_gettid);
+    stop_all(tracer);
+    sem_post(&tracer->stopped);
+    TEMP_FAILURE_RETRY(sem_wait(&tracer->released));
+    return NULL;
+}
+
+/* The main thread is left alone: its status is the process's, and its parent's to take. */
+static void reap_ended_threads(pid_t pid)
+{
+    lwps_t lwps = {0};
+    proc_list_threads(pid, &lwps);
+    ARRAY_EACH(lwp, lwps)
+    {
+        siginfo_t info = {0};
+        if ((pid_t)*lwp != pid
+            && waitid(P_PID, (id_t)*lwp, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0
+            && (info.si_code == CLD_EXITED || info.si_code == CLD_KILLED))
+            waitid(P_PID, (id_t)*lwp, &info, WEXITED | WNOHANG | __WALL);
+    }
+    free(lwps.items);
+}
+
+/* An exec waits until the seized threads that it killed are reaped, while it holds a lock that
+   PTRACE_SEIZE waits for.  Only another thread of the tracer's process can undo that. */
+static void await_tracer(struct tracer *tracer)
+{
+    for (int before = 0;;) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += REAPING_INTERVAL;
+        until.tv_sec += until.tv_nsec / (long)NS_PER_SECOND;
+        until.tv_nsec %= (long)NS_PER_SECOND;
+        if (sem_timedwait(&tracer->stopped, &until) == 0)
+            return;
+        int now = atomic_load(&tracer->seizing);
+        if (now && now == before)
+            reap_ended_threads(tracer->pid);
+        before = now;
+    }
+}
+
+static int start_thread(struct tracer *tracer)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, TRACER_STACK_SIZE);
+    pthread_sigmask(SIG_SETMASK, &all, &tracer->signals);
+    int error = pthread_create(&tracer->thread, &attributes, trace, tracer);
+    pthread_attr_destroy(&attributes);
+
+    /* Ctrl-Z must not leave the target stopped along with ompstack. */
+    sigset_t held = tracer->signals;
+    sigaddset(&held, SIGTSTP);
+    sigaddset(&held, SIGTTIN);
+    sigaddset(&held, SIGTTOU);
+    pthread_sigmask(SIG_SETMASK, error ? &tracer->signals : &held, NULL);
+    return error;
+}
+
+/* A main thread that has ended stays, since it bears the process's id. */
+static bool drop_ended_threads(struct target *target)
+{
+    size_t count = 0;
+    bool is_alive = false;
+    ARRAY_EACH(thread, target->threads)
+    {
+        is_alive |= thread->flags != INSPECT_THREAD_EXITED;
+        if (thread->flags != INSPECT_THREAD_EXITED || thread->lwp == target->process.pid)
+            target->threads.items[count++] = *thread;
+    }
+    target->threads.count = count;
+    return is_alive;
+}
+
+struct tracer *tracer_stop(struct target *target, struct failure *failure)
+{
+    struct tracer *tracer = allocate(1, sizeof *tracer);
+    tracer->target = target;
+    tracer->pid = (pid_t)target->process.pid;
+    sem_init(&tracer->stopped, 0, 0);
+    sem_init(&tracer->released, 0, 0);
+    int error = start_thread(tracer);
+    if (error) {
+        free(tracer);
+        failure_set(failure, FAILURE_OTHER,
+                    "cannot start a thread: %s. Raise ulimit -u, or look with --no-stop.",
+                    strerror(error));
+        return NULL;
+    }
+    await_tracer(tracer);
+    if (!tracer->error && drop_ended_threads(target))
+        return tracer;
+
+    pid_t refused = tracer->refused;
+    error = tracer->error ? tracer->error : ESRCH;
+    tracer_release(tracer);
+    refusal_explain((pid_t)target->process.pid, refused, error, failure);
+    return NULL;
+}
+
+uint64_t tracer_release(struct tracer *tracer)
+{
+    sem_post(&tracer->released);
+    pthread_join(tracer->thread, NULL);
+    /* The join returns a little before the kernel has let the traced threads go. */
+    for (uint64_t deadline = clock_ns() + RUNNABLE_DEADLINE;
+         syscall(SYS_tgkill, getpid(), tracer->own_lwp, 0) == 0 && clock_ns() < deadline;)
+        sleep_ns(SHORTEST_NAP);
+    uint64_t pause = tracer->first_stop ? clock_ns() - tracer->first_stop : 0;
+    pthread_sigmask(SIG_SETMASK, &tracer->signals, NULL);
+    sem_destroy(&tracer->stopped);
+    sem_destroy(&tracer->released);
+    free(tracer);
+    return pause;
+}

@@ -1,0 +1,49 @@
+/* ompstack: says what a GCC OpenMP program is doing, and why it hangs or has crashed.
+   SPDX-License-Identifier: MIT */
+
+#include "look.h"
+#include "options.h"
+#include "output.h"
+
+static void report_core(const struct options *options, struct output *output)
+{
+    struct failure failure;
+    report_process_t *report =
+        look_at_core(options->operands[0], options->operands[1], options, &failure);
+    if (!report) {
+        complain("%s", failure.message);
+        return;
+    }
+    output_add(output, report);
+    report_process_free(report);
+}
+
+static void report_processes(const struct options *options, struct output *output)
+{
+    for (char **operand = options->operands; *operand; operand++) {
+        struct failure failure;
+        report_process_t *report = look_at_process(options_pid(*operand), options, &failure);
+        if (report) {
+            output_add(output, report);
+            report_process_free(report);
+        } else {
+            complain("%s", failure.message);
+            output_note_missing(output);
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    options_parse(argc, argv, &options);
+
+    struct output *output = output_open(&options, stdout);
+    if (!output)
+        return STATUS_NO_REPORT;
+    if (options.command == COMMAND_CORE)
+        report_core(&options, output);
+    else if (options.command == COMMAND_LIVE)
+        report_processes(&options, output);
+    return (int)output_close(output);
+}

@@ -1,0 +1,14 @@
+/* Stacks, by unwind tables alone: where those end, a stack is marked as cut, never guessed.
+   SPDX-License-Identifier: MIT */
+#ifndef OMPSTACK_TARGET_UNWIND_H
+#define OMPSTACK_TARGET_UNWIND_H
+
+#include "target.h"
+
+/* Fills thread->frames, once. */
+void unwind_thread(struct target *target, struct thread *thread);
+
+/* The local variable at `address`, as variables_name_local gives it. */
+char *unwind_name_local(struct target *target, uint64_t address);
+
+#endif
