@@ -4,6 +4,7 @@
 #include "look.h"
 #include "options.h"
 #include "output.h"
+#include "run/run.h"
 
 static void report_core(const struct options *options, struct output *output)
 {
@@ -37,6 +38,8 @@ int main(int argc, char **argv)
 {
     struct options options;
     options_parse(argc, argv, &options);
+    if (options.command == COMMAND_RUN)
+        return run_command(&options);
 
     struct output *output = output_open(&options, stdout);
     if (!output)
