@@ -10,6 +10,7 @@ struct thread_record {
     inspect_thread_details_t details;
     struct proc_stat stat;
     uint64_t inner_lwp;
+    bool used;
     uint64_t cpus[];
 };
 
@@ -32,8 +33,7 @@ static struct thread_record *read_record(pid_t pid, pid_t lwp)
         details->flags |= INSPECT_DETAILS_RUNNABLE;
     if (record->stat.state == 'S' || record->stat.state == 'D')
         details->flags |= INSPECT_DETAILS_SLEEPING;
-    if (proc_read_schedule(pid, lwp, &details->cpu_time_ns, &details->switches))
-        details->flags |= INSPECT_DETAILS_HAS_CPU_TIME | INSPECT_DETAILS_HAS_SWITCHES;
+
     return record;
 }
 
@@ -70,14 +70,18 @@ void details_remember(struct details *details, pid_t pid, bool in_namespace)
 
 bool details_get(struct details *details, pid_t pid, pid_t lwp, inspect_thread_details_t *found)
 {
-    const struct thread_record *record = dict_get(&details->by_lwp, (uint64_t)lwp);
-    if (!record) {
+    struct thread_record *record = dict_get(&details->by_lwp, (uint64_t)lwp);
+    if (!record || record->used) {
         free(details->latest);
         record = details->latest = read_record(pid, lwp);
     }
-    if (record)
-        *found = record->details;
-    return record;
+    if (!record)
+        return false;
+    record->used = true;
+    *found = record->details;
+    if (proc_read_schedule(pid, lwp, &found->cpu_time_ns, &found->switches))
+        found->flags |= INSPECT_DETAILS_HAS_CPU_TIME | INSPECT_DETAILS_HAS_SWITCHES;
+    return true;
 }
 
 uint64_t details_inner_lwp(const struct details *details, pid_t pid, pid_t lwp)

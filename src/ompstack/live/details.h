@@ -17,7 +17,8 @@ void details_clear(struct details *details);
    reads the ids in the process's own namespace, if it has one. */
 void details_remember(struct details *details, pid_t pid, bool in_namespace);
 
-/* What was remembered, or else what is true now.  It lasts until the next call. */
+/* What is true now, but the first time with the state that was remembered.  It lasts until the
+   next call. */
 bool details_get(struct details *details, pid_t pid, pid_t lwp, inspect_thread_details_t *found);
 
 uint64_t details_inner_lwp(const struct details *details, pid_t pid, pid_t lwp);
