@@ -1,6 +1,6 @@
 /* ompstack: says what a GCC OpenMP program is doing, and why it hangs or has crashed.
    SPDX-License-Identifier: MIT */
-
+#include "job/job.h"
 #include "look.h"
 #include "options.h"
 #include "output.h"
@@ -19,21 +19,6 @@ static void report_core(const struct options *options, struct output *output)
     report_process_free(report);
 }
 
-static void report_processes(const struct options *options, struct output *output)
-{
-    for (char **operand = options->operands; *operand; operand++) {
-        struct failure failure;
-        report_process_t *report = look_at_process(options_pid(*operand), options, &failure);
-        if (report) {
-            output_add(output, report);
-            report_process_free(report);
-        } else {
-            complain("%s", failure.message);
-            output_note_missing(output);
-        }
-    }
-}
-
 int main(int argc, char **argv)
 {
     struct options options;
@@ -46,7 +31,9 @@ int main(int argc, char **argv)
         return STATUS_NO_REPORT;
     if (options.command == COMMAND_CORE)
         report_core(&options, output);
-    else if (options.command == COMMAND_LIVE)
-        report_processes(&options, output);
+    else if (options.command == COMMAND_MERGE)
+        job_merge(&options, output);
+    else
+        job_report(&options, output);
     return (int)output_close(output);
 }
