@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "startup.h"
 #include "values.h"
 
 enum { GCC_SHOWS_CHUNK = 9, GCC_HAS_OPENMP_5_2 = 16 };
@@ -75,7 +74,7 @@ static ompd_rc_t show_schedule(const struct gompd_icv_owner *owner,
 {
     struct gompd_run_schedule schedule;
     TRY(gompd_icv_read_schedule(owner, &schedule));
-    bool detailed = gompd_least_gcc_major(owner->space->target) >= GCC_SHOWS_CHUNK;
+    bool detailed = gompd_facts(owner->space->target)->gcc_at_least >= GCC_SHOWS_CHUNK;
     bool is_static = schedule.kind == GOMPD_KIND_STATIC;
     size_t start = text->length;
     if (detailed && schedule.monotonic != is_static)

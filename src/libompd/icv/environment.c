@@ -7,13 +7,9 @@ enum {
     MAX_VARIABLES = 1 << 16,
     MAX_ENTRY_SIZE = 1024,
     MAX_WORDS_TO_ARGC = 16,
-    MAX_LOADED_FILES = 1 << 14,
     SMALLEST_PAGE = 4096,
     STACK_END_ZEROS = 5 /* the last string's terminator, then a null word */
 };
-
-/* Word indices in <link.h>'s r_debug and link_map, which every architecture shares. */
-enum { DEBUG_MAP = 1, DEBUG_LOADER_BASE = 4, MAP_BASE = 0, MAP_DYNAMIC = 2, MAP_NEXT = 3 };
 
 /* What the kernel put at the top of the stack: arguments, environment and the program's path.
    setenv and unsetenv change the pointers to these strings, never the strings. */
@@ -152,44 +148,13 @@ static ompd_rc_t collect_present(struct gompd_target *target, const struct stack
     return ompd_rc_unavailable;
 }
 
-/* dlopen appends to the list of loaded files, so whatever precedes the dynamic loader there came
-   with the program.  Unavailable where that does not prove it. */
-static ompd_rc_t prove_loaded_with_program(struct gompd_target *target)
-{
-    const struct gompd_facts *facts = gompd_facts(target);
-    /* The program's own constructors run before those of a libgomp linked into it. */
-    if (facts->is_static)
-        return ompd_rc_unavailable;
-    ompd_addr_t debug;
-    ompd_addr_t map;
-    ompd_addr_t loader;
-    TRY(gompd_find_symbol(target, GOMPD_ANYWHERE, "_r_debug", &debug));
-    TRY(gompd_read_pointer(target, debug, DEBUG_MAP, &map));
-    TRY(gompd_read_pointer(target, debug, DEBUG_LOADER_BASE, &loader));
-    bool passed_libgomp = false;
-    for (int i = 0; map && i < MAX_LOADED_FILES; i++) {
-        ompd_addr_t base;
-        ompd_addr_t dynamic;
-        TRY(gompd_read_pointer(target, map, MAP_BASE, &base));
-        if (base == loader)
-            return passed_libgomp ? ompd_rc_ok : ompd_rc_unavailable;
-        if (!passed_libgomp && base <= facts->code) {
-            TRY(gompd_read_pointer(target, map, MAP_DYNAMIC, &dynamic));
-            passed_libgomp = facts->code < dynamic;
-        }
-        TRY(gompd_read_pointer(target, map, MAP_NEXT, &map));
-    }
-    return ompd_rc_unavailable;
-}
-
 static ompd_rc_t collect(struct gompd_target *target, struct stack_strings *strings,
                          struct gompd_environments *found)
 {
     TRY(read_stack_strings(target, strings));
     TRY(collect_initial(strings, &found->candidates[found->count++]));
-    ompd_rc_t rc = prove_loaded_with_program(target);
-    if (rc != ompd_rc_unavailable)
-        return rc;
+    if (gompd_facts(target)->loaded_with_program)
+        return ompd_rc_ok;
     return collect_present(target, strings, &found->candidates[found->count++]);
 }
 

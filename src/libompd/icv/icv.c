@@ -78,8 +78,8 @@ const struct gompd_icv *gompd_icv_find(ompd_icv_id_t id)
 
 static ompd_rc_t check_release(const struct gompd_icv_owner *owner, const struct gompd_icv *icv)
 {
-    return gompd_least_gcc_major(owner->space->target) >= icv->since ? ompd_rc_ok
-                                                                     : ompd_rc_unavailable;
+    return gompd_facts(owner->space->target)->gcc_at_least >= icv->since ? ompd_rc_ok
+                                                                         : ompd_rc_unavailable;
 }
 
 ompd_rc_t gompd_icv_number(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,

@@ -5,7 +5,7 @@
 #include "environment.h"
 #include "names.h"
 
-enum { OLDEST_GCC = 7, NEWEST_GCC = 16, MAX_THROTTLED_UNLESS_ACTIVE = 100 };
+enum { NEWEST_GCC = 16, MAX_THROTTLED_UNLESS_ACTIVE = 100 };
 
 struct gompd_startup {
     struct gompd_environments environments;
@@ -29,18 +29,6 @@ void gompd_startup_free(struct gompd_startup *startup)
     if (startup)
         gompd_environments_clear(&startup->environments);
     gompd_free(startup);
-}
-
-int gompd_least_gcc_major(struct gompd_target *target)
-{
-    ompd_addr_t address;
-    if (gompd_facts(target)->gcc_major != GOMPD_UNKNOWN)
-        return gompd_facts(target)->gcc_major;
-    if (gompd_has(target, F_THREAD_NUM_TEAMS))
-        return 12;
-    if (gompd_has(target, F_ICV_MAX_ACTIVE_LEVELS_VAR))
-        return 11;
-    return gompd_global_address(target, G_AFFINITY_FORMAT, &address) == ompd_rc_ok ? 9 : OLDEST_GCC;
 }
 
 static bool is_list(enum gompd_setting setting)
@@ -109,7 +97,7 @@ static ompd_rc_t parse(struct gompd_target *target, const struct gompd_text *env
 {
     const struct gompd_facts *facts = gompd_facts(target);
     struct gompd_dialect dialect = {
-        .gcc_major = gompd_least_gcc_major(target),
+        .gcc_major = facts->gcc_at_least,
         .ulong_max = facts->pointer_size == sizeof(uint32_t) ? UINT32_MAX : UINT64_MAX,
     };
     TRY(gompd_parse_setting(environment, &dialect, setting, items));

@@ -17,7 +17,4 @@ void gompd_startup_free(struct gompd_startup *startup);
 ompd_rc_t gompd_startup_get(struct gompd_target *target, struct gompd_startup **startup,
                             enum gompd_setting setting, struct gompd_items *items);
 
-/* The GCC release, or the oldest that it can be. */
-int gompd_least_gcc_major(struct gompd_target *target);
-
 #endif
