@@ -62,10 +62,10 @@ def end_session(leader):
     def kill_members():
         found = False
         for pid in filter(str.isdigit, os.listdir("/proc")):
-            with suppress(ProcessLookupError, FileNotFoundError):
+            with suppress(ProcessLookupError, PermissionError):
                 if os.getsid(int(pid)) == leader.pid:
                     os.kill(int(pid), signal.SIGKILL)
-                    found |= stat_fields(pid)[0] not in "ZX"
+                    found |= not has_ended(pid)
         return found
 
     wait_until(lambda: not kill_members(), f"session {leader.pid} to end")
@@ -76,6 +76,14 @@ def stat_fields(lwp):
     """The fields of /proc/LWP/stat that follow the name: the state comes first."""
     stat = Path(f"/proc/{lwp}/task/{lwp}/stat").read_text(errors="replace")
     return stat.rpartition(")")[2].split()
+
+
+def has_ended(pid):
+    """Whether every thread of a process has exited, be it reaped or not."""
+    try:
+        return stat_fields(pid)[0] in "ZX" and len(os.listdir(f"/proc/{pid}/task")) <= 1
+    except (FileNotFoundError, ProcessLookupError):
+        return True
 
 
 def run(*argv, status=0, env=None, cwd=None, input=None, timeout=TIMEOUT):

@@ -1,9 +1,13 @@
 """Running the ompstack that was built."""
 
+import functools
 import json
 
 from . import products
 from .commands import TIMEOUT, run, wait_until
+
+# Validation is slow, and a larger report only repeats what a small one holds.
+_MAX_VALIDATED_BYTES = 100_000
 
 
 def ompstack(*args, **options):
@@ -11,10 +15,24 @@ def ompstack(*args, **options):
     return run(products.OMPSTACK, *args, **options)
 
 
-def report(*args, **options):
-    """The one process in the report of `ompstack --json ARGS`."""
-    (process,) = json.loads(ompstack("--json", *args, **options).stdout)["processes"]
+@functools.lru_cache(maxsize=None)
+def _validator():
+    import jsonschema  # slow to load, and many users of the harness never need it
+
+    return jsonschema.Draft7Validator(json.loads(products.SCHEMA.read_text()))
+
+
+def _only_process(text, validate):
+    document = json.loads(text)
+    if validate and len(text) <= _MAX_VALIDATED_BYTES:
+        _validator().validate(document)
+    (process,) = document["processes"]
     return process
+
+
+def report(*args, **options):
+    """The one process in the report of `ompstack --json ARGS`, checked against the schema."""
+    return _only_process(ompstack("--json", *args, **options).stdout, validate=True)
 
 
 def wait_for_report(pid, condition, *args, timeout=TIMEOUT):
@@ -23,11 +41,11 @@ def wait_for_report(pid, condition, *args, timeout=TIMEOUT):
 
     def look():
         nonlocal last
-        last = report(*args, pid, status=(0, 1))
-        return condition(last)
+        last = ompstack("--json", *args, pid, status=(0, 1)).stdout
+        return condition(_only_process(last, validate=False))
 
     try:
         wait_until(look, "the expected report", timeout)
     except TimeoutError as error:
-        raise TimeoutError(f"{error}; the last was:\n{json.dumps(last, indent=1)}") from None
-    return last
+        raise TimeoutError(f"{error}; the last was:\n{last}") from None
+    return _only_process(last, validate=True)

@@ -9,7 +9,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from .commands import TIMEOUT, Unavailable, end_session, environment, run, stat_fields, wait_until
+from .commands import (TIMEOUT, Unavailable, end_session, environment, has_ended, run, stat_fields,
+                       wait_until)
 from .compiler import scratch_directory
 
 
@@ -145,14 +146,7 @@ class Target:
             _require_kernel_cores()
             resource.prlimit(self.pid, resource.RLIMIT_CORE, _core_limit(True))
             os.kill(self.pid, signal_number)
-
-        def ended():
-            try:
-                return stat_fields(self.pid)[0] == "Z" and len(self.threads()) == 1
-            except (FileNotFoundError, ProcessLookupError):
-                return True
-
-        wait_until(ended, f"{self.program} to dump core")
+        wait_until(lambda: has_ended(self.pid), f"{self.program} to dump core")
         cores = [path for path in self.directory.iterdir() if _is_core(path)]
         assert cores, f"{self.program} left no core:\n{self.output}"
         return cores[0]
