@@ -14,8 +14,9 @@
 #define INSPECT_PROCESS_HAS_RANK 4u
 #define INSPECT_PROCESS_HAS_FAULT_ADDRESS 8u
 #define INSPECT_PROCESS_HAS_HANDLERS 16u
-#define INSPECT_PROCESS_THREADS_MISSING 32u /* it may have threads that get_thread does not list   \
-                                             */
+#define INSPECT_PROCESS_THREADS_MISSING                                                            \
+    32u /* it may have threads that get_thread does not list                                       \
+         */
 
 typedef struct inspect_process {
     uint64_t flags;

@@ -1,0 +1,33 @@
+/* Turns addresses into the report's frames and names, asking the host once for each.
+   SPDX-License-Identifier: MIT */
+#ifndef INSPECT_PLACES_H
+#define INSPECT_PLACES_H
+
+#include "snapshot.h"
+
+typedef struct places places_t;
+
+/* One machine frame: its inlined functions, innermost first, then the real one. */
+typedef struct place {
+    report_frame_t *frames;
+    size_t count; /* 0 only if memory ran out */
+} place_t;
+
+#define PLACE_RETURN 1u  /* the address follows a call, and stands for that call */
+#define PLACE_RUNTIME 2u /* the code runs on the runtime's behalf */
+
+places_t *places_new(snapshot_t *snapshot);
+void places_free(places_t *places);
+
+/* Says that the outlined function at `address` is the body of such a construct.  Call it before
+   asking for any place. */
+void places_note_body(places_t *places, ompd_addr_t address, bool is_task);
+
+place_t places_get(places_t *places, ompd_addr_t address, unsigned flags);
+/* The call that returns to `address`, and the function that starts there.  NULL for 0. */
+const report_frame_t *places_call(places_t *places, ompd_addr_t address);
+const report_frame_t *places_entry(places_t *places, ompd_addr_t address);
+/* The name of the variable, or the part of one, at `address`; NULL if it has none. */
+const char *places_variable(places_t *places, ompd_addr_t address);
+
+#endif

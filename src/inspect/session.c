@@ -1,0 +1,210 @@
+/* The entry points, and the order in which a look does its work.
+   SPDX-License-Identifier: MIT */
+#include "findings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char no_memory[] = "There is not enough memory to make the report.";
+
+inspect_session_t *inspect_open(const inspect_host_t *host)
+{
+    inspect_session_t *session = callbacks_install() ? calloc(1, sizeof *session) : NULL;
+    if (session)
+        session->host = *host;
+    return session;
+}
+
+void inspect_close(inspect_session_t *session)
+{
+    if (!session)
+        return;
+    runtimes_free(session);
+    free(session->trails.items);
+    table_free(&session->trail_by_lwp);
+    free(session->error);
+    free(session);
+}
+
+inspect_status_t session_fail(inspect_session_t *session, inspect_status_t status,
+                              const char *sentences)
+{
+    free(session->error);
+    session->error = strdup(sentences);
+    return status;
+}
+
+const char *inspect_error(const inspect_session_t *session)
+{
+    return session->error ? session->error : no_memory;
+}
+
+static inspect_status_t fail_in_host(inspect_session_t *session)
+{
+    return session_fail(session, inspect_host_failed, "The process could not be read.");
+}
+
+/* All that can be done while the target runs. */
+static inspect_status_t prepare(inspect_session_t *session, bool reuse)
+{
+    inspect_process_t process = {0};
+    if (session->host.get_process(session->host.context, &process) != ompd_rc_ok)
+        return fail_in_host(session);
+    session->big_endian = process.flags & INSPECT_PROCESS_BIG_ENDIAN;
+    session->pointer_size = process.pointer_size ? process.pointer_size : sizeof(void *);
+    if (!runtimes_find(session, reuse))
+        return session_fail(session, inspect_no_memory, no_memory);
+    return runtimes_check(session);
+}
+
+static void keep_reads(const inspect_host_t *host, bool keep)
+{
+    if (host->keep_reads)
+        host->keep_reads(host->context, keep);
+}
+
+/* The pause.  It reads all that the target may change, and unwinds nothing. */
+static bool copy_target(snapshot_t *snapshot, inspect_stop_t how)
+{
+    const inspect_host_t *host = &snapshot->session->host;
+    if (host->stop && host->stop(host->context, how) != ompd_rc_ok)
+        return false;
+    snapshot->report->torn = host->stop && how == inspect_stop_none;
+    snapshot->session->has_frames = !host->stop && !snapshot->is_glance;
+
+    capture_freeze(snapshot);
+    capture_threads(snapshot);
+    if (!snapshot->no_memory) {
+        capture_teams(snapshot);
+        icvs_capture_runtimes(snapshot);
+    }
+    if (!snapshot->no_memory && !snapshot->is_glance) {
+        keep_reads(host, false);
+        capture_pending_tasks(snapshot);
+        keep_reads(host, true);
+    }
+    capture_thaw(snapshot);
+    if (host->stop)
+        host->resume(host->context);
+    return true;
+}
+
+static bool has_memory(const snapshot_t *snapshot)
+{
+    return !snapshot->no_memory && !report_out_of_memory(snapshot->report);
+}
+
+/* The rest of a look, from what the host has copied. */
+static void study_copy(snapshot_t *snapshot)
+{
+    inspect_session_t *session = snapshot->session;
+    assemble_process(snapshot);
+    capture_freeze(snapshot);
+    if (!session->has_frames) {
+        session->has_frames = true;
+        capture_teams(snapshot);
+    }
+    icvs_capture_threads(snapshot);
+    assemble_report(snapshot);
+    capture_thaw(snapshot);
+}
+
+/* On success the caller frees the snapshot. */
+static inspect_status_t begin(inspect_session_t *session, snapshot_t *snapshot, inspect_stop_t how,
+                              bool is_glance)
+{
+    inspect_status_t status = inspect_ok;
+    bool ready = snapshot_init(snapshot, session);
+    snapshot->is_glance = is_glance;
+    if (ready && !copy_target(snapshot, how))
+        status = fail_in_host(session);
+    else if (!ready || !has_memory(snapshot))
+        status = session_fail(session, inspect_no_memory, no_memory);
+    if (status != inspect_ok)
+        snapshot_free(snapshot);
+    return status;
+}
+
+/* A process with no runtime may have unloaded it from under its workers.  Asking does not stop
+   it, since most likely it is just the wrong process. */
+static bool has_stranded_thread(inspect_session_t *session)
+{
+    snapshot_t snapshot;
+    if (begin(session, &snapshot, inspect_stop_none, true) != inspect_ok)
+        return false;
+    assemble_process(&snapshot);
+    bool found = false;
+    FOR_EACH (thread, snapshot.threads)
+        found = found || thread_is_stranded(&snapshot, thread);
+    snapshot_free(&snapshot);
+    return found;
+}
+
+inspect_status_t inspect_look(inspect_session_t *session, uint64_t flags,
+                              report_process_t **process)
+{
+    inspect_status_t status = prepare(session, false);
+    if (status == inspect_host_failed || status == inspect_no_memory)
+        return status;
+    if (status != inspect_ok && !(flags & INSPECT_ANY_PROCESS) && !has_stranded_thread(session))
+        return runtimes_check(session);
+
+    snapshot_t snapshot;
+    status = begin(session, &snapshot,
+                   flags & INSPECT_NO_STOP ? inspect_stop_none : inspect_stop_full, false);
+    if (status != inspect_ok)
+        return status;
+    study_copy(&snapshot);
+    if (has_memory(&snapshot) && flags & INSPECT_SAMPLE)
+        samples_record(&snapshot);
+    if (has_memory(&snapshot))
+        verdict_reach(&snapshot);
+    if (has_memory(&snapshot)) {
+        *process = snapshot.report;
+        snapshot.report = NULL;
+    } else {
+        status = session_fail(session, inspect_no_memory, no_memory);
+    }
+    snapshot_free(&snapshot);
+    return status;
+}
+
+/* A hash of the waits that seem deadlocked, or 0.  A thread on a CPU shows no registers, so here
+   the word of the agent or of libgomp's memory that it waits is taken for being blocked. */
+static uint64_t suspect_deadlock(snapshot_t *snapshot)
+{
+    FOR_EACH (thread, snapshot->threads) {
+        thread_report(snapshot, thread)->lwp = thread->lwp;
+        if (!thread->has_registers && thread->info.idle)
+            thread->wait.kind = gompd_wait_dock;
+        if (!thread->has_registers && thread->wait.kind != gompd_wait_none)
+            thread->wait.blocked = 1;
+        foreign_classify(snapshot, thread);
+    }
+    graph_t graph;
+    threads_t stuck = {0};
+    graph_solve(&graph, snapshot);
+    graph_find_deadlock(&graph, &stuck);
+    uint64_t hash = 0;
+    FOR_EACH (thread, stuck)
+        hash = hash_add(hash_add(hash_add(hash, (*thread)->lwp), (*thread)->wait.address),
+                        (uint64_t)(*thread)->wait.value);
+    free(stuck.items);
+    graph_free(&graph);
+    return hash;
+}
+
+inspect_status_t inspect_glance(inspect_session_t *session, uint64_t *suspect)
+{
+    snapshot_t snapshot;
+    inspect_status_t status = prepare(session, true);
+    if (status == inspect_ok)
+        status = begin(session, &snapshot, inspect_stop_none, true);
+    if (status != inspect_ok)
+        return status;
+    uint64_t suspicion = suspect_deadlock(&snapshot);
+    *suspect = suspicion && suspicion == session->last_suspicion;
+    session->last_suspicion = suspicion;
+    snapshot_free(&snapshot);
+    return inspect_ok;
+}
