@@ -110,7 +110,7 @@ static ompd_rc_t for_each_task(ompd_parallel_handle_t *region, bool started,
     ENTER_REGION(region, visit);
     const struct gompd_census *census;
     TRY(gompd_census_of(space, &region->region, &census));
-    ompd_rc_t result = census->incomplete ? ompd_rc_incomplete : ompd_rc_ok;
+    ompd_rc_t result = census->is_incomplete ? ompd_rc_incomplete : ompd_rc_ok;
     for (size_t i = 0; i < census->count; i++) {
         const struct gompd_counted *counted = &census->tasks[i];
         bool has_started =

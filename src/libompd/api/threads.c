@@ -132,7 +132,7 @@ ompd_rc_t gompd_get_thread_info(ompd_thread_handle_t *thread_handle, gompd_threa
 ompd_rc_t gompd_get_thread_num_in(ompd_thread_handle_t *thread_handle,
                                   ompd_parallel_handle_t *region, ompd_word_t *thread_num)
 {
-    if (!region)
+    if (!thread_handle || !region)
         return ompd_rc_stale_handle;
     ENTER_THREAD(thread_handle, thread_num && region->owner == thread_handle->owner);
     TRY(gompd_check_parallel_handle(region));

@@ -18,7 +18,8 @@ struct taker {
 static ompd_rc_t tolerate(struct gompd_census *census, ompd_rc_t rc)
 {
     ATTEMPT(rc);
-    census->incomplete |= rc != ompd_rc_ok;
+    census->is_damaged |= rc != ompd_rc_ok;
+    census->is_incomplete |= census->is_damaged;
     return ompd_rc_ok;
 }
 
@@ -176,11 +177,13 @@ static ompd_rc_t add_member(struct taker *taker, const struct gompd_team *team, 
     TRY(gompd_task_record(space, &implicit, &counted.address));
     uint32_t first;
     TRY(append(census, counted, &first));
-    if (member.presence != gompd_member_present || member.in_target)
+    if (member.presence != gompd_member_present
+        || (member.is_hidden && member.thread.pool != census->region.pool))
         return ompd_rc_ok;
 
     const struct gompd_layers *layers;
     ompd_rc_t rc = gompd_layers_of(space, &member.thread, &layers);
+    census->has_unread_member |= rc != ompd_rc_ok;
     if (rc != ompd_rc_ok)
         return rc == ompd_rc_unavailable ? ompd_rc_ok : rc;
     for (size_t i = 0; i < layers->count; i++) {
@@ -201,7 +204,8 @@ static ompd_rc_t check_total(struct taker *taker, ompd_addr_t team)
     uint64_t locked;
     uint64_t total;
     TRY(READ(taker->space, {F_TEAM_TASK_LOCK, team, &locked}, {F_TEAM_TASK_COUNT, team, &total}));
-    return locked || taker->admitted >= total ? ompd_rc_ok : ompd_rc_error;
+    taker->census->is_incomplete |= !locked && taker->admitted < total;
+    return ompd_rc_ok;
 }
 
 static ompd_rc_t take_census(struct taker *taker)

@@ -25,7 +25,9 @@ struct gompd_edge {
 struct gompd_census {
     struct gompd_memo memo;
     struct gompd_region region;
-    bool incomplete;
+    bool is_damaged;        /* some pointers could not be followed, so counts may be short */
+    bool is_incomplete;     /* some tasks were not reached */
+    bool has_unread_member; /* so a task on no known thread may be running */
     struct gompd_counted *tasks;
     size_t count;
     size_t capacity;

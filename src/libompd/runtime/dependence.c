@@ -81,5 +81,5 @@ ompd_rc_t gompd_dependence_walk(struct gompd_space *space, const struct gompd_ta
     }
     gompd_map_clear(&accesses);
     ATTEMPT(rc);
-    return rc == ompd_rc_ok ? rc : ompd_rc_incomplete;
+    return rc == ompd_rc_ok && !census->is_damaged ? rc : ompd_rc_incomplete;
 }

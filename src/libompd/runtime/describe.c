@@ -258,6 +258,11 @@ ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task
     };
     for (uint32_t edge = counted->first_edge; edge; edge = census->edges[edge - 1].next)
         info->predecessors++;
+    if (census->is_damaged)
+        info->children = info->predecessors = GOMPD_UNKNOWN;
+    if (!layer && counted->state == gompd_task_suspended
+        && (census->is_damaged || census->has_unread_member))
+        info->state = GOMPD_UNKNOWN;
     if (!gompd_task_is_explicit(task))
         info->thread_num = (ompd_word_t)gompd_task_number(space, task);
     if (task->kind == gompd_task_implicit) {

@@ -11,9 +11,7 @@ static ompd_rc_t holds_place(struct gompd_space *space, const struct gompd_regio
                              uint64_t number, const struct gompd_thread *thread, bool *holds)
 {
     struct gompd_position at = thread->at;
-    ompd_rc_t rc = gompd_position_unwind(space, &at, region->level);
-    if (rc != ompd_rc_error)
-        TRY(rc);
+    TRY(gompd_position_unwind(space, &at, region->level));
     /* A nested worker that ends properly clears its task, and leaves the rest. */
     *holds = thread->task && thread->pool == region->pool && at.team == region->team
              && at.number == number;
@@ -42,14 +40,15 @@ static ompd_rc_t read_live(struct gompd_space *space, const struct gompd_region 
                            struct gompd_member *member)
 {
     const struct gompd_thread *thread = &member->thread;
-    bool holds;
-    TRY(holds_place(space, region, number, thread, &holds));
-    if (!holds && thread->pool != region->pool && thread->at.team != region->team) {
+    bool holds = false;
+    ompd_rc_t rc = holds_place(space, region, number, thread, &holds);
+    ATTEMPT(rc);
+    if (rc != ompd_rc_ok || (thread->pool != region->pool && thread->at.team != region->team)) {
         bool pooled;
         TRY(is_pooled(space, region, number, thread->native.state, &pooled));
-        member->in_target = pooled || is_formed(region, team);
+        member->is_hidden = pooled || is_formed(region, team);
     }
-    if (holds || member->in_target) {
+    if (holds || member->is_hidden) {
         member->presence = gompd_member_present;
         return ompd_rc_ok;
     }
@@ -77,7 +76,7 @@ static ompd_rc_t read_absent(struct gompd_space *space, const struct gompd_regio
         ATTEMPT(rc);
         gone = false;
         if (rc == ompd_rc_ok)
-            TRY(holds_place(space, region, number, &thread, &gone));
+            ATTEMPT(holds_place(space, region, number, &thread, &gone));
     }
     if (!gone)
         member->presence = gompd_member_pending;
@@ -118,7 +117,7 @@ ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region
         if (number)
             TRY(read_live(space, region, team, number, &read));
         else
-            read.in_target = region->level && read.thread.pool != region->pool;
+            read.is_hidden = region->level && read.thread.pool != region->pool;
     } else if (number) {
         TRY(read_absent(space, region, team, number, state, listed, &read));
     } else {
@@ -133,7 +132,7 @@ ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region
 ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_region *region,
                                 const struct gompd_member *member, struct gompd_position *position)
 {
-    if (member->presence != gompd_member_present || member->in_target)
+    if (member->presence != gompd_member_present || member->is_hidden)
         return ompd_rc_unavailable;
     *position = member->thread.at;
     return gompd_position_unwind(space, position, region->level);

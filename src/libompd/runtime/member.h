@@ -8,7 +8,7 @@ struct gompd_member {
     gompd_presence_t presence;
     /* The rest is for a member that is present. */
     struct gompd_thread thread;
-    bool in_target; /* it runs a target region on the host, which hides its place in the team */
+    bool is_hidden; /* a target region on the host, or a damaged inner team, hides its place */
 };
 
 static inline bool gompd_member_is_gone(gompd_presence_t presence)

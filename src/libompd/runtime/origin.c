@@ -9,7 +9,7 @@ static ompd_rc_t find_implicit_layer(struct gompd_space *space, const struct gom
     TRY(gompd_region_team(space, region, &team));
     struct gompd_member member;
     TRY(gompd_member_read(space, region, &team, number, &member));
-    if (member.presence != gompd_member_present || member.in_target)
+    if (member.presence != gompd_member_present || member.is_hidden)
         return ompd_rc_unavailable;
     const struct gompd_layers *layers;
     TRY(gompd_layers_of(space, &member.thread, &layers));

@@ -46,7 +46,7 @@ static ompd_rc_t is_elsewhere(struct gompd_waiter *waiter, const struct gompd_te
     struct gompd_member member;
     TRY(gompd_member_read(space, &waiter->region, team, number, &member));
     *elsewhere = gompd_member_is_gone(member.presence);
-    if (member.presence != gompd_member_present || member.in_target)
+    if (member.presence != gompd_member_present || member.is_hidden)
         return ompd_rc_ok;
     ompd_addr_t implicit = gompd_team_implicit_task(space, team->address, number);
     ompd_addr_t taskwait;
