@@ -107,11 +107,11 @@ static inline bool agent_armed(uint32_t mask)
 bool agent_wants(gompd_event_t event);
 void agent_raise(gompd_event_t event, const void *object, const void *site);
 
-static inline void agent_event(gompd_event_t event, const void *object, const void *site)
-{
-    if (agent_armed(1u << event) && agent_wants(event))
-        agent_raise(event, object, site);
-}
+void agent_raise_if_wanted(gompd_event_t event, const void *object, const void *site);
+
+/* A macro, so that the arguments are fetched only for an event that is armed. */
+#define agent_event(event, object, site)                                                           \
+    (agent_armed(1u << (event)) ? agent_raise_if_wanted(event, object, site) : (void)0)
 
 /* Takes a debugger's request to run the next region with one thread. */
 bool agent_take_serialize(void);
@@ -142,6 +142,21 @@ typedef void (*agent_body_t)(void *);
 
 extern const agent_body_t agent_thunks[];
 extern struct agent_construct agent_constructs[AGENT_THUNKS];
+
+/* The slot in which a construct is, unless another came first. */
+static inline uint32_t agent_thunk_hash(agent_body_t body, const void *site)
+{
+    return (uint32_t)((uintptr_t)site + (uintptr_t)body) * UINT32_C(0x9e3779b1) / (UINT32_MAX / AGENT_THUNKS + 1);
+}
+
+/* A slot's function is set last, and nothing in it changes afterwards. */
+static inline bool agent_thunk_matches(uint32_t index, const struct agent_runtime *runtime,
+                                       agent_body_t body, const void *site)
+{
+    const struct agent_construct *slot = &agent_constructs[index];
+    return __atomic_load_n(&slot->function, __ATOMIC_ACQUIRE) == body && slot->site == site
+           && slot->runtime == runtime;
+}
 
 /* A function that runs `body` within a frame of this kind; `body` itself if the pool is full. */
 agent_body_t agent_thunk(enum agent_frame_kind kind, struct agent_runtime *runtime,

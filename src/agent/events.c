@@ -50,6 +50,12 @@ void agent_raise(gompd_event_t event, const void *object, const void *site)
     record->event = 0;
 }
 
+void agent_raise_if_wanted(gompd_event_t event, const void *object, const void *site)
+{
+    if (agent_wants(event))
+        agent_raise(event, object, site);
+}
+
 static bool take_request(uint32_t *events)
 {
     const uint32_t bit = 1u << AGENT_SERIALIZE_BIT;

@@ -105,9 +105,36 @@ static inline void note_released(const void *lock, enum agent_frame_kind kind)
     }
 }
 
+/* ---- The common case: a simple lock that is free, and is released in reverse order ---- */
+
+/* A call that does not wait needs no frame. */
+static inline bool take_quickly(void *lock, const void *site)
+{
+    struct agent_runtime *runtime = agent_self.direct;
+    uint32_t count = agent_self.record.held_count;
+    if (UNLIKELY(!runtime || count == AGENT_MAX_HELD))
+        return false;
+    agent_self.record.held[count] = (struct agent_held){lock, site, runtime, FRAME_LOCK, 1};
+    if (UNLIKELY(!runtime->try_lock(lock)))
+        return false;
+    agent_self.record.held_count++;
+    return true;
+}
+
+static inline bool forget_quickly(const void *lock)
+{
+    uint32_t count = agent_self.record.held_count;
+    if (UNLIKELY(!agent_self.direct || count == 0 || agent_self.record.held[count - 1].lock != lock))
+        return false;
+    agent_self.record.held_count = count - 1;
+    return true;
+}
+
 /* ---- Locks.  Initializing one forgets a lock that was abandoned, held, at that address. ---- */
 
-#define LOCK_WRAPPERS(suffix, kind)                                                                \
+#define LOCK_WRAPPERS(suffix, kind) \
+    WRAPPER(void, omp_set_##suffix, (void *lock)); \
+    WRAPPER(void, omp_unset_##suffix, (void *lock)); \
     WRAPPER(void, omp_init_##suffix, (void *lock))                                                 \
     {                                                                                              \
         RESOLVE(omp_init_##suffix, NULL, (lock));                                                  \
@@ -116,14 +143,19 @@ static inline void note_released(const void *lock, enum agent_frame_kind kind)
             remove_held(held);                                                                     \
         real(lock);                                                                                \
     }                                                                                              \
+    OUT_OF_LINE static void set_##suffix(void *lock, const void *site, const void *cfa)            \
+    {                                                                                              \
+        RESOLVE_AT(omp_set_##suffix, NULL, (lock), site, cfa);                                     \
+        struct agent_frame frame;                                                                  \
+        agent_push(&frame, kind, runtime, lock, site, cfa);                                        \
+        real(lock);                                                                                \
+        agent_pop(&frame);                                                                         \
+        note_taken(lock, kind, runtime, site);                                                     \
+    }                                                                                              \
     WRAPPER(void, omp_set_##suffix, (void *lock))                                                  \
     {                                                                                              \
-        RESOLVE(omp_set_##suffix, NULL, (lock));                                                   \
-        {                                                                                          \
-            ENTER(kind, lock);                                                                     \
-            real(lock);                                                                            \
-        }                                                                                          \
-        note_taken(lock, kind, runtime, SITE);                                                     \
+        if ((kind) != FRAME_LOCK || !take_quickly(lock, SITE))                                     \
+            set_##suffix(lock, SITE, CFA);                                                         \
     }                                                                                              \
     WRAPPER(int, omp_test_##suffix, (void *lock))                                                  \
     {                                                                                              \
@@ -133,11 +165,18 @@ static inline void note_released(const void *lock, enum agent_frame_kind kind)
             note_taken(lock, kind, runtime, SITE);                                                 \
         return taken;                                                                              \
     }                                                                                              \
-    WRAPPER(void, omp_unset_##suffix, (void *lock))                                                \
+    OUT_OF_LINE static void unset_##suffix(void *lock, const void *site, const void *cfa)          \
     {                                                                                              \
-        RESOLVE(omp_unset_##suffix, NULL, (lock));                                                 \
+        RESOLVE_AT(omp_unset_##suffix, NULL, (lock), site, cfa);                                   \
         note_released(lock, kind);                                                                 \
         real(lock);                                                                                \
+    }                                                                                              \
+    WRAPPER(void, omp_unset_##suffix, (void *lock))                                                \
+    {                                                                                              \
+        if ((kind) == FRAME_LOCK && forget_quickly(lock))                                          \
+            REAL(agent_self.direct, omp_unset_##suffix)(lock);                                     \
+        else                                                                                       \
+            unset_##suffix(lock, SITE, CFA);                                                       \
     }
 
 LOCK_WRAPPERS(lock, FRAME_LOCK)

@@ -130,7 +130,7 @@ struct agent_construct {
     const void *site;
     struct agent_runtime *runtime;
     uint32_t kind; /* FRAME_TASK or FRAME_TARGET */
-    uint32_t state;
+    uint32_t claimed;
 };
 
 /* ---- The process ---- */

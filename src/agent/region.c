@@ -10,7 +10,7 @@
 
 struct agent_region {
     /* All that a worker reads as a rule, in one cache line. */
-    _Alignas(CACHE_LINE) agent_body_t body;
+    _Alignas(2 * CACHE_LINE) agent_body_t body;
     void *data;
     struct agent_runtime *runtime;
     struct agent_thread *primary;
@@ -20,10 +20,11 @@ struct agent_region {
     uint32_t requested_size;
     bool holds_workers;
     bool has_loop;
-
-    /* libgomp is given this member's address, and with task reductions reads it as data[0]. */
-    _Alignas(CACHE_LINE) void *first_word;
     long loop_first;
+
+    /* Two lines on, since processors fetch them in pairs.  libgomp is given the first member's
+       address, and with task reductions reads it as data[0]. */
+    _Alignas(2 * CACHE_LINE) void *first_word;
     uint32_t workers_held;
     uint32_t workers_released;
     uint64_t arrivals;

@@ -100,6 +100,12 @@ static struct agent_runtime *unused_record(void)
     return runtime;
 }
 
+static int decline_lock(void *lock)
+{
+    (void)lock;
+    return 0;
+}
+
 /* Takes each function from the first file, of `from` to `file`, that has it. */
 static struct agent_runtime *add_runtime(const struct loaded_file *from,
                                          const struct loaded_file *file)
@@ -110,6 +116,9 @@ static struct agent_runtime *add_runtime(const struct loaded_file *from,
         for (const struct loaded_file *next = from; next <= file && !runtime->entry[i]; next++)
             runtime->entry[i] = loaded_find(next, entries[i].name, entries[i].version);
     }
+    /* Another preloaded library that wraps omp_set_lock must still see each call. */
+    bool is_own = runtime->entry[E_omp_set_lock] == loaded_find(file, "omp_set_lock", NULL);
+    runtime->try_lock = is_own ? loaded_find(file, "omp_test_lock", NULL) : decline_lock;
     runtime->get_level = loaded_find(file, "omp_get_level", NULL);
     runtime->get_num_threads = loaded_find(file, "omp_get_num_threads", NULL);
     runtime->get_num_devices = loaded_find(file, "omp_get_num_devices", NULL);

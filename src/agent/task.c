@@ -3,27 +3,47 @@
 
 typedef void (*copier_t)(void *, void *);
 
+#define CREATE_TASKS(name, kind, site, cfa, ...)                                                   \
+    RESOLVE_AT(name, body, (body, __VA_ARGS__), site, cfa);                                        \
+    struct agent_frame frame __attribute__((cleanup(agent_pop)));                                  \
+    agent_push(&frame, kind, runtime, NULL, site, cfa);                                            \
+    agent_event(gompd_event_task_create, body, site);                                              \
+    real(agent_thunk(FRAME_TASK, runtime, body, site), __VA_ARGS__)
+
 /* A program from an older GCC passes fewer arguments; `flags` then says not to use the rest. */
-#define TASK_WRAPPER(name, kind, parameters, ...)                                                  \
-    WRAPPER(void, name, parameters)                                                                \
-    {                                                                                              \
-        RESOLVE(name, body, (body, __VA_ARGS__));                                                  \
-        ENTER(kind, NULL);                                                                         \
-        agent_event(gompd_event_task_create, body, SITE);                                          \
-        real(agent_thunk(FRAME_TASK, runtime, body, SITE), __VA_ARGS__);                           \
-    }
+#define TASK_PARAMETERS                                                                            \
+    agent_body_t body, void *data, copier_t copy, long size, long alignment, bool deferrable,      \
+        unsigned flags, void **depend, int priority, void *detach
+#define TASK_ARGUMENTS data, copy, size, alignment, deferrable, flags, depend, priority, detach
+
+WRAPPER(void, GOMP_task, (TASK_PARAMETERS));
+
+OUT_OF_LINE static void create_task(TASK_PARAMETERS, const void *site, const void *cfa)
+{
+    CREATE_TASKS(GOMP_task, FRAME_CREATE_TASK, site, cfa, TASK_ARGUMENTS);
+}
+
+WRAPPER(void, GOMP_task, (TASK_PARAMETERS))
+{
+    struct agent_runtime *runtime = agent_self.direct;
+    uint32_t index = agent_thunk_hash(body, SITE);
+    if (UNLIKELY(!agent_thunk_matches(index, runtime, body, SITE))
+        || agent_armed(1u << gompd_event_task_create))
+        return create_task(body, TASK_ARGUMENTS, SITE, CFA);
+    ENTER(FRAME_CREATE_TASK, NULL);
+    REAL(runtime, GOMP_task)(agent_thunks[index], TASK_ARGUMENTS);
+}
 
 #define TASKLOOP_WRAPPER(name, index)                                                              \
-    TASK_WRAPPER(name, FRAME_TASKLOOP,                                                             \
-                 (agent_body_t body, void *data, copier_t copy, long size, long alignment,         \
-                  unsigned flags, unsigned long tasks, int priority, index start, index end,       \
-                  index step),                                                                     \
-                 data, copy, size, alignment, flags, tasks, priority, start, end, step)
+    WRAPPER(void, name,                                                                            \
+            (agent_body_t body, void *data, copier_t copy, long size, long alignment,              \
+             unsigned flags, unsigned long tasks, int priority, index start, index end,            \
+             index step))                                                                          \
+    {                                                                                              \
+        CREATE_TASKS(name, FRAME_TASKLOOP, SITE, CFA, data, copy, size, alignment, flags, tasks,   \
+                     priority, start, end, step);                                                  \
+    }
 
-TASK_WRAPPER(GOMP_task, FRAME_CREATE_TASK,
-             (agent_body_t body, void *data, copier_t copy, long size, long alignment,
-              bool deferrable, unsigned flags, void **depend, int priority, void *detach),
-             data, copy, size, alignment, deferrable, flags, depend, priority, detach)
 TASKLOOP_WRAPPER(GOMP_taskloop, long)
 TASKLOOP_WRAPPER(GOMP_taskloop_ull, ull)
 

@@ -2,7 +2,6 @@
    Each construct gets a function of its own instead, from a fixed pool. */
 #include "wrapper.h"
 
-enum { FREE, CLAIMED, READY };
 enum { MAX_PROBES = 32 };
 
 struct agent_construct agent_constructs[AGENT_THUNKS];
@@ -17,7 +16,7 @@ static inline void push_body(struct agent_frame *frame, const struct agent_const
 }
 
 /* The region is the serial code of a new initial thread, as far as OpenMP goes. */
-__attribute__((noinline)) static void run_target(void *data,
+OUT_OF_LINE static void run_target(void *data,
                                                  const struct agent_construct *construct)
 {
     struct agent_membership outer_member = agent_self.member;
@@ -38,19 +37,18 @@ __attribute__((noinline)) static void run_target(void *data,
     agent_self.record.loop = outer_loop;
 }
 
-__attribute__((noinline)) static void run_task(void *data, const struct agent_construct *construct)
+OUT_OF_LINE static void run_task(void *data, const struct agent_construct *construct)
 {
     if (UNLIKELY(!agent_self.record.known))
         agent_begin_thread();
     if (UNLIKELY(construct->kind == FRAME_TARGET))
         return run_target(data, construct);
-
     struct agent_frame frame;
     push_body(&frame, construct, data, CFA);
     ompd_bp_task_begin();
-    agent_event(gompd_event_task_start, construct->function, construct->site);
-    construct->function(data);
-    agent_event(gompd_event_task_finish, construct->function, construct->site);
+    agent_event(gompd_event_task_start, frame.object, frame.site);
+    ((agent_body_t)frame.object)((void *)frame.data);
+    agent_event(gompd_event_task_finish, frame.object, frame.site);
     ompd_bp_task_end();
     agent_pop(&frame);
 }
@@ -85,19 +83,17 @@ _Static_assert(sizeof agent_thunks == AGENT_THUNKS * sizeof *agent_thunks, "one 
 agent_body_t agent_thunk(enum agent_frame_kind kind, struct agent_runtime *runtime,
                          agent_body_t body, const void *site)
 {
-    uint32_t hash = (uint32_t)((uintptr_t)site + (uintptr_t)body) * UINT32_C(0x9e3779b1) >> 16;
     for (uint32_t probe = 0; probe < MAX_PROBES; probe++) {
-        uint32_t index = (hash + probe) % AGENT_THUNKS;
+        uint32_t index = (agent_thunk_hash(body, site) + probe) % AGENT_THUNKS;
         struct agent_construct *slot = &agent_constructs[index];
-        uint32_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
-        if (state == READY && slot->function == body && slot->site == site
-            && slot->runtime == runtime && slot->kind == kind)
+        if (agent_thunk_matches(index, runtime, body, site) && slot->kind == kind)
             return agent_thunks[index];
-        if (state == FREE
-            && __atomic_compare_exchange_n(&slot->state, &state, CLAIMED, false, __ATOMIC_RELAXED,
-                                           __ATOMIC_RELAXED)) {
-            *slot = (struct agent_construct){body, site, runtime, kind, CLAIMED};
-            __atomic_store_n(&slot->state, READY, __ATOMIC_RELEASE);
+        if (!__atomic_load_n(&slot->claimed, __ATOMIC_RELAXED)
+            && !__atomic_exchange_n(&slot->claimed, 1, __ATOMIC_RELAXED)) {
+            slot->site = site;
+            slot->runtime = runtime;
+            slot->kind = kind;
+            __atomic_store_n(&slot->function, body, __ATOMIC_RELEASE);
             return agent_thunks[index];
         }
     }

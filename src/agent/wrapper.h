@@ -23,16 +23,22 @@ typedef unsigned long long ull;
 #define SITE __builtin_return_address(0)
 #define CFA __builtin_dwarf_cfa()
 
+/* For the rare cases of a wrapper whose common case must save no registers. */
+#define OUT_OF_LINE __attribute__((noinline))
+
+#define REAL(runtime, name) ((__typeof__(&wrap_##name))(runtime)->entry[E_##name])
+
 /* Declares `runtime` and its function `real`.  If the runtime is not recorded, passes the call on
    with `arguments` and returns. */
-#define RESOLVE(name, body, arguments)                                                             \
+#define RESOLVE(name, body, arguments) RESOLVE_AT(name, body, arguments, SITE, CFA)
+#define RESOLVE_AT(name, body, arguments, site, cfa)                                               \
     struct agent_runtime *runtime = agent_self.direct;                                             \
     if (UNLIKELY(!runtime || !runtime->entry[E_##name])) {                                         \
-        runtime = agent_resolve(E_##name, body, SITE, CFA);                                        \
+        runtime = agent_resolve(E_##name, body, site, cfa);                                        \
         if (!runtime->recorded)                                                                    \
-            return ((__typeof__(&wrap_##name))runtime->entry[E_##name])arguments;                  \
+            return REAL(runtime, name) arguments;                                                  \
     }                                                                                              \
-    __typeof__(&wrap_##name) real = runtime->entry[E_##name]
+    __typeof__(&wrap_##name) real = REAL(runtime, name)
 
 /* Records the call in `frame`, to the end of the block. */
 #define ENTER(kind, object)                                                                        \
