@@ -43,6 +43,7 @@ struct agent_membership {
 struct agent_self {
     struct agent_runtime *direct; /* the linked runtime, once the thread is known */
     uint64_t last_id;
+    bool turn; /* flips with each region that the thread starts */
     struct agent_membership member;
     struct agent_thread record;
 };
@@ -146,7 +147,8 @@ extern struct agent_construct agent_constructs[AGENT_THUNKS];
 /* The slot in which a construct is, unless another came first. */
 static inline uint32_t agent_thunk_hash(agent_body_t body, const void *site)
 {
-    return (uint32_t)((uintptr_t)site + (uintptr_t)body) * UINT32_C(0x9e3779b1) / (UINT32_MAX / AGENT_THUNKS + 1);
+    return (uint32_t)((uintptr_t)site + (uintptr_t)body) * UINT32_C(0x9e3779b1)
+           / (UINT32_MAX / AGENT_THUNKS + 1);
 }
 
 /* A slot's function is set last, and nothing in it changes afterwards. */

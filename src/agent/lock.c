@@ -124,7 +124,8 @@ static inline bool take_quickly(void *lock, const void *site)
 static inline bool forget_quickly(const void *lock)
 {
     uint32_t count = agent_self.record.held_count;
-    if (UNLIKELY(!agent_self.direct || count == 0 || agent_self.record.held[count - 1].lock != lock))
+    if (UNLIKELY(!agent_self.direct || count == 0
+                 || agent_self.record.held[count - 1].lock != lock))
         return false;
     agent_self.record.held_count = count - 1;
     return true;
@@ -132,9 +133,9 @@ static inline bool forget_quickly(const void *lock)
 
 /* ---- Locks.  Initializing one forgets a lock that was abandoned, held, at that address. ---- */
 
-#define LOCK_WRAPPERS(suffix, kind) \
-    WRAPPER(void, omp_set_##suffix, (void *lock)); \
-    WRAPPER(void, omp_unset_##suffix, (void *lock)); \
+#define LOCK_WRAPPERS(suffix, kind)                                                                \
+    WRAPPER(void, omp_set_##suffix, (void *lock));                                                 \
+    WRAPPER(void, omp_unset_##suffix, (void *lock));                                               \
     WRAPPER(void, omp_init_##suffix, (void *lock))                                                 \
     {                                                                                              \
         RESOLVE(omp_init_##suffix, NULL, (lock));                                                  \

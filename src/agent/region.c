@@ -8,23 +8,29 @@
 
 #include "wrapper.h"
 
-struct agent_region {
-    /* All that a worker reads as a rule, in one cache line. */
-    _Alignas(2 * CACHE_LINE) agent_body_t body;
+/* All that a worker reads as a rule.  It fills one cache line, and has the next to itself too,
+   since processors fetch them in pairs. */
+struct brief {
+    _Alignas(2 * CACHE_LINE) void *first_word; /* with task reductions, libgomp reads data[0] */
+    agent_body_t body;
     void *data;
     struct agent_runtime *runtime;
     struct agent_thread *primary;
     const void *site;
     uint64_t id;
-    uint32_t level;
     uint32_t requested_size;
-    bool holds_workers;
-    bool has_loop;
-    long loop_first;
+    uint32_t level : 29;
+    bool turn : 1; /* its index in `briefs` */
+    bool holds_workers : 1;
+    bool has_loop : 1;
+};
 
-    /* Two lines on, since processors fetch them in pairs.  libgomp is given the first member's
-       address, and with task reductions reads it as data[0]. */
-    _Alignas(2 * CACHE_LINE) void *first_word;
+struct agent_region {
+    /* Regions in a loop use them in turn, so that the primary thread can take one back from the
+       workers' caches while they are still waking up to the other. */
+    struct brief briefs[2];
+    struct brief *brief;
+    long loop_first;
     uint32_t workers_held;
     uint32_t workers_released;
     uint64_t arrivals;
@@ -55,23 +61,24 @@ static void advance(uint32_t *word)
     futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-static void begin_as_primary(struct agent_region *region)
+static void begin_as_primary(struct agent_region *region, const struct brief *brief)
 {
-    region->frame.team_size = region->runtime->get_num_threads();
-    if (UNLIKELY(region->holds_workers))
+    region->briefs[!brief->turn].id = 0;
+    region->frame.team_size = brief->runtime->get_num_threads();
+    if (UNLIKELY(brief->holds_workers))
         await(&region->workers_held, region->frame.team_size - 1);
     region->frame.kind = FRAME_REGION_BEGIN;
     ompd_bp_parallel_begin();
     region->frame.kind = FRAME_REGION;
-    if (UNLIKELY(region->holds_workers))
+    if (UNLIKELY(brief->holds_workers))
         advance(&region->workers_released);
 }
 
-static void begin_as_worker(struct agent_region *region)
+static void begin_as_worker(struct agent_region *region, const struct brief *brief)
 {
     if (UNLIKELY(!agent_self.record.known))
         agent_begin_thread();
-    if (UNLIKELY(region->holds_workers)) {
+    if (UNLIKELY(brief->holds_workers)) {
         advance(&region->workers_held);
         await(&region->workers_released, 1);
     }
@@ -93,7 +100,7 @@ static bool arrives_last(struct agent_region *region, enum agent_barrier barrier
     } while (!__atomic_compare_exchange_n(&region->arrivals, &old, new, true, __ATOMIC_ACQ_REL,
                                           __ATOMIC_RELAXED));
     *wanted = new &wanted_bit;
-    return new % wanted_bit == (uint64_t)region->runtime->get_num_threads();
+    return new % wanted_bit == (uint64_t)region->frame.runtime->get_num_threads();
 }
 
 void agent_raise_arrival(struct agent_runtime *runtime, enum agent_barrier barrier,
@@ -110,8 +117,8 @@ void agent_raise_arrival(struct agent_runtime *runtime, enum agent_barrier barri
     struct agent_region *region = agent_self.member.region;
     bool wanted = agent_wants(all);
     bool last = runtime->get_num_threads() == 1;
-    if (!last && region && region->runtime == runtime
-        && region->level == (uint32_t)runtime->get_level())
+    if (!last && region && region->frame.runtime == runtime
+        && region->frame.level == (uint32_t)runtime->get_level())
         last = arrives_last(region, barrier, &wanted);
     if (last && wanted)
         agent_raise(all, NULL, site);
@@ -119,42 +126,42 @@ void agent_raise_arrival(struct agent_runtime *runtime, enum agent_barrier barri
 
 /* ---- Parallel regions ---- */
 
-static void describe_region(struct agent_frame *frame, const struct agent_region *region)
+static void describe_region(struct agent_frame *frame, const struct brief *brief)
 {
-    frame->region = region->id;
-    frame->level = region->level;
-    frame->requested_size = region->requested_size;
+    frame->region = brief->id;
+    frame->level = brief->level;
+    frame->requested_size = brief->requested_size;
     frame->team_size = 0;
 }
 
-static void run_implicit_task(void *first_word)
+static void run_implicit_task(void *data)
 {
-    struct agent_region *region =
-        (void *)((char *)first_word - offsetof(struct agent_region, first_word));
+    struct brief *brief = data;
+    struct agent_region *region = (struct agent_region *)(brief - brief->turn);
     struct agent_thread *record = &agent_self.record;
-    struct agent_runtime *runtime = region->runtime;
-    bool is_primary = region->primary == record;
+    struct agent_runtime *runtime = brief->runtime;
+    bool is_primary = brief->primary == record;
 
     struct agent_membership outer_member = agent_self.member;
     struct agent_loop outer_loop = record->loop;
     agent_self.member = (struct agent_membership){region, 0};
     record->loop = (struct agent_loop){0};
-    if (region->has_loop)
-        record->loop = (struct agent_loop){runtime, region->site, region->loop_first, false, 0};
+    if (brief->has_loop)
+        record->loop = (struct agent_loop){runtime, brief->site, region->loop_first, false, 0};
 
     struct agent_frame frame;
     frame.id = 0;
-    describe_region(&frame, region);
-    agent_push(&frame, FRAME_IMPLICIT, runtime, region->body, region->site, NULL);
+    describe_region(&frame, brief);
+    agent_push(&frame, FRAME_IMPLICIT, runtime, brief->body, brief->site, NULL);
     if (is_primary)
-        begin_as_primary(region);
+        begin_as_primary(region, brief);
     else
-        begin_as_worker(region);
+        begin_as_worker(region, brief);
 
     frame.id = agent_new_id();
     frame.cfa = CFA;
     ompd_bp_task_begin();
-    region->body(region->data);
+    brief->body(brief->data);
     ompd_bp_task_end();
 
     record->loop.runtime = NULL;
@@ -162,11 +169,11 @@ static void run_implicit_task(void *first_word)
         region->frame.kind = FRAME_REGION_JOIN;
     } else {
         record->left_runtime = runtime;
-        record->left_primary = region->primary;
-        record->left_region = region->id;
+        record->left_primary = brief->primary;
+        record->left_region = brief->id;
     }
     agent_pop(&frame);
-    agent_arrive(runtime, BARRIER_REGION_END, region->site);
+    agent_arrive(runtime, BARRIER_REGION_END, brief->site);
     agent_self.member = outer_member;
     record->loop = outer_loop;
 }
@@ -176,20 +183,25 @@ static unsigned begin_region(struct agent_region *region, struct agent_runtime *
                              agent_body_t body, void *data, unsigned threads, const void *site,
                              const void *cfa)
 {
-    region->body = body;
-    region->data = data;
-    region->runtime = runtime;
-    region->primary = &agent_self.record;
-    region->site = site;
-    region->id = agent_new_id();
-    region->level = runtime->get_level() + 1;
-    region->requested_size = threads;
-    region->holds_workers = __atomic_load_n(&agent_process.hold_workers, __ATOMIC_RELAXED);
-    region->has_loop = false;
+    uint64_t id = agent_new_id();
+    agent_self.turn = !agent_self.turn;
+    struct brief *brief = region->brief = &region->briefs[agent_self.turn];
+    uint32_t level = runtime->get_level() + 1;
+    brief->body = body;
+    brief->data = data;
+    brief->runtime = runtime;
+    brief->primary = &agent_self.record;
+    brief->site = site;
+    brief->id = id;
+    brief->requested_size = threads;
+    brief->level = level;
+    brief->turn = agent_self.turn;
+    brief->holds_workers = __atomic_load_n(&agent_process.hold_workers, __ATOMIC_RELAXED);
+    brief->has_loop = false;
     region->workers_held = 0;
     region->workers_released = 0;
     region->arrivals = 0;
-    describe_region(&region->frame, region);
+    describe_region(&region->frame, brief);
     agent_push(&region->frame, FRAME_REGION, runtime, body, site, cfa);
     return agent_armed(1u << AGENT_SERIALIZE_BIT) && agent_take_serialize() ? 1 : threads;
 }
@@ -212,7 +224,7 @@ WRAPPER(void, GOMP_parallel, (agent_body_t body, void *data, unsigned threads, u
 {
     RESOLVE(GOMP_parallel, body, (body, data, threads, flags));
     BEGIN_REGION();
-    real(run_implicit_task, &region.first_word, threads, flags);
+    real(run_implicit_task, region.brief, threads, flags);
 }
 
 WRAPPER(unsigned, GOMP_parallel_reductions,
@@ -220,8 +232,8 @@ WRAPPER(unsigned, GOMP_parallel_reductions,
 {
     RESOLVE(GOMP_parallel_reductions, body, (body, data, threads, flags));
     BEGIN_REGION();
-    region.first_word = *(void **)data;
-    return real(run_implicit_task, &region.first_word, threads, flags);
+    region.brief->first_word = *(void **)data;
+    return real(run_implicit_task, region.brief, threads, flags);
 }
 
 #define COMBINED_WRAPPER(name, first, parameters, ...)                                             \
@@ -229,9 +241,9 @@ WRAPPER(unsigned, GOMP_parallel_reductions,
     {                                                                                              \
         RESOLVE(name, body, (body, data, threads, __VA_ARGS__));                                   \
         BEGIN_REGION();                                                                            \
-        region.has_loop = true;                                                                    \
+        region.brief->has_loop = true;                                                             \
         region.loop_first = first;                                                                 \
-        real(run_implicit_task, &region.first_word, threads, __VA_ARGS__);                         \
+        real(run_implicit_task, region.brief, threads, __VA_ARGS__);                               \
     }
 
 #define CHUNKED_LOOP_WRAPPER(schedule)                                                             \

@@ -14,8 +14,8 @@ enum agent_entry {
 
 struct agent_runtime {
     struct agent_runtime_record record;
-    bool recorded;            /* otherwise calls pass straight through */
-    void *entry[ENTRY_COUNT]; /* NULL where this version lacks the function */
+    bool recorded;               /* otherwise calls pass straight through */
+    void *entry[ENTRY_COUNT];    /* NULL where this version lacks the function */
     int (*try_lock)(void *lock); /* may fail although the lock is free */
     int (*get_level)(void);
     int (*get_num_threads)(void);

@@ -16,8 +16,7 @@ static inline void push_body(struct agent_frame *frame, const struct agent_const
 }
 
 /* The region is the serial code of a new initial thread, as far as OpenMP goes. */
-OUT_OF_LINE static void run_target(void *data,
-                                                 const struct agent_construct *construct)
+OUT_OF_LINE static void run_target(void *data, const struct agent_construct *construct)
 {
     struct agent_membership outer_member = agent_self.member;
     struct agent_loop outer_loop = agent_self.record.loop;

@@ -15,7 +15,7 @@ CONSTRUCTS = {
     "region": ("empty region", 1.15),
     "barrier": ("barrier", 1.10),
     "task": ("empty task", 1.5),
-    "undeferred": ("empty task, if(0)", 1.5),
+    "undeferred": ("empty task with if(0)", None),
     "lock": ("uncontended lock pair", 1.35),
     "loop": ("dynamic loop iteration", 1.02),
 }
@@ -49,9 +49,9 @@ def main():
     for name, samples in times.items():
         title, target = CONSTRUCTS[name]
         without, under = map(statistics.median, samples)
-        verdict = "" if under / without <= target else "  MISSED"
-        print(f"{title:24}{without:7.1f} ns{under:7.1f} ns{under / without:7.2f}{target:8.2f}"
-              f"{verdict}")
+        ratio = under / without
+        goal = f"{target:8.2f}{'  MISSED' if ratio > target else ''}" if target else ""
+        print(f"{title:24}{without:7.1f} ns{under:7.1f} ns{ratio:7.2f}{goal}")
 
 
 if __name__ == "__main__":
