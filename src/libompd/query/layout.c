@@ -157,19 +157,42 @@ static ompd_rc_t load_field(struct gompd_target *target, const struct source *so
     return ompd_rc_ok;
 }
 
-/* Unavailable if the source knows nothing of libgomp.  One that knows a part is refused: what it
-   lacks has been renamed or removed, so no other source can be right about that. */
-static ompd_rc_t load_layout(struct gompd_target *target, const struct source *source)
+/* Unavailable if the source knows nothing of libgomp. */
+static ompd_rc_t load_fields(struct gompd_target *target, const struct source *source)
 {
     TRY(load_field(target, source, F_THREAD));
-    for (enum gompd_field field = 0; field < (int)FIRST_AGENT_FIELD; field++) {
-        ompd_rc_t rc = load_field(target, source, field);
-        if (rc == ompd_rc_unavailable && gompd_fields[field].flag != GOMPD_OPTIONAL) {
-            char name[GOMPD_MAX_SYMBOL];
-            name_field(name, "", field, ".");
-            return gompd_refuse(target, source->refusal, name);
-        }
-        TRY(gompd_optional(rc));
+    for (int field = 0; field < FIRST_AGENT_FIELD; field++)
+        TRY(gompd_optional(load_field(target, source, field)));
+    return ompd_rc_ok;
+}
+
+static bool agrees_with_table(struct gompd_target *target)
+{
+    for (int field = 0; field < FIRST_AGENT_FIELD; field++) {
+        const struct gompd_extent *known = &target->layout[field];
+        uint64_t offset;
+        uint64_t size;
+        if (known->present
+            && (from_table(target, NULL, field, &offset, &size) != ompd_rc_ok
+                || offset != known->offset || size != known->size))
+            return false;
+    }
+    return true;
+}
+
+/* Also unavailable if the source knows only a part, and the table says the same of that part, as
+   when a static link leaves types out.  Otherwise what it lacks has been renamed or removed. */
+static ompd_rc_t load_layout(struct gompd_target *target, const struct source *source)
+{
+    TRY(load_fields(target, source));
+    for (int field = 0; field < FIRST_AGENT_FIELD; field++) {
+        if (gompd_has(target, field) || gompd_fields[field].flag == GOMPD_OPTIONAL)
+            continue;
+        if (source->describe != from_table && !seems_newer(target) && agrees_with_table(target))
+            return ompd_rc_unavailable;
+        char name[GOMPD_MAX_SYMBOL];
+        name_field(name, "", field, ".");
+        return gompd_refuse(target, source->refusal, name);
     }
     return ompd_rc_ok;
 }
@@ -227,10 +250,12 @@ ompd_rc_t gompd_layout_choose(struct gompd_target *target)
     TRY(load_libgomp(target));
     if (seems_newer(target)) {
         target->facts.gcc_major = GOMPD_UNKNOWN;
-        if (target->facts.layout_source == gompd_layout_table)
-            target->facts.warning =
-                "This libgomp is newer than any that gompd knows, and only part of its layout "
-                "could be checked; install its debug information to be sure of the answers.";
+        target->facts.warning =
+            target->facts.layout_source == gompd_layout_table
+                ? "This libgomp is newer than any that gompd knows, and only part of its layout "
+                  "could be checked; install its debug information, or use a newer gompd."
+                : "This libgomp is newer than any that gompd knows; its layout is described, but "
+                  "gompd assumes that the fields mean what they did before.";
     }
     return load_agent(target);
 }

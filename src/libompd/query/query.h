@@ -28,7 +28,7 @@ struct gompd_facts {
     ompd_address_space_context_t *context;
     const char *architecture;
     const char *warning; /* or NULL */
-    int gcc_major;       /* GOMPD_UNKNOWN if newer than gompd, or a static link hides it */
+    int gcc_major;       /* GOMPD_UNKNOWN if it is newer than any that gompd knows */
     int gcc_at_least;    /* always known: test this for changes of meaning */
     gompd_layout_source_t layout_source;
     unsigned pointer_size;

@@ -46,6 +46,9 @@ struct gompd_scan {
     ompd_addr_t pc; /* a decoder moves it past the instruction */
     struct gompd_value registers[GOMPD_SCAN_REGISTERS];
     struct gompd_path paths[GOMPD_MAX_PATHS];
+    /* The first constant put on the stack, where i686 code may keep its GOT's address. */
+    struct gompd_value spilled;
+    uint64_t spilled_at;
 };
 
 /* Goes on until the function's end, a limit, or an instruction that is not understood. */

@@ -7,6 +7,7 @@ enum {
     MAX_CALL_SIZE = 7, /* without prefixes */
     /* Decoding from any byte falls into step with the real instructions well within this. */
     RUN_UP = 48,
+    STARTS_TRIED = 16,
 };
 
 static bool is_call(const struct gompd_x86 *insn)
@@ -44,10 +45,16 @@ static ompd_rc_t find_instruction(struct gompd_target *target, ompd_addr_t end,
     }
     if (readings < 2)
         return readings ? ompd_rc_ok : ompd_rc_unavailable;
-    for (size_t back = RUN_UP; back > 2 * sizeof tail; back--)
-        if (decodes_to_call(target, end - back, end, call))
-            return ompd_rc_ok;
-    return ompd_rc_unavailable;
+    bool found = false;
+    for (size_t back = RUN_UP; back > RUN_UP - STARTS_TRIED; back--) {
+        if (!decodes_to_call(target, end - back, end, &insn))
+            continue;
+        if (found && (insn.opcode != call->opcode || insn.in_memory != call->in_memory))
+            return ompd_rc_unavailable;
+        *call = insn;
+        found = true;
+    }
+    return found ? ompd_rc_ok : ompd_rc_unavailable;
 }
 
 /* The GOT slot that an indirect call or jump goes through; 0 if it goes through none. */
@@ -68,6 +75,13 @@ static ompd_rc_t find_slot(struct gompd_target *target, const struct gompd_x86 *
         *slot = gompd_wrap(target, file->plt_got + insn->displacement);
     }
     return ompd_rc_ok;
+}
+
+/* With -fno-plt, i686 code calls through slots below the GOT address that a register holds. */
+static bool is_below_got(const struct gompd_target *target, const struct gompd_x86 *insn)
+{
+    return target->facts.pointer_size == 4 && insn->in_memory && insn->base != X86_BP
+           && (int64_t)insn->displacement < 0;
 }
 
 static ompd_rc_t pass_stub(struct gompd_target *target, ompd_addr_t *callee)
@@ -101,7 +115,8 @@ ompd_rc_t gompd_x86_find_call(struct gompd_target *target, ompd_addr_t return_ad
     }
     if (rc == ompd_rc_nomem)
         return rc;
-    *call = (struct gompd_call){.through_pointer = insn.opcode != 0xe8 && !slot,
+    bool through_pointer = insn.opcode != 0xe8 && !slot && !is_below_got(target, &insn);
+    *call = (struct gompd_call){.through_pointer = through_pointer,
                                 .callee = rc == ompd_rc_ok ? callee : 0};
     return ompd_rc_ok;
 }

@@ -64,6 +64,19 @@ static void clobber(struct gompd_scan *scan, const struct gompd_x86 *insn)
         scan->registers[insn->base] = GOMPD_OPAQUE;
 }
 
+/* A move to or from the stack. */
+static void scan_spill(struct gompd_scan *scan, const struct gompd_x86 *insn)
+{
+    struct gompd_value *reg = &scan->registers[insn->reg];
+    bool same_place = scan->spilled_at == insn->displacement;
+    if (insn->opcode == 0x8b) {
+        *reg = same_place ? scan->spilled : GOMPD_OPAQUE;
+    } else if (same_place || !scan->spilled.constant) {
+        scan->spilled = reg->constant ? *reg : GOMPD_OPAQUE;
+        scan->spilled_at = insn->displacement;
+    }
+}
+
 static void scan_data(struct gompd_scan *scan, const struct gompd_x86 *insn)
 {
     struct gompd_value *registers = scan->registers;
@@ -72,7 +85,9 @@ static void scan_data(struct gompd_scan *scan, const struct gompd_x86 *insn)
     if (insn->in_memory && opcode != 0x8d && insn->base != X86_SP)
         gompd_scan_access(scan, operand_address(scan, insn), access_width(insn));
 
-    if (opcode == 0x8d) /* lea */
+    if (insn->in_memory && insn->base == X86_SP && (opcode == 0x89 || opcode == 0x8b))
+        scan_spill(scan, insn);
+    else if (opcode == 0x8d) /* lea */
         gompd_scan_address(scan, insn->reg, operand_address(scan, insn));
     else if (opcode >= 0xb8 && opcode <= 0xbf) /* mov of a constant */
         registers[insn->reg] = gompd_constant(insn->immediate);
