@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "inspect/render/fold.h"
+#include "ompstack/live/proc.h"
 #include "rank.h"
 
 #define STATUS_LINE_SIZE 256
@@ -66,7 +67,23 @@ bool family_add(struct family *family, pid_t pid)
     return adopt(family, member);
 }
 
-/* /proc/PID/task/TID/children would be quicker, but many kernels are built without it. */
+static bool adopt_children(struct family *family, pid_t parent)
+{
+    bool added = true;
+    lwps_t lwps = {0};
+    proc_list_threads(parent, &lwps);
+    for (size_t i = 0; i < lwps.count; i++) {
+        char *children = proc_read(parent, (pid_t)lwps.items[i], "children", NULL);
+        pid_t child = 0;
+        for (char *rest = children; rest && (child = (pid_t)strtol(rest, &rest, 10)) > 0;)
+            if (child != getpid())
+                added &= adopt(family, describe(child));
+        free(children);
+    }
+    free(lwps.items);
+    return added;
+}
+
 static bool list_everyone(struct family *everyone)
 {
     DIR *proc = opendir("/proc");
@@ -96,12 +113,17 @@ static int compare_members(const void *left, const void *right)
 
 bool family_add_descendants(struct family *family)
 {
+    /* Some kernels are built without lists of children; every process must then be asked. */
+    bool listed = access("/proc/thread-self/children", R_OK) == 0;
     struct family everyone = {0};
-    bool added = list_everyone(&everyone);
-    for (size_t i = 0; added && i < family->count; i++)
+    bool added = listed || list_everyone(&everyone);
+    for (size_t i = 0; added && i < family->count; i++) {
+        if (listed)
+            added = adopt_children(family, family->members[i].pid);
         for (size_t j = 0; added && j < everyone.count; j++)
             if (everyone.members[j].parent == family->members[i].pid)
                 added = adopt(family, everyone.members[j]);
+    }
     family_release(&everyone);
     if (family->count > 1)
         qsort(family->members, family->count, sizeof *family->members, compare_members);
