@@ -29,3 +29,4 @@ include src/ompstack/Makemodule.am
 include src/gdb/Makemodule.am
 endif
 include tests/Makemodule.am
+include build-aux/Makemodule.am

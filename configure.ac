@@ -70,5 +70,5 @@ AC_CACHE_CHECK([for a Python with pytest], [ac_cv_path_PYTHON],
         [ac_cv_path_PYTHON=no], [/usr/bin$PATH_SEPARATOR$PATH])])
 AS_IF([test "$ac_cv_path_PYTHON" = no], [PYTHON=python3], [PYTHON=$ac_cv_path_PYTHON])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile gompd.pc:build-aux/gompd.pc.in])
 AC_OUTPUT

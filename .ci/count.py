@@ -39,7 +39,8 @@ def main(build: Path, failed_steps: list[str]) -> int:
     results = build / "results"
     steps = {
         "test": [*check_tallies(build), *pytest_tallies(results / "live.xml")],
-        "matrix": [*pytest_tallies(results / "matrix.xml")],
+        "matrix": [*pytest_tallies(results / "matrix.xml"),
+                   *pytest_tallies(results / "new-gdb.xml")],
         "lint": [*linter_tallies(results / "lint.out")],
         "sanitize": [*check_tallies(build / "sanitize")],
         "abi": [] if "abi" in failed_steps else [(1, 0)],

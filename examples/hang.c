@@ -3,20 +3,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
-struct block {
-    int count;
-};
-
-static struct block blocks[3] = {{0}, {20}, {22}};
+static int counts[3] = {0, 20, 22};
 static omp_lock_t total_lock;
 static int total;
 
-static void tally(const struct block *block)
+static void tally(int count)
 {
     omp_set_lock(&total_lock);
-    if (block->count == 0)
+    if (count == 0)
         return; /* the bug */
-    total += block->count;
+    total += count;
     omp_unset_lock(&total_lock);
 }
 
@@ -25,12 +21,12 @@ static void solve(void)
 #pragma omp parallel num_threads(3)
 #pragma omp single
     {
-        tally(&blocks[0]);
+        tally(counts[0]);
         for (int i = 1; i < 3; i++) {
-#pragma omp task depend(out : blocks[i])
-            tally(&blocks[i]);
+#pragma omp task depend(out : counts[i])
+            tally(counts[i]);
         }
-#pragma omp task depend(in : blocks[1], blocks[2])
+#pragma omp task depend(in : counts[1], counts[2])
         printf("total %d\n", total);
 
         printf("READY %d\n", (int)getpid());

@@ -1,0 +1,114 @@
+"""Installs as a user does, deletes the source, and uses what is left."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+from harness import Unavailable, compile_program, products, run, wait_until
+
+HANG = products.SOURCE / "examples/hang.c"
+BUILD_TIMEOUT = 900
+# Nothing may lead back to this checkout or its build.
+CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
+
+
+def shell(script, cwd, **env):
+    return run("sh", "-ec", script, cwd=cwd, env={**CLEAN, **env}, timeout=BUILD_TIMEOUT).stdout
+
+
+@pytest.fixture(scope="module")
+def tarball(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("dist")
+    shell("make dist", products.BUILD)
+    (made,) = products.BUILD.glob("gompd-*.tar.gz")
+    return shutil.move(str(made), directory)
+
+
+def install_from_tarball(tarball, source, prefix, options=""):
+    source.mkdir()
+    shell(f"tar xf {tarball} --strip-components=1; mkdir objects; cd objects;"
+          f"../configure --prefix={prefix} {options}; make -j2; make install", source)
+
+
+def install_from_git(source, prefix):
+    if not (products.SOURCE / ".git").exists():
+        raise Unavailable("this source tree is not a git checkout")
+    run("git", "clone", "--quiet", f"file://{products.SOURCE}", source)
+    shell(f"autoreconf -i; ./configure --prefix={prefix}; make -j2; make install", source)
+    assert shell("git status --porcelain", source) == "", ".gitignore lacks a built file"
+
+
+@pytest.fixture(scope="module", params=["tarball", "git"])
+def prefix(request, tmp_path_factory):
+    directory = tmp_path_factory.mktemp(request.param)
+    source, prefix = directory / "source", directory / "prefix"
+    if request.param == "git":
+        install_from_git(source, prefix)
+    else:
+        install_from_tarball(request.getfixturevalue("tarball"), source, prefix)
+    shutil.rmtree(source)
+    return prefix
+
+
+@pytest.fixture
+def hung(start, prefix):
+    target = start(compile_program(HANG, "-O0"), env=CLEAN)
+    look = [prefix / "bin/ompstack", "--fail-on", "deadlock", target.pid]
+    wait_until(lambda: run(*look, env=CLEAN, status=(0, 1, 3)).returncode == 3, "the deadlock")
+    return target
+
+
+def test_ompstack(prefix, hung):
+    output = run(prefix / "bin/ompstack", "--json", hung.pid, env=CLEAN).stdout
+    (process,) = json.loads(output)["processes"]
+    assert process["verdict"] == "deadlock"
+    teams = {(region["level"], region["team_size"]) for region in process["regions"]}
+    assert {(1, 2), (2, 3)} <= teams
+
+
+def test_run_with_the_agent(prefix, tmp_path):
+    run(prefix / "bin/ompstack", "run", "--json", "-o", tmp_path / "report.json", "--",
+        compile_program(HANG, "-O0"), env=CLEAN, status=124)
+    (process,) = json.loads((tmp_path / "report.json").read_text())["processes"]
+    assert process["verdict"] == "deadlock"
+    assert [runtime["agent"] for runtime in process["runtimes"]] == [True]
+
+
+def test_agent_names_the_installed_library(prefix, start):
+    target = start(compile_program(HANG, "-O0"),
+                   env={**CLEAN, "LD_PRELOAD": prefix / "lib/libgompd-agent.so"})
+    output = run("gdb", "-nx", "-batch", "-p", target.pid, "-ex",
+                 "print **(char ***)&ompd_dll_locations", env=CLEAN).stdout
+    assert f'"{prefix}/lib/libompd.so' in output
+
+
+def test_gdb_plugin(prefix, hung):
+    output = run("gdb", "-nx", "-batch", "-p", hung.pid, "-ex",
+                 f"source {prefix}/share/gompd/gompd-gdb.py", "-ex", "omp why", env=CLEAN).stdout
+    assert "DEADLOCK" in output
+    assert "total_lock" in output
+
+
+def test_example_client_builds_as_the_manual_says(prefix, hung, tmp_path):
+    manual = (products.SOURCE / "docs/writing-a-tool.md").read_text()
+    command = re.search(r"^\$ (gcc (.*\\\n)*.*)", manual, re.M)[1]
+    shutil.copy(products.SOURCE / "docs/list-teams.c", tmp_path)
+    shell(command, tmp_path, PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
+
+    output = run(tmp_path / "list-teams", hung.pid, env=CLEAN).stdout
+    assert re.sub(r"LWP \d+", "LWP N", output) in re.sub(r"LWP \d+", "LWP N", manual)
+    assert re.findall(r"level (\d): team of (\d)", output) == [("1", "2"), ("2", "3")]
+    assert sorted({int(lwp) for lwp in re.findall(r"LWP (\d+)", output)}) == hung.threads()
+
+
+def test_without_tools_nothing_but_libc_is_needed(tarball, tmp_path):
+    prefix = tmp_path / "prefix"
+    install_from_tarball(tarball, tmp_path / "source", prefix,
+                         "--disable-tools PKG_CONFIG=false CXX=false PYTHON=false CFLAGS=-O0")
+    assert not (prefix / "bin").exists()
+    assert (prefix / "include/gompd/gompd.h").exists()
+    for library in ("libompd.so", "libgompd-agent.so"):
+        loaded = re.findall(r"(\S+) =>", run("ldd", prefix / "lib" / library).stdout)
+        assert loaded == ["libc.so.6"]
