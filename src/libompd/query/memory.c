@@ -180,6 +180,14 @@ ompd_rc_t gompd_read_ahead(struct gompd_target *target, ompd_addr_t address, siz
     return gompd_read_bytes(target, address, size, bytes);
 }
 
+static uint64_t assemble(const uint8_t *bytes, size_t size, bool big_endian)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < size; i++)
+        value = value << 8 | bytes[big_endian ? i : size - 1 - i];
+    return value;
+}
+
 ompd_rc_t gompd_to_host(const struct gompd_target *target, const void *bytes, size_t size,
                         uint64_t *value)
 {
@@ -191,6 +199,10 @@ ompd_rc_t gompd_to_host(const struct gompd_target *target, const void *bytes, si
     } in, out;
     if (size != 1 && size != 2 && size != 4 && size != 8)
         return ompd_rc_error;
+    if (target->memory.bulk_holds && target->plain_byte_order) {
+        *value = assemble(bytes, size, target->big_endian);
+        return ompd_rc_ok;
+    }
     memcpy(&in, bytes, size);
     if (gompd_tool.standard.device_to_host(target->facts.context, &in, size, 1, &out) != ompd_rc_ok)
         return ompd_rc_callback_error;

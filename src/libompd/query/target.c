@@ -43,8 +43,9 @@ static ompd_rc_t learn_word(struct gompd_target *target)
                             NULL);
     target->facts.pointer_size = sizes.sizeof_pointer;
     uint64_t probe;
-    TRY(gompd_to_host(target, (const uint8_t[]){0, 0, 0, 1}, 4, &probe));
-    target->big_endian = probe == 1;
+    TRY(gompd_to_host(target, (const uint8_t[]){1, 2, 3, 4, 5, 6, 7, 8}, sizeof probe, &probe));
+    target->big_endian = probe == UINT64_C(0x0102030405060708);
+    target->plain_byte_order = target->big_endian || probe == UINT64_C(0x0807060504030201);
     return ompd_rc_ok;
 }
 

@@ -12,6 +12,8 @@ struct gompd_target {
     struct gompd_facts facts;
     const struct gompd_arch *arch;
     bool big_endian;
+    /* device_to_host was seen only to reorder bytes, so a bulk hold spares the tool the calls. */
+    bool plain_byte_order;
     ompd_addr_t tls_slot; /* the GOT slot with the offset of gomp_thread, or 0 */
     struct gompd_memory memory;
     struct gompd_symbols symbols;
