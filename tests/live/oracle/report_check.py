@@ -52,8 +52,9 @@ def check_report(truth, process, optional=()):
     for record in truth.bystanders:
         checker.check_outside(record, "undefined")
     assert checker.regions_met == set(checker.regions), "a region too many"
-    assert process["verdict"] == ("running" if any(task["level"] for task in truth.parked)
-                                  else "idle"), process["verdict"]
+    verdict = "running" if any(task["level"] for task in truth.parked) else "idle"
+    # It takes a fatal signal to get a core from the kernel.
+    assert process["verdict"] in (verdict, process["signal"] and "crash"), process["verdict"]
     (runtime,) = process["runtimes"]
     for name, (number, text) in truth.space_icvs().items():
         if name.startswith("ompd-") or (name in optional and name not in runtime["icvs"]):

@@ -1,0 +1,71 @@
+"""Counts the standard callbacks that it takes to ask about one thread.
+
+The questions are its handle, its state, its regions and its tasks outward to serial code, its
+task's function and frames, and seven ICVs.  The client never promises that the target stays
+stopped.  It has already opened the address space, listed the ICVs and asked about another thread,
+so what is learnt once for a process is not counted.
+"""
+
+from ctypes import byref, c_uint64
+
+from harness import Target
+from live.oracle import SCENES, Client, LiveImage, Truth
+from live.oracle.client import LWP, PARALLEL, TASK, THREAD, UNAVAILABLE
+
+MAX_READS, MAX_LOOKUPS = 24, 0
+ICVS = ["thread-num-var", "nthreads-var", "dyn-var", "levels-var", "team-size-var",
+        "final-task-var", "implicit-task-var"]
+
+# What the row is called, its scene, and which parked thread is asked about.
+ROWS = [
+    ("worker", "reused", lambda task: task["thread_num"] == 1),
+    ("primary thread", "reused", lambda task: task["thread_num"] == 0),
+    ("worker in a task", "tasks", lambda task: task["thread_num"] == 3),
+    ("worker at level 3", "nested", lambda task: task["level"] == 3 and task["thread_num"] == 1),
+]
+
+
+def ask(client, icvs, lwp):
+    thread = client.thread(LWP, lwp)
+    client.state(thread)
+    owners = {THREAD: thread}
+    for scope, innermost, outward in (
+            (PARALLEL, "get_curr_parallel_handle", "get_enclosing_parallel_handle"),
+            (TASK, "get_curr_task_handle", "get_generating_task_handle")):
+        handle = owners[scope] = client.get(scope, innermost, thread)
+        while handle:
+            handle = client.get(scope, outward, handle)
+    outputs = [byref((c_uint64 * 3)()) for _ in range(2)]
+    client.call("get_task_function", owners[TASK], outputs[0], allow=[UNAVAILABLE])
+    client.call("get_task_frame", owners[TASK], *outputs, allow=[UNAVAILABLE])
+    for icv, scope in map(icvs.get, ICVS):
+        assert client.number(owners[scope], icv)[1] is not None
+
+
+def count(name, chosen, agent):
+    scene = SCENES[name]
+    with Target(scene.build(), name, env=scene.environment(), agent=agent) as target:
+        truth = Truth(target.output, target.program)
+        parked = sorted(truth.parked, key=lambda task: task["lwp"])
+        subject = next(filter(chosen, parked))
+        with Client(LiveImage(truth, target.pid)) as client:
+            icvs = client.icvs()
+            ask(client, icvs, next(task for task in parked if task is not subject)["lwp"])
+            client.counts.clear()
+            ask(client, icvs, subject["lwp"])
+            counts = client.counts
+            return counts["read_memory"] + counts["read_string"], counts["symbol_addr_lookup"]
+
+
+def main():
+    print(f"Callbacks for one thread; the aim for a worker is {MAX_READS} reads and "
+          f"{MAX_LOOKUPS} lookups at most.")
+    print(f"{'':34} reads lookups")
+    for agent in (False, True):
+        for title, name, chosen in ROWS:
+            reads, lookups = count(name, chosen, agent)
+            print(f"{title + ', with the agent' * agent:36} {reads:>3} {lookups:>7}")
+
+
+if __name__ == "__main__":
+    main()
