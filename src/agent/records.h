@@ -98,7 +98,6 @@ struct agent_loop {
     const void *site;
     uint64_t first;
     uint32_t is_unsigned;
-    uint32_t doacross_depth;
 };
 
 /* In static TLS, and so at the same distance from every pthread_t. */

@@ -147,7 +147,7 @@ static void run_implicit_task(void *data)
     agent_self.member = (struct agent_membership){region, 0};
     record->loop = (struct agent_loop){0};
     if (brief->has_loop)
-        record->loop = (struct agent_loop){runtime, brief->site, region->loop_first, false, 0};
+        record->loop = (struct agent_loop){runtime, brief->site, region->loop_first, false};
 
     struct agent_frame frame;
     frame.id = 0;

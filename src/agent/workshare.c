@@ -86,22 +86,40 @@ RECORDING_WRAPPER(void, GOMP_single_copy_end, FRAME_WORKSHARE_BARRIER, (void *va
 /* ---- Starting loops and sections ---- */
 
 static inline void note_loop(struct agent_runtime *runtime, const void *site, uint64_t first,
-                             bool is_unsigned, unsigned doacross_depth)
+                             bool is_unsigned)
 {
     struct agent_loop *loop = &agent_self.record.loop;
-    *loop = (struct agent_loop){NULL, site, first, is_unsigned, doacross_depth};
+    *loop = (struct agent_loop){NULL, site, first, is_unsigned};
     PUBLISH();
     loop->runtime = runtime;
+}
+
+/* Of doacross loops; GCC's own tests go to 60. */
+enum { MAX_NEST = 256 };
+static unsigned deepest_nest;
+
+static inline void note_nest(unsigned depth)
+{
+    if (depth == 0)
+        return;
+    if (depth > MAX_NEST)
+        agent_fail("cannot run a doacross nest of more than 256 loops.", "Run without the agent.");
+    unsigned deepest = __atomic_load_n(&deepest_nest, __ATOMIC_RELAXED);
+    while (depth > deepest
+           && !__atomic_compare_exchange_n(&deepest_nest, &deepest, depth, true, __ATOMIC_RELAXED,
+                                           __ATOMIC_RELAXED))
+        continue;
 }
 
 /* The loop is noted afterwards, when libgomp's state is that of the same loop. */
 #define START_WRAPPER(type, name, first, is_unsigned, depth, parameters, arguments)                \
     WRAPPER(type, name, parameters)                                                                \
     {                                                                                              \
+        note_nest(depth);                                                                          \
         RESOLVE(name, NULL, arguments);                                                            \
         ENTER(FRAME_OVERHEAD, NULL);                                                               \
         type result = real arguments;                                                              \
-        note_loop(runtime, SITE, first, is_unsigned, depth);                                       \
+        note_loop(runtime, SITE, first, is_unsigned);                                              \
         return result;                                                                             \
     }
 
@@ -188,32 +206,43 @@ WRAPPER(void, GOMP_ordered_end, (void))
 }
 
 /* These take an index for each loop of the nest, and C cannot pass on a variable list.  So the
-   wrapper passes a fixed number, of which libgomp reads what it needs.  Where the depth was not
-   recorded, the surplus is whatever lies in the caller's frame. */
-enum { SHALLOW_NEST = 4, DEEPEST_NEST = 32 };
-
-#define FOUR(at) indices[at], indices[(at) + 1], indices[(at) + 2], indices[(at) + 3]
-#define ALL_INDICES FOUR(0), FOUR(4), FOUR(8), FOUR(12), FOUR(16), FOUR(20), FOUR(24), FOUR(28)
+   wrapper passes one of three fixed numbers, enough for the deepest nest so far, and libgomp reads
+   what it needs.  In a shallower nest, the surplus comes from the caller's frame. */
+#define INDICES_4(at) indices[at], indices[(at) + 1], indices[(at) + 2], indices[(at) + 3]
+#define INDICES_16(at) INDICES_4(at), INDICES_4((at) + 4), INDICES_4((at) + 8), INDICES_4((at) + 12)
+#define INDICES_64(at)                                                                             \
+    INDICES_16(at), INDICES_16((at) + 16), INDICES_16((at) + 32), INDICES_16((at) + 48)
+#define INDICES_256 INDICES_64(0), INDICES_64(64), INDICES_64(128), INDICES_64(192)
 
 #define DOACROSS_WAIT_WRAPPER(name, index)                                                         \
+    WRAPPER(void, name, (index first, ...));                                                       \
+    static void wait_for_##index(struct agent_runtime *runtime, index first, va_list rest)         \
+    {                                                                                              \
+        unsigned depth = __atomic_load_n(&deepest_nest, __ATOMIC_RELAXED);                         \
+        unsigned passed = depth <= 4 ? 4 : depth <= 16 ? 16 : MAX_NEST;                            \
+        index indices[MAX_NEST];                                                                   \
+        indices[0] = first;                                                                        \
+        for (unsigned i = 1; i < passed; i++)                                                      \
+            indices[i] = i < depth ? va_arg(rest, index) : 0;                                      \
+        if (passed == 4)                                                                           \
+            REAL(runtime, name)(INDICES_4(0));                                                     \
+        else if (passed == 16)                                                                     \
+            REAL(runtime, name)(INDICES_16(0));                                                    \
+        else                                                                                       \
+            REAL(runtime, name)(INDICES_256);                                                      \
+    }                                                                                              \
     WRAPPER(void, name, (index first, ...))                                                        \
     {                                                                                              \
-        const struct agent_loop *loop = &agent_self.record.loop;                                   \
-        unsigned depth = loop->runtime ? loop->doacross_depth : 0;                                 \
-        if (depth == 0 || depth > DEEPEST_NEST)                                                    \
-            depth = DEEPEST_NEST;                                                                  \
-        index indices[DEEPEST_NEST] = {first};                                                     \
+        struct agent_runtime *runtime = agent_resolve(E_##name, NULL, SITE, CFA);                  \
         va_list rest;                                                                              \
         va_start(rest, first);                                                                     \
-        for (unsigned i = 1; i < depth || i < SHALLOW_NEST; i++)                                   \
-            indices[i] = va_arg(rest, index);                                                      \
+        if (runtime->recorded) {                                                                   \
+            ENTER(FRAME_DOACROSS, NULL);                                                           \
+            wait_for_##index(runtime, first, rest);                                                \
+        } else {                                                                                   \
+            wait_for_##index(runtime, first, rest);                                                \
+        }                                                                                          \
         va_end(rest);                                                                              \
-        RESOLVE(name, NULL, (ALL_INDICES));                                                        \
-        ENTER(FRAME_DOACROSS, NULL);                                                               \
-        if (depth <= SHALLOW_NEST)                                                                 \
-            real(FOUR(0));                                                                         \
-        else                                                                                       \
-            real(ALL_INDICES);                                                                     \
     }
 
 DOACROSS_WAIT_WRAPPER(GOMP_doacross_wait, long)

@@ -18,7 +18,7 @@ from harness import environment, products  # noqa: E402
 
 SUITES = ["libgomp.c", "libgomp.c-c++-common"]
 WORK = products.BUILD / "gcc-testsuite"
-SECONDS = 600
+SECONDS = 120
 
 
 def unpack(archive):
