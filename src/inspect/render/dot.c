@@ -77,6 +77,7 @@ static node_t open_node(struct picture *picture, const char *fill, const char *a
 
 static void close_node(struct picture *picture)
 {
+    page_flush(picture->page);
     if (picture->page->column > 0)
         page_end(picture->page);
     fputs("\"];\n", picture->stream);
@@ -127,7 +128,7 @@ static void add_thread_group(struct picture *picture, const struct section *sect
         page_start(page, 4);
         phrase_function(page, stack->rows[i].frame);
         page_add(page, "  ");
-        phrase_location(page, stack->rows[i].frame, stack->rows[i].line);
+        phrase_location(page, &stack->rows[i]);
         page_end(page);
     }
     close_node(picture);
@@ -157,7 +158,7 @@ static void add_tasks(struct picture *picture, struct fold *tasks)
     size_t shown = singly ? tasks->count : page_limit(picture->page, tasks->count, MAX_TASK_GROUPS);
     fold_choose(tasks, shown);
     for (size_t i = 0; i < shown; i++) {
-        const struct numbers *like = &tasks->groups[i]->members;
+        const struct numbers *like = &tasks->items[i]->members;
         size_t each = singly ? 1 : like->count;
         for (size_t j = 0; j < like->count; j += each)
             add_task_node(picture, &like->items[j], each);
@@ -174,7 +175,7 @@ static void add_missing(struct picture *picture, const report_region_t *region)
         return;
     picture->missing_nodes[region - picture->process->regions] = open_node(
         picture, region->in_transition ? IDLE_FILL : FAULT_FILL, "style=\"dashed,filled\", ");
-    phrase_missing(picture->page, region);
+    phrase_missing(picture->page, picture->process, region, 0);
     close_node(picture);
 }
 
@@ -183,7 +184,7 @@ static void add_contents(struct picture *picture, struct section *section)
     size_t shown = page_limit(picture->page, section->threads.count, MAX_THREAD_GROUPS);
     fold_choose(&section->threads, shown);
     for (size_t i = 0; i < shown; i++)
-        add_thread_group(picture, section, section->threads.groups[i]);
+        add_thread_group(picture, section, section->threads.items[i]);
     add_omitted(picture, fold_members_from(&section->threads, shown), "more thread");
     if (section->region)
         add_missing(picture, section->region);
@@ -211,7 +212,7 @@ static void add_regions(struct picture *picture, struct section *parent, size_t 
         shown = 0;
     fold_choose(&parent->regions, shown);
     for (size_t i = 0; i < shown; i++) {
-        const struct numbers *like = &parent->regions.groups[i]->members;
+        const struct numbers *like = &parent->regions.items[i]->members;
         struct section *section = &picture->outline->regions[like->items[0]];
         picture->regions++;
         open_cluster(picture);
@@ -271,7 +272,7 @@ static void add_lock_edges(struct picture *picture, node_t waiter, const report_
 static bool is_lock(const report_wait_t *wait)
 {
     static const char *const kinds[] = {"lock", "nest-lock", "critical", "atomic", "mutex"};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (same_text(wait->kind, kinds[i]))
             return true;
     return false;

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "fold.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,19 +32,12 @@ likeness_t like_place(likeness_t so_far, const report_frame_t *frame)
     return like_number(like_text(like_text(so_far, frame->function), frame->file), frame->line);
 }
 
-void *array_make_room(void *items, size_t count, size_t size)
-{
-    return count & (count - 1) ? items : reallocarray(items, count ? 2 * count : 1, size);
-}
-
 bool numbers_append(struct numbers *numbers, int64_t number)
 {
-    int64_t *items = array_make_room(numbers->items, numbers->count, sizeof *items);
-    if (!items)
-        return false;
-    numbers->items = items;
-    items[numbers->count++] = number;
-    return true;
+    int64_t *item = VECTOR_ADD(*numbers);
+    if (item)
+        *item = number;
+    return item != NULL;
 }
 
 int numbers_compare(const void *left, const void *right)
@@ -55,45 +47,38 @@ int numbers_compare(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static int compare_likeness(const void *left, const void *right)
+static void free_group(struct group *group)
 {
-    likeness_t a = ((const struct group *)left)->likeness;
-    likeness_t b = ((const struct group *)right)->likeness;
-    return (a > b) - (a < b);
-}
-
-static void free_group(void *group)
-{
-    free(((struct group *)group)->members.items);
+    free(group->members.items);
     free(group);
 }
 
 static struct group *add_group(struct fold *fold, likeness_t likeness, int64_t member)
 {
-    struct group **groups = array_make_room(fold->groups, fold->count, sizeof(struct group *));
-    if (!groups)
-        return NULL;
-    fold->groups = groups;
-    struct group *group = malloc(sizeof *group);
+    struct group *group = calloc(1, sizeof *group);
     if (!group)
         return NULL;
-    *group = (struct group){.likeness = likeness, .position = fold->count};
-    if (!numbers_append(&group->members, member)
-        || !tsearch(group, &fold->tree, compare_likeness)) {
-        free_group(group);
-        return NULL;
-    }
-    groups[fold->count++] = group;
-    return group;
+    group->position = fold->count;
+    struct group **slot = numbers_append(&group->members, member) ? VECTOR_ADD(*fold) : NULL;
+    if (slot && table_put(&fold->positions, likeness, (int32_t)group->position))
+        return *slot = group;
+    fold->count = group->position;
+    free_group(group);
+    return NULL;
+}
+
+bool fold_has(const struct fold *fold, likeness_t likeness)
+{
+    return table_get(&fold->positions, likeness) >= 0;
 }
 
 struct group *fold_add(struct fold *fold, likeness_t likeness, int64_t member)
 {
-    struct group key = {.likeness = likeness};
-    struct group **found = tfind(&key, &fold->tree, compare_likeness);
-    if (!found)
+    int32_t position = table_get(&fold->positions, likeness);
+    if (position < 0)
         return add_group(fold, likeness, member);
-    return numbers_append(&(*found)->members, member) ? *found : NULL;
+    struct group *group = fold->items[position];
+    return numbers_append(&group->members, member) ? group : NULL;
 }
 
 static int compare_position(const void *left, const void *right)
@@ -114,21 +99,23 @@ void fold_choose(struct fold *fold, size_t count)
 {
     if (count >= fold->count)
         return;
-    qsort(fold->groups, fold->count, sizeof(struct group *), compare_urgency);
-    qsort(fold->groups, count, sizeof(struct group *), compare_position);
+    qsort(fold->items, fold->count, sizeof(struct group *), compare_urgency);
+    qsort(fold->items, count, sizeof(struct group *), compare_position);
 }
 
 size_t fold_members_from(const struct fold *fold, size_t first)
 {
     size_t count = 0;
     for (size_t i = first; i < fold->count; i++)
-        count += fold->groups[i]->members.count;
+        count += fold->items[i]->members.count;
     return count;
 }
 
 void fold_release(struct fold *fold)
 {
-    tdestroy(fold->tree, free_group);
-    free(fold->groups);
+    for (size_t i = 0; i < fold->count; i++)
+        free_group(fold->items[i]);
+    table_free(&fold->positions);
+    free(fold->items);
     *fold = (struct fold){0};
 }

@@ -4,6 +4,7 @@
 #define INSPECT_RENDER_FOLD_H
 
 #include "inspect/report.h"
+#include "inspect/table.h"
 
 typedef uint64_t likeness_t;
 
@@ -13,13 +14,10 @@ likeness_t like_text(likeness_t so_far, const char *text);
 /* By function, file and line.  `frame` may be NULL. */
 likeness_t like_place(likeness_t so_far, const report_frame_t *frame);
 
-/* Makes room for one more item in an array that only this call has grown, so that its capacity is
-   its count rounded up to a power of two.  NULL, with the array intact, if there is no memory. */
-void *array_make_room(void *items, size_t count, size_t size);
-
 struct numbers {
     int64_t *items;
     size_t count;
+    size_t capacity;
 };
 
 /* False if there is no memory. */
@@ -28,7 +26,6 @@ bool numbers_append(struct numbers *numbers, int64_t number);
 int numbers_compare(const void *left, const void *right);
 
 struct group {
-    likeness_t likeness;
     struct numbers members; /* in the order in which they were added */
     size_t position;        /* among the groups, by first member */
     int urgency;            /* the caller's: see fold_choose */
@@ -37,14 +34,17 @@ struct group {
 
 /* Zero it to begin. */
 struct fold {
-    struct group **groups;
+    struct group **items;
     size_t count;
-    void *tree;
+    size_t capacity;
+    table_t positions;
 };
 
+bool fold_has(const struct fold *fold, likeness_t likeness);
 /* Gives the member's group, or NULL if there is no memory. */
 struct group *fold_add(struct fold *fold, likeness_t likeness, int64_t member);
-/* Moves the `count` most urgent groups to the front, where they keep their order. */
+/* Moves the `count` most urgent groups to the front, where they keep their order.  Nothing can be
+ * added afterwards. */
 void fold_choose(struct fold *fold, size_t count);
 /* How many members the groups from `first` on have. */
 size_t fold_members_from(const struct fold *fold, size_t first);

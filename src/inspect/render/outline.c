@@ -28,18 +28,6 @@ static struct section *section_of_thread(struct outline *outline, const report_t
     return &outline->parts[outside ? OUTLINE_OUTSIDE : OUTLINE_UNPLACED];
 }
 
-bool outline_is_setting(const report_icv_t *icv)
-{
-    static const char *const positions[] = {
-        "thread-num-var", "team-size-var",     "levels-var",        "active-levels-var",
-        "final-task-var", "implicit-task-var", "explicit-task-var",
-    };
-    for (size_t i = 0; i < sizeof positions / sizeof *positions; i++)
-        if (strcmp(icv->name, positions[i]) == 0)
-            return false;
-    return strncmp(icv->name, "ompd-", strlen("ompd-")) != 0;
-}
-
 static likeness_t like_activity(const report_thread_t *thread, enum urgency urgency)
 {
     likeness_t likeness = like_text(like_number(urgency == CRASHED, thread->unread), thread->state);
@@ -65,8 +53,7 @@ static likeness_t like_thread(const report_thread_t *thread, const struct stack 
     }
     for (size_t i = 0; i < thread->icvs.count; i++) {
         const report_icv_t *icv = &thread->icvs.items[i];
-        if (!outline_is_setting(icv))
-            continue;
+
         likeness = like_text(likeness, icv->name);
         likeness = icv->is_number ? like_number(likeness, (uint64_t)icv->number)
                                   : like_text(likeness, icv->text);
@@ -252,12 +239,12 @@ static void order_threads(struct outline *outline, struct fold *threads)
 {
     if (threads->count == 0)
         return;
-    qsort_r(threads->groups, threads->count, sizeof(struct group *), compare_thread_nums, outline);
-    struct group *largest = threads->groups[0];
+    qsort_r(threads->items, threads->count, sizeof(struct group *), compare_thread_nums, outline);
+    struct group *largest = threads->items[0];
     for (size_t i = 0; i < threads->count; i++) {
-        threads->groups[i]->position = i;
-        if (threads->groups[i]->members.count > largest->members.count)
-            largest = threads->groups[i];
+        threads->items[i]->position = i;
+        if (threads->items[i]->members.count > largest->members.count)
+            largest = threads->items[i];
     }
     raise_urgency(&largest->urgency, LARGEST);
 }

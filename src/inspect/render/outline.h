@@ -41,7 +41,4 @@ void outline_free(struct outline *outline);
    shows where it joins that of the thread that started the region. */
 const report_thread_t *outline_sample(const struct outline *outline, const struct group *threads);
 
-/* Whether an ICV says something that a thread's place in the outline does not. */
-bool outline_is_setting(const report_icv_t *icv);
-
 #endif

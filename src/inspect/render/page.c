@@ -11,7 +11,7 @@
 
 #define TEXT_WIDTH 100
 #define NARROWEST_WIDTH 60
-#define LABEL_WIDTH 64
+#define LABEL_WIDTH 76
 #define MAX_RANGES 8
 
 static bool is_label(const struct page *page)
@@ -37,7 +37,7 @@ static void break_line(struct page *page)
     page->spaces = 0;
 }
 
-static void add_word(struct page *page, const char *word, size_t length)
+static void write_word(struct page *page, const char *word, size_t length)
 {
     if (page->hang && page->spaces && page->column > page->hang
         && page->column + page->spaces + length >= width(page)) {
@@ -48,6 +48,24 @@ static void add_word(struct page *page, const char *word, size_t length)
         putc(' ', page->stream);
     page->column +=
         escape_write(page->stream, is_label(page) ? ESCAPE_DOT : ESCAPE_TERMINAL, word, length);
+}
+
+void page_flush(struct page *page)
+{
+    if (page->word_length > 0)
+        write_word(page, page->word, page->word_length);
+    page->word_length = 0;
+}
+
+static void extend_word(struct page *page, const char *piece, size_t length)
+{
+    if (length > sizeof page->word - page->word_length) {
+        page_flush(page);
+        write_word(page, piece, length);
+        return;
+    }
+    memcpy(page->word + page->word_length, piece, length);
+    page->word_length += length;
 }
 
 void page_start(struct page *page, size_t indent)
@@ -73,10 +91,12 @@ void page_add(struct page *page, const char *format, ...)
     }
     for (const char *rest = text; *rest;) {
         size_t word = strcspn(rest, " ");
-        if (word > 0)
-            add_word(page, rest, word);
-        else
+        if (word > 0) {
+            extend_word(page, rest, word);
+        } else {
+            page_flush(page);
             page->spaces++;
+        }
         rest += word > 0 ? word : 1;
     }
     free(text);
@@ -88,17 +108,20 @@ void page_style(struct page *page, enum style style)
         [STYLE_PLAIN] = "0",  [STYLE_STRONG] = "1",     [STYLE_FAINT] = "2",
         [STYLE_BAD] = "1;31", [STYLE_WARNING] = "1;33", [STYLE_GOOD] = "1;32",
     };
+    page_flush(page);
     if (page->options->color && !is_label(page))
         fprintf(page->stream, "\033[%sm", codes[style]);
 }
 
 void page_tab(struct page *page, size_t column)
 {
+    page_flush(page);
     page->spaces = column > page->column + 2 ? column - page->column : 2;
 }
 
 void page_end(struct page *page)
 {
+    page_flush(page);
     break_line(page);
     page->hang = 0;
 }
@@ -122,7 +145,8 @@ void page_count(struct page *page, size_t count, const char *noun)
 void page_numbers(struct page *page, const char *noun, int64_t *numbers, size_t count)
 {
     qsort(numbers, count, sizeof *numbers, numbers_compare);
-    page_add(page, "%s%s ", noun, count == 1 ? "" : "s");
+    page_add(page, "%s%s", noun, count == 1 ? "" : "s");
+    extend_word(page, " ", 1);
     size_t ranges = page_limit(page, count, MAX_RANGES);
     size_t first = 0;
     for (; first < count && ranges > 0; ranges--) {

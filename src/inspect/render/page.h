@@ -8,6 +8,8 @@
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_BAD, STYLE_WARNING, STYLE_GOOD };
 
+#define PAGE_WORD_SIZE 256
+
 struct page {
     FILE *stream;
     const render_options_t *options;
@@ -15,7 +17,9 @@ struct page {
     size_t column;
     size_t spaces; /* owed before the next word */
     size_t hang;   /* where a wrapped line goes on; 0 if this one is not to be wrapped */
-    bool failed;   /* memory ran out */
+    char word[PAGE_WORD_SIZE]; /* a word may come in pieces, and is held back until it ends */
+    size_t word_length;
+    bool failed; /* memory ran out */
 };
 
 void page_start(struct page *page, size_t indent);
@@ -26,6 +30,8 @@ void page_style(struct page *page, enum style style);
 /* Moves on to `column`, and by two spaces at least. */
 void page_tab(struct page *page, size_t column);
 void page_end(struct page *page);
+/* Call before reading `column`, or writing to the stream, within a line. */
+void page_flush(struct page *page);
 
 /* A wrapped paragraph; nothing for NULL. */
 void page_paragraph(struct page *page, size_t indent, const char *text);

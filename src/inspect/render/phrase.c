@@ -89,12 +89,17 @@ static void add_file(struct page *page, const char *file, uint32_t line)
         page_add(page, ":%" PRIu32, line);
 }
 
+static void add_function(struct page *page, const char *name)
+{
+    add_name(page, name);
+    page_add(page, "%s", strchr(name, '(') ? "" : "()");
+}
+
 static void add_source(struct page *page, const char *function, const char *file, uint32_t line)
 {
     if (function) {
         page_add(page, " in ");
-        add_name(page, function);
-        page_add(page, "%s", strchr(function, '(') ? "" : "()");
+        add_function(page, function);
     }
     if (file) {
         page_add(page, " at ");
@@ -114,10 +119,12 @@ void phrase_function(struct page *page, const report_frame_t *frame)
     }
 }
 
-void phrase_location(struct page *page, const report_frame_t *frame, uint32_t line)
+void phrase_location(struct page *page, const struct row *row)
 {
-    if (frame->file)
-        add_file(page, frame->file, line);
+    const report_frame_t *frame = row->frame;
+    bool hide_source = row->is_system && !page->options->runtime_frames;
+    if (frame->file && !hide_source)
+        add_file(page, frame->file, row->line);
     else if (frame->module)
         add_file(page, frame->module, 0);
 }
@@ -149,7 +156,23 @@ void phrase_region(struct page *page, const report_process_t *process,
              region->in_transition ? ", starting or ending" : "");
 }
 
-bool phrase_missing(struct page *page, const report_region_t *region)
+static const char *why_missing(const report_process_t *process, const report_region_t *region)
+{
+    bool forked = false;
+    bool exited = false;
+    for (size_t i = 0; i < process->finding_count; i++) {
+        forked |= process->findings[i].kind == report_fork_after_parallel;
+        exited |= process->findings[i].kind == report_missing_thread;
+    }
+    if (region->in_transition)
+        return "not in the team at this moment";
+    if (forked != exited)
+        return forked ? "missing: only in the parent process" : "missing: exited";
+    return "missing: not found in this process";
+}
+
+bool phrase_missing(struct page *page, const report_process_t *process,
+                    const report_region_t *region, size_t column)
 {
     struct numbers missing = {0};
     for (size_t i = 0; i < region->members.count; i++)
@@ -158,9 +181,8 @@ bool phrase_missing(struct page *page, const report_region_t *region)
     if (missing.count == 0)
         return false;
     page_numbers(page, "thread", missing.items, missing.count);
-    page_add(page, "  %s",
-             region->in_transition ? "not in the team at this moment"
-                                   : "missing: no such thread was found in this process");
+    page_tab(page, column);
+    page_add(page, "%s", why_missing(process, region));
     free(missing.items);
     return true;
 }
@@ -215,18 +237,30 @@ void phrase_thread(struct page *page, const report_region_t *region, report_lwp_
 }
 
 /* libgomp counts those at the region's end apart from those at a barrier within it. */
-static int32_t arrivals(const report_region_t *region, const char *state)
+static int32_t arrivals(const report_process_t *process, const report_region_t *region,
+                        const char *state)
 {
-    if (same_text(state, "wait_barrier_implicit_parallel"))
+    static const char at_end[] = "wait_barrier_implicit_parallel";
+    if (same_text(state, at_end))
         return region->arrived_end;
-    if (same_text(state, "wait_barrier") && region->arrived_end > 0)
-        return region->arrived_inner > 0 ? REPORT_NONE : region->arrived_end;
-    return region->arrived_inner;
+    if (!same_text(state, "wait_barrier") || region->arrived_end <= 0)
+        return region->arrived_inner;
+    if (region->arrived_inner <= 0)
+        return region->arrived_end;
+    /* This barrier's kind is not known.  It is the inner one if others account for the end. */
+    int32_t seen_at_end = 0;
+    for (size_t i = 0; i < region->members.count; i++) {
+        const report_thread_t *member = report_find_thread(process, region->members.items[i]);
+        seen_at_end += member && member->region == region - process->regions
+                       && same_text(member->state, at_end);
+    }
+    return seen_at_end == region->arrived_end ? region->arrived_inner : REPORT_NONE;
 }
 
-static void add_wait(struct page *page, const report_region_t *region,
+static void add_wait(struct page *page, const report_process_t *process,
                      const report_thread_t *thread)
 {
+    const report_region_t *region = thread->region >= 0 ? &process->regions[thread->region] : NULL;
     const report_wait_t *wait = thread->wait;
     if (wait->description)
         page_add(page, "waiting %s", wait->description);
@@ -234,7 +268,7 @@ static void add_wait(struct page *page, const report_region_t *region,
         page_add(page, "waiting%s%s", wait->name ? " for " : "", wait->name ? wait->name : "");
 
     if (region && !region->in_transition && same_text(wait->kind, "barrier")) {
-        int32_t arrived = arrivals(region, thread->state);
+        int32_t arrived = arrivals(process, region, thread->state);
         if (arrived > 0 && arrived <= region->team_size)
             page_add(page, " (%" PRId32 " of %" PRId32 " arrived)", arrived, region->team_size);
     }
@@ -254,7 +288,7 @@ static void add_signal(struct page *page, int signal)
         [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
         [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE", [SIGSEGV] = "SIGSEGV", [SIGSYS] = "SIGSYS",
     };
-    if ((size_t)signal < sizeof names / sizeof *names && names[signal])
+    if ((size_t)signal < COUNT_OF(names) && names[signal])
         page_add(page, "%s", names[signal]);
     else
         page_add(page, "signal %d", signal);
@@ -263,7 +297,6 @@ static void add_signal(struct page *page, int signal)
 void phrase_activity(struct page *page, const report_process_t *process,
                      const report_thread_t *thread, const struct stack *stack)
 {
-    const report_region_t *region = thread->region >= 0 ? &process->regions[thread->region] : NULL;
     const char *state = thread->state ? thread->state : "undefined";
     const char *mpi_call = render_mpi_call(thread);
     const char *library_call = stack_library_call(stack, thread);
@@ -279,7 +312,7 @@ void phrase_activity(struct page *page, const report_process_t *process,
     } else if (mpi_call && !in_openmp_wait) {
         page_add(page, "in %s", mpi_call);
     } else if (thread->wait && !(plain_futex && library_call)) {
-        add_wait(page, region, thread);
+        add_wait(page, process, thread);
     } else if (in_openmp_wait) {
         page_add(page, "waiting (%s)", state);
     } else if (thread->unread) {
@@ -289,8 +322,8 @@ void phrase_activity(struct page *page, const report_process_t *process,
     } else if (same_text(state, "overhead")) {
         page_add(page, "inside libgomp");
     } else if (library_call) {
-        page_add(page, "%s", thread->wait ? "waiting " : "");
-        page_add(page, "in %s", library_call);
+        page_add(page, "%sin ", thread->wait ? "waiting " : "");
+        add_function(page, library_call);
     } else {
         page_add(page, "%s", same_text(state, "undefined") ? "in no known wait" : "working");
     }
@@ -342,6 +375,9 @@ void phrase_loop(struct page *page, const report_loop_t *loop)
             page_add(page, ": %" PRIu64 " %s%s", total, noun, total == 1 ? "" : "s");
         return;
     }
+    /* The bounds are crossed: the index is unsigned, and that could not be known. */
+    if (left == 0 && loop->next != loop->end)
+        return;
     if (left == 0)
         page_add(page, ": every %s has been handed out", noun);
     else if (left <= total)

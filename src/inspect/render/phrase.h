@@ -13,8 +13,10 @@ void phrase_verdict(struct page *page, report_verdict_t verdict);
 /* "parallel region in main() at solver.c:26, 4 threads" */
 void phrase_region(struct page *page, const report_process_t *process,
                    const report_region_t *region);
-/* "threads 1-3 do not exist".  False, with nothing added, if no member is missing. */
-bool phrase_missing(struct page *page, const report_region_t *region);
+/* "threads 1-3", and at `column`, "missing".  False, with nothing added, if no member is missing.
+ */
+bool phrase_missing(struct page *page, const report_process_t *process,
+                    const report_region_t *region, size_t column);
 /* "18 idle workers in 6 pools" */
 void phrase_idle(struct page *page, const struct outline *outline);
 
@@ -32,8 +34,8 @@ void phrase_loop(struct page *page, const report_loop_t *loop);
 
 /* "main [parallel]" */
 void phrase_function(struct page *page, const report_frame_t *frame);
-/* "solver.c:19", or the module if the source is not known. */
-void phrase_location(struct page *page, const report_frame_t *frame, uint32_t line);
+/* "solver.c:19", or the module if the source is not known or is the system's. */
+void phrase_location(struct page *page, const struct row *row);
 /* "in advance() at solver.c:19" */
 void phrase_place(struct page *page, const report_frame_t *frame);
 /* "1000 queued tasks in main() at solver.c:40" */

@@ -6,7 +6,6 @@
 
 #include "mpi_call.h"
 
-#define FIRST_CAPACITY 64
 /* The bits of an address that do not depend on where its file was loaded. */
 #define PAGE_OFFSET_MASK 0xfffu
 
@@ -41,7 +40,7 @@ static bool is_system(const report_frame_t *frame)
     if (!frame->module)
         return false;
     const char *name = base_name(frame->module);
-    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
         if (strncmp(name, libraries[i], strlen(libraries[i])) == 0)
             return true;
     return false;
@@ -59,20 +58,6 @@ static struct row describe(struct stack *stack, const report_frame_t *frame)
         *memo = (struct row){.frame = frame, .likeness = likeness, .is_system = is_system(frame)};
     }
     return *memo;
-}
-
-static bool append(struct stack *stack, struct row row)
-{
-    if (stack->count == stack->capacity) {
-        size_t capacity = stack->capacity ? 2 * stack->capacity : FIRST_CAPACITY;
-        struct row *rows = reallocarray(stack->rows, capacity, sizeof *rows);
-        if (!rows)
-            return false;
-        stack->rows = rows;
-        stack->capacity = capacity;
-    }
-    stack->rows[stack->count++] = row;
-    return true;
 }
 
 /* GCC gives the call that starts a region the line of the statement before the directive. */
@@ -115,7 +100,10 @@ static int visit(const report_thread_t *thread, size_t index, void *data)
         const struct row *last = &stack->rows[stack->count - 1];
         stack->count -= last->is_system && last->thread == thread;
     }
-    walk->failed = !append(stack, row);
+    struct row *slot = vector_add(&stack->rows, &stack->count, &stack->capacity, sizeof row);
+    if (slot)
+        *slot = row;
+    walk->failed = !slot;
     return walk->failed;
 }
 
@@ -136,6 +124,12 @@ static size_t first_outside_mpi(const report_thread_t *thread)
     return call;
 }
 
+static bool is_fortran(const char *file)
+{
+    const char *dot = file ? strrchr(file, '.') : NULL;
+    return dot && (dot[1] == 'f' || dot[1] == 'F');
+}
+
 /* Drops what comes before main, or before a thread's own function. */
 static void drop_start_up(struct stack *stack)
 {
@@ -148,8 +142,14 @@ static void drop_start_up(struct stack *stack)
         count--;
     if (count > 0)
         stack->count = count;
-    if (count > 0 && same_text(stack->rows[count - 1].frame->function, "main"))
-        stack->cut = false;
+    if (count == 0 || !same_text(stack->rows[count - 1].frame->function, "main"))
+        return;
+    stack->cut = false;
+    /* gfortran writes a main of its own, which only calls the main program. */
+    const struct row *last = &stack->rows[count - 1];
+    if (count > 1 && is_fortran(last->frame->file) && last[-1].thread == last->thread
+        && !last[-1].frame->owner && same_text(last[-1].frame->file, last->frame->file))
+        stack->count--;
 }
 
 bool stack_fill(struct stack *stack, const report_process_t *process, const report_thread_t *thread,

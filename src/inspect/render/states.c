@@ -45,8 +45,10 @@ static void draw_mpi_call(struct page *page, struct outline *outline, const repo
     for (size_t i = 1; i < stack->count; i++) {
         const report_frame_t *frame = stack->rows[i].frame;
         if (frame->file && !same_text(frame->module, stack->rows[0].frame->module)) {
-            page_add(page, ", called");
-            phrase_place(page, frame);
+            page_add(page, ", called from ");
+            phrase_function(page, frame);
+            page_add(page, " at ");
+            phrase_location(page, &stack->rows[i]);
             return;
         }
     }
@@ -89,24 +91,12 @@ static char *draw_to_memory(draw_t draw, const render_options_t *options, struct
     if (!page.stream)
         return NULL;
     draw(&page, outline, number);
+    page_flush(&page);
     page.failed |= ferror(page.stream) != 0;
     if (fclose(page.stream) == 0 && !page.failed)
         return text;
     free(text);
     return NULL;
-}
-
-static struct state *state_new(const render_options_t *options, struct outline *outline,
-                               size_t number)
-{
-    struct state *state = calloc(1, sizeof *state);
-    if (!state)
-        return NULL;
-    state->verdict = outline->process->verdict;
-    state->in_mpi = thread_in_mpi(outline->process) != NULL;
-    state->gist = draw_to_memory(draw_gist, options, outline, number);
-    state->body = draw_to_memory(draw_body, options, outline, number);
-    return state;
 }
 
 static void state_free(struct state *state)
@@ -120,6 +110,36 @@ static void state_free(struct state *state)
     free(state->gist);
     free(state->body);
     free(state);
+}
+
+static struct state *state_new(const render_options_t *options, struct outline *outline,
+                               size_t number)
+{
+    struct state *state = calloc(1, sizeof *state);
+    if (!state)
+        return NULL;
+    state->verdict = outline->process->verdict;
+    state->in_mpi = thread_in_mpi(outline->process) != NULL;
+    state->gist = draw_to_memory(draw_gist, options, outline, number);
+    state->body = draw_to_memory(draw_body, options, outline, number);
+    if (state->gist && state->body)
+        return state;
+    state_free(state);
+    return NULL;
+}
+
+static struct group *join_state(struct fold *states, const render_options_t *options,
+                                struct outline *outline)
+{
+    if (fold_has(states, outline->state))
+        return fold_add(states, outline->state, outline->process->pid);
+    struct state *state = state_new(options, outline, states->count);
+    struct group *group = state ? fold_add(states, outline->state, outline->process->pid) : NULL;
+    if (group)
+        group->data = state;
+    else
+        state_free(state);
+    return group;
 }
 
 static bool note_host(struct state *state, const char *host)
@@ -138,13 +158,11 @@ bool states_add(struct states *states, const render_options_t *options,
                 const report_process_t *process)
 {
     struct outline *outline = outline_new(process, options->runtime_frames);
-    struct group *group = outline ? fold_add(&states->states, outline->state, process->pid) : NULL;
-    if (group && !group->data)
-        group->data = state_new(options, outline, group->position);
+    struct group *group = outline ? join_state(&states->states, options, outline) : NULL;
     outline_free(outline);
-    struct state *state = group ? group->data : NULL;
-    if (!state || !state->gist || !state->body)
+    if (!group)
         return false;
+    struct state *state = group->data;
     states->process_count++;
     if (process->host
         && (!note_host(state, process->host)
@@ -170,7 +188,7 @@ static int compare_oddness(const void *left, const void *right, void *process_co
         keys[i][3] = (int64_t)groups[i]->members.count;
         keys[i][4] = state->ranks.count ? state->ranks.items[0] : (int64_t)groups[i]->position;
     }
-    for (size_t i = 0; i < sizeof keys[0] / sizeof keys[0][0]; i++)
+    for (size_t i = 0; i < COUNT_OF(keys[0]); i++)
         if (keys[0][i] != keys[1][i])
             return keys[0][i] < keys[1][i] ? -1 : 1;
     return 0;
@@ -208,7 +226,7 @@ static void add_totals(struct page *page, const struct states *states)
 {
     size_t counts[report_verdict_count] = {0};
     for (size_t i = 0; i < states->states.count; i++) {
-        const struct group *group = states->states.groups[i];
+        const struct group *group = states->states.items[i];
         counts[((const struct state *)group->data)->verdict] += group->members.count;
     }
     page_count(page, states->process_count, "process");
@@ -231,7 +249,7 @@ static void add_absent_ranks(struct page *page, const struct states *states)
 {
     struct numbers ranks = {0};
     for (size_t i = 0; i < states->states.count; i++) {
-        const struct state *state = states->states.groups[i]->data;
+        const struct state *state = states->states.items[i]->data;
         for (size_t j = 0; j < state->ranks.count; j++)
             page->failed |= !numbers_append(&ranks, state->ranks.items[j]);
     }
@@ -262,7 +280,7 @@ static void add_absent_ranks(struct page *page, const struct states *states)
 /* If not all fit, the last place still goes to the last state, which the odd ones differ from. */
 static struct group *shown_group(const struct fold *states, size_t index, size_t shown)
 {
-    return states->groups[index + 1 == shown ? states->count - 1 : index];
+    return states->items[index + 1 == shown ? states->count - 1 : index];
 }
 
 static void add_table(struct page *page, const struct states *states)
@@ -275,10 +293,12 @@ static void add_table(struct page *page, const struct states *states)
             text_omitted(page, 2, states->states.count - shown, "more state");
         page_start(page, 2);
         add_members(page, state);
+        page_flush(page);
         if (page->column + 2 > VERDICT_COLUMN)
             page_end(page);
         page_tab(page, VERDICT_COLUMN);
         phrase_verdict(page, state->verdict);
+        page_flush(page);
         if (*state->gist)
             fprintf(page->stream, "%*s%s", (int)(GIST_COLUMN - page->column), "", state->gist);
         page_end(page);
@@ -323,7 +343,8 @@ static void write_dot(struct page *page, const struct states *states)
         add_absent_ranks(page, states);
         fputs("\";\n", page->stream);
     }
-    for (size_t i = 0; i < shown; i++) {
+    /* Graphviz stacks clusters from the bottom up. */
+    for (size_t i = shown; i-- > 0;) {
         struct group *group = shown_group(&states->states, i, shown);
         const struct state *state = group->data;
         fprintf(page->stream, "subgraph cluster_%zu {\nlabel=\"", group->position);
@@ -339,19 +360,9 @@ static void write_dot(struct page *page, const struct states *states)
 
 bool states_write(struct states *states, const render_options_t *options, FILE *stream)
 {
-    /* Only the states that could be drawn are written. */
     struct fold *fold = &states->states;
-    size_t kept = 0;
-    for (size_t i = 0; i < fold->count; i++) {
-        struct state *state = fold->groups[i]->data;
-        if (state && state->gist && state->body)
-            fold->groups[kept++] = fold->groups[i];
-        else
-            state_free(state);
-    }
-    fold->count = kept;
-    if (kept > 1)
-        qsort_r(fold->groups, kept, sizeof(struct group *), compare_oddness,
+    if (fold->count > 1)
+        qsort_r(fold->items, fold->count, sizeof(struct group *), compare_oddness,
                 &states->process_count);
 
     struct page page = {.stream = stream, .options = options};
@@ -365,7 +376,7 @@ bool states_write(struct states *states, const render_options_t *options, FILE *
 void states_release(struct states *states)
 {
     for (size_t i = 0; i < states->states.count; i++)
-        state_free(states->states.groups[i]->data);
+        state_free(states->states.items[i]->data);
     fold_release(&states->states);
     fold_release(&states->hosts);
 }

@@ -11,6 +11,11 @@ void text_verdict(struct page *page, const report_process_t *process);
 /* Regions, threads, tasks and ICVs. */
 void text_evidence(struct page *page, struct outline *outline);
 
+/* Those in which a thread differs from its runtime. */
+void text_thread_icvs(struct page *page, size_t indent, const report_icvs_t *icvs);
+void text_runtime_icvs(struct page *page, const report_process_t *process,
+                       const report_runtime_t *runtime);
+
 /* The rows of a stack, with recursion and great depth summed up.  `above` remembers the stack that
    was drawn last, so that outer frames in common need not be repeated: zero it to begin. */
 struct stack_above {

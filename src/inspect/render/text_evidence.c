@@ -11,7 +11,7 @@
 #define MAX_SIBLING_REGIONS 4
 #define MAX_REGIONS 12
 #define MAX_PREDECESSORS 2
-#define MAX_ICV_LENGTH 48
+#define MAX_IDS 8
 /* Recursion can nest regions far deeper than a line is wide, or than our own stack would bear. */
 #define MAX_INDENTED_LEVELS 6
 #define MAX_LEVELS 1024
@@ -24,36 +24,8 @@ struct text {
     struct stack_above above;
     const report_loop_t *loop; /* the last one described in this section */
     size_t regions;            /* drawn so far */
+    bool several_regions;
 };
-
-static void add_icv(struct page *page, const report_icv_t *icv)
-{
-    const char *text = icv->text ? icv->text : "";
-    if (icv->is_number)
-        page_add(page, " %s=%" PRId64, icv->name, icv->number);
-    else if (page->options->full || strlen(text) <= MAX_ICV_LENGTH)
-        page_add(page, " %s=%s", icv->name, text);
-    else
-        page_add(page, " %s=%.*s...", icv->name, MAX_ICV_LENGTH, text);
-}
-
-static void add_thread_icvs(struct page *page, size_t indent, const report_icvs_t *icvs)
-{
-    bool started = false;
-    for (size_t i = 0; i < icvs->count; i++) {
-        if (!outline_is_setting(&icvs->items[i]))
-            continue;
-        if (!started) {
-            page_start(page, indent);
-            page_wrap(page, indent + strlen("ICVs: "));
-            page_add(page, "ICVs:");
-        }
-        started = true;
-        add_icv(page, &icvs->items[i]);
-    }
-    if (started)
-        page_end(page);
-}
 
 static bool same_loop(const report_loop_t *a, const report_loop_t *b)
 {
@@ -88,6 +60,21 @@ static const char *common_name(const report_process_t *process, const struct num
     return name;
 }
 
+/* The ids by which findings and JSON name regions and tasks. */
+static void add_ids(struct page *page, const char *noun, const struct numbers *indices)
+{
+    int64_t ids[MAX_IDS];
+    if (indices->count > MAX_IDS)
+        return;
+    for (size_t i = 0; i < indices->count; i++)
+        ids[i] = indices->items[i] + 1;
+    page_style(page, STYLE_FAINT);
+    page_add(page, "  [");
+    page_numbers(page, noun, ids, indices->count);
+    page_add(page, "]");
+    page_style(page, STYLE_PLAIN);
+}
+
 static void add_remarks(struct text *text, const struct section *section,
                         const struct group *threads)
 {
@@ -105,7 +92,6 @@ static void add_remarks(struct text *text, const struct section *section,
         page_add(page, "  \"%s\"", name);
     if (section->region) {
         page_add(page, "  [");
-        page_wrap(page, 0);
         phrase_lwps(page, text->process, &threads->members);
         page_add(page, "]");
     }
@@ -134,7 +120,7 @@ static void add_thread_group(struct text *text, size_t indent, const struct sect
 
     if (thread->loop)
         add_loop(text, indent + 4, thread->loop);
-    add_thread_icvs(page, indent + 4, &thread->icvs);
+    text_thread_icvs(page, indent + 4, &thread->icvs);
     text_stack(page, indent + 6, stack, thread, section->region, &text->above);
 }
 
@@ -145,7 +131,7 @@ static void add_other_threads(struct text *text, size_t indent, const struct fol
     struct page *page = text->page;
     struct fold states = {0};
     for (size_t i = shown; i < threads->count; i++) {
-        const struct numbers *members = &threads->groups[i]->members;
+        const struct numbers *members = &threads->items[i]->members;
         for (size_t j = 0; j < members->count; j++) {
             const char *state = text->process->threads[members->items[j]].state;
             page->failed |= !fold_add(&states, like_text(0, state), members->items[j]);
@@ -155,8 +141,8 @@ static void add_other_threads(struct text *text, size_t indent, const struct fol
     page_wrap(page, indent + strlen("... "));
     page_add(page, "... and %zu more threads:", fold_members_from(threads, shown));
     for (size_t i = 0; i < states.count; i++) {
-        const char *state = outline_sample(text->outline, states.groups[i])->state;
-        page_add(page, "%s %zu in %s", i ? "," : "", states.groups[i]->members.count,
+        const char *state = outline_sample(text->outline, states.items[i])->state;
+        page_add(page, "%s %zu in %s", i ? "," : "", states.items[i]->members.count,
                  state ? state : "an unknown state");
     }
     page_add(page, " (--full shows all)");
@@ -190,8 +176,11 @@ static void add_predecessors(struct text *text, size_t indent, const struct numb
             continue;
         page_start(page, indent);
         page_wrap(page, indent + 2);
-        page_add(page, "%s waits for ", tasks->count > 1 ? "one of them" : "it");
-        phrase_tasks(page, &process->tasks[dependence->predecessor], 1);
+        const report_task_t *predecessor = &process->tasks[dependence->predecessor];
+        page_add(page, "task %" PRId64 " waits for task %" PRId32, tasks->items[0] + 1,
+                 dependence->predecessor + 1);
+        if (predecessor->body)
+            phrase_place(page, predecessor->body);
         if (dependence->name)
             page_add(page, ", through depend(%s)", dependence->name);
         else if (dependence->address)
@@ -236,19 +225,41 @@ static void add_tasks(struct text *text, size_t indent, struct section *section)
     size_t shown = page_limit(page, section->tasks.count, MAX_TASK_GROUPS);
     fold_choose(&section->tasks, shown);
     for (size_t i = 0; i < shown; i++) {
-        const struct numbers *tasks = &section->tasks.groups[i]->members;
+        const struct numbers *tasks = &section->tasks.items[i]->members;
         const report_task_t *task = &text->process->tasks[tasks->items[0]];
         page_start(page, indent + 2);
         page_wrap(page, indent + 6);
         phrase_tasks(page, task, tasks->count);
         add_task_threads(text, section, tasks);
         if (task->state == report_task_detached)
-            page_add(page, ": the body has run, but the event is not fulfilled");
+            page_add(page, ", waiting for %s", tasks->count > 1 ? "their events" : "its event");
+        add_ids(page, "task", tasks);
         page_end(page);
         if (task->state == report_task_blocked)
             add_predecessors(text, indent + 6, tasks);
     }
     text_omitted(page, indent + 2, fold_members_from(&section->tasks, shown), "more task");
+}
+
+static void add_descended(struct text *text, size_t indent, const report_region_t *region)
+{
+    struct page *page = text->page;
+    struct numbers descended = {0};
+    for (size_t i = 0; i < region->members.count; i++) {
+        const report_thread_t *member = report_find_thread(text->process, region->members.items[i]);
+        if (member && member->region > region - text->process->regions)
+            page->failed |= !numbers_append(&descended, (int64_t)i);
+    }
+    if (descended.count == 0)
+        return;
+    page_start(page, indent + 2);
+    page_style(page, STYLE_STRONG);
+    page_numbers(page, "thread", descended.items, descended.count);
+    page_style(page, STYLE_PLAIN);
+    page_tab(page, indent + ACTIVITY_COLUMN);
+    page_add(page, descended.count > 1 ? "in nested regions" : "in a nested region");
+    page_end(page);
+    free(descended.items);
 }
 
 static void add_contents(struct text *text, size_t indent, struct section *section)
@@ -257,11 +268,14 @@ static void add_contents(struct text *text, size_t indent, struct section *secti
     fold_choose(&section->threads, shown);
     text->loop = NULL;
     for (size_t i = 0; i < shown; i++)
-        add_thread_group(text, indent, section, section->threads.groups[i]);
+        add_thread_group(text, indent, section, section->threads.items[i]);
     if (shown < section->threads.count)
         add_other_threads(text, indent + 2, &section->threads, shown);
+    if (section->regions.count > 0 && section->region)
+        add_descended(text, indent, section->region);
     page_start(text->page, indent + 2);
-    if (section->region && phrase_missing(text->page, section->region))
+    if (section->region
+        && phrase_missing(text->page, text->process, section->region, indent + ACTIVITY_COLUMN))
         page_end(text->page);
     page_start(text->page, 0);
     add_tasks(text, indent, section);
@@ -306,7 +320,7 @@ static struct section *innermost_of_chain(struct text *text, struct section *sec
     while (!text->page->options->full && section->region->team_size == 1
            && section->threads.count == 0 && section->regions.count == 1) {
         struct section *inner =
-            &text->outline->regions[section->regions.groups[0]->members.items[0]];
+            &text->outline->regions[section->regions.items[0]->members.items[0]];
         if (inner->region->team_size != 1 || inner->region->line != section->region->line
             || !same_text(inner->region->function, section->region->function))
             break;
@@ -327,7 +341,7 @@ static void add_regions(struct text *text, struct section *parent, size_t depth)
         shown = 0;
     fold_choose(&parent->regions, shown);
     for (size_t i = 0; i < shown; i++) {
-        const struct numbers *like = &parent->regions.groups[i]->members;
+        const struct numbers *like = &parent->regions.items[i]->members;
         size_t passed = 0;
         struct section *section =
             innermost_of_chain(text, &text->outline->regions[like->items[0]], &passed);
@@ -338,9 +352,17 @@ static void add_regions(struct text *text, struct section *parent, size_t depth)
         page_style(page, STYLE_STRONG);
         phrase_region(page, text->process, section->region);
         page_style(page, STYLE_PLAIN);
-        if (passed > 0)
-            page_add(page, ", inside %zu more of its kind", passed);
+        int64_t index = section->region - text->process->regions;
+        if (text->several_regions)
+            add_ids(page, "region", &(struct numbers){.items = &index, .count = 1});
         page_end(page);
+        if (passed > 0) {
+            page_start(page, indent + 2);
+            page_add(page, "inside ");
+            page_count(page, passed, "more region");
+            page_add(page, " of one thread, from the same directive");
+            page_end(page);
+        }
         if (parent->region || like->count > 1 || section->region->primary != text->process->pid)
             add_starters(text, indent, parent->region, like);
         add_contents(text, indent, section);
@@ -368,8 +390,8 @@ static void add_idle(struct text *text)
     const struct fold *groups = &text->outline->parts[OUTLINE_IDLE].threads;
     struct numbers idle = {0};
     for (size_t i = 0; i < groups->count; i++)
-        for (size_t j = 0; j < groups->groups[i]->members.count; j++)
-            page->failed |= !numbers_append(&idle, groups->groups[i]->members.items[j]);
+        for (size_t j = 0; j < groups->items[i]->members.count; j++)
+            page->failed |= !numbers_append(&idle, groups->items[i]->members.items[j]);
     if (idle.count == 0)
         return;
     page_end(page);
@@ -385,38 +407,13 @@ static void add_idle(struct text *text)
     free(idle.items);
 }
 
-static void add_runtime_icvs(struct text *text, const report_runtime_t *runtime)
-{
-    /* Those that decide how many threads there are, where they run and how they wait. */
-    static const char *const chief[] = {
-        "nthreads-var",  "dyn-var",  "max-active-levels-var", "thread-limit-var", "num-procs-var",
-        "run-sched-var", "bind-var", "place-partition-var",   "wait-policy-var",  "stacksize-var",
-        "cancel-var",
-    };
-    struct page *page = text->page;
-    if (runtime->icvs.count == 0)
-        return;
-    page_end(page);
-    page_wrap(page, strlen("ICVs: "));
-    page_add(page, "ICVs");
-    if (text->process->runtime_count > 1 && runtime->path)
-        page_add(page, " of %s", base_name(runtime->path));
-    page_add(page, ":");
-    for (size_t i = 0; i < runtime->icvs.count; i++) {
-        const report_icv_t *icv = &runtime->icvs.items[i];
-        bool wanted = page->options->full;
-        for (size_t j = 0; j < sizeof chief / sizeof *chief && !wanted; j++)
-            wanted =
-                strcmp(icv->name, chief[j]) == 0 && (icv->is_number || (icv->text && *icv->text));
-        if (wanted)
-            add_icv(page, icv);
-    }
-    page_end(page);
-}
-
 void text_evidence(struct page *page, struct outline *outline)
 {
     struct text text = {.page = page, .outline = outline, .process = outline->process};
+    size_t parallel = 0;
+    for (size_t i = 0; i < text.process->region_count; i++)
+        parallel += text.process->regions[i].level != 0;
+    text.several_regions = parallel > 1;
     add_regions(&text, &outline->parts[OUTLINE_SERIAL], 0);
     add_part(&text, OUTLINE_SERIAL, "serial code");
     add_part(&text, OUTLINE_UNPLACED, "OpenMP threads in no known region");
@@ -426,6 +423,6 @@ void text_evidence(struct page *page, struct outline *outline)
     else
         add_idle(&text);
     for (size_t i = 0; i < text.process->runtime_count; i++)
-        add_runtime_icvs(&text, &text.process->runtimes[i]);
+        text_runtime_icvs(page, text.process, &text.process->runtimes[i]);
     free(text.above.rows);
 }

@@ -33,11 +33,8 @@ static void add_row(struct drawing *drawing, size_t index)
         page_style(page, STYLE_FAINT);
     phrase_function(page, frame);
     page_tab(page, drawing->indent + NAME_COLUMNS);
-    if (row->is_system && frame->module && !page->options->runtime_frames)
-        page_add(page, "%s", base_name(frame->module));
-    else
-        phrase_location(page, frame, row->line);
-    if (frame->inlined)
+    phrase_location(page, row);
+    if (frame->inlined && index + 1 < drawing->stack->count)
         page_add(page, "  (inlined)");
     if (row->thread != drawing->thread) {
         page_add(page, "  (");

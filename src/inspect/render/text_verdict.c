@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include <string.h>
+
 #include "phrase.h"
 #include "text.h"
 
@@ -17,7 +19,14 @@ void text_omitted(struct page *page, size_t indent, size_t count, const char *no
     page_end(page);
 }
 
-static void add_finding(struct page *page, const report_finding_t *finding)
+static bool repeats(const char *sentence, const char *summary)
+{
+    size_t length = summary ? strlen(summary) : 0;
+    return length > 0 && strncasecmp(sentence, summary, length) == 0
+           && strcmp(sentence + length, ".") == 0;
+}
+
+static void add_finding(struct page *page, const report_finding_t *finding, const char *summary)
 {
     const char *kind = report_finding_name(finding->kind);
     page_start(page, 2);
@@ -25,7 +34,8 @@ static void add_finding(struct page *page, const report_finding_t *finding)
     page_style(page, STYLE_STRONG);
     page_add(page, "[%s]", kind ? kind : "other");
     page_style(page, STYLE_PLAIN);
-    page_add(page, " %s", finding->message ? finding->message : "");
+    if (finding->message && !repeats(finding->message, summary))
+        page_add(page, " %s", finding->message);
     page_end(page);
 
     size_t shown = page_limit(page, finding->evidence.count, MAX_EVIDENCE);
@@ -109,9 +119,14 @@ void text_verdict(struct page *page, const report_process_t *process)
     page_end(page);
 
     size_t shown = page_limit(page, process->finding_count, MAX_FINDINGS);
-    for (size_t i = 0; i < shown; i++)
-        add_finding(page, &process->findings[i]);
+    for (size_t i = 0; i < shown; i++) {
+        if (i > 0)
+            page_end(page);
+        add_finding(page, &process->findings[i], process->summary);
+    }
     text_omitted(page, 2, process->finding_count - shown, "more finding");
+    if (shown > 0 && (process->notes.count > 0 || process->samples > 1))
+        page_end(page);
     for (size_t i = 0; i < process->notes.count; i++)
         page_paragraph(page, 2, process->notes.items[i]);
     if (process->samples > 1)

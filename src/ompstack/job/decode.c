@@ -318,18 +318,19 @@ static void decode_list(struct decoder *decoder, const struct key *key)
     size_t size = key->shape->size;
     char *items = NULL;
     size_t count = 0;
+    size_t capacity = 0;
     for (struct stream_level level = stream_enter(stream, '['); stream_next(stream, &level);) {
         json_t *object = stream_value(stream);
-        char *grown = array_make_room(items, count, size);
+        void *item = NULL;
         if (!json_is_object(object)) {
             reject(decoder, key, "a list of objects");
-        } else if (grown) {
-            decode_members(decoder, key->shape, object, memset(grown + count++ * size, 0, size));
+        } else if ((item = vector_add(&items, &count, &capacity, size))) {
+            decode_members(decoder, key->shape, object, item);
             note_id(decoder, list, object);
         } else {
             stream_fail_for_memory(stream);
         }
-        items = grown ? grown : items;
+
         json_decref(object);
     }
     void *kept = count ? report_alloc(decoder->process, count, size) : NULL;

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "inspect/render/fold.h"
 #include "ompstack/live/proc.h"
 #include "rank.h"
 
@@ -43,7 +42,7 @@ static struct member describe(pid_t pid)
 
 static bool append(struct family *family, const struct member *member)
 {
-    struct member *members = array_make_room(family->members, family->count, sizeof *members);
+    struct member *members = reallocarray(family->members, family->count + 1, sizeof *members);
     if (!members)
         return false;
     family->members = members;
