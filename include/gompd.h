@@ -153,6 +153,8 @@ typedef struct gompd_pool_info {
     gompd_lwp_t owner;
     ompd_word_t workers; /* by libgomp's count, which a fork does not correct */
     ompd_word_t docked;
+    ompd_word_t exited; /* of its workers and its owner, those that ended without leaving it */
+    ompd_word_t lost_in_fork; /* and those that exist only in the parent process */
 } gompd_pool_info_t;
 
 /* ---- Waits ---- */

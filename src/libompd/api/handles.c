@@ -37,10 +37,10 @@ void gompd_unref(ompd_address_space_handle_t *owner)
 
 ompd_rc_t gompd_thread_of(const ompd_thread_handle_t *handle, struct gompd_thread *thread)
 {
-    struct gompd_space *space = &handle->owner->space;
-    TRY(gompd_thread_read(space, &handle->native, thread));
-    ompd_rc_t rc = gompd_thread_check(space, thread);
-    return rc == ompd_rc_unavailable ? ompd_rc_stale_handle : rc;
+    TRY(gompd_thread_read(&handle->owner->space, &handle->native, thread));
+    /* An empty record is no sign of an end: a target region on the host has one too. */
+    return thread->at.number && !gompd_thread_used_openmp(thread) ? ompd_rc_stale_handle
+                                                                  : ompd_rc_ok;
 }
 
 static ompd_rc_t unique_id_of(struct gompd_space *space, const struct gompd_region *region,

@@ -2,6 +2,7 @@
 #include "../runtime/census.h"
 #include "../runtime/dependence.h"
 #include "../runtime/member.h"
+#include "../runtime/pool.h"
 #include "handles.h"
 
 struct iteration {
@@ -13,6 +14,7 @@ struct iteration {
     } visit;
     void *data;
     ompd_rc_t rc;
+    struct gompd_map seen;
 };
 
 static ompd_rc_t visit_thread(struct gompd_space *space, const struct gompd_thread *thread,
@@ -37,19 +39,11 @@ static ompd_rc_t visit_pool(struct gompd_space *space, const struct gompd_thread
                             void *data, bool *stop)
 {
     struct iteration *iteration = data;
-    gompd_role_t role;
-    TRY(gompd_thread_role(space, thread, &role));
-    if (role != gompd_role_initial || !thread->pool)
+    if (!thread->pool || gompd_map_get(&iteration->seen, thread->pool, NULL))
         return ompd_rc_ok;
-    struct gompd_pool pool;
-    TRY(gompd_pool_read(space, thread->pool, &pool));
-    gompd_pool_info_t info = {
-        .size = sizeof info,
-        .id = thread->pool,
-        .owner = thread->native.lwp,
-        .workers = pool.used ? (ompd_word_t)pool.used - 1 : 0,
-        .docked = (ompd_word_t)pool.docked,
-    };
+    TRY(gompd_map_put(&iteration->seen, thread->pool, 0));
+    gompd_pool_info_t info;
+    TRY(gompd_describe_pool(space, thread->pool, &info));
     *stop = iteration->visit.pool(&info, iteration->data);
     return ompd_rc_ok;
 }
@@ -59,7 +53,9 @@ ompd_rc_t gompd_for_each_pool(ompd_address_space_handle_t *handle, gompd_pool_vi
 {
     ENTER_SPACE(handle, visit);
     struct iteration iteration = {.visit.pool = visit, .data = data};
-    return gompd_thread_walk(space, visit_pool, &iteration);
+    ompd_rc_t rc = gompd_thread_walk(space, visit_pool, &iteration);
+    gompd_map_clear(&iteration.seen);
+    return rc;
 }
 
 static bool visit_region(const struct gompd_region *region, void *data)

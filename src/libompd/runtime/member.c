@@ -85,15 +85,6 @@ static ompd_rc_t read_absent(struct gompd_space *space, const struct gompd_regio
     return ompd_rc_ok;
 }
 
-/* That a thread is not listed means something only if the whole list could be read. */
-static ompd_rc_t check_list_whole(struct gompd_space *space)
-{
-    const struct gompd_native *natives;
-    size_t count;
-    ompd_rc_t rc = gompd_native_list(space->target, &natives, &count);
-    return rc == ompd_rc_incomplete ? ompd_rc_error : rc;
-}
-
 ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region *region,
                             const struct gompd_team *team, uint64_t number,
                             struct gompd_member *member)
@@ -108,8 +99,8 @@ ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region
     struct gompd_native native;
     ompd_rc_t rc = gompd_native_by_state(space->target, state, &native);
     bool listed = rc == ompd_rc_ok;
-    if (!listed)
-        TRY(rc == ompd_rc_unavailable ? check_list_whole(space) : rc);
+    if (rc != ompd_rc_unavailable)
+        TRY(rc);
 
     struct gompd_member read = {.presence = gompd_member_present};
     if (listed && native.lwp) {
@@ -154,26 +145,5 @@ ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd
     if (!pending && !gone && region->level == 1 && team->size > 1 && !is_formed(region, team))
         TRY(gompd_pool_read(space, region->pool, &pool));
     *in_transition = pending || pool.docked || region->ended_size;
-    return ompd_rc_ok;
-}
-
-ompd_rc_t gompd_pool_lost_worker(struct gompd_space *space, const struct gompd_region *region,
-                                 bool *lost)
-{
-    struct gompd_pool pool;
-    TRY(gompd_pool_read(space, region->pool, &pool));
-    TRY(check_list_whole(space));
-    *lost = false;
-    for (uint64_t number = 1; number < pool.used && !*lost; number++) {
-        ompd_addr_t state;
-        TRY(gompd_read_pointer(space->target, pool.threads, number, &state));
-        struct gompd_native native = {0};
-        ATTEMPT(gompd_native_by_state(space->target, state, &native));
-        /* The slot of a worker that has yet to start is garbage, or names one that has retired. */
-        struct gompd_thread thread = {0};
-        if (state && !native.lwp)
-            ATTEMPT(gompd_thread_read_state(space, state, &thread));
-        *lost = thread.pool == region->pool && thread.task && thread.at.number == number;
-    }
     return ompd_rc_ok;
 }

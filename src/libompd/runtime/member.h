@@ -28,8 +28,4 @@ ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_re
 ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd_region *region,
                                    const struct gompd_team *team, bool *in_transition);
 
-/* Whether the pool of the region's initial thread counts on a worker that no longer exists. */
-ompd_rc_t gompd_pool_lost_worker(struct gompd_space *space, const struct gompd_region *region,
-                                 bool *lost);
-
 #endif

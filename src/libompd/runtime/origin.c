@@ -40,7 +40,10 @@ static ompd_rc_t find_start(struct gompd_space *space, const struct gompd_layer 
     bool indirect = false;
     if (gompd_tool.extension.get_symbol)
         TRY(gompd_gate_entry(space, &gate, &origin->entry, &indirect));
-    origin->call_site = indirect ? 0 : gate.call_site;
+    /* Outside the body, the primary may be in libgomp for another reason, such as its exit. */
+    bool is_doubtful =
+        primary && primary->start && !primary->body && origin->entry == GOMPD_ENTRY_UNKNOWN;
+    origin->call_site = indirect || is_doubtful ? 0 : gate.call_site;
     return ompd_rc_ok;
 }
 

@@ -23,34 +23,39 @@ static ompd_rc_t match_owner(struct gompd_space *space, const struct gompd_threa
     return ompd_rc_ok;
 }
 
+/* 0 if the pool does not say; garbage while its array is being reallocated. */
+static ompd_rc_t named_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner)
+{
+    ompd_addr_t threads = 0;
+    if (gompd_facts(space->target)->gcc_at_least >= GCC_POOL_NAMES_OWNER)
+        TRY(gompd_getValue(space->target, F_POOL_THREADS, pool, &threads));
+    *owner = 0;
+    return threads ? gompd_read_pointer(space->target, threads, 0, owner) : ompd_rc_ok;
+}
+
 ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner)
 {
-    if (gompd_facts(space->target)->gcc_at_least >= GCC_POOL_NAMES_OWNER) {
-        ompd_addr_t threads;
-        TRY(gompd_getValue(space->target, F_POOL_THREADS, pool, &threads));
-        ompd_addr_t first = 0;
-        if (threads)
-            TRY(gompd_read_pointer(space->target, threads, 0, &first));
-        /* While the array is being reallocated it holds garbage. */
-        struct gompd_native native;
-        ompd_rc_t rc =
-            first ? gompd_native_by_state(space->target, first, &native) : ompd_rc_unavailable;
-        if (rc == ompd_rc_ok)
-            *owner = first;
-        if (rc != ompd_rc_unavailable)
-            return rc;
-    }
-    struct owner_search search = {.pool = pool};
-    ompd_rc_t rc = gompd_thread_walk(space, match_owner, &search);
+    ompd_addr_t named;
+    TRY(named_owner(space, pool, &named));
+    struct gompd_native native = {0};
+    if (named)
+        ATTEMPT(gompd_native_by_state(space->target, named, &native));
+    struct owner_search search = {.pool = pool, .owner = native.state};
+    ompd_rc_t rc = search.owner ? ompd_rc_ok : gompd_thread_walk(space, match_owner, &search);
     if (!search.owner)
-        return rc == ompd_rc_ok           ? ompd_rc_unavailable
-               : rc == ompd_rc_incomplete ? ompd_rc_error
-                                          : rc;
-    *owner = search.owner;
+        TRY(rc == ompd_rc_incomplete ? ompd_rc_error : rc);
+
+    /* In a worker's forked child, only the owner's record is left. */
+    struct gompd_thread lost = {0};
+    if (!search.owner && named)
+        TRY(gompd_thread_read_state(space, named, &lost));
+    if (!search.owner && lost.pool != pool)
+        return ompd_rc_unavailable;
+    *owner = search.owner ? search.owner : named;
     return ompd_rc_ok;
 }
 
-/* A worker has one owner for life.  After a fork that owner may be listed no more. */
+/* A worker has one owner for life. */
 static ompd_rc_t owner_of_worker(struct gompd_space *space, const struct gompd_thread *worker,
                                  ompd_addr_t *owner)
 {

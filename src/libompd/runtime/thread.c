@@ -77,6 +77,7 @@ ompd_rc_t gompd_pool_read(struct gompd_space *space, ompd_addr_t address, struct
     uint64_t total;
     uint64_t awaited;
     TRY(READ(space, {F_POOL_THREADS, address, &read.threads},
+             {F_POOL_THREADS_SIZE, address, &read.capacity},
              {F_POOL_THREADS_USED, address, &read.used},
              {F_POOL_LAST_TEAM, address, &read.last_team}, {F_BARRIER_TOTAL, dock, &total},
              {F_BARRIER_AWAITED, dock, &awaited}));

@@ -49,6 +49,7 @@ ompd_rc_t gompd_thread_walk(struct gompd_space *space, gompd_thread_step *visit,
 struct gompd_pool {
     ompd_addr_t threads;
     ompd_addr_t last_team;
+    uint64_t capacity;
     uint64_t used; /* the owner counts */
     uint64_t docked;
 };

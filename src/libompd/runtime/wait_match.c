@@ -2,7 +2,7 @@
 #include "wait.h"
 
 #include "layers.h"
-#include "member.h"
+#include "pool.h"
 #include "share.h"
 
 #define CRITICAL_PREFIX ".gomp_critical_user_"
@@ -27,7 +27,10 @@ static ompd_rc_t is_dock_stuck(struct gompd_waiter *waiter, bool *stuck)
         TRY(gompd_region_team(space, &waiter->region, &team));
         *stuck = team.arrived_end || team.arrived_inner;
     }
-    return *stuck ? ompd_rc_ok : gompd_pool_lost_worker(space, &waiter->region, stuck);
+    gompd_pool_info_t pool;
+    TRY(gompd_describe_pool(space, waiter->region.pool, &pool));
+    *stuck |= pool.exited || pool.lost_in_fork;
+    return ompd_rc_ok;
 }
 
 static ompd_rc_t match_dock(struct gompd_waiter *waiter, const struct gompd_word *word)
