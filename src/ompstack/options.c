@@ -63,10 +63,10 @@ static const struct description {
     [FAIL_ON] = {"fail-on", 0, ALL, "VERDICT", "exit with 3 on this verdict; may be a list"},
     [CHILDREN] = {"children", 0, LIVE | RUN, NULL, "also look at every descendant"},
     [SAMPLES] = {"samples", 0, LIVE, "N", "look N times, and say which threads moved"},
-    [INTERVAL] = {"interval", 0, LIVE | RUN, "SECONDS", "the time between two looks (default 1)"},
+    [INTERVAL] = {"interval", 0, LIVE, "SECONDS", "the time between two looks (default 1)"},
     [NO_STOP] = {"no-stop", 0, LIVE, NULL, "do not stop the process; the report may be torn"},
     [TIMEOUT] = {"timeout", 0, RUN, "SECONDS", "report, and end the program, after this long"},
-    [FORCE] = {"force", 0, LIVE | CORE, NULL, "show stacks even if no libgomp can be read"},
+    [FORCE] = {"force", 0, LIVE | CORE | RUN, NULL, "show stacks even if no libgomp can be read"},
     [SYSROOT] = {"sysroot", 0, LIVE | CORE, "DIR", "where a core's libraries are"},
     [DEBUG_DIR] = {"debug-dir", 0, LIVE | CORE | RUN, "DIR", "where separate debug files are"},
     [DEBUGINFOD] = {"debuginfod", 0, LIVE | CORE | RUN, NULL,
@@ -326,7 +326,7 @@ static void check_combination(const struct options *options, uint64_t used)
                    commands[options->command].subject);
     if ((used & BIT(JSON)) && (used & BIT(DOT)))
         refuse("give --json or --dot, not both");
-    if (options->command == COMMAND_LIVE && (used & BIT(INTERVAL)) && !(used & BIT(SAMPLES)))
+    if ((used & BIT(INTERVAL)) && !(used & BIT(SAMPLES)))
         refuse("--interval needs --samples");
     const char *servers = getenv("DEBUGINFOD_URLS");
     if (options->debuginfod && (!servers || !servers[0]))

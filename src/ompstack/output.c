@@ -145,8 +145,7 @@ static void allow_more_files(void)
 /* Takes over `name`.  What cannot go to its file goes to the stream, so as not to be lost. */
 static struct sink *sink_for(struct output *output, char *name)
 {
-    ARRAY_EACH(sink, output->sinks)
-    {
+    ARRAY_EACH (sink, output->sinks) {
         if (name && sink->name ? strcmp(name, sink->name) == 0 : name == sink->name) {
             free(name);
             return sink;
@@ -188,8 +187,7 @@ void output_note_missing(struct output *output)
 enum status output_close(struct output *output)
 {
     struct actions actions = ignore_write_signals();
-    ARRAY_EACH(sink, output->sinks)
-    {
+    ARRAY_EACH (sink, output->sinks) {
         if (!render_close(sink->job))
             sink->error = ENOMEM;
         int error = destination_close(&sink->destination, !sink->error);

@@ -142,8 +142,7 @@ static bool read_headers(struct core *core, struct headers *headers, struct fail
 
 static void read_segments(struct core *core, const struct headers *headers)
 {
-    ARRAY_EACH(segment, headers->segments)
-    {
+    ARRAY_EACH (segment, headers->segments) {
         uint64_t end;
         if (segment->p_filesz
             && !__builtin_add_overflow(segment->p_offset, segment->p_filesz, &end))
@@ -226,8 +225,7 @@ static void read_inner_lwps(struct target *target)
         || !reader_get(&memory, description + DESCRIBED_OFFSET, sizeof bytes, bytes))
         return;
     uint64_t offset = decode_unsigned(bytes, sizeof bytes, false);
-    ARRAY_EACH(thread, target->threads)
-    {
+    ARRAY_EACH (thread, target->threads) {
         uint64_t descriptor = thread->registers.thread_pointer;
         uint64_t self;
         if (descriptor && target_read_word(target, descriptor, &self) && self == descriptor
@@ -291,8 +289,7 @@ static void warn_of_files(struct core *core)
     size_t named = 0;
     size_t unnamed = 0;
     for (int matters = 1; matters >= 0; matters--) {
-        ARRAY_EACH(placed, target->modules)
-        {
+        ARRAY_EACH (placed, target->modules) {
             const struct module *module = placed->module;
             if (!files_is_lost(module) || loss_matters(core, module) != matters)
                 continue;
@@ -307,8 +304,7 @@ static void warn_of_files(struct core *core)
     if (unnamed)
         target_warn(target, false, "%zu more files, which no stack needs, are missing or differ.",
                     unnamed);
-    ARRAY_EACH(placed, target->modules)
-    {
+    ARRAY_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         if (module->file && !module->build_id.size
             && module->changed > (time_t)target->process.time)
@@ -341,8 +337,7 @@ void core_explain(const struct core *core, struct failure *failure)
     const struct target *target = &core->target;
     const struct module *lost = NULL;
     bool has_runtime = failure->kind != FAILURE_NO_RUNTIME;
-    ARRAY_EACH(placed, target->modules)
-    {
+    ARRAY_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         bool is_libgomp = starts_with(path_base(module->path), "libgomp");
         if (files_is_lost(module) && (is_libgomp || (!lost && has_runtime && is_essential(module))))

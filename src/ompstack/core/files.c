@@ -97,8 +97,7 @@ static void add_mapped_modules(struct core *core)
 {
     struct target *target = &core->target;
     size_t count = 0;
-    ARRAY_EACH(file, core->files)
-    {
+    ARRAY_EACH (file, core->files) {
         if (file->offset != 0 || target_module(target, file->start)
             || (target->executable && file->start == target->executable->start))
             continue;

@@ -145,9 +145,9 @@ static bool drop_repeated_threads(struct target *target)
     ARRAY_SORT(target->threads);
     size_t before = target->threads.count;
     size_t count = 0;
-    ARRAY_EACH(thread, target->threads)
-    if (count == 0 || target->threads.items[count - 1].lwp != thread->lwp)
-        target->threads.items[count++] = *thread;
+    ARRAY_EACH (thread, target->threads)
+        if (count == 0 || target->threads.items[count - 1].lwp != thread->lwp)
+            target->threads.items[count++] = *thread;
     target->threads.count = count;
     return count == before;
 }
@@ -157,8 +157,7 @@ bool notes_read(struct core *core, const struct headers *headers)
     struct reader file = reader_of_file(&core->fd);
     bool sound = true;
     size_t count = 0;
-    ARRAY_EACH(segment, headers->segments)
-    {
+    ARRAY_EACH (segment, headers->segments) {
         if (segment->p_type != PT_NOTE)
             continue;
         uint64_t position = segment->p_offset;

@@ -101,9 +101,9 @@ void headers_release(struct headers *headers)
 
 const GElf_Phdr *headers_find(const struct headers *headers, unsigned type)
 {
-    ARRAY_EACH(segment, headers->segments)
-    if (segment->p_type == type)
-        return segment;
+    ARRAY_EACH (segment, headers->segments)
+        if (segment->p_type == type)
+            return segment;
     return NULL;
 }
 

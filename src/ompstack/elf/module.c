@@ -24,8 +24,7 @@ static struct build_id read_build_id(const struct reader *reader, const struct h
                                      bool in_memory, uint64_t bias)
 {
     struct build_id id = {0};
-    ARRAY_EACH(segment, headers->segments)
-    {
+    ARRAY_EACH (segment, headers->segments) {
         if (segment->p_type != PT_NOTE)
             continue;
         uint64_t position = in_memory ? bias + segment->p_vaddr : segment->p_offset;
@@ -64,9 +63,9 @@ static void set_layout(struct module *module, struct headers *headers, uint64_t 
     module->bias = bias;
     module->start = bias + link_address(&module->headers);
     module->end = module->start;
-    ARRAY_EACH(segment, module->headers.segments)
-    if (segment->p_type == PT_LOAD)
-        module->end = MAX(module->end, bias + segment->p_vaddr + segment->p_memsz);
+    ARRAY_EACH (segment, module->headers.segments)
+        if (segment->p_type == PT_LOAD)
+            module->end = MAX(module->end, bias + segment->p_vaddr + segment->p_memsz);
 }
 
 static struct module *new_blank(const char *path, uint64_t start, const struct debug_search *search)
@@ -154,8 +153,7 @@ static bool same_constants(const struct candidate *candidate)
 {
     const struct headers *headers = &candidate->headers;
     uint64_t headers_end = headers->segments_offset + headers->segments.count * sizeof(Elf64_Phdr);
-    ARRAY_EACH(segment, headers->segments)
-    {
+    ARRAY_EACH (segment, headers->segments) {
         bool is_first = segment->p_offset == 0;
         bool is_code = segment->p_flags & PF_X;
         if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W) || (is_code && !is_first))
@@ -177,7 +175,8 @@ static bool same_constants(const struct candidate *candidate)
     return true;
 }
 
-/* The loader adds the bias to some entries and fills in DT_DEBUG; all else is as in the file. */
+/* The loader adds the bias to some entries, fills in DT_DEBUG, and does as it likes with those of
+   one architecture.  All else is as in the file. */
 static bool same_dynamic(const struct candidate *candidate, bool must_be_there)
 {
     const struct headers *headers = &candidate->headers;
@@ -196,8 +195,8 @@ static bool same_dynamic(const struct candidate *candidate, bool must_be_there)
         uint64_t was = decode_unsigned(stored + at + word, word, headers->big_endian);
         if (memcmp(loaded + at, stored + at, word) != 0)
             return false;
-        if (is != was && is != was + candidate->bias
-            && decode_unsigned(stored + at, word, headers->big_endian) != DT_DEBUG)
+        uint64_t tag = decode_unsigned(stored + at, word, headers->big_endian);
+        if (is != was && is != was + candidate->bias && tag != DT_DEBUG && tag < DT_LOPROC)
             return false;
     }
     return true;
@@ -224,10 +223,10 @@ static bool matches(const struct module *module, const struct candidate *candida
 
 static bool is_whole(const struct headers *headers, uint64_t file_size)
 {
-    ARRAY_EACH(segment, headers->segments)
-    if (segment->p_type == PT_LOAD
-        && (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset))
-        return false;
+    ARRAY_EACH (segment, headers->segments)
+        if (segment->p_type == PT_LOAD
+            && (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset))
+            return false;
     return true;
 }
 
@@ -289,16 +288,16 @@ bool module_copy_from_memory(struct module *module, const struct reader *memory)
     if (!module->headers.segments.count || !is_whole(&module->headers, COPY_SIZE_LIMIT))
         return false;
     size_t size = sizeof(Elf64_Ehdr);
-    ARRAY_EACH(segment, module->headers.segments)
-    if (segment->p_type == PT_LOAD)
-        size = MAX(size, segment->p_offset + segment->p_filesz);
+    ARRAY_EACH (segment, module->headers.segments)
+        if (segment->p_type == PT_LOAD)
+            size = MAX(size, segment->p_offset + segment->p_filesz);
 
     char *copy = allocate(size, 1);
     bool whole = true;
-    ARRAY_EACH(segment, module->headers.segments)
-    if (whole && segment->p_type == PT_LOAD)
-        whole = reader_get(memory, module->bias + segment->p_vaddr, segment->p_filesz,
-                           copy + segment->p_offset);
+    ARRAY_EACH (segment, module->headers.segments)
+        if (whole && segment->p_type == PT_LOAD)
+            whole = reader_get(memory, module->bias + segment->p_vaddr, segment->p_filesz,
+                               copy + segment->p_offset);
     drop_sections(copy, module->headers.word_size);
     elf_version(EV_CURRENT);
     module->elf = whole ? elf_memory(copy, size) : NULL;
@@ -317,8 +316,7 @@ size_t module_read(struct module *module, uint64_t address, size_t size, void *b
         module->missed = true;
         return 0;
     }
-    ARRAY_EACH(segment, module->headers.segments)
-    {
+    ARRAY_EACH (segment, module->headers.segments) {
         /* Whole pages are mapped, so a segment shows the file's bytes on both its sides. */
         uint64_t before = segment->p_vaddr % SMALLEST_PAGE;
         uint64_t at = address - module->bias - (segment->p_vaddr - before);
@@ -332,6 +330,18 @@ size_t module_read(struct module *module, uint64_t address, size_t size, void *b
         return size;
     }
     return 0;
+}
+
+bool module_is_import_slot(const struct module *module, uint64_t address, size_t size)
+{
+    static const char *const tables[] = {".got.plt", ".got"};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        GElf_Shdr table;
+        if (gelf_getshdr(elf_find_section(module->elf, tables[i]), &table) && size <= table.sh_size
+            && address - module->bias - table.sh_addr <= table.sh_size - size)
+            return true;
+    }
+    return false;
 }
 
 Elf *elf_from_fd(int fd)

@@ -63,6 +63,9 @@ bool module_copy_from_memory(struct module *module, const struct reader *memory)
 /* Reads, from the file, what the target cannot have changed. */
 size_t module_read(struct module *module, uint64_t address, size_t size, void *buffer);
 
+/* Whether the bytes lie where the loader puts the addresses of what the module imports. */
+bool module_is_import_slot(const struct module *module, uint64_t address, size_t size);
+
 /* Maps the file and closes `fd`.  NULL if it is not ELF. */
 Elf *elf_from_fd(int fd);
 Elf_Scn *elf_find_section(Elf *elf, const char *name);

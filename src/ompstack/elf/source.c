@@ -66,8 +66,7 @@ static bool find_unit(struct source_index *index, Dwarf *dwarf, uint64_t address
 static void add_functions(Dwarf_Die *parent, ranges_t *functions, unsigned depth)
 {
     Dwarf_Die child;
-    EACH_CHILD(child, parent)
-    {
+    EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_subprogram && dwarf_hasattr(&child, DW_AT_declaration))
             continue;
@@ -93,8 +92,7 @@ static const ranges_t *functions_of(struct source_index *index, Dwarf_Die *unit)
 static bool find_inner_scope(Dwarf_Die *outer, uint64_t address, Dwarf_Die *inner, unsigned depth)
 {
     Dwarf_Die child;
-    EACH_CHILD(child, outer)
-    {
+    EACH_CHILD (child, outer) {
         int tag = dwarf_tag(&child);
         if (tag != DW_TAG_lexical_block && tag != DW_TAG_inlined_subroutine)
             continue;

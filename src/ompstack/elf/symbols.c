@@ -76,8 +76,7 @@ static Elf_Data *loaded_data(const struct module *module, uint64_t address, uint
 {
     if (module->copy && address >= module->start && address < module->end)
         address -= module->bias;
-    ARRAY_EACH(segment, module->headers.segments)
-    {
+    ARRAY_EACH (segment, module->headers.segments) {
         uint64_t at = address - segment->p_vaddr;
         if (address && segment->p_type == PT_LOAD && at < segment->p_filesz)
             return elf_getdata_rawchunk(module->elf, (int64_t)(segment->p_offset + at),
@@ -194,8 +193,7 @@ const struct symbol *symbols_find(struct module *module, const char *name)
     struct dict *index = &symbols->by_name[mangled];
     if (!symbols->indexed[mangled]) {
         symbols->indexed[mangled] = true;
-        ARRAY_EACH(symbol, symbols->all)
-        {
+        ARRAY_EACH (symbol, symbols->all) {
             if (is_mangled(symbol->name) != mangled)
                 continue;
             uint64_t key = dict_hash(symbol->name, symbol->length);
@@ -232,9 +230,9 @@ const struct symbol *symbols_covering(struct module *module, uint64_t address)
     struct symbols *symbols = module->symbols;
     if (!symbols->placed) {
         symbols->placed = true;
-        ARRAY_EACH(symbol, symbols->all)
-        if (symbol->size)
-            ARRAY_ADD(symbols->by_address, (struct placed){symbol->address, symbol});
+        ARRAY_EACH (symbol, symbols->all)
+            if (symbol->size)
+                ARRAY_ADD(symbols->by_address, (struct placed){symbol->address, symbol});
         ARRAY_SORT(symbols->by_address);
     }
     const struct placed *last = ARRAY_FLOOR(symbols->by_address, address);

@@ -19,8 +19,7 @@ static void add_types(Dwarf_Die *unit, void *data)
 {
     struct dict *by_name = data;
     Dwarf_Die child;
-    EACH_CHILD(child, unit)
-    {
+    EACH_CHILD (child, unit) {
         int tag = dwarf_tag(&child);
         if (tag != DW_TAG_structure_type && tag != DW_TAG_union_type && tag != DW_TAG_typedef
             && tag != DW_TAG_enumeration_type)
@@ -76,8 +75,7 @@ static bool find_member(Dwarf_Die *parent, const char *name, uint64_t *offset, u
                         unsigned depth)
 {
     Dwarf_Die member;
-    EACH_CHILD(member, parent)
-    {
+    EACH_CHILD (member, parent) {
         const char *found = dwarf_diename(&member);
         Dwarf_Die type;
         uint64_t start;

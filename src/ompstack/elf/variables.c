@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "source.h"
+#include "symbols.h"
 #include "types.h"
 
 enum { DIMENSION_LIMIT = 15 /* Fortran's */ };
@@ -57,8 +58,7 @@ static bool open_type(Dwarf_Die *type)
 static bool enter_member(struct path *path)
 {
     Dwarf_Die member;
-    EACH_CHILD(member, &path->type)
-    {
+    EACH_CHILD (member, &path->type) {
         Dwarf_Die type;
         Dwarf_Die first;
         uint64_t start;
@@ -116,9 +116,9 @@ static bool enter_element(struct path *path)
     struct dimension dimensions[DIMENSION_LIMIT];
     size_t count = 0;
     Dwarf_Die range;
-    EACH_CHILD(range, &path->type)
-    if (count == DIMENSION_LIMIT || !read_dimension(path, &range, &dimensions[count++]))
-        return false;
+    EACH_CHILD (range, &path->type)
+        if (count == DIMENSION_LIMIT || !read_dimension(path, &range, &dimensions[count++]))
+            return false;
     uint64_t size;
     if (count == 0 || dwarf_hasattr(&path->type, DW_AT_data_location)
         || !die_type(&path->type, &path->type) || dwarf_aggregate_size(&path->type, &size) != 0
@@ -193,33 +193,65 @@ static bool static_address(Dwarf_Die *variable, uint64_t *address)
     return count == 1 || operations[1].atom == DW_OP_plus_uconst;
 }
 
-static void add_statics(struct static_index *index, Dwarf_Die *parent, unsigned depth)
+/* At least the alignment of the type. */
+static uint64_t alignment_bound(Dwarf_Die type)
+{
+    uint64_t size = 0;
+    if (dwarf_peel_type(&type, &type) == 0 && dwarf_tag(&type) == DW_TAG_array_type)
+        die_type(&type, &type);
+    dwarf_aggregate_size(&type, &size);
+    return size ? size & -size : UINT64_MAX;
+}
+
+/* When it optimizes, gfortran may give the members of a common block no addresses.  They follow
+   one another, which places them for as long as none can need padding. */
+static void add_common_block(struct module *module, Dwarf_Die *block)
+{
+    const char *name = die_string(block, DW_AT_linkage_name);
+    const struct symbol *symbol = name ? symbols_find(module, name) : NULL;
+    uint64_t offset = 0;
+    Dwarf_Die member;
+    EACH_CHILD (member, block) {
+        Dwarf_Die type;
+        uint64_t size;
+        if (!symbol || dwarf_hasattr(&member, DW_AT_location) || !die_type(&member, &type)
+            || dwarf_aggregate_size(&type, &size) != 0 || offset % alignment_bound(type) != 0
+            || size > symbol->size - offset)
+            return;
+        ARRAY_ADD(module->statics->variables,
+                  (struct static_variable){symbol->address - module->bias + offset, member});
+        offset += size;
+    }
+}
+
+static void add_statics(struct module *module, Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die child;
-    EACH_CHILD(child, parent)
-    {
+    EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
         uint64_t address;
+        if (tag == DW_TAG_common_block)
+            add_common_block(module, &child);
         if (tag == DW_TAG_variable && static_address(&child, &address))
-            ARRAY_ADD(index->variables, (struct static_variable){address, child});
+            ARRAY_ADD(module->statics->variables, (struct static_variable){address, child});
         else if (depth < DEBUG_DEPTH_LIMIT
                  && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block
                      || tag == DW_TAG_namespace || tag == DW_TAG_module
                      || tag == DW_TAG_common_block))
-            add_statics(index, &child, depth + 1);
+            add_statics(module, &child, depth + 1);
     }
 }
 
-static void add_unit(Dwarf_Die *unit, void *index)
+static void add_unit(Dwarf_Die *unit, void *module)
 {
-    add_statics(index, unit, 0);
+    add_statics(module, unit, 0);
 }
 
 char *variables_name_static(struct module *module, uint64_t address)
 {
     if (!module->statics) {
         module->statics = allocate(1, sizeof *module->statics);
-        debug_each_unit(debug_dwarf(module), add_unit, module->statics);
+        debug_each_unit(debug_dwarf(module), add_unit, module);
         ARRAY_SORT(module->statics->variables);
     }
     address -= module->bias;
@@ -251,8 +283,7 @@ char *variables_name_local(struct module *module, uint64_t pc, const struct fram
     /* Outermost first: an inlined Fortran procedure's arguments are its caller's variables. */
     for (size_t i = 0; i < scopes.count; i++) {
         Dwarf_Die child;
-        EACH_CHILD(child, &scopes.items[i])
-        {
+        EACH_CHILD (child, &scopes.items[i]) {
             uint64_t start;
             if (!evaluate_at(&child, DW_AT_location, pc - module->bias, &based, &start, &is_value)
                 || is_value)

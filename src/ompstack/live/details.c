@@ -55,8 +55,7 @@ void details_remember(struct details *details, pid_t pid, bool in_namespace)
     details_clear(details);
     lwps_t lwps = {0};
     proc_list_threads(pid, &lwps);
-    ARRAY_EACH(lwp, lwps)
-    {
+    ARRAY_EACH (lwp, lwps) {
         struct thread_record *record = read_record(pid, (pid_t)*lwp);
         if (!record)
             continue;

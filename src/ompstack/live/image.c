@@ -21,8 +21,7 @@ static bool choose_reader(struct live *live)
     lwps_t lwps = {0};
     proc_list_threads(live->pid, &lwps);
     pid_t before = live->reader;
-    ARRAY_EACH(lwp, lwps)
-    {
+    ARRAY_EACH (lwp, lwps) {
         struct proc_stat stat;
         if ((pid_t)*lwp != before && proc_read_stat(live->pid, (pid_t)*lwp, &stat)
             && !proc_has_ended(&stat)) {
@@ -103,8 +102,7 @@ static void update_modules(struct live *live, const file_mappings_t *files)
     target->executable = NULL;
     uint64_t entry = target_auxv_value(target, (uint8_t *)live->auxv, live->auxv_size, AT_ENTRY);
 
-    ARRAY_EACH(file, *files)
-    {
+    ARRAY_EACH (file, *files) {
         if (file->offset != 0 || target_module(target, file->start))
             continue;
         struct module *module =
@@ -126,8 +124,8 @@ static void update_modules(struct live *live, const file_mappings_t *files)
             find_file(live, module, file);
         target_add_module(target, module);
     }
-    ARRAY_EACH(placed, old)
-    module_free(placed->module);
+    ARRAY_EACH (placed, old)
+        module_free(placed->module);
     free(old.items);
 }
 

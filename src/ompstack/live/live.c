@@ -152,8 +152,7 @@ bool live_refresh(struct live *live, struct failure *failure)
         return refusal_explain(live->pid, live->reader, errno, failure);
     read_settings(live);
     target_fetch_debug_files(target);
-    ARRAY_EACH(placed, target->modules)
-    {
+    ARRAY_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         if (!module->file && module->path[0] == '/')
             target_warn(target, false,
@@ -170,8 +169,7 @@ static bool list_running_threads(struct live *live)
     struct target *target = &live->target;
     lwps_t lwps = {0};
     proc_list_threads(live->pid, &lwps);
-    ARRAY_EACH(lwp, lwps)
-    {
+    ARRAY_EACH (lwp, lwps) {
         struct thread thread = {.lwp = *lwp};
         struct proc_stat stat;
         if (!proc_read_registers(live->pid, (pid_t)*lwp, target->arch, &thread.registers)
@@ -239,9 +237,9 @@ static ompd_rc_t stop(void *context, uint64_t how)
         details_clear(&live->details);
     if (!(how == inspect_stop_none ? list_running_threads(live) : stop_threads(live)))
         return ompd_rc_error;
-    ARRAY_EACH(thread, target->threads)
-    if (live->in_namespace)
-        thread->inner_lwp = details_inner_lwp(&live->details, live->pid, (pid_t)thread->lwp);
+    ARRAY_EACH (thread, target->threads)
+        if (live->in_namespace)
+            thread->inner_lwp = details_inner_lwp(&live->details, live->pid, (pid_t)thread->lwp);
     return ompd_rc_ok;
 }
 

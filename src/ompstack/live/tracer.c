@@ -61,9 +61,9 @@ static size_t seize_new_threads(struct tracer *tracer)
     lwps_t lwps = {0};
     proc_list_threads(tracer->pid, &lwps);
     size_t count = 0;
-    ARRAY_EACH(lwp, lwps)
-    if (!target_thread(target, *lwp))
-        lwps.items[count++] = *lwp;
+    ARRAY_EACH (lwp, lwps)
+        if (!target_thread(target, *lwp))
+            lwps.items[count++] = *lwp;
 
     ARRAY_RESERVE(target->threads, count);
     for (size_t i = 0; i < count && !tracer->error; i++) {
@@ -88,8 +88,7 @@ static void interrupt_new_threads(struct tracer *tracer)
 {
     if (!tracer->first_stop)
         tracer->first_stop = clock_ns();
-    ARRAY_EACH(thread, tracer->target->threads)
-    {
+    ARRAY_EACH (thread, tracer->target->threads) {
         if (thread->flags == THREAD_SEIZED) {
             ptrace(PTRACE_INTERRUPT, (pid_t)thread->lwp, NULL, NULL);
             thread->flags = THREAD_AWAITED;
@@ -130,8 +129,7 @@ static void await_stops(const struct tracer *tracer)
         bool moved = false;
         bool awaited = false;
         uint64_t waited = clock_ns() - progress;
-        ARRAY_EACH(thread, tracer->target->threads)
-        {
+        ARRAY_EACH (thread, tracer->target->threads) {
             if (thread->flags != THREAD_AWAITED)
                 continue;
             if (read_registers(tracer->target, thread))
@@ -152,9 +150,9 @@ static void await_stops(const struct tracer *tracer)
 /* Then no thread is left to start another, and a second listing can be spared. */
 static bool are_all_stopped(const struct tracer *tracer)
 {
-    ARRAY_EACH(thread, tracer->target->threads)
-    if (thread->flags)
-        return false;
+    ARRAY_EACH (thread, tracer->target->threads)
+        if (thread->flags)
+            return false;
     return proc_count_threads(tracer->pid) == tracer->target->threads.count;
 }
 
@@ -186,8 +184,7 @@ static void reap_ended_threads(pid_t pid)
 {
     lwps_t lwps = {0};
     proc_list_threads(pid, &lwps);
-    ARRAY_EACH(lwp, lwps)
-    {
+    ARRAY_EACH (lwp, lwps) {
         siginfo_t info = {0};
         if ((pid_t)*lwp != pid
             && waitid(P_PID, (id_t)*lwp, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0
@@ -241,8 +238,7 @@ static bool drop_ended_threads(struct target *target)
 {
     size_t count = 0;
     bool is_alive = false;
-    ARRAY_EACH(thread, target->threads)
-    {
+    ARRAY_EACH (thread, target->threads) {
         is_alive |= thread->flags != INSPECT_THREAD_EXITED;
         if (thread->flags != INSPECT_THREAD_EXITED || thread->lwp == target->process.pid)
             target->threads.items[count++] = *thread;

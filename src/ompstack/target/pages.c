@@ -17,8 +17,8 @@ struct recent_page {
 
 void pages_clear(struct pages *pages)
 {
-    ARRAY_EACH(block, pages->blocks)
-    munmap(block->bytes, block->pages * PAGE_BYTES);
+    ARRAY_EACH (block, pages->blocks)
+        munmap(block->bytes, block->pages * PAGE_BYTES);
     free(pages->blocks.items);
     free(pages->recent);
     dict_clear(&pages->kept, NULL);

@@ -19,8 +19,8 @@ void target_release(struct target *target)
 {
     target_forget_threads(target);
     target_forget_warnings(target);
-    ARRAY_EACH(placed, target->modules)
-    module_free(placed->module);
+    ARRAY_EACH (placed, target->modules)
+        module_free(placed->module);
     pages_clear(&target->pages);
     free(target->threads.items);
     free(target->mappings.items);
@@ -52,6 +52,16 @@ static const uint8_t *page_at(struct target *target, uint64_t address)
     return pages_keep(&target->pages, &target->source, address);
 }
 
+/* For what no whole page gives.  A core may hold part of one; and an import, once it is bound,
+   stays as it was during the stop. */
+static bool may_read_source(const struct target *target, uint64_t address, size_t size)
+{
+    if (target->mode != READ_COPIED)
+        return target->mode != READ_KEPT;
+    const struct module *module = target_module(target, address);
+    return module && module_is_import_slot(module, address, size);
+}
+
 static size_t read_memory(void *source, uint64_t address, size_t size, void *buffer)
 {
     struct target *target = source;
@@ -65,8 +75,7 @@ static size_t read_memory(void *source, uint64_t address, size_t size, void *buf
         memcpy((char *)buffer + done, page + at % PAGE_BYTES, count);
         done += count;
     }
-    /* A core may hold part of a page. */
-    if (done < size && (target->mode == READ_DIRECT || target->mode == READ_CACHED))
+    if (done < size && may_read_source(target, address + done, size - done))
         done += target->source.read(target->source.source, address + done, size - done,
                                     (char *)buffer + done);
     return done;
@@ -125,9 +134,9 @@ bool target_is_loaded(const struct target *target, const file_mappings_t *files,
 {
     const GElf_Phdr *first = headers_find(&module->headers, PT_LOAD);
     const GElf_Phdr *last = NULL;
-    ARRAY_EACH(segment, module->headers.segments)
-    if (segment->p_type == PT_LOAD && segment->p_filesz)
-        last = segment;
+    ARRAY_EACH (segment, module->headers.segments)
+        if (segment->p_type == PT_LOAD && segment->p_filesz)
+            last = segment;
     if (!last)
         return false;
     uint64_t address = module->bias + last->p_vaddr;
@@ -143,8 +152,7 @@ bool target_is_loaded(const struct target *target, const file_mappings_t *files,
 
 void target_fetch_debug_files(struct target *target)
 {
-    ARRAY_EACH(placed, target->modules)
-    {
+    ARRAY_EACH (placed, target->modules) {
         if (!debug_fetch(placed->module)) {
             target_warn(target, false,
                         "--debuginfod needs libdebuginfod.so.1, which cannot be loaded. Install it "
@@ -181,16 +189,16 @@ bool target_find_symbol(const struct target *target, const char *name, const cha
 
 void target_forget_threads(struct target *target)
 {
-    ARRAY_EACH(thread, target->threads)
-    free(thread->frames.items);
+    ARRAY_EACH (thread, target->threads)
+        free(thread->frames.items);
     target->threads.count = 0;
     target->frame_count = 0;
 }
 
 void target_forget_warnings(struct target *target)
 {
-    ARRAY_EACH(warning, target->warnings)
-    free(warning->sentence);
+    ARRAY_EACH (warning, target->warnings)
+        free(warning->sentence);
     target->warnings.count = 0;
 }
 

@@ -156,7 +156,7 @@ static bool step_from_trampoline(struct cursor *cursor)
 /* On some architectures the tables do not mark where the kernel starts a thread. */
 static bool is_thread_start(const struct target *target, uint64_t instruction)
 {
-    static const char *const names[] = {"_start", "clone", "__clone", "clone3", "thread_start"};
+    static const char *const names[] = {"_start", "__libc_start_main", "clone", "__clone", "clone3", "thread_start"};
     struct module *module = target_module(target, instruction);
     const struct symbol *symbol = module ? symbols_covering(module, instruction) : NULL;
     for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
@@ -220,8 +220,7 @@ char *unwind_name_local(struct target *target, uint64_t address)
     const struct mapping *stack = target_mapping(target, address);
     if (!stack)
         return NULL;
-    ARRAY_EACH(thread, target->threads)
-    {
+    ARRAY_EACH (thread, target->threads) {
         uint64_t sp = thread->registers.general.value[target->arch->sp];
         char *name =
             sp >= stack->start && sp < stack->end ? name_in_thread(target, thread, address) : NULL;
