@@ -1,0 +1,69 @@
+"""What the tests of the ompstack command share."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import Unavailable, ompstack, products, run
+
+
+def refusal(*args, status=2, **options):
+    """The one line with which ompstack refuses."""
+    result = ompstack(*args, status=status, **options)
+    assert result.stdout == ""
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("ompstack: ")
+    return line
+
+
+def functions(thread):
+    """The program's own functions on a thread's stack, innermost first."""
+    return [frame["function"] for frame in thread["frames"]
+            if frame["module"] and ".so" not in Path(frame["module"]).name]
+
+
+def team(process):
+    """The threads of the one parallel region, by thread number."""
+    (region,) = [region for region in process["regions"] if region["level"] == 1]
+    threads = {thread["lwp"]: thread for thread in process["threads"]}
+    return [threads[lwp] for lwp in region["members"]]
+
+
+def marked_line(source, mark):
+    lines = (products.PROGRAMS / source).read_text().splitlines()
+    (number,) = [i for i, line in enumerate(lines, 1) if f"line: {mark}" in line]
+    return number
+
+
+def libgomp_file():
+    return Path(run("gcc", "-print-file-name=libgomp.so.1").stdout.strip()).resolve()
+
+
+def libgomp_copy(directory):
+    """Copies the system's libgomp, for a test to delete or replace."""
+    directory.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copy(libgomp_file(), directory / "libgomp.so.1"))
+
+
+def need(tool):
+    if not shutil.which(tool):
+        raise Unavailable(f"{tool} is not installed")
+
+
+def unshare(*options):
+    """The words that start a command in new namespaces."""
+    command = ["unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), *options]
+    if subprocess.run([*command, "true"], capture_output=True).returncode:
+        raise Unavailable("this user may not make namespaces; run the tests as root")
+    return command
+
+
+def unprivileged():
+    """The words that start a command without capabilities, as an ordinary user has none."""
+    return ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+
+def status_of(pid, lwp):
+    lines = Path(f"/proc/{pid}/task/{lwp}/status").read_text().splitlines()
+    return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}

@@ -1,0 +1,196 @@
+"""The command line, the exit statuses, -o, and what is said of bad input."""
+
+import json
+import os
+import pty
+import socket
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from harness import compile_program, environment, ompstack, products, report, run, wait_until
+from harness.commands import stat_fields
+from ompstack_support import refusal, status_of, unprivileged, unshare
+
+
+@pytest.mark.parametrize("args, words", [
+    ([], "give a process id or a core file"),
+    (["--bogus", "1"], "unknown option --bogus"),
+    (["-x", "1"], "unknown option -x"),
+    (["--json=1", "1"], "--json takes no value"),
+    (["1", "-o"], "-o needs a value"),
+    (["--json", "--dot", "1"], "not both"),
+    (["--samples", "0", "1"], "--samples takes a number"),
+    (["--samples", "2", "--interval", "nan", "1"], "--interval takes a number of seconds"),
+    (["--interval", "1", "1"], "--interval needs --samples"),
+    (["--fail-on", "deadlock,stuck", "1"], "not 'stuck'"),
+    (["--color", "red", "1"], "auto, always or never"),
+    (["--timeout", "1", "1"], "--timeout does not apply to a live process"),
+    (["--no-stop", "core"], "--no-stop does not apply to a core file"),
+    (["--sysroot", "/dev/null", "core"], "--sysroot takes a directory"),
+    (["--debuginfod", "1"], "DEBUGINFOD_URLS"),
+    (["-o", "report.%x", "1"], "'%x'"),
+    (["0"], "'0' is not a process id"),
+    (["99999999999999999999"], "is not a process id"),
+    (["1", "core"], "'core' is not a process id"),
+    (["core", "program", "more"], "one core file"),
+    (["--json", "run", "true"], "must come before the options"),
+    (["run"], "a program to run"),
+    (["merge"], "reports to merge"),
+])
+def test_bad_usage(args, words):
+    assert words in refusal(*args, status=64)
+
+
+def test_help_and_version():
+    assert "ompstack [OPTIONS] CORE [EXECUTABLE]" in ompstack("--help").stdout
+    assert "--timeout" in ompstack("run", "--help").stdout
+    assert "--timeout" not in ompstack("merge", "--help").stdout
+    assert ompstack("--version").stdout.startswith("ompstack (gompd) ")
+
+
+def test_no_such_process():
+    assert "no such process: 2147483647. Find the id" in refusal(2**31 - 1)
+
+
+def test_zombie():
+    with subprocess.Popen(["true"]) as child:
+        wait_until(lambda: stat_fields(child.pid)[0] == "Z")
+        assert f"process {child.pid} has ended" in refusal(child.pid)
+
+
+def test_no_permission(start):
+    target = start(compile_program("ompstack/unruly.c"), "shielded")
+    line = run(*unprivileged(), products.OMPSTACK, target.pid, status=2).stderr
+    assert f"no permission to read process {target.pid}" in line
+    assert "ptrace_scope" in line and "SYS_PTRACE" in line
+
+
+def test_already_traced(hang, levels, start):
+    target = hang(levels)
+    debugger = start("gdb", "-nx", "-readnever", "-p", target.pid, ready=False)
+    wait_until(lambda: status_of(target.pid, target.pid)["TracerPid"] != "0")
+    assert f"already being traced, by gdb ({debugger.pid})" in refusal(target.pid)
+    debugger.wait_for_output(r"^\(gdb\)")
+    assert len(report("--no-stop", target.pid, status=(0, 1))["threads"]) == 8
+
+
+def test_no_runtime(start):
+    target = start(compile_program("ompstack/loader.c", openmp=False))
+    assert "No OpenMP runtime is loaded" in refusal(target.pid)
+    (thread,) = report("--force", target.pid, status=(0, 1))["threads"]
+    assert "main" in [frame["function"] for frame in thread["frames"]]
+
+
+def test_llvm_runtime(start):
+    target = start(compile_program("ompstack/loader.c", openmp=False), "libomp.so.5")
+    assert "LLVM's" in refusal(target.pid)
+
+
+@pytest.mark.parametrize("contents, words", [
+    (b"", "is empty"),
+    (b"plain text\n" * 20, "is not a core file. Give a process id"),
+    (b"\x28\xb5\x2f\xfd" + bytes(100), "zstd -d"),
+    (b'{"format": 1}', "ompstack merge"),
+    (b"\x7fELF\2\1\1", "cut off"),
+])
+def test_not_a_core(tmp_path, contents, words):
+    (tmp_path / "file").write_bytes(contents)
+    assert words in refusal(tmp_path / "file")
+
+
+def test_not_a_core_file(tmp_path, levels):
+    os.mkfifo(tmp_path / "pipe")
+    assert "but a pipe" in refusal(tmp_path / "pipe")
+    assert "but a directory" in refusal(tmp_path)
+    assert "but a program" in refusal(levels)
+    assert r"cannot open \x1b[2J: No such file" in refusal("\x1b[2J")
+
+
+def test_fail_on(hung):
+    verdict = report(hung.pid)["verdict"]
+    assert ompstack("--fail-on", f"crash,{verdict}", hung.pid, status=3).stdout
+    ompstack("--fail-on", "crash", hung.pid, status=0)
+
+
+def test_one_missing_process_makes_the_report_partial(hung):
+    result = ompstack(hung.pid, 2**31 - 1, status=1)
+    assert f"process {hung.pid} (levels)" in result.stdout
+    assert "no such process" in result.stderr
+
+
+def on_terminal(*args, **env):
+    reader, terminal = pty.openpty()
+    text = b""
+    with subprocess.Popen([products.OMPSTACK, *map(str, args)], stdout=terminal,
+                          env=environment({"TERM": "xterm", "NO_COLOR": None} | env)):
+        os.close(terminal)
+        with suppress(OSError):
+            while chunk := os.read(reader, 4096):
+                text += chunk
+    os.close(reader)
+    assert b"process" in text
+    return text
+
+
+def test_colour_is_for_terminals(hung):
+    assert b"\x1b[" in on_terminal(hung.pid)
+    assert b"\x1b" not in on_terminal(hung.pid, NO_COLOR="1")
+    assert b"\x1b" not in on_terminal("--color=never", hung.pid)
+    assert "\x1b" not in ompstack(hung.pid).stdout
+    assert "\x1b[" in ompstack("--color=always", hung.pid).stdout
+
+
+def test_runtime_frames(hung):
+    assert "libgomp.so" not in ompstack(hung.pid).stdout
+    assert "libgomp.so" in ompstack("--runtime-frames", hung.pid).stdout
+
+
+def test_output_escapes(hang, hung, levels, tmp_path):
+    ranked = hang(levels, env={"PMI_RANK": 5})
+    assert ompstack("--json", "-o", tmp_path / "%h-%p-%r%%", hung.pid, ranked.pid).stdout == ""
+    host = socket.gethostname()
+    assert {path.name: [process["pid"] for process in json.loads(path.read_text())["processes"]]
+            for path in tmp_path.iterdir()} == {f"{host}-{hung.pid}-none%": [hung.pid],
+                                                f"{host}-{ranked.pid}-5%": [ranked.pid]}
+
+
+def test_output_keeps_a_link_and_a_mode(hung, tmp_path):
+    (tmp_path / "file").touch(0o640)
+    (tmp_path / "link").symlink_to("file")
+    ompstack("-o", tmp_path / "link", hung.pid)
+    assert (tmp_path / "file").read_text().startswith(f"process {hung.pid}")
+    assert (tmp_path / "file").stat().st_mode & 0o777 == 0o640
+    assert ompstack("-o", "/dev/stdout", hung.pid).stdout.startswith(f"process {hung.pid}")
+
+
+def test_output_survives_failures(hung, tmp_path):
+    old = tmp_path / "report"
+    old.write_text("precious")
+    refusal("-o", old, 2**31 - 1)
+    assert "would overwrite" in refusal("-o", old, old, status=64)
+    assert "Make its directory" in refusal("-o", tmp_path / "absent/report", hung.pid)
+    limited = run("prlimit", "--fsize=100", products.OMPSTACK, "-o", old, hung.pid, status=2)
+    assert "File too large" in limited.stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_full_disk(hung, kernel_core, tmp_path):
+    assert "No space left on device. Free some" in refusal("-o", "/dev/full", hung.pid)
+    script = """mount -t tmpfs -o size=8k tmpfs "$1" && cd "$1" && echo precious >report
+                "$2" --json -o report "$3"; echo $?; ls -A; cat report"""
+    result = run(*unshare("--mount"), "sh", "-c", script, "sh", tmp_path, products.OMPSTACK,
+                 kernel_core)
+    assert result.stdout.split() == ["2", "report", "precious"]
+    assert "No space left on device" in result.stderr
+
+
+def test_closed_pipe(hung):
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([products.OMPSTACK, str(hung.pid)], stdout=writer,
+                            stderr=subprocess.PIPE, text=True, env=environment())
+    os.close(writer)
+    assert result.returncode == 2 and "Broken pipe" in result.stderr
+    hung.wait_until_asleep()
