@@ -82,6 +82,9 @@ static ompd_rc_t describe_threads(struct gompd_target *target)
     threads->in_libpthread = rc == ompd_rc_unavailable;
     if (threads->in_libpthread)
         rc = gompd_tool_lookup(target, "libpthread.so.0", list_descriptor, &threads->libc);
+    /* A static program has no such file, and some tools look nowhere else. */
+    if (rc == ompd_rc_unavailable)
+        rc = gompd_tool_lookup(target, NULL, list_descriptor, &threads->libc);
     TRY(rc);
     TRY(described_offset(target, list_descriptor, &threads->list_offset));
     TRY(described_offset(target, "_thread_db_pthread_tid", &threads->tid_offset));
