@@ -1,0 +1,131 @@
+"""The agent never changes what a program does."""
+
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness import Unavailable, compile_program, products, run
+
+SETTINGS = {"OMP_NUM_THREADS": 3, "OMP_CANCELLATION": "true", "OMP_MAX_ACTIVE_LEVELS": 2,
+            "OMP_SCHEDULE": "dynamic,4", "OMP_MAX_TASK_PRIORITY": 9, "OMP_WAIT_POLICY": "passive"}
+SUM = "sum 35050\n"
+
+
+def both_ways(*argv, status=0, env=None):
+    """Runs a command without the agent and with it; returns the output, which must be the same."""
+    env = {**SETTINGS, **(env or {})}
+    plain = run(*argv, status=status, env={**env, "OMP_DEBUG": None})
+    preload = ":".join(filter(None, [str(products.AGENT), str(env.get("LD_PRELOAD", ""))]))
+    under = run(*argv, status=status, env={**env, "LD_PRELOAD": preload})
+    assert (under.stdout, under.stderr) == (plain.stdout, plain.stderr)
+    return plain.stdout
+
+
+def system_libgomp():
+    return Path(run("gcc", "-print-file-name=libgomp.so.1").stdout.strip()).resolve()
+
+
+@pytest.mark.parametrize("debug", [None, "enabled", "disabled"])
+def test_every_construct(debug):
+    output = both_ways(compile_program("agent/constructs.c"), env={"OMP_DEBUG": debug})
+    assert {"doacross 22 48", "locks 7500", "handed over 10", "many locks 100", "fibonacci 610",
+            "depend 123456789", "taskloop 5830", "detach 16", "task reductions 10148", "teams 12",
+            "target teams 45", "target 21", "ran after cancel 0", "errno kept 1", "fork 3",
+            "exec 13"} <= set(output.splitlines())
+
+
+def test_exceptions():
+    program = compile_program("agent/exceptions.cc")
+    assert both_ways(program) == "sum 5050, copies 10\n"
+    both_ways(program, "escape", status=-signal.SIGABRT)
+
+
+def test_fortran():
+    assert both_ways(compile_program("agent/constructs.f90")) == "5050 200 100 T\n"
+
+
+def test_another_preloaded_library_still_sees_its_calls():
+    counter = compile_program("agent/counter.c", "-shared", "-fPIC", openmp=False, traceable=False)
+    output = both_ways(compile_program("agent/constructs.c"), env={"LD_PRELOAD": counter})
+    assert "counted 1601" in output
+
+
+def test_wrappers_have_libgomps_versions_and_are_not_defaults():
+    def exports(library):
+        listing = run("nm", "-D", "--defined-only", library).stdout
+        return set(re.findall(r" T ((?:GOMP|omp)_\S+)", listing))
+
+    wrappers = exports(products.AGENT)
+    listed = (products.SOURCE / "src/agent/entries.def").read_text()
+    assert wrappers == {"@".join(entry) for entry in re.findall(r'ENTRY\((\w+), "(.*?)"', listed)}
+    assert {name.replace("@", "@@") for name in wrappers} <= exports(system_libgomp())
+
+
+@pytest.fixture(scope="module")
+def loader():
+    return compile_program("agent/loader.c", "-ldl", openmp=False)
+
+
+@pytest.fixture(scope="module")
+def modules(tmp_path_factory):
+    """module.c on the system's libgomp, and on two renamed copies as Python wheels carry."""
+    directory = tmp_path_factory.mktemp("modules")
+    built = {}
+    for name, flags in {"plain": [], "constructor": ["-DCONSTRUCTOR"]}.items():
+        original = compile_program("agent/module.c", "-shared", "-fPIC", *flags,
+                                   f"-Wl,-rpath,{directory}", traceable=False)
+        built[name] = original
+        for copy in "AB":
+            soname = f"libgomp-{copy}.so"
+
+            def rename(source, target):
+                target.write_bytes(source.read_bytes().replace(b"libgomp.so.1", soname.encode()))
+                return target
+
+            rename(system_libgomp(), directory / soname)
+            built[name + copy] = rename(original, directory / f"{name}{copy}.so")
+    return built
+
+
+def test_without_openmp_nothing_of_it_can_be_found(loader):
+    assert both_ways(loader, "probe") == "found 0\n"
+    assert both_ways("sh", "-c", "echo one | tr a-z A-Z") == "ONE\n"
+
+
+@pytest.mark.parametrize("debug", [None, "disabled"])
+@pytest.mark.parametrize("steps, expected", [
+    ("local:{plain} sum tails probe", SUM + "found 0\n"),
+    ("lazy:{plain} sum tails", SUM),
+    ("local:{plainA} local:{plainB} sum tails sum cross", SUM * 4 + "cross 6\n"),
+    ("lazy:{plainA} lazy:{plainB} lazy:{plain} tails sum cross", SUM * 3 + "cross 6\n"),
+    ("local:{plainA} global:{plain} local:{plainB} sum tails", SUM * 3),
+    ("global:{plainA} lazy:{plainB} sum tails", SUM * 2),
+    ("local:{constructor} sum", "constructor 35050\n" + SUM),
+    ("lazy:{plainA} lazy:{constructorB} sum", "constructor 35050\n" + SUM * 2),
+    ("local:{plainA} sum close local:{plainB} sum close " * 3, (SUM + "runtime unloaded\n") * 6),
+], ids=["late", "lazy", "two", "three-lazy", "global-between", "global-first", "constructor",
+        "constructor-beside-another", "unloaded"])
+def test_loaded_by_dlopen(loader, modules, steps, expected, debug):
+    argv = [step.format(**modules) for step in steps.split()]
+    assert both_ways(loader, *argv, env={"OMP_DEBUG": debug}) == expected
+
+
+def test_a_linked_librarys_constructor_runs_before_the_agents(modules):
+    program = compile_program("agent/loader.c", "-ldl", "-Wl,--no-as-needed",
+                              modules["constructor"], openmp=False)
+    assert both_ways(program, f"local:{modules['plainA']}", "sum") == "constructor 35050\n" + SUM
+
+
+def test_llvms_runtime(loader, modules, tmp_path):
+    libomp = Path(run("gcc", "-print-file-name=libomp.so.5").stdout.strip())
+    if not libomp.is_absolute():
+        raise Unavailable("LLVM's libomp is not installed (Debian and Ubuntu: libomp-dev)")
+    # conda puts it in libgomp's place.
+    shutil.copy(libomp, tmp_path / "libgomp.so.1")
+    env = {"LD_LIBRARY_PATH": tmp_path, "KMP_WARNINGS": "off"}
+    assert both_ways(compile_program("agent/exceptions.cc"), env=env).startswith("sum 5050")
+    assert both_ways(loader, f"local:{modules['plain']}", f"local:{modules['plainA']}", "sum",
+                     "tails", "cross", env=env) == SUM * 2 + "cross 6\n"
