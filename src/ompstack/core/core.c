@@ -266,20 +266,15 @@ void core_close(struct core *core)
         close(core->fd);
 }
 
-/* Those without which no libgomp can be read. */
-static bool is_essential(const struct module *module)
+static bool is_libgomp(const struct module *module)
 {
-    static const char *const prefixes[] = {"libgomp",    "libc.so", "libc-2",
-                                           "libpthread", "ld-",     "ld64"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(path_base(module->path), prefixes[i]))
-            return true;
-    return false;
+    return starts_with(path_base(module->path), "libgomp.")
+           || starts_with(path_base(module->path), "libgomp-");
 }
 
 static bool loss_matters(const struct core *core, const struct module *module)
 {
-    return module->missed || module == core->target.executable || is_essential(module);
+    return module->missed || module == core->target.executable || is_libgomp(module) || module_is_c_library(module);
 }
 
 /* Only at the end of a look is it known which of the lost files were needed. */
@@ -339,8 +334,7 @@ void core_explain(const struct core *core, struct failure *failure)
     bool has_runtime = failure->kind != FAILURE_NO_RUNTIME;
     ARRAY_EACH (placed, target->modules) {
         const struct module *module = placed->module;
-        bool is_libgomp = starts_with(path_base(module->path), "libgomp");
-        if (files_is_lost(module) && (is_libgomp || (!lost && has_runtime && is_essential(module))))
+        if (files_is_lost(module) && (is_libgomp(module) || (!lost && has_runtime && module_is_c_library(module))))
             lost = module;
     }
     /* It may be linked statically, or be the only way to the libraries. */

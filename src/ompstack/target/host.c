@@ -129,7 +129,11 @@ static ompd_rc_t get_mapping(void *context, ompd_addr_t address, inspect_mapping
 static ompd_rc_t get_location(void *context, ompd_addr_t pc, uint64_t depth,
                               inspect_location_t *location)
 {
-    struct module *module = target_module(context, pc);
+    const struct target *target = context;
+struct module *module = target_module(target, pc);
+/* Unpacking the C library's debug file takes longer than all the rest of a report. */
+if (module && module_is_c_library(module) && !target->options->runtime_frames)
+return ompd_rc_unavailable;
     return available_if(module && source_locate(module, pc, depth, location));
 }
 
