@@ -25,6 +25,9 @@ static const struct {
     STATE(wait_critical),
     STATE(wait_atomic),
     STATE(wait_ordered),
+    STATE(wait_target),
+    STATE(wait_target_map),
+    STATE(wait_target_update),
     STATE(idle),
     STATE(overhead),
 };

@@ -86,7 +86,10 @@ ompd_rc_t ompd_task_handle_compare(ompd_task_handle_t *task_handle_1,
 
 ompd_rc_t ompd_get_task_function(ompd_task_handle_t *task_handle, ompd_address_t *entry_point)
 {
-    ENTER_TASK(task_handle, entry_point);
+    ENTER(task_handle, entry_point);
+    if (!gompd_sees_bodies(space) && task_handle->task.kind != gompd_task_deferred)
+        return ompd_rc_unavailable;
+    TRY(gompd_task_check(space, &task_handle->task));
     ompd_addr_t function;
     TRY(gompd_task_function(space, &task_handle->task, &task_handle->found_on, &function));
     *entry_point = (ompd_address_t){OMPD_SEGMENT_UNSPECIFIED, function};
@@ -96,9 +99,10 @@ ompd_rc_t ompd_get_task_function(ompd_task_handle_t *task_handle, ompd_address_t
 ompd_rc_t ompd_get_task_frame(ompd_task_handle_t *task_handle, ompd_frame_info_t *exit_frame,
                               ompd_frame_info_t *enter_frame)
 {
-    ENTER_TASK(task_handle, exit_frame && enter_frame);
-    if (!space->agent && !gompd_tool.extension.get_frame)
+    ENTER(task_handle, exit_frame && enter_frame);
+    if (!gompd_sees_bodies(space))
         return ompd_rc_unavailable;
+    TRY(gompd_task_check(space, &task_handle->task));
     const struct gompd_layer *layer;
     TRY(gompd_task_layer(space, &task_handle->task, &task_handle->found_on, &layer));
     return gompd_layer_frames(layer, exit_frame, enter_frame);

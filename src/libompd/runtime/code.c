@@ -148,10 +148,10 @@ ompd_rc_t gompd_entry_called(struct gompd_space *space, ompd_addr_t return_addre
                              enum gompd_entry *entry, bool *indirect)
 {
     *entry = GOMPD_ENTRY_UNKNOWN;
-    *indirect = false;
     struct gompd_call call;
     ompd_rc_t rc = gompd_decode_call(space->target, return_address, &call);
     ATTEMPT(rc);
+    *indirect = rc == ompd_rc_ok && call.through_pointer;
     if (rc != ompd_rc_ok || call.through_pointer || !call.callee)
         return ompd_rc_ok;
     enum gompd_code code;

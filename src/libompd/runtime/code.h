@@ -51,7 +51,8 @@ ompd_rc_t gompd_call_role(struct gompd_space *space, ompd_addr_t return_address,
                           struct gompd_call_role *role);
 
 /* The entry point that the program's call before `return_address` goes to.  `indirect` is set if
-   it provably goes to the program's own function instead, which then jumped to libgomp. */
+   it goes to the program's own function instead, which then jumped to libgomp, or through a
+ pointer, which may have. */
 ompd_rc_t gompd_entry_called(struct gompd_space *space, ompd_addr_t return_address,
                              enum gompd_entry *entry, bool *indirect);
 

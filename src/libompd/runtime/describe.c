@@ -194,7 +194,7 @@ ompd_rc_t gompd_task_function(struct gompd_space *space, const struct gompd_task
                               const struct gompd_native *hint, ompd_addr_t *function)
 {
     const struct gompd_layer *layer = NULL;
-    if (task->kind == gompd_task_undeferred && (space->agent || gompd_tool.extension.get_frame))
+    if (task->kind == gompd_task_undeferred)
         ATTEMPT(gompd_task_layer(space, task, hint, &layer));
     ompd_addr_t found = 0;
     ompd_addr_t site = 0;

@@ -32,6 +32,12 @@ struct gompd_layers {
     struct gompd_map index; /* by task id */
 };
 
+/* Whether anything tells of running bodies, which libgomp's memory does not. */
+static inline bool gompd_sees_bodies(const struct gompd_space *space)
+{
+    return space->agent || gompd_tool.extension.get_frame;
+}
+
 /* Unavailable for a thread that is not active. */
 ompd_rc_t gompd_layers_of(struct gompd_space *space, const struct gompd_thread *thread,
                           const struct gompd_layers **layers);

@@ -22,7 +22,7 @@ ompd_rc_t gompd_implicit_layer(struct gompd_space *space, const struct gompd_reg
                                uint64_t number, const struct gompd_layer **layer)
 {
     *layer = NULL;
-    if (space->agent || gompd_tool.extension.get_frame)
+    if (gompd_sees_bodies(space))
         ATTEMPT(find_implicit_layer(space, region, number, layer));
     return ompd_rc_ok;
 }

@@ -35,11 +35,22 @@ static ompd_rc_t named_owner(struct gompd_space *space, ompd_addr_t pool, ompd_a
 
 ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner)
 {
+    /* The usual owner, whose record is always mapped and has to be read anyway. */
+    struct gompd_thread usual = {0};
+    if (space->main_owner)
+        TRY(gompd_thread_read_state(space, space->main_owner, &usual));
+    if (space->main_owner && usual.pool == pool) {
+        *owner = space->main_owner;
+        return ompd_rc_ok;
+    }
+
     ompd_addr_t named;
     TRY(named_owner(space, pool, &named));
     struct gompd_native native = {0};
     if (named)
         ATTEMPT(gompd_native_by_state(space->target, named, &native));
+    if (native.is_main)
+        space->main_owner = native.state;
     struct owner_search search = {.pool = pool, .owner = native.state};
     ompd_rc_t rc = search.owner ? ompd_rc_ok : gompd_thread_walk(space, match_owner, &search);
     if (!search.owner)
@@ -223,10 +234,10 @@ ompd_rc_t gompd_region_enclosing(struct gompd_space *space, const struct gompd_r
 {
     if (region->level == 0)
         return ompd_rc_unavailable;
-    struct gompd_team team;
-    TRY(gompd_region_team(space, region, &team));
-    if (team.outer.level == 0 && team.outer.number)
-        return ompd_rc_error;
+    /* Outside level 1 there is only the primary's serial code. */
+    struct gompd_team team = {0};
+    if (region->level > 1)
+        TRY(gompd_region_team(space, region, &team));
     ompd_addr_t primary = region->primary;
     if (team.outer.number)
         TRY(find_primary(space, team.outer, region->pool, &primary));

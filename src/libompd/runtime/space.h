@@ -46,6 +46,7 @@ struct gompd_space {
 
     /* For good: neither a worker's owner nor libgomp's code changes. */
     struct gompd_map owners;
+    ompd_addr_t main_owner; /* the main thread's gomp_thread, once it is seen to own a pool */
     struct gompd_map call_roles;
     ompd_addr_t module_start;
     ompd_addr_t module_end;
