@@ -64,7 +64,9 @@ class StackView:
     def _labelled(self, decorator: Any, frame: gdb.Frame, pc: int) -> Any:
         body = None if frame.type() == gdb.INLINE_FRAME else self._places.body_at(pc)
         if body is None:
-            return decorator
+            # GDB's own decorator repeats a C++ function's parameters after its name.
+            plain = type(decorator) is FrameDecorator and frame.language() == "c++"
+            return _Renamed(decorator, frame.name()) if plain and frame.name() else decorator
         construct = self._constructs.get(body, "construct")
         return _Renamed(decorator, f"{self._places.owner_of(body)} [{construct}]")
 

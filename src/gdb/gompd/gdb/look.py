@@ -173,7 +173,10 @@ class Look:
 
     def place_of(self, thread: OmpThread | None, lwp: int) -> Place | None:
         """Where a thread is in the program's own code."""
-        frames = itertools.islice(self.stacks.frames(lwp), MAX_FRAMES_TO_PROGRAM)
+        region = self.regions.get(thread.info.region or 0) if thread else None
+        # A body that ends in a call leaves no frame, and the frames outside it are no substitute.
+        inside = region.info.start_frame if region and region.info.primary == lwp else None
+        frames = itertools.islice(self.stacks.frames(lwp), inside or MAX_FRAMES_TO_PROGRAM)
         for index, frame in enumerate(frames):
             pc = frame.pc if index == 0 or frame.interrupted else frame.pc - 1
             if self.is_program(pc):

@@ -56,19 +56,22 @@ class Module:
     def symbols_read(self) -> bool:
         return self._table is not None
 
-    def find(self, name: str) -> int | None:
-        """The address at which it defines `name`."""
+    def definitions(self, name: str) -> list[int]:
+        """The addresses at which it defines `name`, in any version; global ones first."""
         if self._table is None:
             files = (re.sub(r"(\W)", r"\\\1", objfile.filename) for objfile in self._objfiles())
             self._table = "".join(output_of(f"maint print msymbols -objfile {file}")
                                   for file in files)
         # A line is "[12] T 0x1f40 NAME section .text".  Capitals are global, and S is an import.
-        found = {}
-        for match in re.finditer(f" {re.escape(name)}(?:@@\\S+)? section ", self._table):
+        found = []
+        for match in re.finditer(f" {re.escape(name)}(?:@+[A-Z]\\S*)? section ", self._table):
             kind, address = self._table[max(match.start() - 32, 0):match.start()].split()[-2:]
             if kind in "TDBGtdbg":
-                found[kind.isupper()] = int(address, 16)
-        return found.get(True, found.get(False))
+                found.append((kind.islower(), int(address, 16)))
+        return list(dict.fromkeys(address for _, address in sorted(found)))
+
+    def find(self, name: str) -> int | None:
+        return next(iter(self.definitions(name)), None)
 
     def find_type(self, name: str) -> gdb.Type | None:
         for objfile in self._objfiles():
@@ -116,9 +119,9 @@ def find_member(struct: gdb.Type, name: str) -> tuple[int, int] | None:
 
 
 def function_addresses(name: str) -> list[int]:
-    """Every function of this name, in any module."""
+    """Every function of this name, in any module or namespace."""
     try:
-        return [place.pc for place in gdb.decode_line(f"-qualified -function {name}")[1] or ()]
+        return [place.pc for place in gdb.decode_line(name)[1] or ()]
     except gdb.error:
         return []
 

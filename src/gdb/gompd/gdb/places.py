@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import gdb
 
-from .modules import Modules, function_addresses, output_of
+from .modules import Modules, output_of
 
 _OUTLINED = re.compile(r"(.+?)\._omp_fn\.\d+")
 _FORTRAN_MODULE = re.compile(r"__(\w+)_MOD_(\w+)")
@@ -84,9 +84,9 @@ class Places:
         if body not in self._owners:
             name = body.partition("._omp_fn.")[0]
             # Only the debug information knows what "MAIN__" or "step_" is called in Fortran.
-            known = [function.name for pc in function_addresses(name) if name.endswith("_")
-                     for function in functions_at(pc)[-1:]] if name.isidentifier() else []
-            self._owners[body] = known[0] if known else demangled(name)
+            entry = self._modules.lookup(name) if re.fullmatch(r"\w+_", name) else None
+            known = functions_at(entry) if entry else []
+            self._owners[body] = known[-1].name if known else demangled(name)
         return self._owners[body]
 
     def at(self, pc: int) -> Place:

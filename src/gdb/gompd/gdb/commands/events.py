@@ -21,7 +21,7 @@ from ..stacks import Stacks, thread_id
 from ..text import warn, write
 from .agent import is_loaded, require_agent
 from .base import Command
-from .navigate import program_level
+from .navigate import end_level_in, program_level
 
 _INLINE = (Event.SINGLE_END, Event.MASTER_BEGIN, Event.MASTER_END, Event.FLUSH)
 # The last thread to arrive raises these for its whole team.
@@ -139,7 +139,8 @@ def _announce(name: str) -> None:
         if info is not None and info.object and name.startswith("task-"):
             about = f" of the task in {look.places.of_body(info.object)}"
         standing = f"  {standing_of(look, thread)}." if thread else ""
-        level = program_level(look, lwp, 0)
+        region = look.regions.get(thread.info.region or 0) if thread else None
+        level = program_level(look, lwp, 0, end_level_in(look, lwp, region) if region else None)
     write([f"OpenMP event {name}{about}.{standing}"])
     if level:
         gdb.execute(f"frame level {level}")

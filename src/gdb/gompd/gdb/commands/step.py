@@ -13,9 +13,9 @@ from ...records import EntryPoint
 from ..describe import standing_of
 from ..look import Look, looking
 from ..machine import read_argument
-from ..modules import function_addresses, quietly
+from ..modules import quietly
 from ..places import first_line
-from ..process import has_process
+from ..process import AGENT_MARKER, has_process
 from ..text import write
 from .base import Command
 
@@ -72,11 +72,17 @@ class _Call(NamedTuple):
     return_address: int
 
 
-def _run_to_call(entry_points: list[EntryPoint], look: Look) -> _Call | None:
-    """Runs the line until it calls libgomp, or the agent's wrapper, with a body."""
-    entries = {module.find(entry.name): entry for entry in entry_points
-               for module in map(look.target.modules.at, function_addresses(entry.name)) if module}
-    addresses = [address for address in entries if address]
+def _entry_points(look: Look) -> dict[int, EntryPoint]:
+    """By address.  The agent's wrappers are among them, since they pass on another body."""
+    modules = [runtime.module for runtime in look.runtimes]
+    modules += look.process.modules_defining(AGENT_MARKER)
+    return {address: entry for entry in look.runtimes[0].space.library.entry_points()
+            for module in modules for address in module.definitions(entry.name)}
+
+
+def _run_to_call(entries: dict[int, EntryPoint]) -> _Call | None:
+    """Runs the line until it calls one of `entries`."""
+    addresses = list(entries)
     with _breakpoints(addresses, gdb.selected_thread()):
         address = _resume("next", addresses)
     if address is None:
@@ -131,18 +137,55 @@ def _run_to_task(call: _Call) -> None:
                 return
 
 
-def _run_to_body(call: _Call) -> None:
-    if call.construct in (Construct.TASK, Construct.TASKLOOP):
-        _run_to_task(call)
+def _run_to_body(body: int, thread: gdb.InferiorThread | None) -> None:
+    with _breakpoints([body], thread):
+        while _resume("continue", [body]) is None:
+            pass
+
+
+def _at_directive(body: int) -> bool:
+    """A body's set-up, such as copying its firstprivate variables, has the directive's line."""
+    directive = first_line(body)
+    return directive is not None and gdb.newest_frame().find_sal().line == directive[1]
+
+
+def _announced_body(look: Look) -> int | None:
+    """The body that the selected thread is about to run, if it has stopped at such an event."""
+    symbol = look.target.symbol_at(gdb.newest_frame().pc())
+    if symbol is None or symbol.name not in ("ompd_bp_parallel_begin", "gompd_bp_task_start"):
+        return None
+    thread = look.selected_thread()
+    event = thread.runtime.space.event_info(thread.info.lwp)
+    return event.object if event else look.selected_region().info.function
+
+
+def _enter_body() -> int | None:
+    """Runs the program into a body, and gives that."""
+    with looking() as look:
+        if look.target.is_core:
+            raise Unavailable("A core file cannot run.")
+        entries, body = _entry_points(look), _announced_body(look)
+        # A breakpoint on a directive's line may be at the start of its body already.
+        pc = gdb.newest_frame().pc()
+        inside = look.target.symbol_at(pc) if look.places.body_at(pc) else None
+    if body is not None:
+        _run_to_body(body, gdb.selected_thread())
+    elif inside is not None and inside.start and _at_directive(inside.start):
+        body = inside.start
     else:
-        # The thread that starts a region runs its body too, unless it is a deferred target.
-        thread = None if call.construct == Construct.TARGET else gdb.selected_thread()
-        with _breakpoints([call.body], thread):
-            while _resume("continue", [call.body]) is None:
-                pass
-    directive, here = first_line(call.body), gdb.newest_frame().find_sal()
-    if directive is not None and here.line == directive[1]:
+        call = _run_to_call(entries)
+        if call is None:
+            return None
+        body = call.body
+        if call.construct in (Construct.TASK, Construct.TASKLOOP):
+            _run_to_task(call)
+        else:
+            # The thread that starts a region runs its body too, unless it is a deferred target.
+            anywhere = call.construct == Construct.TARGET
+            _run_to_body(body, None if anywhere else gdb.selected_thread())
+    if _at_directive(body):
         _resume("next", [])
+    return body
 
 
 class Step(Command):
@@ -151,26 +194,21 @@ Usage: omp step
 
 For a region, this thread stops at the body's first line, as number 0 of the new team.  For a task,
 the program runs until that task starts, on whichever thread.  If the line starts neither, this
-steps over it like "next".  It does not need the agent."""
+steps over it like "next".  It does not need the agent.  At the agent's parallel-begin and
+task-start events, it goes on into that body."""
 
     name = "omp step"
     category = gdb.COMMAND_RUNNING
 
     def run(self, argument: str) -> None:
         self.no_argument(argument)
-        with looking() as look:
-            if look.target.is_core:
-                raise Unavailable("A core file cannot run.")
-            entry_points = look.runtimes[0].space.library.entry_points()
         try:
-            call = _run_to_call(entry_points, look)
-            if call is None:
+            body = _enter_body()
+            if body is None:
                 sentence = "No region or task started on that line."
             else:
-                _run_to_body(call)
                 with looking() as look:
-                    sentence = (f"In the {call.construct.name.lower()} construct of "
-                                f"{look.places.of_body(call.body)}.  "
+                    sentence = (f"In the body of the construct in {look.places.of_body(body)}.  "
                                 f"{standing_of(look, look.selected_thread())}.")
         except _Diverted as reason:
             sentence = str(reason)

@@ -92,6 +92,19 @@ def _frames(look: Look, region: OmpRegion, lwp: int, first: int = 0) -> Iterator
             yield frame
 
 
+def _qualified(look: Look, frame: gdb.Frame, expression: str) -> str:
+    """In a body outlined from a Fortran module's procedure, GDB misses the module's variables."""
+    body = look.places.body_at(code_address(frame)) if frame.language() == "fortran" else None
+    module = look.places.owner_of(body).rpartition("::")[0] if body else ""
+
+    def qualify(token: re.Match[str]) -> str:
+        name = f"{module}::{token[0].lower()}"
+        missed = token[1] and gdb.lookup_symbol(token[1])[0] is None
+        return name if missed and gdb.lookup_symbol(name)[0] else token[0]
+
+    return _FORTRAN_TOKEN.sub(qualify, expression) if module else expression
+
+
 def _names_here(look: Look, region: OmpRegion, lwps: list[int], expression: str) -> _Names:
     """In the first frame that knows them: from the selected one outwards, then in the others."""
     failure = None
@@ -100,8 +113,9 @@ def _names_here(look: Look, region: OmpRegion, lwps: list[int], expression: str)
         for frame in _frames(look, region, lwp, first):
             frame.select()
             try:
-                output_of(f"whatis {expression}")
-                return _Names(frame, expression)
+                spelled = _qualified(look, frame, expression)
+                output_of(f"whatis {spelled}")
+                return _Names(frame, spelled)
             except gdb.error as error:
                 failure = failure or error
     raise failure or Unavailable("No member of the team is in the region's body.")
