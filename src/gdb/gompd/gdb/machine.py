@@ -12,6 +12,7 @@ from .modules import read_memory
 
 class Machine(NamedTuple):
     registers: dict[int, str]  # by DWARF number
+    sp: int = -1  # the stack pointer's number
     arguments: tuple[str, ...] = ()  # those that pass the first integer arguments
     syscall: str | None = None
 
@@ -25,18 +26,18 @@ def _numbered(*names: str) -> dict[int, str]:
 
 
 _I386 = Machine(_numbered("eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip", "eflags"),
-                syscall="orig_eax")
+                4, syscall="orig_eax")
 
 # By the start of GDB's name for the architecture; the first that matches.
 _MACHINES = {
     "i386:x86-64": Machine({**_numbered("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
                                         *_series("r", 8, 15), "rip"), 49: "eflags"},
-                           ("rdi", "rsi", "rdx", "rcx", "r8", "r9"), "orig_rax"),
+                           7, ("rdi", "rsi", "rdx", "rcx", "r8", "r9"), "orig_rax"),
     "i386": _I386,
-    "aarch64": Machine(_numbered(*_series("x", 0, 30), "sp"), _series("x", 0, 7)),
-    "powerpc": Machine(_numbered(*_series("r", 0, 31)), _series("r", 3, 10)),
-    "s390": Machine(_numbered(*_series("r", 0, 15)), _series("r", 2, 6)),
-    "riscv": Machine(_numbered(*_series("x", 0, 31)), _series("a", 0, 7)),
+    "aarch64": Machine(_numbered(*_series("x", 0, 30), "sp"), 31, _series("x", 0, 7)),
+    "powerpc": Machine(_numbered(*_series("r", 0, 31)), 1, _series("r", 3, 10)),
+    "s390": Machine(_numbered(*_series("r", 0, 15)), 15, _series("r", 2, 6)),
+    "riscv": Machine(_numbered(*_series("x", 0, 31)), 2, _series("a", 0, 7)),
 }
 
 
@@ -46,24 +47,38 @@ def machine_of(architecture: gdb.Architecture) -> Machine:
                 Machine({}))
 
 
-def read_register(frame: gdb.Frame, name: str) -> int | None:
+def _unsigned(frame: gdb.Frame, register: str | gdb.RegisterDescriptor) -> int | None:
     try:
-        value = frame.read_register(name)
-        return int(value) & ((1 << 8 * value.type.sizeof) - 1)
+        value = frame.read_register(register)
+        number = int(value)
     except (gdb.error, ValueError):
         return None
+    return number if number >= 0 else number + (1 << 8 * value.type.sizeof)
 
 
-def read_registers(frame: gdb.Frame, machine: Machine) -> Registers:
-    values = {}
-    for number, name in machine.registers.items():
-        value = read_register(frame, name)
-        if value is not None:
-            values[number] = value
-    syscall = read_register(frame, machine.syscall) if machine.syscall else None
-    if syscall is not None and syscall & 1 << 31:
-        syscall = NO_SYSCALL
-    return Registers(frame.pc(), values, syscall)
+class RegisterReader:
+    """Finding a register by its name takes several times as long as reading it."""
+
+    def __init__(self, architecture: gdb.Architecture) -> None:
+        machine, known = machine_of(architecture), architecture.registers()
+        self._registers = {number: known.find(name) or name
+                           for number, name in machine.registers.items()}
+        self._syscall = machine.syscall and (known.find(machine.syscall) or machine.syscall)
+        self._sp = self._registers.get(machine.sp, "sp")
+
+    def stack_pointer(self, frame: gdb.Frame) -> int:
+        return _unsigned(frame, self._sp) or 0
+
+    def read(self, frame: gdb.Frame) -> Registers:
+        values = {}
+        for number, register in self._registers.items():
+            value = _unsigned(frame, register)
+            if value is not None:
+                values[number] = value
+        syscall = _unsigned(frame, self._syscall) if self._syscall else None
+        if syscall is not None and syscall & 1 << 31:
+            syscall = NO_SYSCALL
+        return Registers(frame.pc(), values, syscall)
 
 
 def read_argument(frame: gdb.Frame, index: int) -> int | None:
@@ -74,4 +89,4 @@ def read_argument(frame: gdb.Frame, index: int) -> int | None:
         return int.from_bytes(read_memory(address, 4), "little")
     if index >= len(machine.arguments):
         return None
-    return read_register(frame, machine.arguments[index])
+    return _unsigned(frame, machine.arguments[index])

@@ -1,7 +1,7 @@
 """The loaded files, with their minimal symbols and types.
 
 GDB's Python API has no minimal symbols and no sections, so this reads the output of commands.
-Nothing here parses an expression, whose meaning would depend on the selected frame's language.
+No answer comes from an expression, whose meaning would depend on the selected frame's language.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import bisect
 import functools
 import os
 import re
+from typing import Iterator
 
 import gdb
 
@@ -17,6 +18,7 @@ from ..errors import ReadError
 from ..target import Symbol
 
 PAGE_SIZE = 4096
+SMALL_MODULE = 4 << 20  # listing its symbols is quicker than asking GDB for one that is missing
 HEADER_BYTES = 512  # the ELF header and the program headers, which give every segment's size
 
 _SECTION = re.compile(r"^\s*0x(\w+) - 0x(\w+) is (\S+)(?: in (.*))?$", re.MULTILINE)
@@ -38,6 +40,16 @@ def quietly(command: str) -> str:
         return output_of(command)
 
 
+def _definitions(table: str, name: str) -> list[int]:
+    """A line is "[12] T 0x1f40 NAME section .text".  Capitals are global, and S is an import."""
+    found = []
+    for match in re.finditer(f" {re.escape(name)}(?:@+[A-Z]\\S*)? section ", table):
+        kind, address = table[max(match.start() - 32, 0):match.start()].split()[-2:]
+        if kind in "TDBGtdbg":
+            found.append((kind.islower(), int(address, 16)))
+    return list(dict.fromkeys(address for _, address in sorted(found)))
+
+
 class Module:
     def __init__(self, objfile: gdb.Objfile, sections: dict[str, tuple[int, int]]) -> None:
         self.objfile = objfile
@@ -46,35 +58,27 @@ class Module:
         self.sections = sections
         self.start = min(start for start, _ in sections.values()) // PAGE_SIZE * PAGE_SIZE
         self.end = max(end for _, end in sections.values())
+        self.is_small = self.end - self.start < SMALL_MODULE
         self.is_system = bool(_SYSTEM.match(self.name))
-        self._table: str | None = None
+        self._tables: dict[gdb.Objfile, str] = {}
 
-    def _objfiles(self) -> list[gdb.Objfile]:
-        return [objfile for objfile in gdb.objfiles() if self.objfile in (objfile, objfile.owner)]
+    def objfiles(self) -> list[gdb.Objfile]:
+        """Itself, and then its separate debug files."""
+        return [self.objfile, *(each for each in gdb.objfiles() if each.owner is self.objfile)]
 
-    @property
-    def symbols_read(self) -> bool:
-        return self._table is not None
-
-    def definitions(self, name: str) -> list[int]:
+    def definitions(self, name: str, debug_files: bool = True) -> list[int]:
         """The addresses at which it defines `name`, in any version; global ones first."""
-        if self._table is None:
-            files = (re.sub(r"(\W)", r"\\\1", objfile.filename) for objfile in self._objfiles())
-            self._table = "".join(output_of(f"maint print msymbols -objfile {file}")
-                                  for file in files)
-        # A line is "[12] T 0x1f40 NAME section .text".  Capitals are global, and S is an import.
-        found = []
-        for match in re.finditer(f" {re.escape(name)}(?:@+[A-Z]\\S*)? section ", self._table):
-            kind, address = self._table[max(match.start() - 32, 0):match.start()].split()[-2:]
-            if kind in "TDBGtdbg":
-                found.append((kind.islower(), int(address, 16)))
-        return list(dict.fromkeys(address for _, address in sorted(found)))
-
-    def find(self, name: str) -> int | None:
-        return next(iter(self.definitions(name)), None)
+        for objfile in self.objfiles() if debug_files else [self.objfile]:
+            if objfile not in self._tables:
+                file = re.sub(r"(\W)", r"\\\1", objfile.filename)
+                self._tables[objfile] = output_of(f"maint print msymbols -objfile {file}")
+            addresses = _definitions(self._tables[objfile], name)
+            if addresses:
+                return addresses
+        return []
 
     def find_type(self, name: str) -> gdb.Type | None:
-        for objfile in self._objfiles():
+        for objfile in self.objfiles():
             for domain in (gdb.SYMBOL_STRUCT_DOMAIN, gdb.SYMBOL_VAR_DOMAIN):
                 symbol = (objfile.lookup_static_symbol(name, domain)
                           or objfile.lookup_global_symbol(name, domain))
@@ -143,7 +147,7 @@ class Modules:
         self._by_address = sorted(self.all, key=lambda module: module.start)
         self._starts = [module.start for module in self._by_address]
         self._symbols: dict[int, Symbol | None] = {}
-        self.defining = functools.lru_cache(maxsize=None)(self._defining)
+        self._candidates = functools.lru_cache(maxsize=None)(self._find_candidates)
         self.lookup = functools.lru_cache(maxsize=None)(self._lookup)
 
     def at(self, address: int) -> Module | None:
@@ -152,25 +156,32 @@ class Modules:
             return self._by_address[index]
         return None
 
-    def _defining(self, name: str) -> list[Module]:
+    def _find_candidates(self, name: str) -> list[Module]:
         """The modules that may define `name`: this spares listing a large program's symbols."""
         homes = {self.at(address) for address in function_addresses(name)}
         if homes:
             return [module for module in self.all if module in homes]
+        # Not "info address": a command that fails in a breakpoint's stop method ends GDB's wait.
         try:
-            output_of(f"with language c -- info address {name}")
-        except gdb.error:
-            return []
+            gdb.parse_and_eval(f"&{name}")
+        except gdb.error as error:
+            if str(error).startswith(f'No symbol "{name}"'):
+                return []
         return self.all
 
     def _lookup(self, name: str, module_name: str | None = None) -> int | None:
         named = [module for module in self.all if module_name in (module.path, module.name)]
+        return next((address for _, address in self._search(name, named)), None)
+
+    def _search(self, name: str, named: list[Module]) -> Iterator[tuple[Module, int]]:
         for module in named or self.all:
-            if module.symbols_read or module in self.defining(name):
-                address = module.find(name)
-                if address is not None:
-                    return address
-        return None
+            if module.is_small or module in self._candidates(name):
+                # What the system's libraries keep to themselves is only wanted by name.
+                for address in module.definitions(name, bool(named) or not module.is_system)[:1]:
+                    yield module, address
+
+    def defining(self, name: str) -> list[Module]:
+        return [module for module, _ in self._search(name, [])]
 
     def symbol_at(self, address: int) -> Symbol | None:
         if address not in self._symbols:

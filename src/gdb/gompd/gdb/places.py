@@ -118,11 +118,21 @@ class Places:
         return f"{module.name}+{pc - module.start:#x}" if module else f"{pc:#x}"
 
 
-def first_line(entry: int) -> tuple[str, int] | None:
-    """Of a function.  Optimized code has several lines at its entry, and GDB gives the last."""
+def _rows(entry: int) -> tuple[str, list[gdb.LineTableEntry]]:
+    """The file of the function at `entry`, and its line table."""
     functions = functions_at(entry)
     symtab = functions[-1].symtab if functions else None
     if symtab is None:
-        return None
-    lines = [row.line for row in symtab.linetable() or () if row.pc == entry and row.line]
-    return (symtab.filename, lines[0]) if lines else None
+        return "", []
+    return symtab.filename, [row for row in symtab.linetable() or () if row.line]
+
+
+def first_line(entry: int) -> tuple[str, int] | None:
+    """Of a function.  Optimized code has several lines at its entry, and GDB gives the last."""
+    file, rows = _rows(entry)
+    return next(((file, row.line) for row in rows if row.pc == entry), None)
+
+
+def is_in_set_up(entry: int, pc: int) -> bool:
+    """Whether an outlined body has run nothing but its set-up, which has the directive's line."""
+    return len({row.line for row in _rows(entry)[1] if entry <= row.pc <= pc}) == 1

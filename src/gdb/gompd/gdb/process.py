@@ -34,7 +34,7 @@ class Process:
         self._runtimes: list[Runtime] = []
 
     def modules_defining(self, name: str) -> list[Module]:
-        return [module for module in self.target.modules.defining(name) if module.find(name)]
+        return self.target.modules.defining(name)
 
     def runtimes(self) -> list[Runtime]:
         """At least one; else the exception's text says why there is none."""

@@ -10,10 +10,7 @@ import gdb
 
 from ..errors import Error
 from ..target import Frame, Registers
-from .machine import machine_of, read_register, read_registers
-
-# Changing threads empties GDB's frame cache, so a stack is unwound in runs that double.
-FIRST_RUN = 4
+from .machine import RegisterReader
 
 
 def thread_id(thread: gdb.InferiorThread) -> str:
@@ -72,30 +69,38 @@ def code_address(frame: gdb.Frame) -> int:
 class _Stack:
     """The machine frames unwound so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, reader: RegisterReader) -> None:
         self.frames: list[Frame] = []
         self.levels: list[int] = []  # GDB's level of the innermost frame that each stands for
         self.ended = False
         self.broken = False
+        self._steps = self._walk(reader)
 
-    def unwind(self, count: int) -> None:
-        self.frames, self.levels = [], []
+    def _walk(self, reader: RegisterReader) -> Iterator[None]:
         first_level, interrupted = 0, False
         try:
-            for level, frame in enumerate(frames_from(gdb.newest_frame())):
+            frame = gdb.newest_frame()
+            for level in itertools.count():
                 kind = frame.type()
-                if kind in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
-                    continue
-                self.frames.append(Frame(frame.pc(), read_register(frame, "sp") or 0, interrupted))
-                self.levels.append(first_level)
-                first_level, interrupted = level + 1, kind != gdb.NORMAL_FRAME
-                if len(self.frames) == count:
-                    return
+                if kind not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
+                    self.frames.append(Frame(frame.pc(), reader.stack_pointer(frame), interrupted))
+                    self.levels.append(first_level)
+                    first_level, interrupted = level + 1, kind != gdb.NORMAL_FRAME
+                    yield
+                older = frame.older()
+                if older is None:
+                    break
+                frame = older
             self.broken = frame.unwind_stop_reason() not in (gdb.FRAME_UNWIND_NO_REASON,
                                                              gdb.FRAME_UNWIND_OUTERMOST)
         except gdb.error:
             self.broken = True
         self.ended = True
+
+    def unwind(self, count: int) -> None:
+        """Until it has `count` frames.  Its thread must be selected."""
+        while len(self.frames) < count and not self.ended:
+            next(self._steps, None)
 
 
 class Stacks:
@@ -108,7 +113,7 @@ class Stacks:
         if self.pid != inferior.pid:
             self.threads = {_inner_id(inferior, lwp): thread
                             for lwp, thread in self.threads.items()}
-        self._machine = machine_of(inferior.architecture())
+        self._reader = RegisterReader(inferior.architecture())
         self._registers: dict[int, Registers | None] = {}
         self._stacks: dict[int, _Stack] = {}
         self._thread = gdb.selected_thread()
@@ -121,7 +126,8 @@ class Stacks:
         if not self._moved and self._thread is not None and self._thread.is_stopped():
             self._frame = gdb.selected_frame()
         self._moved = True
-        self.threads[lwp].switch()
+        if gdb.selected_thread() is not self.threads[lwp]:
+            self.threads[lwp].switch()
 
     def restore(self) -> None:
         if self._moved and self._thread is not None and self._thread.is_valid():
@@ -139,7 +145,7 @@ class Stacks:
         if lwp not in self._registers and lwp in self.threads:
             try:
                 self.select(lwp)
-                self._registers[lwp] = read_registers(gdb.newest_frame(), self._machine)
+                self._registers[lwp] = self._reader.read(gdb.newest_frame())
             except gdb.error:
                 self._registers[lwp] = None
         return self._registers.get(lwp)
@@ -147,10 +153,12 @@ class Stacks:
     def frame(self, lwp: int, index: int) -> Frame | None:
         if lwp not in self.threads:
             raise Error(f"GDB knows no thread with LWP {lwp}")
-        stack = self._stacks.get(lwp) or self._stacks.setdefault(lwp, _Stack())
+        stack = self._stacks.get(lwp) or self._stacks.setdefault(lwp, _Stack(self._reader))
         if index >= len(stack.frames) and not stack.ended:
+            # Changing threads empties GDB's frame cache, so coming back is made to pay.
+            returning = gdb.selected_thread() is not self.threads[lwp]
             self.select(lwp)
-            stack.unwind(max(FIRST_RUN, 2 * (index + 1)))
+            stack.unwind(max(index + 1, 2 * len(stack.frames) if returning else 0))
         if index < len(stack.frames):
             return stack.frames[index]
         if stack.broken:

@@ -7,6 +7,7 @@ from typing import Iterator
 
 import gdb
 
+from .modules import Module
 from .places import demangled
 from .stacks import frames_from
 from .target import InferiorTarget
@@ -75,6 +76,14 @@ def blocks_of(frame: gdb.Frame) -> Iterator[gdb.Block]:
         block = None if block.function else block.superblock
 
 
+def _variables_named(name: str, module: Module | None) -> Iterator[gdb.Symbol | None]:
+    """The likely ones first: asking for all makes GDB read other modules' debug information."""
+    for objfile in module.objfiles() if module else ():
+        yield objfile.lookup_static_symbol(name)
+        yield objfile.lookup_global_symbol(name)
+    yield from gdb.lookup_static_symbols(name)
+
+
 class Variables:
     def __init__(self, target: InferiorTarget) -> None:
         self._target = target
@@ -104,7 +113,7 @@ class Variables:
         if symbol.start is None:
             return None
         name = demangled(symbol.name)
-        for variable in (gdb.lookup_global_symbol(name), *gdb.lookup_static_symbols(name)):
+        for variable in _variables_named(name, self._target.modules.at(address)):
             found = variable and _name_within(variable, None, address)
             if found:
                 return str(found)

@@ -14,7 +14,7 @@ from ..describe import standing_of
 from ..look import Look, looking
 from ..machine import read_argument
 from ..modules import quietly
-from ..places import first_line
+from ..places import is_in_set_up
 from ..process import AGENT_MARKER, has_process
 from ..text import write
 from .base import Command
@@ -143,12 +143,6 @@ def _run_to_body(body: int, thread: gdb.InferiorThread | None) -> None:
             pass
 
 
-def _at_directive(body: int) -> bool:
-    """A body's set-up, such as copying its firstprivate variables, has the directive's line."""
-    directive = first_line(body)
-    return directive is not None and gdb.newest_frame().find_sal().line == directive[1]
-
-
 def _announced_body(look: Look) -> int | None:
     """The body that the selected thread is about to run, if it has stopped at such an event."""
     symbol = look.target.symbol_at(gdb.newest_frame().pc())
@@ -170,7 +164,7 @@ def _enter_body() -> int | None:
         inside = look.target.symbol_at(pc) if look.places.body_at(pc) else None
     if body is not None:
         _run_to_body(body, gdb.selected_thread())
-    elif inside is not None and inside.start and _at_directive(inside.start):
+    elif inside is not None and inside.start and is_in_set_up(inside.start, pc):
         body = inside.start
     else:
         call = _run_to_call(entries)
@@ -183,9 +177,18 @@ def _enter_body() -> int | None:
             # The thread that starts a region runs its body too, unless it is a deferred target.
             anywhere = call.construct == Construct.TARGET
             _run_to_body(body, None if anywhere else gdb.selected_thread())
-    if _at_directive(body):
+    if is_in_set_up(body, gdb.newest_frame().pc()):
         _resume("next", [])
     return body
+
+
+def _arrival(look: Look, body: int) -> str:
+    thread = look.selected_thread()
+    region = look.regions.get(thread.info.region or 0)
+    sentence = f"{standing_of(look, thread)}."
+    if region is not None and region.info.function == body:
+        return sentence
+    return f"In the body of the construct in {look.places.of_body(body)}.  {sentence}"
 
 
 class Step(Command):
@@ -208,8 +211,7 @@ task-start events, it goes on into that body."""
                 sentence = "No region or task started on that line."
             else:
                 with looking() as look:
-                    sentence = (f"In the body of the construct in {look.places.of_body(body)}.  "
-                                f"{standing_of(look, look.selected_thread())}.")
+                    sentence = _arrival(look, body)
         except _Diverted as reason:
             sentence = str(reason)
         write(sentence.splitlines())
