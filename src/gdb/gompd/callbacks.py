@@ -46,10 +46,10 @@ def found(value: T | None) -> T:
 
 
 def _target(context: int) -> Target:
-    target = _targets.get(context)
-    if target is None:
-        raise StaleHandle()
-    return target
+    try:
+        return _targets[context]
+    except KeyError:
+        raise StaleHandle() from None
 
 
 def _alloc_memory(size: int, out: Any) -> int:

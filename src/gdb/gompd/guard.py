@@ -10,15 +10,18 @@ from __future__ import annotations
 import contextlib
 import signal
 import threading
+import time
 from typing import Any, Callable, Iterator
 
 from .errors import CallbackError, Error
 
 OK = 0
+INTERRUPT_SECONDS = 0.02  # between looks for a delayed Ctrl-C
 
 
 class _State(threading.local):
     holding = False
+    next_check = 0.0
     failure: BaseException | None = None
 
 
@@ -27,7 +30,7 @@ _state = _State()
 
 @contextlib.contextmanager
 def interrupts_held() -> Iterator[None]:
-    """Delays Ctrl-C until the next check_interrupt, or the end of the block."""
+    """Delays Ctrl-C until a callback can report it, or the end of the block."""
     if _state.holding:
         yield
         return
@@ -41,8 +44,9 @@ def interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
 
-def check_interrupt() -> None:
+def _check_interrupt() -> None:
     """Lets a delayed Ctrl-C take effect here."""
+    _state.next_check = time.monotonic() + INTERRUPT_SECONDS
     if _state.holding and signal.sigpending():
         try:
             signal.pthread_sigmask(signal.SIG_UNBLOCK, (signal.SIGINT,))
@@ -52,13 +56,15 @@ def check_interrupt() -> None:
 
 def call(function: Callable[..., Any], *arguments: object) -> Any:
     """Calls a C function that may call back, and raises what a callback raised."""
-    with interrupts_held():
-        outer, _state.failure = _state.failure, None
-        result = function(*arguments)
-        failure, _state.failure = _state.failure, outer
-        if failure is not None:
-            raise failure
-        return result
+    if not _state.holding:
+        with interrupts_held():
+            return call(function, *arguments)
+    outer, _state.failure = _state.failure, None
+    result = function(*arguments)
+    failure, _state.failure = _state.failure, outer
+    if failure is not None:
+        raise failure
+    return result
 
 
 def callback(function: Callable[..., int | None],
@@ -69,7 +75,8 @@ def callback(function: Callable[..., int | None],
         if _state.failure is not None:
             return CallbackError.code
         try:
-            check_interrupt()
+            if time.monotonic() >= _state.next_check:
+                _check_interrupt()
             return function(*arguments) or OK
         except expected as error:
             return error.code

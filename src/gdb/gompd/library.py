@@ -33,7 +33,8 @@ class Library:
         function = self._functions.get(name)
         if function is None:
             try:
-                function = abi.returning_rc(*abi.FUNCTIONS[name])((name, self._dll))
+                # It keeps the interpreter lock, which each callback would have to take back.
+                function = ctypes.PYFUNCTYPE(ctypes.c_int, *abi.FUNCTIONS[name])((name, self._dll))
             except AttributeError:
                 raise Unsupported(f"{self.path} has no {name}") from None
             self._functions[name] = function

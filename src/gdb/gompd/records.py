@@ -45,6 +45,7 @@ def _text() -> Any:
 class Record:
     c_name: ClassVar[str]
     struct: ClassVar[Any]  # the ctypes struct that it mirrors
+    _blank: ClassVar[bytes]
     _members: ClassVar[list[tuple[str, type, Callable[[Any], object]]]]
 
     def __init_subclass__(cls) -> None:
@@ -53,16 +54,17 @@ class Record:
                         if isinstance(field, dataclasses.Field)]
         fields = [("size", ctypes.c_uint64), *(member[:2] for member in cls._members)]
         cls.struct = type(cls.c_name, (ctypes.Structure,), {"_fields_": fields})
+        unknowns = (UNKNOWN if ctype is ctypes.c_int64 else 0 for _, ctype, _ in cls._members)
+        cls._blank = bytes(cls.struct(ctypes.sizeof(cls.struct), *unknowns))
 
     @classmethod
     def blank(cls) -> Any:
         """A struct for the library to fill.  What an older library leaves alone is unknown."""
-        unknowns = (UNKNOWN if ctype is ctypes.c_int64 else 0 for _, ctype, _ in cls._members)
-        return cls.struct(ctypes.sizeof(cls.struct), *unknowns)
+        return cls.struct.from_buffer_copy(cls._blank)
 
     @classmethod
     def from_struct(cls: type[R], struct: Any) -> R:
-        return cls(*(convert(getattr(struct, name)) for name, _, convert in cls._members))
+        return cls(*[convert(getattr(struct, name)) for name, _, convert in cls._members])
 
     @classmethod
     def from_address(cls: type[R], address: int) -> R:
@@ -107,6 +109,8 @@ class PoolInfo(Record):
     owner: int | None = _address()
     workers: int | None = _number()
     docked: int | None = _number()
+    exited: int | None = _number()
+    lost_in_fork: int | None = _number()
 
 
 @dataclass(frozen=True)
@@ -123,6 +127,8 @@ class WaitInfo(Record):
     call_site: int | None = _address()
     holder: int | None = _address()
     held_from: int | None = _address()
+    futex_op: int | None = _number()
+    is_shared: bool | None = _number(bool)
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ GDB = os.environ.get("GOMPD_TEST_GDB", "gdb")
 SOURCES = products.PROGRAMS / "gdb"
 MARK = "\n@@@\n"
 QUIET = {"OMP_WAIT_POLICY": "passive"}
+SELECTION = "python print((gdb.selected_thread().num, gdb.selected_frame().level()))"
 
 # For the programs that use settle.c.
 ACTORS = ("python ids = {t.ptid[1]: t.num for t in gdb.selected_inferior().threads()};"
@@ -59,6 +60,11 @@ def rows(text):
                       **{heading[0]: each[heading.start():end].strip()
                          for heading, end in zip(headings, ends)}})
     return table
+
+
+def values(text):
+    """What `omp print` shows, by member numbers."""
+    return dict(each.split(None, 1) for each in text.splitlines()[1:])
 
 
 def frames(text):

@@ -1,11 +1,7 @@
 """Fortran and C++ programs, and optimized code."""
 
 import pytest
-from gdb_driver import ACTORS, at, examine, frames, rows, select, settling
-
-
-def values(text):
-    return dict(each.split(None, 1) for each in text.splitlines()[1:])
+from gdb_driver import ACTORS, at, examine, frames, rows, select, settling, values
 
 
 def waits(out):

@@ -3,9 +3,9 @@
 from types import SimpleNamespace
 
 import pytest
-from gdb_driver import ACTORS, WATCHER, at, examine, frames, rows, select, settling
+from gdb_driver import (ACTORS, SELECTION, WATCHER, at, examine, frames, rows, select, settling,
+                        values)
 
-SELECTION = "python print((gdb.selected_thread().num, gdb.selected_frame().level()))"
 INSPECTIONS = ["info omp threads", "info omp regions", "info omp team", "info omp tasks",
                "info omp locks", "info omp env", "omp why", "omp bt", "omp print me",
                "omp print parity", "omp print counter", "omp print/x cell->weight + 255",
@@ -157,17 +157,16 @@ def test_frame_filter(scene):
 
 
 def test_print(scene):
-    def values(key):
-        return dict(each.split(None, 1) for each in scene.out[key].splitlines()[1:])
-
-    assert values("omp print me") == {"0": "0", "1": "1", "2": "2", "3": "3"}
-    assert values("omp print parity") == {"0,2": "0", "1,3": "1"}
-    assert values("omp print counter") == {"0": "500", "1": "101", "2": "102", "3": "103"}
-    assert values("omp print/x cell->weight + 255") == {"1": "0x100", "0,2,3": "<not in scope>"}
-    assert values("omp print i") == {"0": "10", "1": "16"}
+    out = scene.out
+    assert values(out["omp print me"]) == {"0": "0", "1": "1", "2": "2", "3": "3"}
+    assert values(out["omp print parity"]) == {"0,2": "0", "1,3": "1"}
+    assert values(out["omp print counter"]) == {"0": "500", "1": "101", "2": "102", "3": "103"}
+    assert values(out["omp print/x cell->weight + 255"]) == {
+        "1": "0x100", "0,2,3": "<not in scope>"}
+    assert values(out["omp print i"]) == {"0": "10", "1": "16"}
     # Number 0 has left the body, and has no frame of the program in this region.
-    assert values("4 counter") == {"0": "500", "1": "501"}
-    assert values("omp print slots[0]") == {"0,1": "0"}
+    assert values(out["4 counter"]) == {"0": "500", "1": "501"}
+    assert values(out["omp print slots[0]"]) == {"0,1": "0"}
 
 
 def test_inspecting_keeps_the_selection(scene):

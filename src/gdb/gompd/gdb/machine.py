@@ -47,6 +47,10 @@ def machine_of(architecture: gdb.Architecture) -> Machine:
                 Machine({}))
 
 
+def pointer_size(architecture: gdb.Architecture) -> int:
+    return int(architecture.integer_type(8).pointer().sizeof)
+
+
 def _unsigned(frame: gdb.Frame, register: str | gdb.RegisterDescriptor) -> int | None:
     try:
         value = frame.read_register(register)
@@ -64,6 +68,7 @@ class RegisterReader:
         self._registers = {number: known.find(name) or name
                            for number, name in machine.registers.items()}
         self._syscall = machine.syscall and (known.find(machine.syscall) or machine.syscall)
+        self._mask = (1 << 8 * pointer_size(architecture)) - 1
         self._sp = self._registers.get(machine.sp, "sp")
 
     def stack_pointer(self, frame: gdb.Frame) -> int:
@@ -72,9 +77,10 @@ class RegisterReader:
     def read(self, frame: gdb.Frame) -> Registers:
         values = {}
         for number, register in self._registers.items():
-            value = _unsigned(frame, register)
-            if value is not None:
-                values[number] = value
+            try:
+                values[number] = int(frame.read_register(register)) & self._mask
+            except (gdb.error, ValueError):
+                pass
         syscall = _unsigned(frame, self._syscall) if self._syscall else None
         if syscall is not None and syscall & 1 << 31:
             syscall = NO_SYSCALL

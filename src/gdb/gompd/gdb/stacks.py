@@ -151,14 +151,18 @@ class Stacks:
         return self._registers.get(lwp)
 
     def frame(self, lwp: int, index: int) -> Frame | None:
-        if lwp not in self.threads:
-            raise Error(f"GDB knows no thread with LWP {lwp}")
-        stack = self._stacks.get(lwp) or self._stacks.setdefault(lwp, _Stack(self._reader))
+        stack = self._stacks.get(lwp)
+        if stack is None:
+            if lwp not in self.threads:
+                raise Error(f"GDB knows no thread with LWP {lwp}")
+            stack = self._stacks[lwp] = _Stack(self._reader)
         if index >= len(stack.frames) and not stack.ended:
-            # Changing threads empties GDB's frame cache, so coming back is made to pay.
-            returning = gdb.selected_thread() is not self.threads[lwp]
-            self.select(lwp)
-            stack.unwind(max(index + 1, 2 * len(stack.frames) if returning else 0))
+            count = index + 1
+            if gdb.selected_thread() is not self.threads[lwp]:
+                # Changing threads empties GDB's frame cache, so coming back is made to pay.
+                count = max(count, 2 * len(stack.frames))
+                self.select(lwp)
+            stack.unwind(count)
         if index < len(stack.frames):
             return stack.frames[index]
         if stack.broken:

@@ -10,8 +10,11 @@ import gdb
 from .. import guard
 from ..errors import StaleHandle, Unavailable, WriteError
 from ..target import Frame, Registers, Symbol, Target
+from .machine import pointer_size
 from .modules import Modules, find_member, output_of, read_memory
 from .stacks import Stacks
+
+_ALREADY_SERVED = contextlib.nullcontext()
 
 
 class InferiorTarget(Target):
@@ -22,7 +25,7 @@ class InferiorTarget(Target):
         self._pid = self.inferior.pid
         self._objfiles = gdb.objfiles()
         self.modules = Modules()
-        self.pointer_size = self.inferior.architecture().integer_type(8).pointer().sizeof
+        self.pointer_size = pointer_size(self.inferior.architecture())
         self.byte_order = "big" if "big endian" in output_of("show endian") else "little"
         self._stacks: Stacks | None = None
 
@@ -41,7 +44,7 @@ class InferiorTarget(Target):
         return self._stacks
 
     def serving(self) -> ContextManager[object]:
-        return self.stopped() if self._stacks is None else contextlib.nullcontext()
+        return self.stopped() if self._stacks is None else _ALREADY_SERVED
 
     @contextlib.contextmanager
     def stopped(self, running_ok: bool = False) -> Iterator[None]:

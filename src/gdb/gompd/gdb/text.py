@@ -17,8 +17,8 @@ def printable(text: str) -> str:
 
 def write(lines: Iterable[str]) -> None:
     encoding = gdb.host_charset()
-    for line in lines:
-        gdb.write(printable(line).encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    text = "".join(f"{printable(line)}\n" for line in lines)
+    gdb.write(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def warn(sentence: str) -> None:
