@@ -1,5 +1,5 @@
-/* The whole library over a damaged process.  The first byte chooses the process and the tool, and
-   the rest is the damage. */
+/* The whole library over a damaged process.  The first byte chooses the process and the tool, the
+   second chooses the questions, and the rest is the damage. */
 #include <stdlib.h>
 
 #include "../unit/mock/survey.h"
@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         "OMP_NUM_THREADS=6,2,3", "OMP_PROC_BIND=spread,close", "OMP_STACKSIZE= 1 M",
         "GOMP_SPINCOUNT=10k",    "OMP_WAIT_POLICY_ALL=active", NULL,
     };
-    if (size == 0)
+    if (size < 2)
         return 0;
     unsigned kind = data[0] % LOADED_LATE;
     struct scene scene = scene_new((struct mock_options){
@@ -27,13 +27,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .loaded_late = data[0] & LOADED_LATE,
         .environment = environment,
     });
-    survey_damage(&scene, data + 1, size - 1);
+    survey_damage(&scene, data + 2, size - 2);
 
     mock_tool = (struct mock_tool){0};
     ompd_initialize(202111, &mock_callbacks);
     if (data[0] & WITH_EXTENSION)
         gompd_set_tool_callbacks(&mock_tool_callbacks);
-    survey_all(scene.mock, data[0] & FROZEN, NULL);
+    survey_parts(scene.mock, data[0] & FROZEN, data[1] % SURVEY_PARTS, 1, NULL);
     if (mock_tool.blocks || mock_tool.reads > MAX_READS)
         abort();
     free(scene.mock);

@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef CORPUS
+#define CORPUS "."
+#endif
+
 enum { MAX_INPUT = 1 << 20, TIMEOUT_SECONDS = 120 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

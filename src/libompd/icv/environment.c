@@ -6,7 +6,7 @@ enum {
     MAX_STRING_BYTES = 8 << 20, /* of arguments and environment; Linux allows 6 MiB */
     MAX_VARIABLES = 1 << 16,
     MAX_ENTRY_SIZE = 1024,
-    MAX_WORDS_TO_ARGC = 16,
+    MAX_WORDS_TO_ARGC = 32, /* a static s390x program needs 23 */
     SMALLEST_PAGE = 4096,
     STACK_END_ZEROS = 5 /* the last string's terminator, then a null word */
 };

@@ -67,8 +67,10 @@ static const struct gompd_icv icvs[ICV_END] = {
     [ICV_GOMP_AFFINITY_FORMAT_LENGTH] = {SPACE("gomp-affinity-format-length"),
                                          .number = gompd_icv_format_length, .since = 9},
     [ICV_GOMP_DEBUG] = {SPACE("gomp-debug"), SETTING(DEBUG)},
-    [ICV_DEF_SCHED] = {SPACE("def-sched"), .constant = "static,0"},
-    [ICV_PLACE_PARTITION] = {THREAD("place-partition"), .text = gompd_icv_places, .probe = true},
+    [ICV_DEF_SCHED] = {SPACE("def-sched"), .constant = "static,0", .number = gompd_icv_constant,
+                       .source = GOMPD_KIND_STATIC},
+    [ICV_PLACE_PARTITION] = {THREAD("place-partition"), .number = gompd_icv_place_count,
+                             .text = gompd_icv_places, .probe = true},
 };
 
 const struct gompd_icv *gompd_icv_find(ompd_icv_id_t id)
@@ -115,9 +117,6 @@ static ompd_rc_t probe(struct gompd_space *space, const struct gompd_icv *icv)
     if (icv->scope != ompd_scope_address_space && !icv->probe)
         return ompd_rc_ok;
     const struct gompd_icv_owner nobody = {.space = space};
-    ompd_word_t value;
-    if (icv->number)
-        return gompd_icv_number(&nobody, icv, &value);
     struct gompd_text text = {0};
     ompd_rc_t rc = gompd_icv_text(&nobody, icv, &text);
     gompd_text_clear(&text);

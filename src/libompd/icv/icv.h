@@ -6,8 +6,8 @@
 #include "names.h"
 #include "text.h"
 
-/* Tools rely on these numbers.  LLVM's plugin fixes the first thirty, and takes every ICV that it
-   does not know for an integer, so the other strings come last. */
+/* Tools rely on these numbers.  LLVM's plugin fixes the first thirty, and fails on any other ICV
+   that has no integer form. */
 enum gompd_icv_id {
     ICV_DYN = 1,
     ICV_RUN_SCHED,

@@ -61,6 +61,14 @@ static ompd_rc_t find_partition(const struct gompd_icv_owner *owner, uint64_t *f
     return total <= MAX_PLACES && *first + *count <= total ? ompd_rc_ok : ompd_rc_error;
 }
 
+ompd_rc_t gompd_icv_place_count(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
+                                ompd_word_t *value)
+{
+    (void)icv;
+    uint64_t first;
+    return find_partition(owner, &first, (uint64_t *)value);
+}
+
 ompd_rc_t gompd_icv_places(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
                            struct gompd_text *text)
 {

@@ -22,7 +22,8 @@ gompd_number_reader gompd_icv_task_kind;
 
 gompd_number_reader gompd_icv_debug, gompd_icv_default_device, gompd_icv_thread_limit,
     gompd_icv_max_active_levels, gompd_icv_allocator, gompd_icv_format_length, gompd_icv_level,
-    gompd_icv_active_level, gompd_icv_team_size, gompd_icv_thread_num, gompd_icv_final;
+    gompd_icv_active_level, gompd_icv_team_size, gompd_icv_thread_num, gompd_icv_final,
+    gompd_icv_place_count;
 gompd_text_reader gompd_icv_schedule, gompd_icv_format, gompd_icv_places;
 
 /* A member of the owner's gomp_task_icv. */

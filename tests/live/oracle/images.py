@@ -3,6 +3,7 @@
 import functools
 import os
 import struct
+import weakref
 from pathlib import Path
 from typing import NamedTuple
 
@@ -77,16 +78,17 @@ class Image:
 
 
 class LiveImage(Image):
-    """A process whose threads are all parked, so that it need not be stopped."""
+    """A process, which this does not stop."""
 
     def __init__(self, truth, pid):
         super().__init__(truth)
-        self._memory = Path(f"/proc/{pid}/mem")
+        self._memory = os.open(f"/proc/{pid}/mem", os.O_RDONLY)
+        weakref.finalize(self, os.close, self._memory)
 
     def read(self, address, size):
         """As many of the bytes as are mapped."""
         try:
-            return _read_file(self._memory, address, size)
+            return os.pread(self._memory, size, address)
         except (OSError, OverflowError):
             return b""
 

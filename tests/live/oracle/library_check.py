@@ -21,7 +21,8 @@ class _Checker:
                 continue
             icv, scope = self.icvs[name]
             found = scope, self.client.number(handle, icv), self.client.text(handle, icv)
-            code = INCOMPATIBLE if number is None else INCOMPLETE if "," in text else OK
+            has_more = name in ("nthreads-var", "bind-var") and "," in text
+            code = INCOMPATIBLE if number is None else INCOMPLETE if has_more else OK
             right = [(handle.scope, (code, number), text)]
             if name in self.optional:
                 right.append((handle.scope, (INCOMPLETE, number), None))

@@ -100,7 +100,7 @@ class Truth:
             "tool-var": _number(0),
             "tool-libraries-var": (None, ""),
             "tool-verbose-init-var": (None, "disabled"),
-            "def-sched-var": (None, "static,0"),
+            "def-sched-var": (1, "static,0"),
         }
         if (text := display.get("OMP_AFFINITY_FORMAT")) is not None:
             icvs["affinity-format-var"] = (None, text)
@@ -121,7 +121,7 @@ class Truth:
             "default-device-var": _number(task["default_device"]),
             "thread-num-var": _number(task["thread_num"]),
             "ompd-thread-num-var": _number(task["thread_num"]),
-            "place-partition-var": (None, _places(task["partition"])),
+            "place-partition-var": (len(task["partition"]), _places(task["partition"])),
         }
         if "allocator" in task:
             icvs["def-allocator-var"] = (task["allocator"], ALLOCATORS[task["allocator"]])

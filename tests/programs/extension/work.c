@@ -100,7 +100,7 @@ static void detached(void)
     static int has_run;
     TEAM if (omp_get_thread_num() == 0)
     {
-        omp_event_handle_t event;
+        omp_event_handle_t event __attribute__((unused));
 #pragma omp task detach(event) depend(out : x)
         __atomic_store_n(&has_run, 1, __ATOMIC_SEQ_CST);
         while (!__atomic_load_n(&has_run, __ATOMIC_SEQ_CST))
@@ -167,29 +167,55 @@ static void stolen(void)
 
 /* ---- Loops, with each thread in its first chunk ---- */
 
-#define PRAGMA(text) _Pragma(#text)
-#define LOOP(name, clauses, header)                                                                \
-    static void name(void)                                                                         \
-    {                                                                                              \
-        omp_set_schedule(omp_sched_static, 4);                                                     \
-        TEAM                                                                                       \
-        {                                                                                          \
-            PRAGMA(omp for clauses)                                                                \
-            for                                                                                    \
-                header BOTH_PARK();                                                                \
-            abort();                                                                               \
-        }                                                                                          \
-    }
+static void dynamic(void)
+{
+    TEAM
+#pragma omp for schedule(dynamic, 3)
+        for (long i = low; i < high; i += 2) BOTH_PARK();
+}
 
-/* clang-format off */
-LOOP(dynamic, schedule(dynamic, 3), (long i = low; i < high; i += 2))
-LOOP(guided, schedule(guided, 5), (long i = low; i < high; i += 2))
-LOOP(runtime_static, schedule(runtime), (long i = low; i < high; i += 2))
-LOOP(inline_static, schedule(static), (long i = low; i < high; i++))
-LOOP(downward, schedule(dynamic, 2), (long i = low; i > -high; i -= 7))
-LOOP(unsigned_upward, schedule(dynamic), (unsigned long long i = middle - 9; i < top; i += 3))
-LOOP(unsigned_downward, schedule(dynamic, 4), (unsigned long long i = top; i > middle; i -= 5))
-/* clang-format on */
+static void guided(void)
+{
+    TEAM
+#pragma omp for schedule(guided, 5)
+        for (long i = low; i < high; i += 2) BOTH_PARK();
+}
+
+static void runtime_static(void)
+{
+    omp_set_schedule(omp_sched_static, 4);
+    TEAM
+#pragma omp for schedule(runtime)
+        for (long i = low; i < high; i += 2) BOTH_PARK();
+}
+
+static void inline_static(void)
+{
+    TEAM
+#pragma omp for schedule(static)
+        for (long i = low; i < high; i++) BOTH_PARK();
+}
+
+static void downward(void)
+{
+    TEAM
+#pragma omp for schedule(dynamic, 2)
+        for (long i = low; i > -high; i -= 7) BOTH_PARK();
+}
+
+static void unsigned_upward(void)
+{
+    TEAM
+#pragma omp for schedule(dynamic)
+        for (unsigned long long i = middle - 9; i < top; i += 3) BOTH_PARK();
+}
+
+static void unsigned_downward(void)
+{
+    TEAM
+#pragma omp for schedule(dynamic, 4)
+        for (unsigned long long i = top; i > middle; i -= 5) BOTH_PARK();
+}
 
 static void combined(void)
 {

@@ -9,7 +9,7 @@
 static char **put_settings(char **words)
 {
     for (; *words && strcmp(*words, "--") != 0; words++)
-        putenv(strdup(*words));
+        putenv(*words);
     return *words ? words + 1 : words;
 }
 

@@ -145,6 +145,23 @@ static void idle_beside_region(void)
     park_in_team(oracle_initial(), 1);
 }
 
+/* The idle workers point to a team that has been freed, and its memory used again. */
+static void idle_after_free(void)
+{
+    omp_set_dynamic(0);
+#pragma omp parallel num_threads(3)
+    if (omp_get_thread_num() != 0)
+        oracle_idle();
+    for (int i = 0; i < 2; i++) {
+#pragma omp parallel num_threads(1)
+        personalize(i);
+    }
+    allow_levels(2);
+    int initial = oracle_initial();
+#pragma omp parallel num_threads(1)
+    park_in_team(oracle_implicit(initial), 3);
+}
+
 /* A team whose memory and threads have served before. */
 static void reused(void)
 {
@@ -222,8 +239,7 @@ static void inherited(void)
 #pragma omp parallel num_threads(1)
     {
         int outer = oracle_implicit(initial);
-        int size = omp_get_dynamic() ? 1 : 2;
-#pragma omp parallel num_threads(size)
+#pragma omp parallel num_threads(omp_get_dynamic() ? 1 : 2)
         {
             int self = oracle_implicit(outer);
             if (omp_get_num_threads() == 1)
@@ -255,6 +271,7 @@ int main(int argc, char **argv)
         {"serial", serial, 1},
         {"idle", idle, 1},
         {"idle-beside-region", idle_beside_region, 1},
+        {"idle-after-free", idle_after_free, 3},
         {"reused", reused, 3},
         {"pthreads", pthreads, 9},
         {"tasks", tasks, 4},

@@ -48,7 +48,7 @@ START_TEST(all_that_is_enumerated_can_be_read)
         OK(ompd_enumerate_icvs(space, id, &id, &name, &scope, &more));
         keep_string(name);
         void *owner = owner_of(scope);
-        bool is_text = id == 2 || id == 9 || id == 12 || id == 13 || id >= ICV_DEF_SCHED;
+        bool is_text = id == 2 || id == 9 || id == 12 || id == 13;
         ck_assert_int_eq(ompd_get_icv_from_scope(owner, scope, id, &value),
                          is_text ? ompd_rc_incompatible : ompd_rc_ok);
         icv_text(owner, id);

@@ -335,7 +335,7 @@ void survey_part(ompd_address_space_handle_t *handle, int part, survey_listener 
         others[part - SCENE_THREADS]();
 }
 
-void survey_all(mock_t *mock, bool frozen, survey_listener *new_listener)
+void survey_parts(mock_t *mock, bool frozen, int first, int count, survey_listener *new_listener)
 {
     ompd_address_space_handle_t *handle;
     const char *sentence;
@@ -345,11 +345,16 @@ void survey_all(mock_t *mock, bool frozen, survey_listener *new_listener)
         return;
     }
     frozen = frozen && ok(gompd_freeze(handle));
-    for (int part = 0; part < SURVEY_PARTS; part++)
+    for (int part = first; part < first + count; part++)
         survey_part(handle, part, new_listener);
     if (frozen)
         gompd_thaw(handle);
     ompd_rel_address_space_handle(handle);
+}
+
+void survey_all(mock_t *mock, bool frozen, survey_listener *new_listener)
+{
+    survey_parts(mock, frozen, 0, SURVEY_PARTS, new_listener);
 }
 
 /* ---- Damage ---- */
