@@ -244,9 +244,7 @@ static void locate_region(report_region_t *shown)
         shown->line = source->line;
     }
     const char *caller = !call ? NULL : call->owner ? call->owner : call->function;
-    /* When a Fortran main program is inlined, only the call still has its name. */
-    bool has_owner = body && body->owner && !(caller && strcmp(body->owner, "MAIN__") == 0);
-    shown->function = has_owner ? body->owner : caller;
+    shown->function = body && body->owner ? body->owner : caller;
 }
 
 static void assemble_region(snapshot_t *snapshot, const region_t *region, report_region_t *shown)
@@ -360,8 +358,10 @@ static void assemble_dependences(snapshot_t *snapshot)
 void assemble_report(snapshot_t *snapshot)
 {
     report_process_t *report = snapshot->report;
-    FOR_EACH (region, snapshot->regions)
+    FOR_EACH (region, snapshot->regions) {
         places_note_body(snapshot->places, region->info.function, false);
+        places_note_caller(snapshot->places, region->info.call_site);
+    }
     FOR_EACH (task, snapshot->tasks)
         if (is_explicit(task))
             places_note_body(snapshot->places, task->function, true);

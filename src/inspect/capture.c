@@ -186,7 +186,8 @@ static int visit_thread(ompd_thread_handle_t *handle, void *data)
     if (claim == CLAIM_BYSTANDER)
         walk->view->bystander = info.lwp;
     thread_t *thread = snapshot_thread(walk->snapshot, info.lwp);
-    if (!thread || (thread->runtime != walk->runtime && claim <= thread->claim))
+    if (!thread || thread->in_target
+        || (thread->runtime != walk->runtime && claim <= thread->claim))
         return 0;
 
     thread->runtime = walk->runtime;
@@ -205,6 +206,51 @@ static int visit_thread(ompd_thread_handle_t *handle, void *data)
 static void read_threads(walk_t *walk)
 {
     succeeded(walk, PART_THREADS, gompd_for_each_thread(walk->handle, visit_thread, walk));
+}
+
+typedef struct adoption {
+    const walk_t *walk;
+    gompd_region_info_t region;
+} adoption_t;
+
+static int adopt_member(const gompd_member_info_t *member, ompd_thread_handle_t *handle, void *data)
+{
+    const adoption_t *adoption = data;
+    thread_t *thread = snapshot_thread(adoption->walk->snapshot, member->lwp);
+    (void)handle;
+    if (!thread || member->presence != gompd_member_present || thread->claim > CLAIM_BYSTANDER)
+        return 0;
+    ompd_word_t level = adoption->region.level;
+    thread->in_target = true;
+    thread->runtime = adoption->walk->runtime;
+    thread->claim = CLAIM_TEAM;
+    thread->state = ompt_state_work_parallel;
+    thread->info = (gompd_thread_info_t){.role = !member->thread_num ? gompd_role_initial
+                                                 : level == 1        ? gompd_role_pool_worker
+                                                                     : gompd_role_nested_worker,
+                                         .region = adoption->region.id,
+                                         .level = level,
+                                         .thread_num = member->thread_num,
+                                         .place = GOMPD_UNKNOWN};
+    return 0;
+}
+
+static int adopt_members(ompd_parallel_handle_t *handle, void *data)
+{
+    adoption_t adoption = {.walk = data, .region = {.size = sizeof adoption.region}};
+    if (gompd_get_region_info(handle, &adoption.region) == ompd_rc_ok && adoption.region.level > 0)
+        gompd_for_each_member(handle, adopt_member, &adoption);
+    return 0;
+}
+
+/* A member that runs a target region on the host looks like a thread that is not OpenMP's. */
+static void find_hidden_members(walk_t *walk)
+{
+    bool has_outsider = false;
+    FOR_EACH (thread, walk->snapshot->threads)
+        has_outsider |= thread->claim <= CLAIM_BYSTANDER;
+    if (has_outsider)
+        gompd_for_each_region(walk->handle, adopt_members, walk);
 }
 
 /* Where other threads use OpenMP, a main thread that never has is not OpenMP's. */
@@ -365,6 +411,7 @@ void capture_teams(snapshot_t *snapshot)
     read_waits(snapshot);
     for_each_runtime(snapshot, read_agent);
     for_each_runtime(snapshot, read_threads);
+    for_each_runtime(snapshot, find_hidden_members);
     dismiss_bystanders(snapshot);
     if (!snapshot->pools.count)
         for_each_runtime(snapshot, read_pools);

@@ -29,6 +29,10 @@ void find_slowness(diagnosis_t *diagnosis);
 /* Whether it seems to be a worker whose libgomp has been unloaded. */
 bool thread_is_stranded(const snapshot_t *snapshot, const thread_t *thread);
 
+/* absent.c and cycles.c: parts of find_hang_causes. */
+void find_absent_threads(diagnosis_t *diagnosis);
+void find_cycles(diagnosis_t *diagnosis);
+
 /* prose.c.  Strings live as long as the report. */
 
 #define SAY(diagnosis, ...) report_format((diagnosis)->report, __VA_ARGS__)
@@ -41,9 +45,15 @@ void finding_show(diagnosis_t *diagnosis, report_finding_t *finding, const char 
 void finding_show_threads(diagnosis_t *diagnosis, report_finding_t *finding,
                           const threads_t *threads);
 
+/* Keeps the first summary that it is given. */
+void hang_headline(diagnosis_t *diagnosis, const char *summary);
+
 /* Empties `chosen`, and adds to it. */
 void choose_none(diagnosis_t *diagnosis);
 void choose(diagnosis_t *diagnosis, thread_t *thread);
+/* Chooses the stuck threads that pass the test and whose innermost region this is; counts them. */
+size_t choose_stuck(diagnosis_t *diagnosis, const region_t *region,
+                    bool (*test)(const thread_t *thread));
 report_lwps_t lwps_of(diagnosis_t *diagnosis, const threads_t *threads);
 
 /* "0-2, 5 and 7", from ascending numbers. */
@@ -57,6 +67,8 @@ const char *say_frame(diagnosis_t *diagnosis, const report_frame_t *frame);
 const char *say_region(diagnosis_t *diagnosis, const region_t *region);
 /* "waits for lock a in f at x.c:3", "are in f at x.c:9": the verb agrees with `count`. */
 const char *say_doing(diagnosis_t *diagnosis, const thread_t *thread, size_t count);
+/* The awaited variable's name, or "a lock". */
+const char *say_object(const report_wait_t *wait);
 /* "SIGSEGV". */
 const char *say_signal(diagnosis_t *diagnosis, int signal);
 const char *say_capital(diagnosis_t *diagnosis, const char *text);

@@ -74,8 +74,6 @@ static void describe_barrier(snapshot_t *snapshot, const thread_t *thread, need_
         return;
     if (region->info.awaits_tasks != 1 && region_count_members(region, gompd_member_exited))
         need->kind = need_absent;
-    if (thread->wait.kind != gompd_wait_barrier)
-        return;
 
     bool some_elsewhere = false;
     FOR_EACH (member, region->members) {
@@ -139,13 +137,33 @@ static void describe_holder(snapshot_t *snapshot, const thread_t *thread, need_t
         need->kind = need_all;
 }
 
+/* An idle worker is called by its pool's owner, unless it is the thread that forked. */
 static void describe_dock(snapshot_t *snapshot, const thread_t *thread, need_t *need)
 {
-    FOR_EACH (pool, snapshot->pools) {
-        thread_t *owner =
-            pool->info.id == thread->info.pool ? snapshot_thread(snapshot, pool->info.owner) : NULL;
-        if (owner) {
-            threads_add(snapshot, &need->threads, owner);
+    const gompd_pool_info_t *pool = thread_pool(snapshot, thread);
+    thread_t *owner = pool ? snapshot_thread(snapshot, pool->owner) : NULL;
+    if (owner) {
+        threads_add(snapshot, &need->threads, owner);
+        need->kind = need_all;
+    } else if (pool && pool->lost_in_fork > 0) {
+        need->kind = need_absent;
+    }
+}
+
+/* The owner needs every worker to come to the dock, and those at a barrier cannot. */
+static void describe_team_change(snapshot_t *snapshot, const thread_t *thread, need_t *need)
+{
+    const gompd_pool_info_t *pool = thread_pool(snapshot, thread);
+    if (pool && (pool->lost_in_fork > 0 || pool->exited > 0)) {
+        need->kind = need_absent;
+        return;
+    }
+    if (!is_settled(need->region))
+        return;
+    FOR_EACH (member, need->region->members) {
+        thread_t *other = snapshot_thread(snapshot, member->lwp);
+        if (other && other->wait.kind == gompd_wait_barrier) {
+            threads_add(snapshot, &need->threads, other);
             need->kind = need_all;
         }
     }
@@ -156,9 +174,11 @@ static void describe(snapshot_t *snapshot, const thread_t *thread, need_t *need)
     need->region = thread_region(snapshot, thread);
     switch (thread->wait.kind) {
     case gompd_wait_barrier:
-    case gompd_wait_team_change:
         if (need->region)
             describe_barrier(snapshot, thread, need);
+        break;
+    case gompd_wait_team_change:
+        describe_team_change(snapshot, thread, need);
         break;
     case gompd_wait_dock:
         describe_dock(snapshot, thread, need);
@@ -208,7 +228,9 @@ static void add_needs(graph_t *graph)
             snapshot_put(snapshot, &shared, sharing_key(thread), (size_t)thread->need);
             describe(snapshot, thread, need);
         }
-        thread->fate = thread->wait.kind == gompd_wait_dock ? fate_parked : fate_stuck;
+        bool is_parked = thread->wait.kind == gompd_wait_dock
+                         && graph->needs.items[thread->need].kind != need_absent;
+        thread->fate = is_parked ? fate_parked : fate_stuck;
     }
     table_free(&shared);
 }
@@ -331,7 +353,7 @@ void graph_find_deadlock(graph_t *graph, threads_t *stuck)
         if (thread->fate != fate_stuck)
             continue;
         threads_add(snapshot, stuck, thread);
-        is_deadlock |= thread_in_openmp_wait(thread) || thread_in_team(snapshot, thread)
+        is_deadlock |= thread->wait.kind != gompd_wait_foreign || thread_in_team(snapshot, thread)
                        || thread->foreign == foreign_mutex;
     }
     threads_t cycle = {0};

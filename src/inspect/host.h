@@ -96,7 +96,7 @@ typedef struct inspect_host {
     ompd_rc_t (*get_thread)(void *context, uint64_t index, inspect_thread_t *thread);
     ompd_rc_t (*get_module)(void *context, uint64_t index, inspect_module_t *module);
     /* All `size` bytes, or an error.  After resume: what was read or copied during the stop,
-       else memory that the target cannot write, else an error. */
+       else memory that a loaded file maps, as it is now, else an error. */
     ompd_rc_t (*read_memory)(void *context, ompd_addr_t address, uint64_t size, void *buffer);
     /* A definition, never an import.  `module` is a module's path or base name; NULL is any. */
     ompd_rc_t (*lookup_symbol)(void *context, const char *name, const char *module,

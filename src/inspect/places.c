@@ -14,6 +14,9 @@ struct places {
     VECTOR(place_t) all;
     table_t by_address[FLAG_COMBINATIONS];
     table_t body_is_task;
+    const char *inlined_program;
+    VECTOR(const report_frame_t *) callees;
+    table_t callee_by_address;
     VECTOR(const char *) variables;
     table_t variable_by_address;
 };
@@ -34,6 +37,8 @@ void places_free(places_t *places)
     for (size_t i = 0; i < FLAG_COMBINATIONS; i++)
         table_free(&places->by_address[i]);
     table_free(&places->body_is_task);
+    free(places->callees.items);
+    table_free(&places->callee_by_address);
     free(places->variables.items);
     table_free(&places->variable_by_address);
     free(places);
@@ -83,14 +88,25 @@ static bool is_runtime_code(const inspect_session_t *session, ompd_addr_t pc)
     return false;
 }
 
-/* A Fortran program's own name is only in the debug information of its main function. */
-static const char *program_name(const snapshot_t *snapshot, const char *module)
+void places_note_caller(places_t *places, ompd_addr_t call_site)
 {
+    report_frame_t frames[MAX_INLINE_DEPTH];
+    size_t count =
+        call_site && !places->inlined_program ? locate(places->snapshot, call_site - 1, frames) : 0;
+    if (count > 1 && name_is_fortran_file(frames[count - 1].file) && frames[count - 1].function
+        && strcmp(frames[count - 1].function, "main") == 0)
+        places->inlined_program = frames[count - 2].function;
+}
+
+/* A Fortran program's own name is only in the debug information of its main function. */
+static const char *program_name(const places_t *places, const char *module)
+{
+    const snapshot_t *snapshot = places->snapshot;
     const inspect_host_t *host = &snapshot->session->host;
     report_frame_t frames[MAX_INLINE_DEPTH];
     ompd_addr_t entry = 0;
     if (host->lookup_symbol(host->context, "MAIN__", module, &entry) != ompd_rc_ok)
-        return NULL;
+        return places->inlined_program;
     size_t count = locate(snapshot, entry, frames);
     return count ? frames[count - 1].function : NULL;
 }
@@ -115,8 +131,7 @@ static void name_frame(places_t *places, report_frame_t *frame, const char *symb
     if (owner)
         frame->owner = name_readable(
             report, owner,
-            strcmp(owner, "MAIN__") == 0 ? program_name(places->snapshot, frame->module) : NULL,
-            frame->file);
+            strcmp(owner, "MAIN__") == 0 ? program_name(places, frame->module) : NULL, frame->file);
 }
 
 static place_t make_place(places_t *places, ompd_addr_t address, unsigned flags)
@@ -174,6 +189,67 @@ const report_frame_t *places_entry(places_t *places, ompd_addr_t address)
 {
     place_t place = address ? places_get(places, address, 0) : (place_t){0};
     return place.count ? &place.frames[place.count - 1] : NULL;
+}
+
+/* Where a direct call goes, on the architectures whose calls are decoded; else 0. */
+static ompd_addr_t call_target(const inspect_session_t *session, ompd_addr_t return_address)
+{
+    enum { X86_CALL = 0xe8, ARM_BL = 0x25, ARM_OFFSET_BITS = 26 };
+    const char *architecture = "";
+    FOR_EACH (runtime, session->runtimes)
+        if (runtime->info.architecture)
+            architecture = runtime->info.architecture;
+    uint8_t opcode;
+    int32_t word;
+    if (!target_read(session, return_address - sizeof word, sizeof word, 1, &word))
+        return 0;
+    if (strcmp(architecture, "aarch64") == 0 && (uint32_t)word >> ARM_OFFSET_BITS == ARM_BL) {
+        int32_t offset =
+            (int32_t)((uint32_t)word << (32 - ARM_OFFSET_BITS)) >> (30 - ARM_OFFSET_BITS);
+        return return_address - sizeof word + (ompd_addr_t)offset;
+    }
+    if ((strcmp(architecture, "x86_64") == 0 || strcmp(architecture, "i686") == 0)
+        && target_read(session, return_address - sizeof word - 1, 1, 1, &opcode)
+        && opcode == X86_CALL)
+        return return_address + (ompd_addr_t)word;
+    return 0;
+}
+
+/* Landing on a symbol's first byte shows that the bytes were a call. */
+static const report_frame_t *make_callee(places_t *places, ompd_addr_t return_address)
+{
+    snapshot_t *snapshot = places->snapshot;
+    ompd_addr_t target = call_target(snapshot->session, return_address);
+    gompd_symbol_t symbol;
+    if (!target || !find_symbol(snapshot, target, &symbol) || symbol.start != target
+        || strstr(symbol.name, "@plt"))
+        return NULL;
+    const report_frame_t *entry = places_entry(places, target);
+    report_frame_t *callee =
+        entry && entry->function ? report_alloc(snapshot->report, 1, sizeof *callee) : NULL;
+    if (!callee)
+        return NULL;
+    *callee = *entry;
+    callee->line = 0;
+    callee->inlined = callee->tail_call = true;
+    return callee;
+}
+
+const report_frame_t *places_tail_caller(places_t *places, ompd_addr_t return_address,
+                                         const report_frame_t *inner)
+{
+    int32_t known = table_get(&places->callee_by_address, return_address);
+    if (known < 0) {
+        const report_frame_t **slot = SNAPSHOT_ADD(places->snapshot, places->callees);
+        if (!slot)
+            return NULL;
+        *slot = make_callee(places, return_address);
+        known = (int32_t)places->callees.count - 1;
+        snapshot_put(places->snapshot, &places->callee_by_address, return_address, (size_t)known);
+    }
+    const report_frame_t *callee = places->callees.items[known];
+    return callee && !(inner->function && strcmp(inner->function, callee->function) == 0) ? callee
+                                                                                          : NULL;
 }
 
 static const char *name_variable(const snapshot_t *snapshot, ompd_addr_t address)

@@ -23,10 +23,18 @@ void places_free(places_t *places);
    asking for any place. */
 void places_note_body(places_t *places, ompd_addr_t address, bool is_task);
 
+/* Names a call that started a region, which may be all that is left of an inlined Fortran main
+   program.  Call it before asking for any place. */
+void places_note_caller(places_t *places, ompd_addr_t call_site);
+
 place_t places_get(places_t *places, ompd_addr_t address, unsigned flags);
 /* The call that returns to `address`, and the function that starts there.  NULL for 0. */
 const report_frame_t *places_call(places_t *places, ompd_addr_t address);
 const report_frame_t *places_entry(places_t *places, ompd_addr_t address);
+/* The function that the call before `return_address` went to, if it has left the stack by a tail
+   call, which it has unless `inner` is in it.  NULL also if the call does not name it. */
+const report_frame_t *places_tail_caller(places_t *places, ompd_addr_t return_address,
+                                         const report_frame_t *inner);
 /* The name of the variable, or the part of one, at `address`; NULL if it has none. */
 const char *places_variable(places_t *places, ompd_addr_t address);
 

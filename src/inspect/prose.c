@@ -2,6 +2,8 @@
    SPDX-License-Identifier: MIT */
 #include "findings.h"
 
+#include "render/render.h"
+
 #include <ctype.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -17,6 +19,25 @@ void choose_none(diagnosis_t *diagnosis)
 void choose(diagnosis_t *diagnosis, thread_t *thread)
 {
     threads_add(diagnosis->snapshot, &diagnosis->chosen, thread);
+}
+
+size_t choose_stuck(diagnosis_t *diagnosis, const region_t *region,
+                    bool (*test)(const thread_t *thread))
+{
+    choose_none(diagnosis);
+    FOR_EACH (member, region->members) {
+        thread_t *thread = snapshot_thread(diagnosis->snapshot, member->lwp);
+        if (thread && thread->fate == fate_stuck
+            && thread_region(diagnosis->snapshot, thread) == region && test(thread))
+            choose(diagnosis, thread);
+    }
+    return diagnosis->chosen.count;
+}
+
+void hang_headline(diagnosis_t *diagnosis, const char *summary)
+{
+    if (!diagnosis->hang_summary)
+        diagnosis->hang_summary = summary;
 }
 
 report_lwps_t lwps_of(diagnosis_t *diagnosis, const threads_t *threads)
@@ -159,8 +180,12 @@ static const report_frame_t *site_of(const diagnosis_t *diagnosis, const thread_
 
 const char *say_doing(diagnosis_t *diagnosis, const thread_t *thread, size_t count)
 {
-    const report_wait_t *wait = thread_report(diagnosis->snapshot, thread)->wait;
+    const report_thread_t *shown = thread_report(diagnosis->snapshot, thread);
     const char *place = say_frame(diagnosis, site_of(diagnosis, thread));
+    const char *mpi_call = render_mpi_call(shown);
+    if (mpi_call && !thread_in_openmp_wait(thread))
+        return SAY(diagnosis, "%s in %s%s", by_count(count, "is", "are"), mpi_call, place);
+    const report_wait_t *wait = shown->wait;
     if (wait)
         return SAY(diagnosis, "%s %s%s", by_count(count, "waits", "wait"), wait->description,
                    place);
@@ -209,6 +234,11 @@ void finding_show_threads(diagnosis_t *diagnosis, report_finding_t *finding,
                          say_doing(diagnosis, *first, group.count)));
     }
     free(group.items);
+}
+
+const char *say_object(const report_wait_t *wait)
+{
+    return !wait || !wait->name ? "a lock" : wait->name;
 }
 
 const char *say_signal(diagnosis_t *diagnosis, int signal)

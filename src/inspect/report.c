@@ -215,13 +215,13 @@ const report_thread_t *report_find_thread(const report_process_t *process, repor
                    compare_lwp);
 }
 
-/* The innermost region, from `index` outwards, that another thread started. */
+/* The innermost region, from `index` outwards, that another thread started at a known frame. */
 static const report_region_t *joined_region(const report_process_t *process,
                                             const report_thread_t *thread, report_index_t index)
 {
     while (index >= 0 && (size_t)index < process->region_count) {
         const report_region_t *region = &process->regions[index];
-        if (region->primary != thread->lwp)
+        if (region->primary != thread->lwp && region->start_frame >= 0)
             return region;
         if (region->parent >= index)
             break;
@@ -238,7 +238,7 @@ void report_walk_stack(const report_process_t *process, const report_thread_t *t
     for (;;) {
         const report_region_t *region = joined_region(process, thread, within);
         const report_thread_t *starter = NULL;
-        if (region && region->start_frame >= 0 && region->parent < region - process->regions)
+        if (region && region->parent < region - process->regions)
             starter = report_find_thread(process, region->primary);
 
         size_t end = thread->frame_count;

@@ -39,8 +39,9 @@ typedef struct report_frame {
     const char *file;
     const char *module;
     uint32_t line;
-    bool runtime; /* libgomp's or the agent's, or the C library's on their behalf */
-    bool inlined; /* into the next frame, with which it shares a machine frame */
+    bool runtime;   /* libgomp's or the agent's, or the C library's on their behalf */
+    bool inlined;   /* into the next frame, with which it shares a machine frame */
+    bool tail_call; /* called by the next frame, and gone by a tail call; `inlined` is set too */
 } report_frame_t;
 
 typedef struct report_icv {

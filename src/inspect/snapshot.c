@@ -103,6 +103,14 @@ region_t *thread_region(const snapshot_t *snapshot, const thread_t *thread)
     return thread->region < 0 ? NULL : &snapshot->regions.items[thread->region];
 }
 
+const gompd_pool_info_t *thread_pool(const snapshot_t *snapshot, const thread_t *thread)
+{
+    FOR_EACH (pool, snapshot->pools)
+        if (pool->info.id == thread->info.pool)
+            return &pool->info;
+    return NULL;
+}
+
 bool thread_in_team(const snapshot_t *snapshot, const thread_t *thread)
 {
     const region_t *region = thread_region(snapshot, thread);

@@ -36,6 +36,7 @@ typedef struct thread {
 
     report_index_t runtime; /* the one that it has most to do with */
     int claim;              /* how much that is */
+    bool in_target;         /* libgomp has put its state aside: only its team knows it */
     gompd_thread_info_t info;
     ompd_word_t state;
     report_index_t region;
@@ -157,6 +158,8 @@ report_lwp_t snapshot_lwp(const snapshot_t *snapshot, gompd_lwp_t inner_lwp);
 report_thread_t *thread_report(const snapshot_t *snapshot, const thread_t *thread);
 /* NULL for an idle worker, or a thread that is not OpenMP's. */
 region_t *thread_region(const snapshot_t *snapshot, const thread_t *thread);
+/* The pool that it owns or works in, or NULL. */
+const gompd_pool_info_t *thread_pool(const snapshot_t *snapshot, const thread_t *thread);
 bool thread_in_team(const snapshot_t *snapshot, const thread_t *thread);
 /* Whether it waits in libgomp for something other than the next region. */
 bool thread_in_openmp_wait(const thread_t *thread);

@@ -2,6 +2,8 @@
    SPDX-License-Identifier: MIT */
 #include "places.h"
 
+#include "render/render.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +13,7 @@ typedef struct step {
     ompd_addr_t pc;
     unsigned flags;
     place_t place;
+    const report_frame_t *tail_caller; /* between this step and the one within */
 } step_t;
 
 typedef VECTOR(step_t) steps_t;
@@ -78,17 +81,33 @@ static void mark_helpers(snapshot_t *snapshot, const thread_t *thread, steps_t *
             give_to_runtime(snapshot, &steps->items[first++]);
 }
 
+/* Only for the program's own calls: the libraries' tail calls are no news. */
+static void deduce_tail_calls(snapshot_t *snapshot, steps_t *steps)
+{
+    for (size_t i = 1; i < steps->count; i++) {
+        step_t *step = &steps->items[i];
+        const place_t *inner = &steps->items[i - 1].place;
+        if (step->flags & PLACE_RETURN && !step->place.frames->runtime
+            && !in_c_library(step->place.frames))
+            step->tail_caller =
+                places_tail_caller(snapshot->places, step->pc, &inner->frames[inner->count - 1]);
+    }
+}
+
 static void keep_frames(snapshot_t *snapshot, report_thread_t *thread, const steps_t *steps)
 {
     size_t count = 0;
     FOR_EACH (step, *steps)
-        count += step->place.count;
+        count += step->place.count + (step->tail_caller != NULL);
     thread->frames = report_alloc(snapshot->report, count, sizeof(report_frame_t *));
     if (!thread->frames)
         return;
-    FOR_EACH (step, *steps)
+    FOR_EACH (step, *steps) {
+        if (step->tail_caller)
+            thread->frames[thread->frame_count++] = step->tail_caller;
         for (size_t i = 0; i < step->place.count; i++)
             thread->frames[thread->frame_count++] = &step->place.frames[i];
+    }
 }
 
 void stacks_assemble(snapshot_t *snapshot)
@@ -100,6 +119,7 @@ void stacks_assemble(snapshot_t *snapshot)
         report_thread_t *shown = thread_report(snapshot, thread);
         shown->frames_cut = !unwind(snapshot, thread, &steps);
         mark_helpers(snapshot, thread, &steps);
+        deduce_tail_calls(snapshot, &steps);
         keep_frames(snapshot, shown, &steps);
     }
     free(steps.items);
@@ -135,7 +155,13 @@ static bool is_system_frame(const report_frame_t *frame)
 
 const report_frame_t *stack_top(const report_thread_t *thread)
 {
+    size_t first = 0;
     for (size_t i = 0; i < thread->frame_count; i++)
+        if (thread->frames[i]->module
+            && strncmp(basename(thread->frames[i]->module), "libmpi", strlen("libmpi")) == 0
+            && render_mpi_call(thread))
+            first = i + 1;
+    for (size_t i = first; i < thread->frame_count; i++)
         if (thread->frames[i]->function && !is_system_frame(thread->frames[i]))
             return thread->frames[i];
     return NULL;

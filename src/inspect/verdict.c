@@ -140,8 +140,8 @@ static void conclude_deadlock(diagnosis_t *diagnosis)
     conclude(diagnosis, report_deadlock, diagnosis->hang_summary);
     bool involves_openmp = false;
     FOR_EACH (thread, diagnosis->stuck)
-        involves_openmp |=
-            thread_in_openmp_wait(*thread) || thread_in_team(diagnosis->snapshot, *thread);
+        involves_openmp |= (*thread)->wait.kind != gompd_wait_foreign
+                           || thread_in_team(diagnosis->snapshot, *thread);
     if (!involves_openmp)
         note(diagnosis, "None of these threads is in a parallel region or an OpenMP wait: OpenMP "
                         "is not why.");
@@ -169,23 +169,14 @@ static void conclude_active(diagnosis_t *diagnosis)
     else if (!unblocked)
         conclude(diagnosis, report_running,
                  "the threads in parallel regions wait for a thread outside them that can run");
+    else if (unblocked == members)
+        conclude(diagnosis, report_running, "no thread in a parallel region is blocked");
     else
         conclude(diagnosis, report_running,
-                 SAY(diagnosis, "%zu of the %zu %s in parallel regions %s not blocked", unblocked,
-                     members, by_count(members, "thread", "threads"),
-                     by_count(unblocked, "is", "are")));
+                 SAY(diagnosis, "of the %zu threads in parallel regions, %zu can go on", members,
+                     unblocked));
     if (diagnosis->report->torn)
         note(diagnosis, "Without a stop, a thread that spins in a wait looks like one that works.");
-}
-
-static void note_inherited_pools(diagnosis_t *diagnosis)
-{
-    const report_process_t *report = diagnosis->report;
-    for (size_t i = 0; i < report->pool_count; i++)
-        if (diagnosis->snapshot->pools.items[i].info.docked > 0 && !report->pools[i].idle.count
-            && diagnosis->snapshot->threads.count == 1 && !report->torn)
-            note(diagnosis, "libgomp counts on idle workers that this process does not have, as "
-                            "after a fork. Its next parallel region will hang.");
 }
 
 static void conclude_idle(diagnosis_t *diagnosis)
@@ -210,7 +201,6 @@ static void conclude_idle(diagnosis_t *diagnosis)
     if (!diagnosis->graph.anyone_runs)
         note(diagnosis, "Every other thread is blocked outside OpenMP, with no time limit: only a "
                         "signal could wake the process.");
-    note_inherited_pools(diagnosis);
 }
 
 static void choose_verdict(diagnosis_t *diagnosis)
@@ -239,6 +229,19 @@ static void choose_verdict(diagnosis_t *diagnosis)
         conclude_idle(diagnosis);
 }
 
+static void note_inherited_pools(diagnosis_t *diagnosis)
+{
+    FOR_EACH (pool, diagnosis->snapshot->pools) {
+        const thread_t *owner = snapshot_thread(diagnosis->snapshot, pool->info.owner);
+        if (pool->info.lost_in_fork > 0 && owner && owner->fate != fate_stuck)
+            note(diagnosis, SAY(diagnosis,
+                                "This process was forked after a parallel region, and libgomp "
+                                "counts on workers that only the parent has: %s will hang at its "
+                                "next barrier or parallel region.",
+                                say_thread(diagnosis, owner)));
+    }
+}
+
 static void keep_findings(diagnosis_t *diagnosis)
 {
     report_process_t *report = diagnosis->report;
@@ -258,6 +261,7 @@ void verdict_reach(snapshot_t *snapshot)
     find_hang_causes(&diagnosis);
     find_slowness(&diagnosis);
     choose_verdict(&diagnosis);
+    note_inherited_pools(&diagnosis);
     keep_findings(&diagnosis);
 
     graph_free(&diagnosis.graph);
