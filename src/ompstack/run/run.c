@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../job/rank.h"
 #include "launch.h"
 #include "wards.h"
 
@@ -24,6 +25,7 @@ enum {
     /* From SIGTERM to SIGKILL.  A program that was asked to end may have results to save. */
     GRACE = 1000,
     GRACE_WHEN_TERMINATED = 5000,
+    RANK_LINGER = 1000,
     KILL_PATIENCE = 2000,
     ENDING_POLL = 10
 };
@@ -40,7 +42,9 @@ struct run {
     bool exited;
     int wait_status;
     bool terminated; /* ompstack has had SIGTERM */
-    bool ending;     /* the reports are done */
+    bool is_rank;
+    bool continued;
+    bool ending; /* the reports are done */
     bool crash_reported;
     bool met_verdict;
 };
@@ -119,6 +123,7 @@ static void take_signals(struct run *run)
             run->terminated = true;
         else if (!run->exited && needs_passing_on(run, &info))
             kill(run->wards.program, (int)info.ssi_signo);
+        run->continued |= info.ssi_signo == SIGCONT;
     }
 }
 
@@ -197,6 +202,12 @@ static void serve(struct run *run, uint64_t deadline)
     }
 }
 
+static void serve_for(struct run *run, unsigned milliseconds)
+{
+    for (uint64_t deadline = after(milliseconds); clock_ns() < deadline;)
+        serve(run, deadline);
+}
+
 /* ---- The run ---- */
 
 /* Gives each ward `signal`, if it is not 0, again and again until none is left. */
@@ -220,6 +231,9 @@ static int report_and_end(struct run *run, const report_process_t *deadlocked, c
     close_reports(run);
 
     run->ending = true;
+    /* mpirun kills all ranks as soon as one has gone, and others may still be reporting. */
+    if (run->is_rank && run->terminated)
+        serve_for(run, RANK_LINGER);
     wards_signal(&run->wards, SIGTERM);
     wards_signal(&run->wards, SIGCONT);
     await_wards(run, 0, run->terminated ? GRACE_WHEN_TERMINATED : GRACE);
@@ -246,8 +260,7 @@ static bool is_job_terminated(struct run *run)
     bool program_was =
         run->exited && WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == SIGTERM;
     if (run->terminated || program_was)
-        for (uint64_t deadline = after(TERMINATION_SPREAD); clock_ns() < deadline;)
-            serve(run, deadline);
+        serve_for(run, TERMINATION_SPREAD);
     return run->terminated;
 }
 
@@ -273,6 +286,10 @@ static int supervise(struct run *run)
             return program_status(run);
         if (clock_ns() >= limit)
             return report_and_end(run, NULL, "the time is up");
+        /* mpirun sends SIGCONT, SIGTERM and SIGKILL, a second apart. */
+        if (run->is_rank && run->continued)
+            wards_rehearse(&run->wards);
+        run->continued = false;
         if (clock_ns() < next_glance)
             continue;
 
@@ -292,7 +309,9 @@ static int supervise(struct run *run)
 
 int run_command(const struct options *options)
 {
-    struct run run = {.options = options, .wards.options = options};
+    struct run run = {.options = options,
+                      .wards.options = options,
+                      .is_rank = rank_of_process(getpid()) != RANK_NONE};
     run.output = output_open(options, stderr);
     if (!run.output)
         return STATUS_NO_REPORT;

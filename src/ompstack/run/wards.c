@@ -18,8 +18,7 @@ enum {
 
 void wards_release(struct wards *wards)
 {
-    ARRAY_EACH(ward, wards->all)
-    {
+    ARRAY_EACH (ward, wards->all) {
         if (ward->watch)
             watch_close(ward->watch);
     }
@@ -28,8 +27,7 @@ void wards_release(struct wards *wards)
 
 struct ward *wards_find(struct wards *wards, pid_t pid)
 {
-    ARRAY_EACH(ward, wards->all)
-    {
+    ARRAY_EACH (ward, wards->all) {
         if (ward->pid == pid)
             return ward;
     }
@@ -116,13 +114,22 @@ static report_process_t *examine(const struct wards *wards, struct ward *ward)
 report_process_t *wards_find_deadlock(struct wards *wards)
 {
     wards_update(wards);
-    ARRAY_EACH(ward, wards->all)
-    {
+    ARRAY_EACH (ward, wards->all) {
         report_process_t *report = ward->crashed ? NULL : examine(wards, ward);
         if (report)
             return report;
     }
     return NULL;
+}
+
+void wards_rehearse(struct wards *wards)
+{
+    ARRAY_EACH (ward, wards->all) {
+        struct failure failure;
+        report_process_t *report = look(wards, ward, INSPECT_NO_STOP, &failure);
+        if (report)
+            report_process_free(report);
+    }
 }
 
 /* Whether there was anything to say. */
@@ -148,8 +155,7 @@ void wards_report(struct wards *wards, const report_process_t *known, struct out
     if (known)
         output_add(output, known);
     uint64_t flags = wards->options->force ? INSPECT_ANY_PROCESS : 0;
-    ARRAY_EACH(ward, wards->all)
-    {
+    ARRAY_EACH (ward, wards->all) {
         if (!known || known->pid != ward->pid)
             reported |= report_ward(wards, ward, flags, output);
     }
@@ -177,8 +183,7 @@ report_process_t *wards_look_at_crash(struct wards *wards, struct ward *ward,
 void wards_signal(struct wards *wards, int signal)
 {
     wards_update(wards);
-    ARRAY_EACH(ward, wards->all)
-    {
+    ARRAY_EACH (ward, wards->all) {
         kill(ward->pid, signal);
     }
 }

@@ -34,6 +34,9 @@ bool wards_uses_openmp(struct wards *wards, struct ward *ward);
 /* Glances at every ward.  Gives the report of one that is confirmed to be deadlocked, or NULL. */
 report_process_t *wards_find_deadlock(struct wards *wards);
 
+/* Reads the debug information that a report will need, and stops nothing. */
+void wards_rehearse(struct wards *wards);
+
 /* Reports every ward that uses OpenMP, or the program if none does.  `known` is one ward's
    report, or NULL. */
 void wards_report(struct wards *wards, const report_process_t *known, struct output *output);

@@ -116,7 +116,7 @@ def locations(program, *arguments, **options):
     output = debug("set breakpoint pending on", "break ompd_dll_locations_valid", "run",
                    'printf "AT %s\\n", *(*(char ***)&ompd_dll_locations)', "kill", "echo",
                    program=program, arguments=arguments, **options)
-    return [Path(path) for path in re.findall(r"^AT (.*)", output, re.MULTILINE)]
+    return [Path(path) for path in re.findall(r"^AT (/.*)", output, re.MULTILINE)]
 
 
 def test_dll_locations_follow_the_agent(tmp_path):

@@ -96,8 +96,8 @@ def test_tasks_on_one_stack(scene):
     tasks = [implicit, deferred, undeferred, queued]
     assert [locate(target.pid, task.function())[0] for task in tasks] == [
         f"stacked._omp_fn.{number}" for number in range(4)]
-    assert [re.search(r"/\* (\w+)", target.line_before(task.info().creation_site))[1]
-            for task in tasks] == ["region", "deferred", "undeferred", "queued"]
+    creators = ["stacked", "stacked._omp_fn.0", "stacked._omp_fn.1", "stacked._omp_fn.2"]
+    assert [locate(target.pid, task.info().creation_site - 1)[0] for task in tasks] == creators
     assert len({task.info().unique_id for task in tasks[:3]} - {None}) == 3
 
     frames = [frame.address for task in tasks[:3] for frame in task.frames()]

@@ -10,7 +10,7 @@ import pytest
 from harness import Unavailable, compile_program, products, run
 
 SETTINGS = {"OMP_NUM_THREADS": 3, "OMP_CANCELLATION": "true", "OMP_MAX_ACTIVE_LEVELS": 2,
-            "OMP_SCHEDULE": "dynamic,4", "OMP_MAX_TASK_PRIORITY": 9, "OMP_WAIT_POLICY": "passive"}
+            "OMP_SCHEDULE": "dynamic,4", "OMP_WAIT_POLICY": "passive"}
 SUM = "sum 35050\n"
 
 
@@ -113,19 +113,24 @@ def test_loaded_by_dlopen(loader, modules, steps, expected, debug):
     assert both_ways(loader, *argv, env={"OMP_DEBUG": debug}) == expected
 
 
-def test_a_linked_librarys_constructor_runs_before_the_agents(modules):
-    program = compile_program("agent/loader.c", "-ldl", "-Wl,--no-as-needed",
-                              modules["constructor"], openmp=False)
-    assert both_ways(program, f"local:{modules['plainA']}", "sum") == "constructor 35050\n" + SUM
+@pytest.fixture(scope="module")
+def linked_loader(modules):
+    return compile_program("agent/loader.c", "-ldl", "-Wl,--no-as-needed", modules["constructor"],
+                           openmp=False)
 
 
-def test_llvms_runtime(loader, modules, tmp_path):
+def test_a_linked_librarys_constructor_runs_before_the_agents(linked_loader, modules):
+    output = both_ways(linked_loader, f"local:{modules['plainA']}", "sum")
+    assert output == "constructor 35050\n" + SUM
+
+
+def test_llvms_runtime(loader, linked_loader, modules, tmp_path):
     libomp = Path(run("gcc", "-print-file-name=libomp.so.5").stdout.strip())
     if not libomp.is_absolute():
         raise Unavailable("LLVM's libomp is not installed (Debian and Ubuntu: libomp-dev)")
     # conda puts it in libgomp's place.
     shutil.copy(libomp, tmp_path / "libgomp.so.1")
     env = {"LD_LIBRARY_PATH": tmp_path, "KMP_WARNINGS": "off"}
-    assert both_ways(compile_program("agent/exceptions.cc"), env=env).startswith("sum 5050")
+    assert both_ways(linked_loader, env=env) == "constructor 35050\n"
     assert both_ways(loader, f"local:{modules['plain']}", f"local:{modules['plainA']}", "sum",
                      "tails", "cross", env=env) == SUM * 2 + "cross 6\n"

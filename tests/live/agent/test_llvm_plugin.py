@@ -44,18 +44,18 @@ def session():
     (plugin,) = cache.glob(PLUGIN)
     commands = [
         f"source {plugin}", f"set exec-wrapper env LD_PRELOAD={products.AGENT}",
-        "#init", "ompd init", f"tbreak stepping.c:{line_of('taskwait')}", "continue",
-        "#step", "ompd step", "info line *$pc",
-        "#leaf", "tbreak leaf", "continue",
+        "#init", "ompd init", "tbreak leaf", "continue",
         "#threads", "ompd threads", "#parallel", "ompd parallel", "#icvs", "ompd icvs",
-        "#bt", "ompd bt on", "bt", "#worker", "thread 2", "bt", "#end", "continue"]
+        "#bt", "ompd bt on", "bt", "#worker", "thread 2", "bt", "thread 1",
+        f"tbreak stepping.c:{line_of('second taskwait')}", "continue",
+        "#step", "ompd step", "python print('met the task:', sys.modules['ompd'].in_task_function)",
+        "#end", "continue"]
     options = [word for command in commands
                for word in ("-ex", re.sub(r"^#(\w+)", r"echo \\n@@\1\\n", command))]
     result = run("gdb", "-nx", "-batch", *options, compile_program("agent/stepping.c", "-O0"))
     assert not re.search("Traceback|Python Exception|Error", result.stdout + result.stderr), (
         result.stdout + result.stderr)
     parts = re.split(r"^@@(\w+)$", result.stdout, flags=re.MULTILINE)
-    print(result.stdout, result.stderr)
     return dict(zip(parts[1::2], parts[2::2]))
 
 
@@ -64,8 +64,10 @@ def test_init(session):
     assert "exited normally" in session["end"]
 
 
-def test_step_goes_into_the_task(session):
-    assert re.search(rf"Line {line_of('task')} of .*<main._omp_fn.1>", session["step"])
+def test_step(session):
+    """The plugin asks for the task's function at ompd_bp_task_begin, and notes passing it."""
+    assert re.search(rf"^{line_of('after')}\t", session["step"], re.MULTILINE)
+    assert "met the task: True" in session["step"]
 
 
 def test_threads(session):

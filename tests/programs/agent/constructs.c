@@ -11,7 +11,9 @@
 #define SHOW(name, value) printf("%s %ld\n", name, (long)(value))
 
 #ifdef OPENMP_45
-#define RUNTIME monotonic : runtime
+#define RUNTIME                                                                                    \
+    monotonic:                                                                                     \
+    runtime
 #else
 #define RUNTIME runtime
 #endif
@@ -298,27 +300,26 @@ static void cancellation(void)
             after++;
         }
 #pragma omp sections
-        {
-            {
+        {{
 #pragma omp cancel sections
-                after++;
-            }
-        }
+            after++;
+    }
+}
 #pragma omp single
 #pragma omp taskgroup
-        {
+{
 #pragma omp task if (0)
-            {
+    {
 #pragma omp cancel taskgroup
-            }
+    }
 #pragma omp task shared(after)
-            after++;
-        }
+    after++;
+}
 #pragma omp cancel parallel if (omp_get_thread_num() == 0)
 #pragma omp barrier
-        after++;
-    }
-    SHOW("ran after cancel", after);
+after++;
+}
+SHOW("ran after cancel", after);
 }
 
 static void *team_size(void *out)

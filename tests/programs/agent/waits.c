@@ -40,8 +40,7 @@ static void park(void)
     }                                                                                              \
     static void name##_waiter(void)
 
-SCENE(barrier)
-{
+SCENE(barrier){
 #pragma omp barrier
 }
 
@@ -51,7 +50,7 @@ SCENE(region_end)
 
 SCENE(loop_end)
 {
-#pragma omp for schedule(dynamic) /* loop */
+#pragma omp for schedule(dynamic)
     for (int i = first; i < 20; i++)
         stage += 0;
 }
@@ -70,7 +69,7 @@ static void simple(void)
     {
         if (omp_get_thread_num() == 0)
             park();
-        omp_set_lock(&lock); /* waits for lock */
+        omp_set_lock(&lock);
         stage++;
     }
 }
@@ -154,11 +153,11 @@ static void stacked(void)
 {
 #pragma omp parallel num_threads(5) if (first) /* region */
     if (omp_get_thread_num() == 0) {
-#pragma omp task /* deferred */
+#pragma omp task
         {
-#pragma omp task if (0) /* undeferred */
+#pragma omp task if (0)
             {
-#pragma omp task /* queued */
+#pragma omp task
                 stage++;
                 park();
             }
