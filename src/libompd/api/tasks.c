@@ -57,6 +57,7 @@ ompd_rc_t ompd_get_task_in_parallel(ompd_parallel_handle_t *parallel_handle, int
         return ompd_rc_unavailable;
     struct gompd_task task =
         gompd_implicit_task(space, &parallel_handle->region, (uint64_t)thread_num);
+    TRY(gompd_task_check_begun(space, &task));
     return new_task_handle(parallel_handle->owner, &task, &member.thread.native, task_handle);
 }
 

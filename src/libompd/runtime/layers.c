@@ -59,6 +59,9 @@ static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *c
     if (found != expected && !builder->outside_body)
         return MISMATCH;
 
+    if (builder->is_worker)
+        TRY(gompd_stack_note_worker(builder->space, stack));
+
     /* libgomp makes a task current a moment before it calls it, and undoes that a moment after. */
     if (current->kind == gompd_task_deferred && stack->in_runtime) {
         struct gompd_word word;

@@ -37,10 +37,10 @@ ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_add
 {
     /* The usual owner, whose record is always mapped and has to be read anyway. */
     struct gompd_thread usual = {0};
-    if (space->main_owner)
-        TRY(gompd_thread_read_state(space, space->main_owner, &usual));
-    if (space->main_owner && usual.pool == pool) {
-        *owner = space->main_owner;
+    if (space->main_state)
+        TRY(gompd_thread_read_state(space, space->main_state, &usual));
+    if (space->main_state && usual.pool == pool) {
+        *owner = space->main_state;
         return ompd_rc_ok;
     }
 
@@ -49,8 +49,7 @@ ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_add
     struct gompd_native native = {0};
     if (named)
         ATTEMPT(gompd_native_by_state(space->target, named, &native));
-    if (native.is_main)
-        space->main_owner = native.state;
+
     struct owner_search search = {.pool = pool, .owner = native.state};
     ompd_rc_t rc = search.owner ? ompd_rc_ok : gompd_thread_walk(space, match_owner, &search);
     if (!search.owner)
@@ -273,6 +272,8 @@ static ompd_rc_t walk_chain(struct gompd_space *space, const struct gompd_thread
         walk->chain[count++] = region;
         if (region.level == 0)
             break;
+        struct gompd_team team;
+        TRY(gompd_region_team(space, &region, &team));
         TRY(gompd_region_enclosing(space, &walk->chain[count - 1], &region, NULL));
     }
     while (count-- && !*stop) {

@@ -40,6 +40,7 @@ void gompd_space_close(struct gompd_space *space)
     forget(space);
     gompd_map_clear(&space->owners);
     gompd_map_clear(&space->call_roles);
+    gompd_map_clear(&space->thread_starts);
     gompd_startup_free(space->startup);
     gompd_agent_close(space->agent);
     gompd_target_close(space->target);

@@ -19,6 +19,7 @@ enum {
 /* Each kind of memo has its own keys. */
 enum gompd_memo_kind {
     GOMPD_MEMO_RECORDS,
+    GOMPD_MEMO_WORD,
     GOMPD_MEMO_STACK,
     GOMPD_MEMO_LAYERS,
     GOMPD_MEMO_CENSUS,
@@ -46,8 +47,9 @@ struct gompd_space {
 
     /* For good: neither a worker's owner nor libgomp's code changes. */
     struct gompd_map owners;
-    ompd_addr_t main_owner; /* the main thread's gomp_thread, once it is seen to own a pool */
+    ompd_addr_t main_state; /* the main thread's gomp_thread, once it is seen with a pool */
     struct gompd_map call_roles;
+    struct gompd_map thread_starts; /* return addresses in a worker's start function */
     ompd_addr_t module_start;
     ompd_addr_t module_end;
     ompd_addr_t agent_start;

@@ -1,5 +1,7 @@
 #include "stack.h"
 
+enum { MAX_THREAD_STARTS = 64 };
+
 struct reader {
     struct gompd_space *space;
     struct gompd_stack *stack;
@@ -30,6 +32,9 @@ static ompd_rc_t add_libgomp_frame(struct reader *reader, const gompd_frame_t *f
     else
         TRY(gompd_call_role(reader->space, frame->pc, &role));
     reader->all_decoded &= role.decoded;
+    stack->last_call =
+        role.within == GOMPD_ENTRY_UNKNOWN && frame_position(frame, index) != frame->pc ? frame->pc
+                                                                                        : 0;
 
     /* Most architectures make their futex calls through the C library. */
     bool system_call = false;
@@ -104,6 +109,11 @@ static ompd_rc_t build_stack(struct gompd_space *space, const void *input, void 
         reader.stack->depth++;
         rc = add_frame(&reader, &frame, index);
         TRY(rc == ompd_rc_unsupported ? ompd_rc_unavailable : rc);
+        if (reader.program_pc
+            && gompd_map_get(&space->thread_starts, reader.stack->last_call, NULL)) {
+            reader.stack->complete = reader.all_decoded;
+            break;
+        }
     }
     return ompd_rc_ok;
 }
@@ -121,6 +131,13 @@ ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
     if (!gompd_tool.extension.get_frame || !lwp)
         return ompd_rc_unavailable;
     return gompd_memo(space, &type, lwp, &lwp, stack);
+}
+
+ompd_rc_t gompd_stack_note_worker(struct gompd_space *space, const struct gompd_stack *stack)
+{
+    if (!stack->complete || !stack->last_call || space->thread_starts.count >= MAX_THREAD_STARTS)
+        return ompd_rc_ok;
+    return gompd_map_put(&space->thread_starts, stack->last_call, 0);
 }
 
 ompd_rc_t gompd_gate_entry(struct gompd_space *space, const struct gompd_gate *gate,

@@ -25,6 +25,7 @@ struct gompd_body {
 
 struct gompd_stack {
     struct gompd_memo memo;
+    ompd_addr_t last_call;  /* the outermost return address in libgomp */
     size_t depth;           /* frames that could be unwound */
     bool complete;          /* unwound to its end, and every body was recognized */
     bool in_runtime;        /* the innermost frame is the runtime's, or a system call made for it */
@@ -37,6 +38,10 @@ struct gompd_stack {
 /* Unavailable if the tool gives no frames or symbols. */
 ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
                          const struct gompd_stack **stack);
+
+/* For a worker's stack: later walks may end where this one left libgomp, which saves a debugger
+   half its unwinding. */
+ompd_rc_t gompd_stack_note_worker(struct gompd_space *space, const struct gompd_stack *stack);
 
 /* The entry point that the program called at a gate. */
 ompd_rc_t gompd_gate_entry(struct gompd_space *space, const struct gompd_gate *gate,

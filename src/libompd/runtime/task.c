@@ -56,6 +56,17 @@ ompd_rc_t gompd_task_at(struct gompd_space *space, const struct gompd_region *re
     return ompd_rc_ok;
 }
 
+ompd_rc_t gompd_task_check_begun(struct gompd_space *space, const struct gompd_task *task)
+{
+    if (task->kind != gompd_task_implicit || gompd_task_number(space, task))
+        return ompd_rc_ok;
+    /* The kind is stored last.  Reading from the parent on serves whoever asks next. */
+    ompd_addr_t parent;
+    uint64_t kind;
+    TRY(READ(space, {F_TASK_PARENT, task->address, &parent}, {F_TASK_KIND, task->address, &kind}));
+    return kind == GOMPD_RAW_IMPLICIT ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
 ompd_rc_t gompd_task_current(struct gompd_space *space, const struct gompd_thread *thread,
                              struct gompd_task *task)
 {
@@ -63,6 +74,7 @@ ompd_rc_t gompd_task_current(struct gompd_space *space, const struct gompd_threa
     TRY(gompd_thread_region(space, thread, &region));
     struct gompd_task implicit = gompd_implicit_task(space, &region, thread->at.number);
     if (thread->task == implicit.address) {
+        TRY(gompd_task_check_begun(space, &implicit));
         *task = implicit;
         return ompd_rc_ok;
     }

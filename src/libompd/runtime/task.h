@@ -42,6 +42,9 @@ struct gompd_task gompd_implicit_task(const struct gompd_space *space,
                                       const struct gompd_region *region, uint64_t number);
 /* The thread number of an implicit or initial task. */
 uint64_t gompd_task_number(const struct gompd_space *space, const struct gompd_task *task);
+/* Unavailable for a primary thread's implicit task, which becomes current before it is
+   initialized, until it is. */
+ompd_rc_t gompd_task_check_begun(struct gompd_space *space, const struct gompd_task *task);
 /* Unavailable for a thread that is not active. */
 ompd_rc_t gompd_task_current(struct gompd_space *space, const struct gompd_thread *thread,
                              struct gompd_task *task);

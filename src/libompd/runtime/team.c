@@ -31,8 +31,12 @@ ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64
              {F_BARRIER_AWAITED_FINAL, barrier, &awaited_final}));
 
     if (read.size == 0 || read.size > GOMPD_MAX_TEAM_SIZE || total != read.size
-        || releases != release_array(space, &read) || read.outer.level != (level ? level - 1 : 0))
+        || releases != release_array(space, &read))
         return ompd_rc_error;
+    /* A primary thread changes its team and its level one after the other. */
+    if (read.outer.level != (level ? level - 1 : 0))
+        return read.outer.level == level || read.outer.level + 2 == level ? ompd_rc_unavailable
+                                                                          : ompd_rc_error;
     read.arrived_inner = arrivals(total, awaited);
     read.arrived_end = arrivals(total, awaited_final);
     *team = read;

@@ -16,7 +16,7 @@ struct gompd_team {
     uint64_t arrived_end;
 };
 
-/* ompd_rc_error unless it is a consistent team of that level. */
+/* ompd_rc_error unless it is a consistent team; unavailable if it is one level off. */
 ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64_t level,
                           struct gompd_team *team);
 

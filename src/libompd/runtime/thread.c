@@ -12,6 +12,8 @@ ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native
                                        {F_THREAD_THREAD_POOL, native->state, &read.pool}};
     TRY(native->lwp ? gompd_native_get_values(space->target, native, slots, COUNT_OF(slots))
                     : gompd_get_values(space->target, slots, COUNT_OF(slots)));
+    if (native->is_main && read.pool && !read.at.number)
+        space->main_state = native->state;
     *thread = read;
     return ompd_rc_ok;
 }

@@ -92,7 +92,7 @@ static ompd_rc_t prove_barrier(struct gompd_waiter *waiter)
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_prove_wait(struct gompd_waiter *waiter)
+static ompd_rc_t prove(struct gompd_waiter *waiter)
 {
     if (waiter->standing != GOMPD_ACTIVE) {
         if (waiter->standing == GOMPD_IDLE)
@@ -100,12 +100,16 @@ ompd_rc_t gompd_prove_wait(struct gompd_waiter *waiter)
         return ompd_rc_ok;
     }
     struct gompd_task task;
-    ompd_rc_t rc = gompd_task_current(waiter->space, waiter->thread, &task);
-    if (rc != ompd_rc_ok)
-        return rc == ompd_rc_unavailable ? ompd_rc_ok : rc;
+    TRY(gompd_task_current(waiter->space, waiter->thread, &task));
     if (waiter->thread->task)
         TRY(prove_task_wait(waiter, &task, waiter->thread->task));
     if (waiter->info.kind == gompd_wait_none && task.kind == gompd_task_implicit)
         return prove_barrier(waiter);
     return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_prove_wait(struct gompd_waiter *waiter)
+{
+    ompd_rc_t rc = prove(waiter);
+    return rc == ompd_rc_unavailable ? ompd_rc_ok : rc;
 }

@@ -5,8 +5,6 @@
 static ompd_rc_t read_registers(struct gompd_space *space, gompd_lwp_t lwp,
                                 gompd_registers_t *registers)
 {
-    if (!gompd_tool.extension.get_registers)
-        return ompd_rc_needs_state_tracking;
     *registers = (gompd_registers_t){.size = sizeof *registers, .syscall = GOMPD_UNKNOWN};
     ompd_rc_t rc =
         gompd_tool.extension.get_registers(gompd_facts(space->target)->context, lwp, registers);
@@ -32,8 +30,14 @@ static ompd_rc_t is_called_by_runtime(struct gompd_space *space, gompd_lwp_t lwp
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_word_of(struct gompd_space *space, gompd_lwp_t lwp, struct gompd_word *word)
+struct word_memo {
+    struct gompd_memo memo;
+    struct gompd_word word;
+};
+
+static ompd_rc_t build_word(struct gompd_space *space, const void *input, void *memo)
 {
+    gompd_lwp_t lwp = *(const gompd_lwp_t *)input;
     gompd_registers_t registers;
     TRY(read_registers(space, lwp, &registers));
     struct gompd_word read = {0};
@@ -60,6 +64,18 @@ ompd_rc_t gompd_word_of(struct gompd_space *space, gompd_lwp_t lwp, struct gompd
         read.readable = rc == ompd_rc_ok;
     }
     read.value = (uint32_t)value;
-    *word = read;
+    ((struct word_memo *)memo)->word = read;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_word_of(struct gompd_space *space, gompd_lwp_t lwp, struct gompd_word *word)
+{
+    static const struct gompd_memo_type type = {GOMPD_MEMO_WORD, sizeof(struct word_memo),
+                                                build_word, NULL};
+    if (!gompd_tool.extension.get_registers)
+        return ompd_rc_needs_state_tracking;
+    const struct word_memo *memo;
+    TRY(gompd_memo(space, &type, lwp, &lwp, &memo));
+    *word = memo->word;
     return ompd_rc_ok;
 }
