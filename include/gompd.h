@@ -72,6 +72,10 @@ typedef struct gompd_tool_callbacks {
     ompd_rc_t (*get_member)(ompd_address_space_context_t *context, ompd_addr_t module_address,
                             const char *type, const char *member, ompd_size_t *offset,
                             ompd_size_t *size);
+    /* A register that calls preserve, by DWARF number, as it is in frame `index`.  libgomp often
+           keeps a body's address in one, which outlasts the body's tail calls. */
+    ompd_rc_t (*get_frame_register)(ompd_address_space_context_t *context, gompd_lwp_t lwp,
+                                    ompd_size_t index, ompd_word_t number, uint64_t *value);
 } gompd_tool_callbacks_t;
 
 /* Call after ompd_initialize, which forgets them, and before making address spaces.  The table
