@@ -32,9 +32,9 @@ static ompd_rc_t ask_space(ompd_address_space_handle_t *handle, const struct req
 static ompd_rc_t ask_thread(ompd_thread_handle_t *handle, const struct request *request)
 {
     ENTER_THREAD(handle, true);
-    /* An idle worker's record is stale, and it has no region. */
-    struct gompd_region region;
-    TRY(gompd_thread_region(space, &thread, &region));
+    /* An idle worker's record is stale, and a starting team's task is not yet initialized. */
+    struct gompd_task task;
+    TRY(gompd_task_current(space, &thread, &task));
     return answer(&(struct gompd_icv_owner){.space = space, .thread = &thread}, request);
 }
 

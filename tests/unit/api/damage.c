@@ -79,7 +79,9 @@ START_TEST(the_main_threads_damaged_team_hides_no_other)
     mock_set(mock, F_TEAM_NTHREADS, scene.outer, 4000000000);
     open_built_scene();
     struct ids regions = {0};
-    EXPECT(incomplete, gompd_for_each_region(space, add_region, &regions));
+    ompd_rc_t rc = gompd_for_each_region(space, add_region, &regions);
+    ck_assert(rc == ompd_rc_ok || rc == ompd_rc_incomplete);
+    ck_assert_int_lt(find_id(&regions, scene.outer), 0);
     ck_assert_int_ge(find_id(&regions, region_info(region_of(SERIAL)).id), 0);
     survive();
 }

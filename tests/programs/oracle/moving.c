@@ -1,0 +1,85 @@
+/* Teams of changing sizes form and end, and tasks come and go, without pause.  While a thread
+   stays out of the runtime, a slot says what the runtime last told it. */
+#define _GNU_SOURCE
+#include <omp.h>
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record.h"
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+enum { SLOTS = 16 };
+
+/* With an argument, for being stepped: the same two threads throughout, and no time wasted. */
+static int is_stepped;
+
+struct slot {
+    int32_t taken;
+    int32_t lwp; /* 0 unless the rest is true now */
+    int32_t level;
+    int32_t thread_num;
+    int32_t team_size;
+    int32_t is_explicit;
+    int32_t max_threads;
+};
+
+volatile struct slot slots[SLOTS];
+
+static void linger(int is_explicit, int max_threads)
+{
+    volatile struct slot *slot = slots;
+    while (__atomic_exchange_n(&slot->taken, 1, __ATOMIC_SEQ_CST))
+        slot++;
+    omp_set_num_threads(max_threads);
+    slot->level = omp_get_level();
+    slot->thread_num = omp_get_thread_num();
+    slot->team_size = omp_get_num_threads();
+    slot->is_explicit = is_explicit;
+    slot->max_threads = omp_get_max_threads();
+    slot->lwp = gettid();
+    for (volatile int i = 0; i < (is_stepped ? 0 : 20000); i++)
+        ;
+    slot->lwp = 0;
+    __atomic_store_n(&slot->taken, 0, __ATOMIC_SEQ_CST);
+}
+
+static void work(unsigned round)
+{
+    linger(0, round % 5 + 1);
+#pragma omp task if (round % 3)
+    {
+#pragma omp task
+        linger(1, round % 7 + 1);
+        linger(1, round % 11 + 1);
+    }
+    if (omp_get_level() < 2 && round % 2) {
+#pragma omp parallel num_threads(is_stepped ? 1 : round / 2 % 3 + 1)
+        work(round / 3);
+    }
+    linger(0, round % 13 + 1);
+}
+
+static void *move(void *unused)
+{
+    omp_set_dynamic(0);
+    omp_set_nested(1);
+    for (unsigned round = 0;; round++) {
+#pragma omp parallel num_threads(is_stepped ? 2 - (round % 5 == 0) : round / 4 % 4 + 1)
+        work(round + omp_get_thread_num());
+        linger(0, 2);
+    }
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    is_stepped = argc > 1 && argv[1][0];
+    pthread_t thread;
+    oracle_begin(1);
+    if (pthread_create(&thread, NULL, move, NULL) != 0)
+        abort();
+    oracle_park(oracle_initial());
+}
