@@ -135,6 +135,10 @@ typedef struct inspect_host {
     /* While `keep` is 0, what is read will not be read again after resume, so the host need not
        hold on to it: this is how a million tasks fit.  It is 1 after stop. */
     void (*keep_reads)(void *context, uint64_t keep);
+
+    /* As in gompd_tool_callbacks_t; asked only when get_frame may be. */
+    ompd_rc_t (*get_frame_register)(void *context, gompd_lwp_t lwp, uint64_t index,
+                                    ompd_word_t number, uint64_t *value);
 } inspect_host_t;
 
 #endif

@@ -48,19 +48,14 @@ static bool list_modules(inspect_session_t *session)
     return true;
 }
 
-static int compare_address(const void *key, const void *item)
-{
-    ompd_addr_t address = *(const ompd_addr_t *)key;
-    const module_t *module = item;
-    return (address >= module->end) - (address < module->start);
-}
-
+/* One module can lie in a gap between another's segments, so the last to start is the one. */
 const module_t *module_at(const inspect_session_t *session, ompd_addr_t address)
 {
-    if (!session->modules.count)
-        return NULL;
-    return bsearch(&address, session->modules.items, session->modules.count, sizeof(module_t),
-                   compare_address);
+    const module_t *found = NULL;
+    FOR_EACH (module, session->modules)
+        if (address >= module->start && address < module->end)
+            found = module;
+    return found;
 }
 
 static bool defines(const inspect_session_t *session, const module_t *module, const char *name)

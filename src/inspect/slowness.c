@@ -49,33 +49,45 @@ static bool wants_python_lock(const diagnosis_t *diagnosis, const threads_t *thr
     return false;
 }
 
+static bool is_blocked_at_barrier(const diagnosis_t *diagnosis, const thread_t *thread,
+                                  const region_t *region)
+{
+    return thread->fate == fate_waiting && thread->wait.kind == gompd_wait_barrier
+           && thread_region(diagnosis->snapshot, thread) == region;
+}
+
 static bool find_straggler(diagnosis_t *diagnosis, const region_t *region)
 {
     const need_t *need = NULL;
     choose_none(diagnosis);
     FOR_EACH (member, region->members) {
         thread_t *thread = snapshot_thread(diagnosis->snapshot, member->lwp);
-        if (thread && thread->fate == fate_waiting && thread->wait.kind == gompd_wait_barrier
-            && thread_region(diagnosis->snapshot, thread) == region) {
+        if (thread && is_blocked_at_barrier(diagnosis, thread, region)) {
             choose(diagnosis, thread);
             need = graph_need(&diagnosis->graph, thread);
         }
     }
-    if (!need || !need->threads.count || 2 * diagnosis->chosen.count < region->members.count)
+    if (!need || 2 * diagnosis->chosen.count < region->members.count)
+        return false;
+    threads_t late = {0};
+    FOR_EACH (thread, need->threads)
+        if (!is_blocked_at_barrier(diagnosis, *thread, region))
+            threads_add(diagnosis->snapshot, &late, *thread);
+    if (!late.count)
         return false;
     report_finding_t *finding = finding_add(
-        diagnosis, report_straggler, &need->threads,
+        diagnosis, report_straggler, &late,
         SAY(diagnosis, "%zu of the %zu threads of %s %s at a barrier for %s.",
             diagnosis->chosen.count, region->members.count, say_region(diagnosis, region),
-            by_count(diagnosis->chosen.count, "waits", "wait"),
-            say_threads(diagnosis, &need->threads)),
-        wants_python_lock(diagnosis, &need->threads)
+            by_count(diagnosis->chosen.count, "waits", "wait"), say_threads(diagnosis, &late)),
+        wants_python_lock(diagnosis, &late)
             ? "A late thread wants Python's interpreter lock. If a thread at the barrier holds it, "
               "this will never end: release it before the region starts."
             : "If this lasts, see what keeps the late threads, or share the work more evenly: "
               "schedule(dynamic), smaller chunks, or tasks.");
-    finding_show_threads(diagnosis, finding, &need->threads);
+    finding_show_threads(diagnosis, finding, &late);
     finding_show_threads(diagnosis, finding, &diagnosis->chosen);
+    free(late.items);
     return true;
 }
 

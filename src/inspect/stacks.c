@@ -150,7 +150,8 @@ static bool is_system_frame(const report_frame_t *frame)
         if (strstr(basename(frame->module), libraries[i]))
             return true;
     return frame->runtime || in_c_library(frame)
-           || (frame->inlined && frame->file && strstr(frame->file, "/include/c++/"));
+           || (frame->inlined && frame->file
+               && (strstr(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/")));
 }
 
 const report_frame_t *stack_top(const report_thread_t *thread)

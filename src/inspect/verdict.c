@@ -175,6 +175,14 @@ static void conclude_active(diagnosis_t *diagnosis)
         conclude(diagnosis, report_running,
                  SAY(diagnosis, "of the %zu threads in parallel regions, %zu can go on", members,
                      unblocked));
+    FOR_EACH (region, snapshot->regions)
+        if (region->info.cancelled == 1 && region->info.arrived_inner > 0
+            && region->info.arrived_end > 0)
+            note(diagnosis,
+                 SAY(diagnosis,
+                     "%s has been cancelled. If this lasts, its threads spin at a barrier in a "
+                     "function that it calls, which cancelling does not release.",
+                     say_region(diagnosis, region)));
     if (diagnosis->report->torn)
         note(diagnosis, "Without a stop, a thread that spins in a wait looks like one that works.");
 }
