@@ -1,0 +1,75 @@
+"""The time and memory that `ompstack merge` takes, by the number of ranks and of states.
+
+Each rank's file is the real report of a four-thread process, with its own rank, pid and host.
+One rank is deadlocked.  The reference is Python's json module, which only parses the same files.
+"""
+
+import argparse
+import json
+import os
+import re
+import tempfile
+import time
+from pathlib import Path
+
+from harness import Target, compile_program, ompstack, products, run
+
+RANKS_A_HOST = 64
+
+
+def real_report(scene):
+    program = compile_program("render/scenes.c")
+    with Target(program, scene, 4, env={"OMP_WAIT_POLICY": "passive"}) as target:
+        target.wait_until_asleep()
+        return ompstack("--json", target.pid).stdout
+
+
+def write_job(directory, ranks, states, usual, odd):
+    names = [f"{rank}.json" for rank in range(ranks)]
+    for rank, name in enumerate(names):
+        text = odd if rank == ranks // 2 else usual.replace('"linger"', f'"f{rank % (states - 1)}"')
+        text = re.sub(r'"pid": \d+', f'"pid": {1000 + rank}', text, 1)
+        text = re.sub(r'"rank": \w+', f'"rank": {rank}', text, 1)
+        text = re.sub(r'"host": ".*"', f'"host": "node{rank // RANKS_A_HOST}"', text, 1)
+        Path(directory, name).write_text(text)
+    return names
+
+
+def measure(directory, *args):
+    """Seconds, seconds of CPU time, and the peak resident memory in MB."""
+    # A child of this process would begin with our peak: time(1) starts ompstack from a small one.
+    usage = run("time", "-f", "%e %U %S %M", products.OMPSTACK, "merge", "-o", "merged", *args,
+                cwd=directory).stderr
+    elapsed, user, system, kilobytes = map(float, usage.split())
+    return elapsed, user + system, kilobytes / 1024
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--ranks", type=int, default=10000)
+    most = parser.parse_args().ranks
+    usual, odd = real_report("idle"), real_report("mismatch")
+    print(f"{'ranks':>7}{'states':>8}{'input':>9}  {'output':<22}{'time':>8}{'CPU':>9}{'memory':>10}")
+    for ranks, states, formats in ((most // 10, 2, ["text"]), (most, 2, ["text", "dot", "json"]),
+                                   (most, most // 10, ["text"])):
+        with tempfile.TemporaryDirectory() as directory:
+            names = write_job(directory, ranks, states, usual, odd)
+            size = sum(os.path.getsize(Path(directory, name)) for name in names) / 2**20
+            row = f"{ranks:7}{states:8}{size:6.0f} MB  "
+            for name in formats:
+                options = [] if name == "text" else [f"--{name}"]
+                elapsed, cpu, memory = measure(directory, *options, *names)
+                print(f"{row}{name:<22}{elapsed:6.2f} s{cpu:7.2f} s{memory:7.1f} MB")
+                if name == "text":
+                    totals, first = Path(directory, "merged").read_text().splitlines()[:2]
+                    assert f"in {states} states" in totals and f"rank {ranks // 2} " in first
+            if len(formats) > 1:
+                began, cpu = time.perf_counter(), time.process_time()
+                for name in names:
+                    json.loads(Path(directory, name).read_bytes())
+                print(f"{row}{'(Python, only parsed)':<22}{time.perf_counter() - began:6.2f} s"
+                      f"{time.process_time() - cpu:7.2f} s")
+
+
+if __name__ == "__main__":
+    main()
