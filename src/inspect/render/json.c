@@ -252,8 +252,7 @@ static void put_value(struct writer *out, const struct key *key, const void *ite
 {
     const void *member = (const char *)item + key->offset;
     const report_frame_t *frame = item;
-    const report_lwps_t *lwps = member;
-    const report_strings_t *strings = member;
+
     switch (key->type) {
     case KEY_STRING:
         return put_string(out, load_pointer(member));
@@ -265,16 +264,15 @@ static void put_value(struct writer *out, const struct key *key, const void *ite
         return put_string(out, frame->owner ? frame->owner : frame->function);
     case KEY_MPI_CALL:
         return put_string(out, render_mpi_call(item));
-    case KEY_LWPS:
-        return put_array(out, key, lwps->items, lwps->count);
-    case KEY_STRINGS:
-        return put_array(out, key, strings->items, strings->count);
+
     case KEY_ICVS:
         return put_icvs(out, member);
     case KEY_OBJECT:
         return put_object(out, key->shape, load_pointer(member), 0);
     case KEY_FRAME:
         return put_object(out, &keys_frame, load_pointer(member), 0);
+    case KEY_LWPS:
+    case KEY_STRINGS:
     case KEY_CPUS:
     case KEY_FRAMES:
     case KEY_LIST:

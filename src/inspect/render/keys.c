@@ -62,6 +62,8 @@ static const struct key_choices progresses = {progress_name, report_progress_mov
         .type = KEY_##how, __VA_ARGS__                                                             \
     }
 #define SAME(member, how, ...) KEY(#member, member, how, __VA_ARGS__)
+/* A struct of `items` and `count`. */
+#define ITEMS(member, how) KEY(#member, member.items, how, .companion = AT(member.count))
 #define DERIVED(key, how)                                                                          \
     {                                                                                              \
         .name = (key), .type = KEY_##how                                                           \
@@ -98,7 +100,7 @@ static const struct key_shape runtime = SHAPE(
     SAME(gcc_major, COUNT),
     SAME(agent, BOOL),
     SAME(description, STRING),
-    SAME(icvs, ICVS));
+    ITEMS(icvs, ICVS));
 #undef MODEL
 
 #define MODEL report_pool_t
@@ -107,7 +109,7 @@ static const struct key_shape pool = SHAPE(
     SAME(runtime, REFERENCE, .shape = &runtime),
     SAME(owner, NONZERO),
     SAME(workers, COUNT),
-    SAME(idle, LWPS));
+    ITEMS(idle, LWPS));
 #undef MODEL
 
 #define MODEL report_region_t
@@ -117,7 +119,7 @@ static const struct key_shape region = SHAPE(
     SAME(parent, REFERENCE, .shape = &region),
     SAME(level, COUNT),
     SAME(team_size, COUNT),
-    SAME(members, LWPS),
+    ITEMS(members, LWPS),
     SAME(arrived, COUNT),
     SAME(function, STRING),
     SAME(file, STRING),
@@ -169,7 +171,7 @@ static const struct key_shape waiting = SHAPE(
     SAME(description, STRING),
     SAME(spinning, BOOL),
     SAME(timed, BOOL),
-    SAME(awaits, LWPS),
+    ITEMS(awaits, LWPS),
     SAME(site, FRAME),
     SAME(held_from, FRAME));
 #undef MODEL
@@ -207,7 +209,7 @@ static const struct key_shape thread = SHAPE(
     SAME(unread, BOOL),
     SAME(progress, CHOICE, .choices = &progresses),
     SAME(cpu_ms, COUNT),
-    SAME(icvs, ICVS),
+    ITEMS(icvs, ICVS),
     SAME(frames_cut, BOOL),
     SAME(frames, FRAMES, .companion = AT(frame_count)));
 #undef MODEL
@@ -215,9 +217,9 @@ static const struct key_shape thread = SHAPE(
 #define MODEL report_finding_t
 static const struct key_shape finding = SHAPE(
     SAME(kind, CHOICE, .choices = &finding_kinds),
-    SAME(threads, LWPS),
+    ITEMS(threads, LWPS),
     SAME(message, STRING),
-    SAME(evidence, STRINGS),
+    ITEMS(evidence, STRINGS),
     SAME(remedy, STRING));
 #undef MODEL
 
@@ -230,7 +232,7 @@ const struct key_shape keys_process = SHAPE(
     KEY("source", is_core, CHOICE, .choices = &sources),
     SAME(complete, BOOL),
     SAME(torn, BOOL),
-    SAME(warnings, STRINGS),
+    ITEMS(warnings, STRINGS),
     SAME(time, TIME),
     SAME(pause_ms, MILLISECONDS),
     SAME(samples, COUNT),
@@ -240,7 +242,7 @@ const struct key_shape keys_process = SHAPE(
     SAME(fault_address, ADDRESS, .companion = AT(has_fault_address)),
     SAME(verdict, CHOICE, .choices = &verdicts),
     SAME(summary, STRING),
-    SAME(notes, STRINGS),
+    ITEMS(notes, STRINGS),
     SAME(findings, LIST, .shape = &finding, .companion = AT(finding_count)),
     SAME(runtimes, LIST, .shape = &runtime, .companion = AT(runtime_count)),
     SAME(pools, LIST, .shape = &pool, .companion = AT(pool_count)),

@@ -10,7 +10,8 @@
 #include "inspect/render/fold.h"
 #include "inspect/render/keys.h"
 
-#define MAX_LISTS 8
+/* No fewer than a process has. */
+#define MAX_LISTS 16
 
 /* The ids that the items of one of the process's lists have in the file. */
 struct ids {
@@ -26,10 +27,10 @@ struct decoder {
     void *frames;
     struct ids lists[MAX_LISTS];
     size_t list_count;
+    int64_t id; /* of the list item being read */
 };
 
-static void decode_members(struct decoder *decoder, const struct key_shape *shape,
-                           const json_t *object, void *item);
+static void decode_value(struct decoder *decoder, const struct key *key, void *item);
 
 static void reject(struct decoder *decoder, const struct key *key, const char *wanted)
 {
@@ -41,9 +42,10 @@ static void store_pointer(void *member, const void *pointer)
     memcpy(member, &pointer, sizeof pointer);
 }
 
-static void store_count(const struct key *key, void *item, size_t count)
+static bool is_array(const struct key *key)
 {
-    *(size_t *)((char *)item + key->companion) = count;
+    return key->type == KEY_LWPS || key->type == KEY_STRINGS || key->type == KEY_CPUS
+           || key->type == KEY_FRAMES || key->type == KEY_LIST;
 }
 
 static void store_number(const struct key *key, void *item, int64_t number)
@@ -87,140 +89,58 @@ static const char *keep_text(struct decoder *decoder, const char *text)
     return keep_once(decoder, &decoder->texts, text, strlen(text) + 1, compare_texts);
 }
 
-static const char *decode_text(struct decoder *decoder, const struct key *key, const json_t *value)
+static const char *as_text(struct decoder *decoder, const struct key *key, struct scalar value)
 {
-    if (json_is_string(value))
-        return keep_text(decoder, json_string_value(value));
+    if (value.type == SCALAR_STRING)
+        return keep_text(decoder, value.text);
     reject(decoder, key, "a string");
     return NULL;
 }
 
-static int64_t decode_count(struct decoder *decoder, const struct key *key, const json_t *value,
-                            int64_t highest)
+static int64_t as_count(struct decoder *decoder, const struct key *key, struct scalar value,
+                        uint64_t highest)
 {
-    json_int_t number = json_integer_value(value);
-    if (json_is_integer(value) && number >= 0 && number <= highest)
-        return number;
+    if (value.type == SCALAR_INTEGER && !value.negative && value.bits <= highest)
+        return (int64_t)value.bits;
     reject(decoder, key, "a whole number that is neither negative nor huge");
     return 0;
 }
 
-/* Hexadecimal for an address; decimal for a bound that the stream has put in quotes. */
-static int64_t decode_bits(struct decoder *decoder, const struct key *key, const json_t *value)
+static int64_t as_address(struct decoder *decoder, const struct key *key, struct scalar value)
 {
-    bool address = key->type == KEY_ADDRESS;
-    if (!address && json_is_integer(value))
-        return json_integer_value(value);
-    const char *text = json_is_string(value) ? json_string_value(value) : "";
+    const char *text = value.type == SCALAR_STRING ? value.text : "";
     char *end = NULL;
     errno = 0;
-    uint64_t bits = strtoull(text, &end, address ? 16 : 10);
-    if (errno || end == text || *end || text[0] == '-')
-        reject(decoder, key, address ? "an address such as \"0x4010\"" : "a whole number");
+    uint64_t bits = strtoull(text, &end, 16);
+    if (errno || *end || strncmp(text, "0x", 2) != 0)
+        reject(decoder, key, "an address such as \"0x4010\"");
     return (int64_t)bits;
 }
 
-static int64_t decode_time(struct decoder *decoder, const struct key *key, const json_t *value)
+static int64_t as_time(struct decoder *decoder, const struct key *key, struct scalar value)
 {
     struct tm parts = {0};
     const char *end =
-        json_is_string(value) ? strptime(json_string_value(value), KEYS_TIME_FORMAT, &parts) : NULL;
+        value.type == SCALAR_STRING ? strptime(value.text, KEYS_TIME_FORMAT, &parts) : NULL;
     if (end && !*end)
         return timegm(&parts);
     reject(decoder, key, "a time such as \"2030-01-31T12:00:00Z\"");
     return REPORT_NONE;
 }
 
-static int64_t decode_choice(struct decoder *decoder, const struct key *key, const json_t *value)
+static int64_t as_choice(struct decoder *decoder, const struct key *key, struct scalar value)
 {
-    if (!json_is_string(value)) {
-        reject(decoder, key, "a string");
-        return key->choices->other;
-    }
-    for (unsigned i = 0; i < key->choices->count; i++) {
+    const char *text = as_text(decoder, key, value);
+    for (unsigned i = 0; text && i < key->choices->count; i++) {
         const char *name = key->choices->name(i);
-        if (name && strcmp(name, json_string_value(value)) == 0)
+        if (name && strcmp(name, text) == 0)
             return i;
     }
     return key->choices->other;
 }
 
-static void decode_icvs(struct decoder *decoder, const struct key *key, const json_t *object,
-                        report_icvs_t *icvs)
-{
-    if (!json_is_object(object))
-        reject(decoder, key, "an object");
-    icvs->items = report_alloc(decoder->process, json_object_size(object), sizeof *icvs->items);
-    icvs->count = 0;
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach((json_t *)object, name, value)
-    {
-        report_icv_t icv = {.name = keep_text(decoder, name),
-                            .is_number = json_is_integer(value),
-                            .number = json_integer_value(value)};
-        if (!icv.is_number && !json_is_null(value))
-            icv.text = decode_text(decoder, key, value);
-        if (icvs->items)
-            icvs->items[icvs->count++] = icv;
-    }
-}
-
-static const report_frame_t *decode_frame(struct decoder *decoder, const struct key *key,
-                                          const json_t *object)
-{
-    report_frame_t frame;
-    memset(&frame, 0, sizeof frame);
-    if (!json_is_object(object))
-        reject(decoder, key, "made of frames");
-    decode_members(decoder, key->type == KEY_BODY ? key->shape : &keys_frame, object, &frame);
-    if (key->type == KEY_BODY && !frame.pc && !frame.owner && !frame.function && !frame.file)
-        return NULL;
-    return keep_once(decoder, &decoder->frames, &frame, sizeof frame, compare_frames);
-}
-
-static void decode_array(struct decoder *decoder, const struct key *key, const json_t *array,
-                         void *item)
-{
-    if (!json_is_array(array))
-        reject(decoder, key, "a list");
-    size_t count = json_array_size(array);
-    bool of_numbers = key->type == KEY_LWPS || key->type == KEY_CPUS;
-    void *items =
-        report_alloc(decoder->process, count, of_numbers ? sizeof(uint32_t) : sizeof(void *));
-    for (size_t i = 0; items && i < count; i++) {
-        const json_t *value = json_array_get(array, i);
-        if (key->type == KEY_FRAMES)
-            ((const report_frame_t **)items)[i] = decode_frame(decoder, key, value);
-        else if (key->type == KEY_STRINGS)
-            ((const char **)items)[i] = decode_text(decoder, key, value);
-        else if (!json_is_null(value))
-            ((uint32_t *)items)[i] = (uint32_t)decode_count(decoder, key, value, UINT32_MAX);
-    }
-    void *member = (char *)item + key->offset;
-    if (key->type == KEY_LWPS) {
-        *(report_lwps_t *)member = (report_lwps_t){items, count};
-    } else if (key->type == KEY_STRINGS) {
-        *(report_strings_t *)member = (report_strings_t){items, count};
-    } else {
-        store_pointer(member, items);
-        store_count(key, item, count);
-    }
-}
-
-static void decode_object(struct decoder *decoder, const struct key *key, const json_t *object,
-                          void *member)
-{
-    if (!json_is_object(object))
-        reject(decoder, key, "an object");
-    void *inner = report_alloc(decoder->process, 1, key->shape->size);
-    if (inner)
-        decode_members(decoder, key->shape, object, inner);
-    store_pointer(member, inner);
-}
-
-/* `item` is zeroed, which is how the model says "not known" for every other type. */
-static void decode_null(const struct key *key, void *item)
+/* `item` begins zeroed, which is how the model says "not known" for every other type. */
+static void store_unknown(const struct key *key, void *item)
 {
     if (key->type == KEY_COUNT || key->type == KEY_REFERENCE || key->type == KEY_TIME)
         store_number(key, item, REPORT_NONE);
@@ -230,114 +150,210 @@ static void decode_null(const struct key *key, void *item)
         *(double *)((char *)item + key->offset) = REPORT_NONE;
 }
 
-static void decode_value(struct decoder *decoder, const struct key *key, const json_t *value,
+static void store_scalar(struct decoder *decoder, const struct key *key, struct scalar value,
                          void *item)
 {
     void *member = (char *)item + key->offset;
-    int64_t highest = key->size == sizeof(int64_t) ? INT64_MAX : INT32_MAX;
-    if (!value || json_is_null(value))
-        return decode_null(key, item);
+    if (value.type == SCALAR_NULL)
+        return store_unknown(key, item);
+    if (key->companion && (key->type == KEY_BOUND || key->type == KEY_ADDRESS))
+        *(bool *)((char *)item + key->companion) = true;
     switch (key->type) {
     case KEY_STRING:
     case KEY_OWNER:
-        return store_pointer(member, decode_text(decoder, key, value));
+        return store_pointer(member, as_text(decoder, key, value));
     case KEY_BOOL:
-        if (!json_is_boolean(value))
+        if (value.type != SCALAR_BOOL)
             reject(decoder, key, "true or false");
-        return store_number(key, item, json_is_true(value));
+        return store_number(key, item, value.bits != 0);
     case KEY_COUNT:
     case KEY_REFERENCE:
-        return store_number(key, item, decode_count(decoder, key, value, highest));
+        return store_number(
+            key, item,
+            as_count(decoder, key, value, key->size == sizeof(int64_t) ? INT64_MAX : INT32_MAX));
     case KEY_NONZERO:
-        return store_number(key, item, decode_count(decoder, key, value, UINT32_MAX));
+        return store_number(key, item, as_count(decoder, key, value, UINT32_MAX));
     case KEY_STEP:
     case KEY_BOUND:
+        if (value.type != SCALAR_INTEGER)
+            reject(decoder, key, "a whole number");
+        return store_number(key, item, (int64_t)value.bits);
     case KEY_ADDRESS:
-        if (key->companion)
-            *(bool *)((char *)item + key->companion) = true;
-        return store_number(key, item, decode_bits(decoder, key, value));
+        return store_number(key, item, as_address(decoder, key, value));
     case KEY_TIME:
-        return store_number(key, item, decode_time(decoder, key, value));
+        return store_number(key, item, as_time(decoder, key, value));
     case KEY_MILLISECONDS:
-        if (!json_is_number(value))
+        if (value.type != SCALAR_INTEGER && value.type != SCALAR_REAL)
             reject(decoder, key, "a number");
-        *(double *)member = json_number_value(value);
+        *(double *)member = value.real;
         return;
     case KEY_CHOICE:
-        return store_number(key, item, decode_choice(decoder, key, value));
-    case KEY_ICVS:
-        return decode_icvs(decoder, key, value, member);
-    case KEY_OBJECT:
-        return decode_object(decoder, key, value, member);
-    case KEY_FRAME:
-    case KEY_BODY:
-        return store_pointer(member, decode_frame(decoder, key, value));
-    case KEY_LWPS:
-    case KEY_STRINGS:
-    case KEY_CPUS:
-    case KEY_FRAMES:
-        return decode_array(decoder, key, value, item);
-    case KEY_LIST: /* a real one is read from the stream */
-        return reject(decoder, key, "a list");
+        return store_number(key, item, as_choice(decoder, key, value));
     case KEY_ID:
-    case KEY_MPI_CALL:
+        decoder->id = as_count(decoder, key, value, INT32_MAX);
         return;
+    case KEY_MPI_CALL:
+        as_text(decoder, key, value);
+        return;
+    default:
+        return reject(decoder, key, is_array(key) ? "a list" : "an object");
     }
 }
 
-static void decode_members(struct decoder *decoder, const struct key_shape *shape,
-                           const json_t *object, void *item)
+/* The search begins at `*expected`, since keys nearly always come in the order of the table. */
+static const struct key *find_key(const struct key_shape *shape, const char *name,
+                                  const struct key **expected)
 {
-    for (const struct key *key = shape->keys; key->name; key++)
-        decode_value(decoder, key,
-                     key->type == KEY_BODY ? object : json_object_get(object, key->name), item);
+    const struct key *key = *expected;
+    if (!key->name || strcmp(key->name, name) != 0)
+        for (key = shape->keys; key->name && strcmp(key->name, name) != 0;)
+            key++;
+    if (!key->name || key->type == KEY_BODY)
+        return NULL;
+    *expected = key + 1;
+    return key;
 }
 
-static void note_id(struct decoder *decoder, struct ids *list, const json_t *object)
+static const report_frame_t *keep_frame(struct decoder *decoder, const report_frame_t *frame)
 {
-    const struct key *key = list->list->shape->keys;
-    struct numbers *ids = &list->ids;
-    int64_t id = (int64_t)ids->count;
-    if (key->type == KEY_ID)
-        id = decode_count(decoder, key, json_object_get(object, key->name), INT32_MAX);
-    if (ids->count > 0 && id <= ids->items[ids->count - 1])
-        reject(decoder, list->list, "in the order of their ids");
-    if (!numbers_append(ids, id))
+    return keep_once(decoder, &decoder->frames, frame, sizeof *frame, compare_frames);
+}
+
+/* `item` must be zeroed. */
+static void decode_object(struct decoder *decoder, const struct key_shape *shape, void *item)
+{
+    const struct key *body_key = NULL;
+    for (const struct key *key = shape->keys; key->name; key++) {
+        store_unknown(key, item);
+        body_key = key->type == KEY_BODY ? key : body_key;
+    }
+    report_frame_t body;
+    memset(&body, 0, sizeof body);
+    const struct key *expected = shape->keys;
+    const struct key *expected_of_body = body_key ? body_key->shape->keys : NULL;
+
+    struct stream *stream = decoder->stream;
+    for (struct stream_level level = stream_enter(stream, '{'); stream_next(stream, &level);) {
+        const struct key *key = find_key(shape, level.key, &expected);
+        if (key)
+            decode_value(decoder, key, item);
+        else if (body_key && (key = find_key(body_key->shape, level.key, &expected_of_body)))
+            decode_value(decoder, key, &body);
+        else
+            stream_skip(stream);
+    }
+    if (body_key && (body.pc || body.owner || body.function || body.file))
+        store_pointer((char *)item + body_key->offset, keep_frame(decoder, &body));
+}
+
+static const report_frame_t *decode_frame(struct decoder *decoder)
+{
+    report_frame_t frame;
+    decode_object(decoder, &keys_frame, memset(&frame, 0, sizeof frame));
+    return keep_frame(decoder, &frame);
+}
+
+static void decode_icv(struct decoder *decoder, const struct key *key, const char *name,
+                       report_icv_t *icv)
+{
+    struct scalar value = stream_scalar(decoder->stream);
+    icv->name = keep_text(decoder, name);
+    icv->is_number = value.type == SCALAR_INTEGER;
+    icv->number = (int64_t)value.bits;
+    if (!icv->is_number && value.type != SCALAR_NULL)
+        icv->text = as_text(decoder, key, value);
+}
+
+static void decode_list_item(struct decoder *decoder, const struct key *key, void *item)
+{
+    struct numbers *ids = &decoder->lists[decoder->list_count - 1].ids;
+    decoder->id = (int64_t)ids->count + 1;
+    decode_object(decoder, key->shape, item);
+    if (ids->count > 0 && decoder->id <= ids->items[ids->count - 1])
+        reject(decoder, key, "in the order of their ids");
+    if (!numbers_append(ids, decoder->id))
         stream_fail_for_memory(decoder->stream);
 }
 
-static void decode_list(struct decoder *decoder, const struct key *key)
+static void decode_element(struct decoder *decoder, const struct key *key,
+                           const struct stream_level *level, void *element)
+{
+    if (key->type == KEY_ICVS)
+        return decode_icv(decoder, key, level->key, element);
+    if (key->type == KEY_LIST || key->type == KEY_FRAMES) {
+        if (stream_peek(decoder->stream) != '{' && stream_peek(decoder->stream) != EOF)
+            return reject(decoder, key, "a list of objects");
+        if (key->type == KEY_LIST)
+            return decode_list_item(decoder, key, element);
+        return store_pointer(element, decode_frame(decoder));
+    }
+    struct scalar value = stream_scalar(decoder->stream);
+    if (key->type == KEY_STRINGS)
+        store_pointer(element, as_text(decoder, key, value));
+    else if (value.type != SCALAR_NULL)
+        *(uint32_t *)element = (uint32_t)as_count(decoder, key, value, UINT32_MAX);
+}
+
+static size_t element_size(const struct key *key)
+{
+    if (key->type == KEY_LIST)
+        return key->shape->size;
+    if (key->type == KEY_ICVS)
+        return sizeof(report_icv_t);
+    return key->type == KEY_LWPS || key->type == KEY_CPUS ? sizeof(uint32_t) : sizeof(void *);
+}
+
+/* An array, or the object that holds ICVs. */
+static void decode_elements(struct decoder *decoder, const struct key *key, void *item)
 {
     struct stream *stream = decoder->stream;
+    size_t size = element_size(key);
+    VECTOR(char) elements = {0};
+    struct stream_level level = stream_enter(stream, key->type == KEY_ICVS ? '{' : '[');
+    while (stream_next(stream, &level)) {
+        void *element = vector_add(&elements.items, &elements.count, &elements.capacity, size);
+        if (element)
+            decode_element(decoder, key, &level, element);
+        else
+            stream_fail_for_memory(stream);
+    }
+    void *kept = elements.count ? report_alloc(decoder->process, elements.count, size) : NULL;
+    if (kept) {
+        store_pointer((char *)item + key->offset,
+                      memcpy(kept, elements.items, elements.count * size));
+        *(size_t *)((char *)item + key->companion) = elements.count;
+    }
+    free(elements.items);
+}
+
+static void decode_list(struct decoder *decoder, const struct key *key, void *item)
+{
     for (size_t i = 0; i < decoder->list_count; i++)
         if (decoder->lists[i].list == key)
             return reject(decoder, key, "there only once");
-    struct ids *list = &decoder->lists[decoder->list_count++];
-    list->list = key;
+    decoder->lists[decoder->list_count++].list = key;
+    decode_elements(decoder, key, item);
+}
 
-    size_t size = key->shape->size;
-    char *items = NULL;
-    size_t count = 0;
-    size_t capacity = 0;
-    for (struct stream_level level = stream_enter(stream, '['); stream_next(stream, &level);) {
-        json_t *object = stream_value(stream);
-        void *item = NULL;
-        if (!json_is_object(object)) {
-            reject(decoder, key, "a list of objects");
-        } else if ((item = vector_add(&items, &count, &capacity, size))) {
-            decode_members(decoder, key->shape, object, item);
-            note_id(decoder, list, object);
-        } else {
-            stream_fail_for_memory(stream);
-        }
-
-        json_decref(object);
+static void decode_value(struct decoder *decoder, const struct key *key, void *item)
+{
+    void *member = (char *)item + key->offset;
+    int first = stream_peek(decoder->stream);
+    if (first == '[' && key->type == KEY_LIST) {
+        decode_list(decoder, key, item);
+    } else if (first == '[' ? is_array(key) : first == '{' && key->type == KEY_ICVS) {
+        decode_elements(decoder, key, item);
+    } else if (first == '{' && key->type == KEY_FRAME) {
+        store_pointer(member, decode_frame(decoder));
+    } else if (first == '{' && key->type == KEY_OBJECT) {
+        void *inner = report_alloc(decoder->process, 1, key->shape->size);
+        if (!inner)
+            return stream_fail_for_memory(decoder->stream);
+        decode_object(decoder, key->shape, inner);
+        store_pointer(member, inner);
+    } else {
+        store_scalar(decoder, key, stream_scalar(decoder->stream), item);
     }
-    void *kept = count ? report_alloc(decoder->process, count, size) : NULL;
-    if (kept)
-        store_pointer((char *)decoder->process + key->offset, memcpy(kept, items, count * size));
-    store_count(key, decoder->process, kept ? count : 0);
-    free(items);
 }
 
 static report_index_t index_of(const struct decoder *decoder, const struct key_shape *shape,
@@ -374,9 +390,11 @@ static int compare_threads(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void check_order(struct decoder *decoder)
+static void check_process(struct decoder *decoder)
 {
     report_process_t *process = decoder->process;
+    if (process->pid < 0 && process->thread_count == 0)
+        stream_reject(decoder->stream, "a process has no \"pid\"");
     if (process->thread_count > 1)
         qsort(process->threads, process->thread_count, sizeof *process->threads, compare_threads);
     for (size_t i = 0; i < process->region_count; i++)
@@ -392,30 +410,6 @@ static void check_order(struct decoder *decoder)
     }
 }
 
-static void decode_process_members(struct decoder *decoder)
-{
-    struct stream *stream = decoder->stream;
-    bool has_pid = false;
-    bool has_verdict = false;
-    for (struct stream_level level = stream_enter(stream, '{'); stream_next(stream, &level);) {
-        const struct key *key = keys_process.keys;
-        while (key->name && strcmp(key->name, level.key) != 0)
-            key++;
-        has_pid |= strcmp(level.key, "pid") == 0;
-        has_verdict |= strcmp(level.key, "verdict") == 0;
-        if (key->type == KEY_LIST && stream_peek(stream) == '[') {
-            decode_list(decoder, key);
-            continue;
-        }
-        json_t *value = stream_value(stream);
-        if (key->name)
-            decode_value(decoder, key, value, decoder->process);
-        json_decref(value);
-    }
-    if (!has_pid || !has_verdict)
-        stream_reject(stream, "a process has no \"%s\"", has_pid ? "verdict" : "pid");
-}
-
 static void keep_item(void *item)
 {
     (void)item;
@@ -425,13 +419,13 @@ report_process_t *decode_process(struct stream *stream)
 {
     struct decoder decoder = {.stream = stream, .process = report_process_new()};
     if (decoder.process)
-        decode_process_members(&decoder);
+        decode_object(&decoder, &keys_process, decoder.process);
     if (!decoder.process || report_out_of_memory(decoder.process))
         stream_fail_for_memory(stream);
     for (size_t i = 0; i < decoder.list_count && !stream_failed(stream); i++)
         link_list(&decoder, &decoder.lists[i]);
     if (decoder.process && !stream_failed(stream))
-        check_order(&decoder);
+        check_process(&decoder);
 
     for (size_t i = 0; i < decoder.list_count; i++)
         free(decoder.lists[i].ids.items);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "read.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "decode.h"
@@ -19,17 +21,15 @@ static void fail_as_foreign(struct stream *stream, const char *reason)
 
 static void read_format(struct stream *stream)
 {
-    json_t *format = stream_value(stream);
-    json_int_t number = json_integer_value(format);
-    if (number > KEYS_FORMAT)
-        stream_fail(
-            stream,
-            "has report format %" JSON_INTEGER_FORMAT ", which is newer than this "
-            "ompstack's format %d; merge it with the ompstack that wrote it, or a later one",
-            number, KEYS_FORMAT);
-    else if (number < 1)
+    struct scalar format = stream_scalar(stream);
+    if (format.type != SCALAR_INTEGER || format.negative || format.bits == 0)
         fail_as_foreign(stream, "its \"format\" is not a positive whole number");
-    json_decref(format);
+    else if (format.bits > KEYS_FORMAT)
+        stream_fail(stream,
+                    "has report format %" PRIu64
+                    ", which is newer than this ompstack's format %d; merge it with the ompstack "
+                    "that wrote it, or a later one",
+                    format.bits, KEYS_FORMAT);
 }
 
 static void read_processes(const struct reading *reading)
@@ -45,10 +45,9 @@ static void read_processes(const struct reading *reading)
 
 /* A tool that rewrote the report may have put "format" last, and nothing can be believed without
    it: the processes are then set aside, and read afterwards. */
-static void read_set_aside(const struct reading *reading, const json_t *processes)
+static void read_set_aside(const struct reading *reading, char *text, size_t newlines)
 {
-    char *text = json_dumps(processes, JSON_COMPACT | JSON_ENCODE_ANY);
-    struct stream inner = {.file = text ? fmemopen(text, strlen(text), "r") : NULL};
+    struct stream inner = {.file = fmemopen(text, strlen(text), "r"), .newlines = newlines};
     if (inner.file) {
         read_processes(&(struct reading){&inner, reading->visit, reading->data});
         fclose(inner.file);
@@ -58,7 +57,15 @@ static void read_set_aside(const struct reading *reading, const json_t *processe
     if (stream_failed(&inner))
         stream_fail(reading->stream, "%s", inner.error);
     stream_release(&inner);
-    free(text);
+}
+
+static char *copy_value(struct stream *stream)
+{
+    const char *text = stream_skip(stream);
+    char *copy = text ? strdup(text) : NULL;
+    if (!copy)
+        stream_fail_for_memory(stream);
+    return copy;
 }
 
 static void read_report(const struct reading *reading)
@@ -66,26 +73,28 @@ static void read_report(const struct reading *reading)
     struct stream *stream = reading->stream;
     bool has_format = false;
     bool has_processes = false;
-    json_t *set_aside = NULL;
+    char *set_aside = NULL;
+    size_t newlines = 0;
     for (struct stream_level report = stream_enter(stream, '{'); stream_next(stream, &report);) {
         if (strcmp(report.key, "format") == 0) {
             read_format(stream);
             has_format = true;
         } else if (strcmp(report.key, "processes") == 0 && !has_processes) {
+            newlines = stream->newlines;
             if (has_format)
                 read_processes(reading);
             else
-                set_aside = stream_value(stream);
+                set_aside = copy_value(stream);
             has_processes = true;
         } else {
-            json_decref(stream_value(stream));
+            stream_skip(stream);
         }
     }
     if (!has_format || !has_processes)
         fail_as_foreign(stream, has_format ? "it has no \"processes\"" : "it has no \"format\"");
     if (set_aside && !stream_failed(stream))
-        read_set_aside(reading, set_aside);
-    json_decref(set_aside);
+        read_set_aside(reading, set_aside, newlines);
+    free(set_aside);
 }
 
 /* What a file that does not begin as a JSON object most likely is. */

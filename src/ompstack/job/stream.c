@@ -3,15 +3,14 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <jansson.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The largest real piece is one thread with all its frames. */
-#define MAX_PIECE_BYTES ((size_t)64 << 20)
+/* Only what is passed over is ever held whole. */
+#define MAX_PIECE_BYTES ((size_t)1 << 30)
 #define FIRST_CAPACITY 4096
-/* In one piece: the bounds of a thread's loop. */
-#define MAX_HUGE_INTEGERS 3
 
 void stream_release(struct stream *stream)
 {
@@ -54,7 +53,7 @@ static void fail_at_end(struct stream *stream)
                 stream->newlines + 1);
 }
 
-static int take(struct stream *stream)
+static inline int take(struct stream *stream)
 {
     int c = getc_unlocked(stream->file);
     if (c == EOF && ferror(stream->file))
@@ -115,12 +114,11 @@ bool stream_next(struct stream *stream, struct stream_level *level)
         expect(stream, ',');
     level->started = true;
     if (level->closer == '}') {
-        json_t *key = stream_value(stream);
-        if (json_is_string(key))
-            snprintf(level->key, sizeof level->key, "%s", json_string_value(key));
+        struct scalar key = stream_scalar(stream);
+        if (key.type == SCALAR_STRING)
+            *(char *)mempcpy(level->key, key.text, strnlen(key.text, sizeof level->key - 1)) = '\0';
         else
             stream_reject(stream, "a key expected");
-        json_decref(key);
         expect(stream, ':');
     }
     return !stream_failed(stream);
@@ -157,7 +155,7 @@ static size_t copy_piece(struct stream *stream, size_t *newlines)
             ungetc(c, stream->file);
             return length;
         }
-        if (length == stream->capacity && !grow(stream))
+        if (length + 1 >= stream->capacity && !grow(stream))
             return 0;
         stream->piece[length++] = (char)c;
         *newlines += c == '\n';
@@ -179,46 +177,95 @@ static size_t copy_piece(struct stream *stream, size_t *newlines)
     return 0;
 }
 
-/* Puts quotes round the number that ends at `end`, which Jansson found too great. */
-static bool quote_integer(struct stream *stream, size_t end, size_t *length)
+/* Leaves the value's text in the piece, without the space round it, and gives its length. */
+static size_t read_piece(struct stream *stream, size_t *newlines)
 {
-    size_t start = end;
-    while (start > 0 && isdigit((unsigned char)stream->piece[start - 1]))
-        start--;
-    if (start == end || (*length + 2 > stream->capacity && !grow(stream)))
-        return false;
-    char *piece = stream->piece;
-    memmove(piece + end + 2, piece + end, *length - end);
-    memmove(piece + start + 1, piece + start, end - start);
-    piece[start] = piece[end + 1] = '"';
-    *length += 2;
-    return true;
+    size_t length = stream_failed(stream) ? 0 : copy_piece(stream, newlines);
+    while (length > 0 && is_space(stream->piece[length - 1]))
+        length--;
+    if (length > 0)
+        stream->piece[length] = '\0';
+    else
+        stream_reject(stream, "a value expected");
+    return length;
 }
 
-static json_t *parse_piece(struct stream *stream, size_t length, json_error_t *error)
+static json_t *parse_piece(struct stream *stream, size_t length, size_t flags)
 {
-    for (int quoted = 0;; quoted++) {
-        json_t *value = json_loadb(length ? stream->piece : "", length, JSON_DECODE_ANY, error);
-        if (value || json_error_code(error) != json_error_numeric_overflow
-            || quoted == MAX_HUGE_INTEGERS
-            || !quote_integer(stream, (size_t)error->position, &length))
-            return value;
-    }
-}
-
-json_t *stream_value(struct stream *stream)
-{
-    size_t newlines = 0;
-    size_t length = stream_failed(stream) ? 0 : copy_piece(stream, &newlines);
-    if (stream_failed(stream))
-        return NULL;
     json_error_t error;
-    json_t *value = parse_piece(stream, length, &error);
-    if (value) {
-        stream->newlines += newlines;
-    } else {
+    json_t *value = json_loadb(stream->piece, length, JSON_DECODE_ANY | flags, &error);
+    if (!value) {
         stream->newlines += error.line > 0 ? (size_t)error.line - 1 : 0;
         stream_reject(stream, "%s", error.text);
     }
     return value;
+}
+
+static struct scalar plain_scalar(char *text, size_t length)
+{
+    if (text[0] == '"') {
+        size_t end = 1;
+        while (text[end] >= ' ' && text[end] <= '~' && text[end] != '"' && text[end] != '\\')
+            end++;
+        if (text[end] != '"' || end + 1 != length)
+            return (struct scalar){0};
+        text[end] = '\0';
+        return (struct scalar){.type = SCALAR_STRING, .text = text + 1};
+    }
+    if (isdigit((unsigned char)text[0]) && (text[0] != '0' || length == 1)) {
+        char *end = NULL;
+        errno = 0;
+        uint64_t bits = strtoull(text, &end, 10);
+        if (errno || end != text + length)
+            return (struct scalar){0};
+        return (struct scalar){.type = SCALAR_INTEGER, .bits = bits, .real = (double)bits};
+    }
+    if (strlen(text) != length)
+        return (struct scalar){0};
+    if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
+        return (struct scalar){.type = SCALAR_BOOL, .bits = text[0] == 't'};
+    return (struct scalar){.type = strcmp(text, "null") == 0 ? SCALAR_NULL : SCALAR_NONE};
+}
+
+static struct scalar parsed_scalar(struct stream *stream, size_t length)
+{
+    json_t *value = parse_piece(stream, length, 0);
+    struct scalar scalar = {.negative = json_number_value(value) < 0,
+                            .bits = (uint64_t)json_integer_value(value),
+                            .real = json_number_value(value)};
+    if (json_is_number(value))
+        scalar.type = json_is_integer(value) ? SCALAR_INTEGER : SCALAR_REAL;
+    if (json_is_string(value)) {
+        /* No string is longer than its spelling. */
+        scalar.text =
+            memcpy(stream->piece, json_string_value(value), json_string_length(value) + 1);
+        scalar.type = SCALAR_STRING;
+    }
+    json_decref(value);
+    return scalar;
+}
+
+struct scalar stream_scalar(struct stream *stream)
+{
+    int first = stream_peek(stream);
+    size_t newlines = 0;
+    size_t length = first == '{' || first == '[' ? 0 : read_piece(stream, &newlines);
+    if (length == 0)
+        return (struct scalar){0};
+    struct scalar scalar = plain_scalar(stream->piece, length);
+    if (scalar.type == SCALAR_NONE)
+        scalar = parsed_scalar(stream, length);
+    stream->newlines += newlines;
+    return scalar;
+}
+
+const char *stream_skip(struct stream *stream)
+{
+    stream_peek(stream);
+    size_t newlines = 0;
+    size_t length = read_piece(stream, &newlines);
+    if (length > 0)
+        json_decref(parse_piece(stream, length, JSON_DECODE_INT_AS_REAL));
+    stream->newlines += newlines;
+    return stream_failed(stream) ? NULL : stream->piece;
 }

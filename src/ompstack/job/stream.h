@@ -1,11 +1,12 @@
-/* JSON read a piece at a time.  The caller steps through the outer objects and arrays, and has
-   Jansson parse each piece within, so that memory follows the largest piece and not the file.
-   SPDX-License-Identifier: MIT */
+/* JSON read a piece at a time, so that memory does not follow the size of the file.  The caller
+   steps through objects and arrays.  Plain words, digits and ASCII, which is nearly all of a
+   report, are taken as they stand, since building trees is several times slower; Jansson parses the
+   rest. SPDX-License-Identifier: MIT */
 #ifndef OMPSTACK_JOB_STREAM_H
 #define OMPSTACK_JOB_STREAM_H
 
-#include <jansson.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 #define STREAM_KEY_SIZE 64
@@ -27,6 +28,14 @@ struct stream_level {
     char key[STREAM_KEY_SIZE]; /* of the current member; a longer one is cut */
 };
 
+struct scalar {
+    enum { SCALAR_NONE, SCALAR_NULL, SCALAR_BOOL, SCALAR_INTEGER, SCALAR_REAL, SCALAR_STRING } type;
+    bool negative;
+    uint64_t bits;    /* of a bool, or of an integer, whether that is an int64_t or a uint64_t */
+    double real;      /* an integer's value too */
+    const char *text; /* lasts until the stream is next read */
+};
+
 void stream_release(struct stream *stream);
 
 /* The next character that is not white space, left unread; EOF at the end or after a failure. */
@@ -41,9 +50,11 @@ struct stream_level stream_enter(struct stream *stream, char opener);
 /* Moves to the level's next value, which the caller must then read.  False after the last. */
 bool stream_next(struct stream *stream, struct stream_level *level);
 
-/* One whole value, which the caller releases; NULL on failure.  An integer too great for an int64_t
-   comes as a string of digits. */
-json_t *stream_value(struct stream *stream);
+/* SCALAR_NONE on failure, and for an object or array, which is left unread. */
+struct scalar stream_scalar(struct stream *stream);
+
+/* Passes over a value of any kind, and gives its text as stream_scalar would; NULL on failure. */
+const char *stream_skip(struct stream *stream);
 
 void stream_fail(struct stream *stream, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
