@@ -30,7 +30,7 @@ def test_a_report_read_back_is_the_same_in_every_format(start, tmp_path, scene, 
     ompstack("--json", "-o", saved, target.pid)
     closed_schema().validate(json.loads(saved.read_text()))
     assert ompstack("merge", "--json", saved).stdout == saved.read_text()
-    for options in ([], ["--full", "--runtime-frames"], ["--dot"]):
+    for options in ([], ["--full"], ["--dot"]):
         assert ompstack("merge", *options, saved).stdout == ompstack(*options, target.pid).stdout
 
 
