@@ -49,7 +49,8 @@ def main():
     parser.add_argument("--ranks", type=int, default=10000)
     most = parser.parse_args().ranks
     usual, odd = real_report("idle"), real_report("mismatch")
-    print(f"{'ranks':>7}{'states':>8}{'input':>9}  {'output':<22}{'time':>8}{'CPU':>9}{'memory':>10}")
+    print(f"{'ranks':>7}{'states':>8}{'input':>9}  {'output':<22}"
+          f"{'time':>8}{'CPU':>9}{'memory':>10}")
     for ranks, states, formats in ((most // 10, 2, ["text"]), (most, 2, ["text", "dot", "json"]),
                                    (most, most // 10, ["text"])):
         with tempfile.TemporaryDirectory() as directory:

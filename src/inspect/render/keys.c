@@ -81,6 +81,7 @@ const struct key_shape keys_frame = SHAPE(
     SAME(module, STRING),
     SAME(runtime, BOOL),
     SAME(inlined, BOOL),
+    SAME(tail_call, BOOL),
     SAME(owner, STRING),
     SAME(construct, STRING));
 

@@ -34,7 +34,9 @@ static void add_row(struct drawing *drawing, size_t index)
     phrase_function(page, frame);
     page_tab(page, drawing->indent + NAME_COLUMNS);
     phrase_location(page, row);
-    if (frame->inlined && index + 1 < drawing->stack->count)
+    if (frame->tail_call)
+        page_add(page, "  (tail call)");
+    else if (frame->inlined && index + 1 < drawing->stack->count)
         page_add(page, "  (inlined)");
     if (row->thread != drawing->thread) {
         page_add(page, "  (");

@@ -417,14 +417,18 @@ static void keep_item(void *item)
 
 report_process_t *decode_process(struct stream *stream)
 {
-    struct decoder decoder = {.stream = stream, .process = report_process_new()};
-    if (decoder.process)
-        decode_object(&decoder, &keys_process, decoder.process);
-    if (!decoder.process || report_out_of_memory(decoder.process))
+    report_process_t *process = report_process_new();
+    if (!process) {
+        stream_fail_for_memory(stream);
+        return NULL;
+    }
+    struct decoder decoder = {.stream = stream, .process = process};
+    decode_object(&decoder, &keys_process, process);
+    if (report_out_of_memory(process))
         stream_fail_for_memory(stream);
     for (size_t i = 0; i < decoder.list_count && !stream_failed(stream); i++)
         link_list(&decoder, &decoder.lists[i]);
-    if (decoder.process && !stream_failed(stream))
+    if (!stream_failed(stream))
         check_process(&decoder);
 
     for (size_t i = 0; i < decoder.list_count; i++)
@@ -432,7 +436,7 @@ report_process_t *decode_process(struct stream *stream)
     tdestroy(decoder.texts, keep_item);
     tdestroy(decoder.frames, keep_item);
     if (!stream_failed(stream))
-        return decoder.process;
-    report_process_free(decoder.process);
+        return process;
+    report_process_free(process);
     return NULL;
 }

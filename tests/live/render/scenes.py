@@ -50,3 +50,12 @@ def as_report(*processes):
 def draw(*processes, options=(), status=0):
     """What `ompstack merge` makes of these processes."""
     return ompstack("merge", *options, "-", input=as_report(*processes), status=status).stdout
+
+
+def holds(new, old):
+    """Whether `new` is `old` with, at most, more keys."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old

@@ -110,7 +110,8 @@ def mpirun(*command):
     if "Open MPI" not in run("mpirun", "--version").stdout:
         raise Unavailable("mpirun is not Open MPI's")
     settings = {"btl": "self,vader", "pml": "ob1", "oob_tcp_if_include": "lo",
-                "mpi_yield_when_idle": 1, "btl_vader_backing_directory": ".", "orte_tmpdir_base": "."}
+                "btl_vader_backing_directory": ".", "orte_tmpdir_base": ".",
+                "mpi_yield_when_idle": 1, "odls_base_sigkill_timeout": 3}
     env = {f"OMPI_MCA_{name}": value for name, value in settings.items()}
     env.update(OMPI_ALLOW_RUN_AS_ROOT=1, OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
     return Target("mpirun", "--oversubscribe", "--bind-to", "none", "-np", 4, *command, program,
@@ -144,9 +145,5 @@ def test_the_stuck_rank_through_run_and_merge():
         assert job.wait() == 124
         reports = sorted(job.directory.glob("report.*.json"))
         assert [path.name for path in reports] == [f"report.{rank}.json" for rank in range(4)]
-        assert is_settled(processes_of(reports))
+        assert is_settled(json.loads(ompstack("merge", "--json", *reports).stdout)["processes"])
         assert_singles_out_rank_2(ompstack("merge", *reports).stdout)
-
-
-def processes_of(reports):
-    return json.loads(ompstack("merge", "--json", *reports).stdout)["processes"]

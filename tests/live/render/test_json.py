@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 
 from harness import ompstack, products, report
-from scenes import STORED, draw, play, squeezed, stored
+from scenes import STORED, draw, holds, play, squeezed, stored
 
 SCENES = [("idle", 3), ("mismatch", 3), ("nested", 2), ("serialized", 3), ("loop", 2),
           ("huge-loop", 2), ("tasks", 3), ("lock", 3), ("names", 2)]
@@ -37,15 +37,6 @@ def test_a_report_read_back_is_the_same_in_every_format(start, tmp_path, scene, 
 def test_an_unsigned_bound_is_a_number_of_64_bits(start):
     thread = report(play(start, "huge-loop", 2, agent=True).pid)["threads"][0]
     assert (thread["loop"]["next"], thread["loop"]["end"]) == (2**64 - 149, 2**64 - 101)
-
-
-def holds(new, old):
-    """Whether `new` is `old` with, at most, more keys."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return new == old
 
 
 def test_a_stored_report_of_format_1_still_opens():
@@ -92,5 +83,6 @@ def test_items_that_a_script_has_dropped_are_not_mistaken_for_others():
     (merged,) = json.loads(draw(process, options=["--json"]))["processes"]
     states = {task["id"]: task["state"] for task in merged["tasks"]}
     (dependence,) = merged["dependences"]
-    assert (states[dependence["task"]], states[dependence["predecessor"]]) == ("blocked", "detached")
+    assert states[dependence["task"]] == "blocked"
+    assert states[dependence["predecessor"]] == "detached"
     assert {thread["task"] for thread in merged["threads"]} == {None}

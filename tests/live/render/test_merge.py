@@ -8,7 +8,7 @@ import re
 import pytest
 
 from harness import ompstack
-from scenes import STORED, as_report, draw, squeezed, stored
+from scenes import STORED, as_report, draw, holds, squeezed, stored
 
 GOOD = as_report(stored("ranks", rank=0))
 
@@ -22,7 +22,8 @@ def moved(program, rank, **changes):
 
 
 def table(text):
-    return [squeezed(line) for line in re.findall(r"^  (?:rank|pid).*", text.split("\n\n")[0], re.M)]
+    rows = re.findall(r"^  (?:rank|pid).*", text.split("\n\n")[0], re.MULTILINE)
+    return [squeezed(row) for row in rows]
 
 
 def test_like_ranks_are_folded_and_the_odd_one_comes_first():
@@ -79,7 +80,7 @@ def test_ranks_without_a_report_are_named():
 
 def test_json_keeps_every_process_and_the_status_follows_them():
     processes = [moved("ranks", 1), moved("lock_order", 0, complete=False)]
-    assert json.loads(draw(*processes, options=["--json"], status=1))["processes"] == processes
+    assert holds(json.loads(draw(*processes, options=["--json"], status=1))["processes"], processes)
     assert "This report is partial" in draw(*processes, options=["--fail-on", "deadlock"], status=3)
 
 
@@ -128,7 +129,8 @@ def test_a_bad_file_is_named_and_does_not_spoil_the_rest(tmp_path, content, comp
     alone = ompstack("merge", bad, status=2)
     assert alone.stdout == "" and f"ompstack: {bad} " in alone.stderr and complaint in alone.stderr
     together = ompstack("merge", "--json", bad, good, status=1)
-    assert together.stderr == alone.stderr and json.loads(together.stdout) == json.loads(GOOD)
+    assert together.stderr == alone.stderr
+    assert holds(json.loads(together.stdout), json.loads(GOOD))
 
 
 def test_what_cannot_be_opened_is_named(tmp_path):

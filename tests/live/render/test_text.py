@@ -133,6 +133,12 @@ def test_members_lost_in_a_fork_are_listed(start):
     assert "threads 1-3 missing: only in the parent process" in squeezed(text_of(target))
 
 
+def test_a_function_that_left_by_a_tail_call_is_marked(start):
+    target = start(compile_program("cases/healthy_slow_thread.c"))
+    target.wait_until_asleep()
+    assert re.search(r"slow_item +\S+  \(tail call\)", text_of(target))
+
+
 def test_a_fortran_stack_ends_at_the_main_program(start):
     target = start(compile_program("cases/critical_reentered.f90", "-O0"))
     target.wait_until_asleep()

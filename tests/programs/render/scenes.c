@@ -91,8 +91,10 @@ static APART void depths(int size)
 
 static APART void serialized(int depth)
 {
-    if (depth == 0)
+    if (depth == 0) {
         rest(1);
+        return;
+    }
 #pragma omp parallel num_threads(1)
     serialized(depth - 1);
     sink++;
