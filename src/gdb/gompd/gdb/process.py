@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import gdb
 
+from ..callbacks import found
 from ..errors import Incompatible, Unavailable
 from ..handles import AddressSpace
 from ..library import Library
@@ -16,6 +17,7 @@ from .target import InferiorTarget
 from .text import warn
 
 LIBGOMP_MARKER = "GOMP_PLUGIN_fatal"
+STATIC_MARKER = "gomp_global_icv"
 LLVM_MARKER = "__kmpc_fork_call"
 AGENT_MARKER = "gompd_bp_thread_begin"
 
@@ -47,40 +49,41 @@ class Process:
 
     def _open_all(self, library: Library) -> list[Runtime]:
         runtimes, refusals = [], []
-        for module in self.modules_defining(LIBGOMP_MARKER) or self._linked_statically():
+        for module in self.modules_defining(LIBGOMP_MARKER):
             try:
-                self.check_file(module)
+                self._check_files(module)
                 runtimes.append(Runtime(library.open(self.target, module.path), module))
             except Incompatible as refusal:
                 refusals.append(f"{module.path}: {refusal}")
-        if not runtimes:
+        if refusals and not runtimes:
             raise Incompatible("  ".join(refusals))
+        runtimes = runtimes or [self._open_unmarked(library)]
         for sentence in refusals + [runtime.space.info().warning for runtime in runtimes]:
             if sentence:
                 warn(sentence)
         return runtimes
 
-    def check_file(self, libgomp: Module) -> None:
+    def _check_files(self, libgomp: Module) -> None:
         libc = [module for module in self.target.modules.all
                 if re.match(r"lib(c|pthread)[.-]", module.name)]
         for module in (libgomp, *libc):
             if not module.matches_memory():
-                raise Incompatible(f"{module.path} is not the file that the process loaded.  Show "
-                                   'GDB the right one with "set sysroot".')
+                raise Incompatible(f"GDB's copy of {module.name} is not the one that the process "
+                                   'loaded.  Show it the right one with "set sysroot".')
 
-    def _linked_statically(self) -> list[Module]:
-        """A static link may have dropped the marker.  Raises if there is no libgomp at all."""
-        modules = self.modules_defining("gomp_global_icv")
-        if modules:
-            return modules
+    def _open_unmarked(self, library: Library) -> Runtime:
+        """A static link may have dropped the marker.  Otherwise this says what is missing."""
         unread = re.search(r"\sNo\s+(.*libgomp.*)", output_of("info sharedlibrary"))
         if unread:
             raise Unavailable(f'GDB has not read {unread[1]}.  Show it the file with "set sysroot" '
                               'or "set solib-search-path", or load it with "sharedlibrary".')
-        if self.modules_defining(LLVM_MARKER):
-            raise Incompatible("The program uses LLVM's or Intel's OpenMP runtime, and gompd reads "
-                               "only GCC's libgomp.")
-        raise Unavailable("The program has not loaded libgomp: it does not use OpenMP, or not yet.")
+        modules = self.target.modules
+        dynamic = any(module.name.startswith("ld") for module in modules.all[1:])
+        if dynamic and not self.modules_defining(LLVM_MARKER) and not modules.lookup(STATIC_MARKER):
+            raise Unavailable("The program has not loaded libgomp: it does not use OpenMP, or not "
+                              "yet.")
+        space = library.open(self.target)
+        return Runtime(space, found(modules.at(space.info().address)))
 
 
 _processes: dict[int, Process] = {}
