@@ -79,10 +79,12 @@ TOOL_CALLBACKS = [
     ("get_type_size", returning_rc(_CONTEXT, c_uint64, c_char_p, _UNSIGNED)),
     ("get_member", returning_rc(_CONTEXT, c_uint64, c_char_p, c_char_p, _UNSIGNED, _UNSIGNED)),
 ]
+FRAME_REGISTER_CALLBACK = ("get_frame_register",
+                           returning_rc(_CONTEXT, c_uint64, c_uint64, c_int64, _UNSIGNED))
 
 
 class gompd_tool_callbacks_t(Structure):
-    _fields_ = [("size", c_uint64), *TOOL_CALLBACKS]
+    _fields_ = [("size", c_uint64), *TOOL_CALLBACKS, FRAME_REGISTER_CALLBACK]
 
 
 VISITOR = CFUNCTYPE(c_int, c_void_p, c_void_p)

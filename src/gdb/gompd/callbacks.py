@@ -84,11 +84,15 @@ def _symbol_addr_lookup(context: int, _thread: int, name: bytes, out: Any,
     out[0] = abi.ompd_address_t(0, address)
 
 
-def read_into(context: int, address: int, size: int, buffer: int) -> None:
-    data = _target(context).read_memory(address, size)
+def _read(target: Target, address: int, size: int) -> bytes:
+    data = target.read_memory(address, size)
     if len(data) != size:
         raise ValueError(f"read_memory gave {len(data)} bytes instead of {size}")
-    ctypes.memmove(buffer, data, size)
+    return data
+
+
+def read_into(context: int, address: int, size: int, buffer: int) -> None:
+    ctypes.memmove(buffer, _read(_target(context), address, size), size)
 
 
 def _read_memory(context: int, _thread: int, where: Any, size: int, buffer: int) -> None:
@@ -99,16 +103,20 @@ def _write_memory(context: int, _thread: int, where: Any, size: int, buffer: int
     _target(context).write_memory(where[0].address, ctypes.string_at(buffer, size))
 
 
+def read_string(target: Target, address: int, limit: int) -> bytes:
+    """With its terminating zero, unless that is beyond `limit` bytes."""
+    data = b""
+    while len(data) < limit and 0 not in data:
+        at = address + len(data)
+        data += _read(target, at, min(limit - len(data), STRING_PIECE - at % STRING_PIECE))
+    return b"".join(data.partition(b"\0")[:2])
+
+
 def _read_string(context: int, _thread: int, where: Any, size: int, buffer: int) -> None:
-    done = 0
-    while done < size:
-        address = where[0].address + done
-        count = min(size - done, STRING_PIECE - address % STRING_PIECE)
-        read_into(context, address, count, buffer + done)
-        if 0 in ctypes.string_at(buffer + done, count):
-            return
-        done += count
-    raise Incomplete()
+    data = read_string(_target(context), where[0].address, size)
+    ctypes.memmove(buffer, data, len(data))
+    if not data.endswith(b"\0"):
+        raise Incomplete()
 
 
 def _convert(context: int, source: int, unit: int, count: int, out: int) -> None:
@@ -140,6 +148,10 @@ def _get_frame(context: int, lwp: int, index: int, out: Any) -> None:
     frame, struct = found(_target(context).frame(lwp, index)), out[0]
     struct.pc, struct.sp = frame.pc, frame.sp
     struct.flags = abi.FRAME_INTERRUPTED if frame.interrupted else 0
+
+
+def _get_frame_register(context: int, lwp: int, index: int, number: int, out: Any) -> None:
+    out[0] = found(_target(context).frame_register(lwp, index, number))
 
 
 def _get_symbol(context: int, address: int, out: Any) -> None:
@@ -180,6 +192,7 @@ def _standard_table() -> Any:
 TOOL_FUNCTIONS: dict[str, Callable[..., None]] = {
     "get_registers": _get_registers, "get_frame": _get_frame, "get_symbol": _get_symbol,
     "get_type_size": _get_type_size, "get_member": _get_member,
+    "get_frame_register": _get_frame_register,
 }
 STANDARD = _standard_table()
 EXTENSION = fill(abi.gompd_tool_callbacks_t(ctypes.sizeof(abi.gompd_tool_callbacks_t)),

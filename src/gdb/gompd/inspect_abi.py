@@ -67,6 +67,7 @@ class inspect_host_t(Structure):
         ("stop", c_void_p),
         ("resume", c_void_p),
         ("keep_reads", c_void_p),
+        abi.FRAME_REGISTER_CALLBACK,
     ]
 
 

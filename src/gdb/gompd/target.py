@@ -66,6 +66,10 @@ class Target(abc.ABC):
         """Index 0 is the innermost.  None past the outermost; Error where unwinding broke off."""
         return None
 
+    def frame_register(self, lwp: int, index: int, number: int) -> int | None:
+        """A register that calls preserve, by DWARF number, as it is in that frame."""
+        return None
+
     def symbol_at(self, address: int) -> Symbol | None:
         return None
 

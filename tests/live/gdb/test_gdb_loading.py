@@ -28,8 +28,8 @@ def test_a_library_outside_the_safe_path_is_not_loaded(stranger, tmp_path):
     (tmp_path / "safe").mkdir()
     (tmp_path / "safe/link.so").symlink_to(stranger)
     out = naming(stranger, tmp_path / "safe/link.so", tmp_path / "safe/../lib/libompd.so",
-                 "lib/libompd.so", "libompd.so",
-                 settings=[f"cd {tmp_path}", f"set auto-load safe-path {tmp_path}/safe:{tmp_path}/li"])
+                 "lib/libompd.so", "libompd.so", settings=[
+                     f"cd {tmp_path}", f"set auto-load safe-path {tmp_path}/safe:{tmp_path}/li"])
     assert "WAS LOADED" not in out.text
     assert out.text.count(f'"add-auto-load-safe-path {stranger}"') == 1
     assert out[LIBRARY] == OURS

@@ -41,12 +41,13 @@ def test_no_openmp_and_then_an_exit():
 @pytest.mark.parametrize("agent", [False, True])
 def test_looking_too_early_spoils_nothing(agent):
     program, library = lifecycle()
-    out = debug(program, f"starti {library}", ("first", "info omp threads"), "catch load libgomp",
+    out = debug(program, f"starti {library}", ("first", "info omp threads"), "catch load libgomp.so",
                 "continue", ("mapped", "info omp threads"), "break reach if stage > 1",
                 "continue", ("loaded", "info omp threads"), "omp why", "info omp team", "continue",
                 ("idle", "info omp threads"), "thread 2", "omp print 1", "info omp icvs",
                 agent=agent)
     assert out["first"] == NO_OPENMP
+    assert "still being loaded" in out["mapped"] or states(out["mapped"]) == ["serial"]
     assert states(out["loaded"]) == ["serial"]
     assert "IDLE" in out["omp why"]
     assert "serial code" in out["info omp team"]

@@ -10,6 +10,7 @@ from pathlib import PurePath
 import gdb
 
 from .. import paths
+from ..callbacks import read_string
 from ..errors import Error, ReadError
 from ..library import Library
 from .target import InferiorTarget
@@ -56,15 +57,14 @@ def _named_paths(target: InferiorTarget) -> list[str]:
 
     names = []
     symbol = target.lookup_symbol("ompd_dll_locations", None)
-    text = target.inferior.architecture().integer_type(8, False).pointer()
     try:
         vector = pointer(symbol) if symbol else 0
         for index in range(MAX_LOCATIONS if vector else 0):
             address = pointer(vector + index * target.pointer_size)
             if not address:
                 break
-            names.append(gdb.Value(address).cast(text).string(errors="surrogateescape")[:PATH_MAX])
-    except (ReadError, gdb.error):
+            names.append(os.fsdecode(read_string(target, address, PATH_MAX).rstrip(b"\0")))
+    except ReadError:
         pass  # the names before the damage are still good
     return names
 

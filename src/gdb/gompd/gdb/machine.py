@@ -74,6 +74,9 @@ class RegisterReader:
     def stack_pointer(self, frame: gdb.Frame) -> int:
         return _unsigned(frame, self._sp) or 0
 
+    def read_one(self, frame: gdb.Frame, number: int) -> int | None:
+        return _unsigned(frame, self._registers[number]) if number in self._registers else None
+
     def read(self, frame: gdb.Frame) -> Registers:
         values = {}
         for number, register in self._registers.items():

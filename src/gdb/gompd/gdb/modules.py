@@ -21,7 +21,8 @@ PAGE_SIZE = 4096
 SMALL_MODULE = 4 << 20  # listing its symbols is quicker than asking GDB for one that is missing
 HEADER_BYTES = 512  # the ELF header and the program headers, which give every segment's size
 
-_SECTION = re.compile(r"^\s*0x(\w+) - 0x(\w+) is (\S+)(?: in (.*))?$", re.MULTILINE)
+_FILE = re.compile(r"^\w+ file:\s+`(.*)', file type .*", re.MULTILINE)
+_SECTION = re.compile(r"0x(\w+)->0x(\w+) at \w+: (\S+) ALLOC")
 _SYMBOL_AT = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
 # The linker's and the start-up files' labels have no size, so GDB extends them to the next symbol.
 _LABELS = frozenset(("__bss_start", "_edata", "_end", "__data_start", "data_start", "__TMC_END__",
@@ -134,16 +135,12 @@ class Modules:
     """The selected inferior's modules, in the order of loading.  Good until they change."""
 
     def __init__(self) -> None:
-        objfiles = [objfile for objfile in gdb.objfiles() if objfile.owner is None]
-        sections: dict[str, dict[str, tuple[int, int]]] = {}
-        # A core's own segments come first, and are no file's.
-        listing = output_of("info files").rpartition("Local exec file:")[2]
-        for start, end, section, path in _SECTION.findall(listing):
-            if section != ".tbss":
-                path = path or gdb.current_progspace().filename
-                sections.setdefault(path, {})[section] = int(start, 16), int(end, 16)
-        self.all = [Module(objfile, sections[objfile.filename]) for objfile in objfiles
-                    if objfile.filename in sections]
+        _, *parts = _FILE.split(output_of("maint info sections -all-objects"))
+        sections = {path: {name: (int(start, 16), int(end, 16))
+                           for start, end, name in _SECTION.findall(listing) if name != ".tbss"}
+                    for path, listing in zip(parts[::2], parts[1::2])}
+        self.all = [Module(objfile, sections[objfile.filename]) for objfile in gdb.objfiles()
+                    if objfile.owner is None and sections.get(objfile.filename)]
         self._by_address = sorted(self.all, key=lambda module: module.start)
         self._starts = [module.start for module in self._by_address]
         self._symbols: dict[int, Symbol | None] = {}

@@ -71,6 +71,7 @@ class _Stack:
 
     def __init__(self, reader: RegisterReader) -> None:
         self.frames: list[Frame] = []
+        self.handles: list[gdb.Frame] = []
         self.levels: list[int] = []  # GDB's level of the innermost frame that each stands for
         self.ended = False
         self.broken = False
@@ -84,6 +85,7 @@ class _Stack:
                 kind = frame.type()
                 if kind not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
                     self.frames.append(Frame(frame.pc(), reader.stack_pointer(frame), interrupted))
+                    self.handles.append(frame)
                     self.levels.append(first_level)
                     first_level, interrupted = level + 1, kind != gdb.NORMAL_FRAME
                     yield
@@ -168,6 +170,12 @@ class Stacks:
         if stack.broken:
             raise Error("GDB could not unwind the stack")
         return None
+
+    def frame_register(self, lwp: int, index: int, number: int) -> int | None:
+        if self.frame(lwp, index) is None:
+            return None
+        self.select(lwp)
+        return self._reader.read_one(self._stacks[lwp].handles[index], number)
 
     def frames(self, lwp: int) -> Iterator[Frame]:
         """As far as they can be unwound."""

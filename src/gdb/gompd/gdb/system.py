@@ -14,7 +14,7 @@ from .stacks import proc_path, read_proc
 from .target import InferiorTarget
 
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
-_FATAL = (*_FAULTS, signal.SIGABRT, signal.SIGSYS)
+_FATAL = (*_FAULTS, signal.SIGABRT, signal.SIGSYS, signal.SIGQUIT, signal.SIGXCPU, signal.SIGXFSZ)
 _SI_KERNEL = 0x80  # a fault with no address, such as a general protection fault
 
 _MAPPING = re.compile(r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-])[ps]", re.MULTILINE)
@@ -35,19 +35,16 @@ class Mapping(NamedTuple):
 
 
 def find_crash(target: InferiorTarget) -> Crash | None:
-    """A fatal signal that the process brought on itself, not one sent to get its core."""
+    """The fatal signal at which a thread has stopped, or that made the core."""
     for lwp in target.stacks.threads:
         target.stacks.select(lwp)
         try:
             info = gdb.convenience_variable("_siginfo")
-            number, code, fields = int(info["si_signo"]), int(info["si_code"]), info["_sifields"]
-            if number not in _FATAL:
-                continue
-            if code > 0:
-                known = number in _FAULTS and code != _SI_KERNEL
-                return Crash(number, lwp, int(fields["_sigfault"]["si_addr"]) if known else None)
-            if int(fields["_kill"]["si_pid"]) in target.stacks.threads:
-                return Crash(number, lwp, None)
+            number = int(info["si_signo"])
+            if number in _FATAL:
+                known = number in _FAULTS and 0 < int(info["si_code"]) < _SI_KERNEL
+                address = int(info["_sifields"]["_sigfault"]["si_addr"]) if known else None
+                return Crash(number, lwp, address)
         except (gdb.error, TypeError):
             continue  # it has had no signal
     return None

@@ -84,6 +84,9 @@ class InferiorTarget(Target):
     def frame(self, lwp: int, index: int) -> Frame | None:
         return self.stacks.frame(lwp, index)
 
+    def frame_register(self, lwp: int, index: int, number: int) -> int | None:
+        return self.stacks.frame_register(lwp, index, number)
+
     def symbol_at(self, address: int) -> Symbol | None:
         return self.modules.symbol_at(address)
 

@@ -107,7 +107,7 @@ def _qualified(look: Look, frame: gdb.Frame, expression: str) -> str:
 
 def _names_here(look: Look, region: OmpRegion, lwps: list[int], expression: str) -> _Names:
     """In the first frame that knows them: from the selected one outwards, then in the others."""
-    failure = None
+    failure: gdb.error | None = None
     starts = [(look.stacks.selected_lwp or 0, look.stacks.selected_level())]
     for lwp, first in starts + [(lwp, 0) for lwp in lwps]:
         for frame in _frames(look, region, lwp, first):
@@ -117,7 +117,8 @@ def _names_here(look: Look, region: OmpRegion, lwps: list[int], expression: str)
                 output_of(f"whatis {spelled}")
                 return _Names(frame, spelled)
             except gdb.error as error:
-                failure = failure or error
+                if failure is None or str(failure).startswith("No symbol"):
+                    failure = error  # the frame that knows the names has the more useful one
     raise failure or Unavailable("No member of the team is in the region's body.")
 
 
