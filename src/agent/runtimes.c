@@ -22,13 +22,14 @@ static unsigned generation = 1;
 static unsigned closing; /* calls of dlclose in progress */
 
 /* Records are reused but never freed, so the list can be walked without a lock. */
-#define FOR_EACH_RUNTIME(runtime)                                                                  \
-    for (struct agent_runtime *runtime = follow(&agent_process.runtimes); runtime;                 \
-         (runtime) = follow(&(runtime)->record.next))
-
-static struct agent_runtime *follow(struct agent_runtime *const *link)
+static struct agent_runtime *first(void)
 {
-    return __atomic_load_n(link, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&agent_process.runtimes, __ATOMIC_ACQUIRE);
+}
+
+static struct agent_runtime *next(const struct agent_runtime *runtime)
+{
+    return __atomic_load_n(&runtime->record.next, __ATOMIC_ACQUIRE);
 }
 
 static bool is_loaded(const struct agent_runtime *runtime)
@@ -57,26 +58,26 @@ bool agent_is_runtime(const struct loaded_file *file)
 
 struct agent_runtime *agent_runtime_at(const void *address)
 {
-    FOR_EACH_RUNTIME(runtime)
-    if (is_loaded(runtime) && (uintptr_t)address >= runtime->record.start
-        && (uintptr_t)address < runtime->record.end)
-        return runtime;
+    for (struct agent_runtime *runtime = first(); runtime; runtime = next(runtime))
+        if (is_loaded(runtime) && (uintptr_t)address >= runtime->record.start
+            && (uintptr_t)address < runtime->record.end)
+            return runtime;
     return NULL;
 }
 
 size_t agent_count_runtimes(void)
 {
     size_t count = 0;
-    FOR_EACH_RUNTIME(runtime)
-    count += is_loaded(runtime);
+    for (struct agent_runtime *runtime = first(); runtime; runtime = next(runtime))
+        count += is_loaded(runtime);
     return count;
 }
 
 struct agent_runtime *agent_any_runtime(enum agent_entry entry)
 {
-    FOR_EACH_RUNTIME(runtime)
-    if (is_loaded(runtime) && runtime->entry[entry])
-        return runtime;
+    for (struct agent_runtime *runtime = first(); runtime; runtime = next(runtime))
+        if (is_loaded(runtime) && runtime->entry[entry])
+            return runtime;
     return NULL;
 }
 
@@ -87,15 +88,14 @@ bool agent_has_seen_libgomp(void)
 
 static struct agent_runtime *unused_record(void)
 {
-    static struct agent_runtime first;
+    static struct agent_runtime usual;
     struct agent_runtime **link = &agent_process.runtimes;
-    FOR_EACH_RUNTIME(runtime)
-    {
+    for (struct agent_runtime *runtime = first(); runtime; runtime = next(runtime)) {
         if (!is_loaded(runtime))
             return runtime;
         link = &runtime->record.next;
     }
-    struct agent_runtime *runtime = agent_process.runtimes ? agent_map(sizeof *runtime) : &first;
+    struct agent_runtime *runtime = agent_process.runtimes ? agent_map(sizeof *runtime) : &usual;
     __atomic_store_n(link, runtime, __ATOMIC_RELEASE);
     return runtime;
 }
@@ -118,7 +118,7 @@ static struct agent_runtime *add_runtime(const struct loaded_file *from,
     }
     /* Another preloaded library that wraps omp_set_lock must still see each call. */
     bool is_own = runtime->entry[E_omp_set_lock] == loaded_find(file, "omp_set_lock", NULL);
-    runtime->try_lock = is_own ? loaded_find(file, "omp_test_lock", NULL) : decline_lock;
+    runtime->try_lock = is_own ? loaded_find(file, "omp_test_lock", NULL) : (void *)decline_lock;
     runtime->get_level = loaded_find(file, "omp_get_level", NULL);
     runtime->get_num_threads = loaded_find(file, "omp_get_num_threads", NULL);
     runtime->get_num_devices = loaded_find(file, "omp_get_num_devices", NULL);
@@ -156,9 +156,9 @@ void agent_list_runtimes(struct loaded *loaded)
     bool first_time = agent_process.mode == AGENT_NOT_STARTED;
     if (first_time)
         agent_start(loaded);
-    FOR_EACH_RUNTIME(runtime)
-    if (is_loaded(runtime) && !is_current(runtime, loaded))
-        runtime->record.kind = AGENT_RUNTIME_UNLOADED;
+    for (struct agent_runtime *runtime = first(); runtime; runtime = next(runtime))
+        if (is_loaded(runtime) && !is_current(runtime, loaded))
+            runtime->record.kind = AGENT_RUNTIME_UNLOADED;
 
     struct loaded_file *own = loaded_at(loaded, &agent_process);
     for (struct loaded_file *file = loaded->files; file < loaded->files + loaded->count; file++) {
@@ -198,11 +198,11 @@ void agent_update_runtimes(void)
 /* Another file may come to lie where this one was. */
 EXPORT int dlclose(void *handle)
 {
-    static int (*next)(void *);
-    int (*real)(void *) = __atomic_load_n(&next, __ATOMIC_RELAXED);
+    static int (*found)(void *);
+    int (*real)(void *) = __atomic_load_n(&found, __ATOMIC_RELAXED);
     if (!real) {
         real = dlsym(RTLD_NEXT, "dlclose");
-        __atomic_store_n(&next, real, __ATOMIC_RELAXED);
+        __atomic_store_n(&found, real, __ATOMIC_RELAXED);
     }
 
     __atomic_fetch_add(&closing, 1, __ATOMIC_SEQ_CST);

@@ -36,7 +36,7 @@ typedef unsigned long long ull;
     if (UNLIKELY(!runtime || !runtime->entry[E_##name])) {                                         \
         runtime = agent_resolve(E_##name, body, site, cfa);                                        \
         if (!runtime->recorded)                                                                    \
-            return REAL(runtime, name) arguments;                                                  \
+            return REAL(runtime, name) arguments; /* NOLINT(bugprone-macro-parentheses) */         \
     }                                                                                              \
     __typeof__(&wrap_##name) real = REAL(runtime, name)
 

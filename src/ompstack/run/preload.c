@@ -128,36 +128,35 @@ static void adopt(int number)
     }
 }
 
-EXPORT int sigaction(int number, const struct sigaction *restrict action,
-                     struct sigaction *restrict old)
+EXPORT int sigaction(int sig, const struct sigaction *restrict act, struct sigaction *restrict oact)
 {
-    if (set_action(number, action, old) != 0)
+    if (set_action(sig, act, oact) != 0)
         return -1;
-    if (old && old->sa_sigaction == handle)
-        *old = (struct sigaction){.sa_handler = SIG_DFL};
-    else if (old && number == SIGSEGV && added_onstack)
-        old->sa_flags &= ~SA_ONSTACK;
-    if (action)
-        adopt(number);
+    if (oact && oact->sa_sigaction == handle)
+        *oact = (struct sigaction){.sa_handler = SIG_DFL};
+    else if (oact && sig == SIGSEGV && added_onstack)
+        oact->sa_flags &= ~SA_ONSTACK;
+    if (act)
+        adopt(sig);
     return 0;
 }
 
-static sighandler_t finish_signal(int number, sighandler_t old)
+static sighandler_t finish_signal(int sig, sighandler_t old)
 {
     if (old != SIG_ERR)
-        adopt(number);
+        adopt(sig);
     return (void *)old == (void *)handle ? SIG_DFL : old;
 }
 
-EXPORT sighandler_t signal(int number, sighandler_t handler)
+EXPORT sighandler_t signal(int sig, sighandler_t handler)
 {
-    return finish_signal(number, NEXT(signal)(number, handler));
+    return finish_signal(sig, NEXT(signal)(sig, handler));
 }
 
 /* What `signal` is in a program compiled as strict ISO C. */
-EXPORT sighandler_t __sysv_signal(int number, sighandler_t handler)
+EXPORT sighandler_t __sysv_signal(int sig, sighandler_t handler)
 {
-    return finish_signal(number, NEXT(sysv_signal)(number, handler));
+    return finish_signal(sig, NEXT(sysv_signal)(sig, handler));
 }
 
 /* ---- An alternate stack for each thread, since its own may be what has run out ---- */
@@ -207,8 +206,8 @@ static void *start_thread(void *data)
     return routine(argument);
 }
 
-EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict attributes,
-                          void *(*routine)(void *), void *restrict argument)
+EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *restrict attr,
+                          void *(*routine)(void *), void *restrict arg)
 {
     __typeof__(&pthread_create) create = NEXT(pthread_create);
     struct start *start = MAP_FAILED;
@@ -216,9 +215,9 @@ EXPORT int pthread_create(pthread_t *restrict thread, const pthread_attr_t *rest
         start =
             mmap(NULL, sizeof *start, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED)
-        return create(thread, attributes, routine, argument);
-    *start = (struct start){routine, argument};
-    int error = create(thread, attributes, start_thread, start);
+        return create(thread, attr, routine, arg);
+    *start = (struct start){routine, arg};
+    int error = create(thread, attr, start_thread, start);
     if (error)
         munmap(start, sizeof *start);
     return error;

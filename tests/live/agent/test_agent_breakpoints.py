@@ -85,8 +85,9 @@ def test_events_for_all_threads():
         "critical_begin": 3, "critical_enter": 3, "critical_exit": 3,
         "atomic_begin": 3, "atomic_exit": 3, "single_begin": 1,
         "task_create": 2, "task_start": 2, "task_finish": 2, "thread_begin": 3}
-    assert [note["name"].removeprefix("explicit_barrier_") for note in notes
-            if note["name"].startswith("explicit")] == ["enter"] * 3 + ["all_entered"] + ["exit"] * 3
+    barrier = [note["name"].removeprefix("explicit_barrier_") for note in notes
+               if note["name"].startswith("explicit")]
+    assert barrier == ["enter"] * 3 + ["all_entered"] + ["exit"] * 3
     assert {note["state"] for note in named(notes, "critical_begin")} == {"wait_critical"}
     assert {note["state"] for note in named(notes, "critical_enter")} == {"work_parallel"}
 
@@ -128,8 +129,6 @@ def test_dll_locations_follow_the_agent(tmp_path):
         tmp_path / "libompd.so"]
 
 
-def test_dll_locations_wait_for_libgomp():
-    loader = compile_program("agent/loader.c", "-ldl", openmp=False)
-    module = compile_program("agent/module.c", "-shared", "-fPIC", traceable=False)
-    assert locations(loader, f"local:{module}", "sum") == [products.LIBOMPD]
+def test_dll_locations_wait_for_libgomp(loader, modules):
+    assert locations(loader, f"local:{modules['plain']}", "sum") == [products.LIBOMPD]
     assert locations(loader, "probe") == []

@@ -1,11 +1,12 @@
 """What libompd says of a program under the agent, given only the standard callbacks."""
 
 import re
+import shutil
 
 import pytest
 
 from agent_client import gompd, locate, open_space
-from harness import compile_program, report, wait_until
+from harness import compile_program, products, report, run, wait_until
 
 State, WaitKind = gompd.State, gompd.WaitKind
 
@@ -157,3 +158,38 @@ def test_a_core_has_the_holders(scene):
     threads = report(target.gcore())["threads"]
     assert [thread["wait"]["holder"] for thread in threads if thread["lwp"] == target.worker] == [
         target.pid]
+
+
+def test_each_copy_of_libgomp_has_its_own_records(start, loader, modules):
+    target = start(loader, *(f"local:{modules['plain' + copy]}" for copy in "AB"), "sum", "park",
+                   agent=True, env={"OMP_WAIT_POLICY": "passive"})
+    target.wait_until_asleep()
+    resting, busy = (open_space(target.pid, f"libgomp-{copy}.so") for copy in "AB")
+    assert resting.held_locks() == []
+    assert sorted(thread.state()[0] for thread in resting.threads()) == [
+        State.WORK_SERIAL, State.IDLE, State.IDLE]
+    (held,) = busy.held_locks()
+    members = [member.thread for member in busy.thread(target.pid).region().members()]
+    assert {thread.id == held.holder: thread.state() for thread in members} == {
+        True: (State.WORK_PARALLEL, None), False: (State.WAIT_CRITICAL, held.address)}
+
+
+def test_an_agent_whose_records_are_laid_out_differently(start, tmp_path):
+    sources = shutil.copytree(products.SOURCE / "src/agent", tmp_path / "agent",
+                              copy_function=shutil.copyfile)
+    header = sources / "records.h"
+    text, count = re.subn(r"(struct agent_(frame|thread|descriptor) \{)", r"\1 char added[40];",
+                          header.read_text())
+    assert count == 3
+    header.write_text(text.replace("AGENT_VERSION = 1", "AGENT_VERSION = 2"))
+    agent = tmp_path / "libgompd-agent.so"
+    run("gcc", "-shared", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", '-DGOMPD_LIBDIR=""',
+        f"-I{products.INCLUDE}", f"-I{products.SOURCE}/src", *sources.glob("*.c"),
+        f"-Wl,--version-script={sources}/agent.sym", "-ldl", "-pthread", "-o", agent)
+
+    target = start(compile_program("agent/waits.c", "-O0"), "simple", agent=False,
+                   env={"LD_PRELOAD": agent, "OMP_WAIT_POLICY": "passive"})
+    target.wait_until_asleep()
+    space = open_space(target.pid)
+    wait = space.thread(target.pid).region().thread(1).wait()
+    assert (space.agent_info().version, wait.state, wait.holder) == (2, State.WAIT_LOCK, target.pid)

@@ -24,10 +24,6 @@ def both_ways(*argv, status=0, env=None):
     return plain.stdout
 
 
-def system_libgomp():
-    return Path(run("gcc", "-print-file-name=libgomp.so.1").stdout.strip()).resolve()
-
-
 @pytest.mark.parametrize("debug", [None, "enabled", "disabled"])
 def test_every_construct(debug):
     output = both_ways(compile_program("agent/constructs.c"), env={"OMP_DEBUG": debug})
@@ -53,7 +49,7 @@ def test_another_preloaded_library_still_sees_its_calls():
     assert "counted 1601" in output
 
 
-def test_wrappers_have_libgomps_versions_and_are_not_defaults():
+def test_wrappers_have_libgomps_versions_and_are_not_defaults(system_libgomp):
     def exports(library):
         listing = run("nm", "-D", "--defined-only", library).stdout
         return set(re.findall(r" T ((?:GOMP|omp)_\S+)", listing))
@@ -61,33 +57,7 @@ def test_wrappers_have_libgomps_versions_and_are_not_defaults():
     wrappers = exports(products.AGENT)
     listed = (products.SOURCE / "src/agent/entries.def").read_text()
     assert wrappers == {"@".join(entry) for entry in re.findall(r'ENTRY\((\w+), "(.*?)"', listed)}
-    assert {name.replace("@", "@@") for name in wrappers} <= exports(system_libgomp())
-
-
-@pytest.fixture(scope="module")
-def loader():
-    return compile_program("agent/loader.c", "-ldl", openmp=False)
-
-
-@pytest.fixture(scope="module")
-def modules(tmp_path_factory):
-    """module.c on the system's libgomp, and on two renamed copies as Python wheels carry."""
-    directory = tmp_path_factory.mktemp("modules")
-    built = {}
-    for name, flags in {"plain": [], "constructor": ["-DCONSTRUCTOR"]}.items():
-        original = compile_program("agent/module.c", "-shared", "-fPIC", *flags,
-                                   f"-Wl,-rpath,{directory}", traceable=False)
-        built[name] = original
-        for copy in "AB":
-            soname = f"libgomp-{copy}.so"
-
-            def rename(source, target):
-                target.write_bytes(source.read_bytes().replace(b"libgomp.so.1", soname.encode()))
-                return target
-
-            rename(system_libgomp(), directory / soname)
-            built[name + copy] = rename(original, directory / f"{name}{copy}.so")
-    return built
+    assert {name.replace("@", "@@") for name in wrappers} <= exports(system_libgomp)
 
 
 def test_without_openmp_nothing_of_it_can_be_found(loader):

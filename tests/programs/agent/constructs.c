@@ -205,7 +205,7 @@ static void tasks(void)
             chained = chained * 10 + i;
         }
 #pragma omp taskloop grainsize(7)
-        for (long i = last; i > 0; i--)
+        for (int i = 100; i > 0; i--)
             __atomic_fetch_add(&sum, i, __ATOMIC_RELAXED);
 #pragma omp taskloop num_tasks(5) nogroup
         for (unsigned long long i = high; i < high + 40; i++)

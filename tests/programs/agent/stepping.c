@@ -24,7 +24,7 @@ int main(void)
 #pragma omp taskwait
 #pragma omp task
             leaf();
-#pragma omp taskwait /* second taskwait */
+#pragma omp taskwait   /* second taskwait */
             started++; /* after */
         }
         while (started < 3)
