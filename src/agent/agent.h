@@ -50,7 +50,14 @@ struct agent_self {
 
 extern THREAD_LOCAL struct agent_self agent_self;
 
-void agent_begin_thread(void);
+void agent_meet_runtime(struct agent_runtime *runtime);
+
+/* Makes the thread known as one of the runtime's. */
+static inline void agent_use_runtime(struct agent_runtime *runtime)
+{
+    if (UNLIKELY(!(agent_self.record.known & runtime->record.bit)))
+        agent_meet_runtime(runtime);
+}
 
 /* Threads take ids a block at a time, so that they seldom write to shared memory. */
 enum { ID_BLOCK = 1 << 16 };

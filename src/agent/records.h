@@ -26,6 +26,7 @@ struct agent_runtime_record {
     uintptr_t start;
     uintptr_t end;
     uint32_t kind;
+    uint32_t bit; /* stands for it in a thread's `known` */
 };
 
 /* ---- Frames: one on the stack for each body that runs and each call in progress ---- */
@@ -103,7 +104,7 @@ struct agent_loop {
 /* In static TLS, and so at the same distance from every pthread_t. */
 struct agent_thread {
     struct agent_frame *top;
-    uint32_t known;
+    uint32_t known;  /* the runtimes that it has used */
     uint32_t events; /* the debugger writes it */
     struct agent_loop loop;
 

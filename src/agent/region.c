@@ -76,8 +76,7 @@ static void begin_as_primary(struct agent_region *region, const struct brief *br
 
 static void begin_as_worker(struct agent_region *region, const struct brief *brief)
 {
-    if (UNLIKELY(!agent_self.record.known))
-        agent_begin_thread();
+    agent_use_runtime(brief->runtime);
     if (UNLIKELY(brief->holds_workers)) {
         advance(&region->workers_held);
         await(&region->workers_released, 1);

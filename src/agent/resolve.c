@@ -227,7 +227,7 @@ struct agent_runtime *agent_resolve(enum agent_entry entry, const void *body, co
         if (serves(agent_linked_runtime, entry))
             runtime = agent_linked_runtime;
     }
-    if (runtime->recorded && !agent_self.record.known)
-        agent_begin_thread();
+    if (runtime->recorded)
+        agent_use_runtime(runtime);
     return runtime;
 }

@@ -96,6 +96,8 @@ static struct agent_runtime *unused_record(void)
         link = &runtime->record.next;
     }
     struct agent_runtime *runtime = agent_process.runtimes ? agent_map(sizeof *runtime) : &usual;
+    static unsigned count;
+    runtime->record.bit = 1u << (count++ % 32);
     __atomic_store_n(link, runtime, __ATOMIC_RELEASE);
     return runtime;
 }

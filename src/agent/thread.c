@@ -32,20 +32,21 @@ static void create_end_key(void)
     has_end_key = pthread_key_create(&end_key, end_thread) == 0;
 }
 
-void agent_begin_thread(void)
+void agent_meet_runtime(struct agent_runtime *runtime)
 {
+    bool has_begun = agent_self.record.known;
+    agent_self.record.known |= runtime->record.bit;
+    if (runtime == __atomic_load_n(&agent_linked_runtime, __ATOMIC_ACQUIRE))
+        agent_self.direct = runtime;
+    if (has_begun)
+        return;
+
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
     pthread_once(&once, create_end_key);
     if (has_end_key)
         pthread_setspecific(end_key, &agent_self);
     errno = saved_errno;
-
-    struct agent_runtime *linked = __atomic_load_n(&agent_linked_runtime, __ATOMIC_ACQUIRE);
-    if (linked && linked->recorded)
-        agent_self.direct = linked;
-    agent_self.record.known = 1;
-    PUBLISH();
     ompd_bp_thread_begin();
     agent_event(gompd_event_thread_begin, NULL, NULL);
 }

@@ -38,8 +38,8 @@ OUT_OF_LINE static void run_target(void *data, const struct agent_construct *con
 
 OUT_OF_LINE static void run_task(void *data, const struct agent_construct *construct)
 {
-    if (UNLIKELY(!agent_self.record.known))
-        agent_begin_thread();
+    if (UNLIKELY(!agent_self.direct))
+        agent_use_runtime(construct->runtime);
     if (UNLIKELY(construct->kind == FRAME_TARGET))
         return run_target(data, construct);
     struct agent_frame frame;

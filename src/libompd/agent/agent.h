@@ -88,7 +88,7 @@ enum gompd_agent_phase {
 };
 
 struct gompd_agent_thread {
-    bool known; /* from just before ompd_bp_thread_begin; it may have used another runtime */
+    bool known; /* it has used this runtime; set before ompd_bp_thread_begin */
     bool idle;  /* a worker whose last region has ended, and which has not begun another */
     enum gompd_agent_phase phase;
     struct gompd_agent_region ending;

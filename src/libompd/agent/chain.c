@@ -227,7 +227,7 @@ static ompd_rc_t fold_thread(struct folder *folder, ompd_addr_t at)
         {F_AGENT_THREAD_LEFT_RUNTIME, at, &left_runtime},
         {F_AGENT_THREAD_LEFT_PRIMARY, at, &left_primary},
         {F_AGENT_THREAD_LEFT_REGION, at, &left_region}));
-    thread->known = known;
+    thread->known = known & agent->runtime_bit;
     if (!agent->runtime)
         return ompd_rc_ok;
     thread->has_loop = loop_runtime == agent->runtime;
@@ -277,7 +277,7 @@ ompd_rc_t gompd_agent_knows(struct gompd_agent *agent, const struct gompd_native
     if (rc == ompd_rc_ok)
         rc = gompd_getValue(agent->target, F_AGENT_THREAD_KNOWN,
                             gompd_agent_record_of(agent, native), &value);
-    *known = value;
+    *known = value & agent->runtime_bit;
     return rc == ompd_rc_needs_state_tracking ? ompd_rc_ok : rc;
 }
 

@@ -27,11 +27,13 @@ static ompd_rc_t find_runtime(struct gompd_agent *agent)
     for (size_t count = 0; at; count++) {
         if (count == GOMPD_AGENT_MAX_RUNTIMES)
             return ompd_rc_error;
-        uint64_t next, kind, start, end;
+        uint64_t next, kind, bit, start, end;
         TRY(AGENT_READ(agent, {F_AGENT_RUNTIME_NEXT, at, &next}, {F_AGENT_RUNTIME_KIND, at, &kind},
-                       {F_AGENT_RUNTIME_START, at, &start}, {F_AGENT_RUNTIME_END, at, &end}));
+                       {F_AGENT_RUNTIME_BIT, at, &bit}, {F_AGENT_RUNTIME_START, at, &start},
+                       {F_AGENT_RUNTIME_END, at, &end}));
         if (kind == AGENT_RUNTIME_LIBGOMP && code >= start && code < end) {
             agent->runtime = at;
+            agent->runtime_bit = bit;
             break;
         }
         at = next;

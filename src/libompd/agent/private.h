@@ -40,6 +40,7 @@ struct gompd_agent {
     ompd_addr_t disowned;
 
     ompd_addr_t runtime; /* the agent's record of this libgomp; 0 until it has one */
+    uint64_t runtime_bit;
     struct gompd_map thunk_indices;
     struct gompd_lock_index locks;
 };

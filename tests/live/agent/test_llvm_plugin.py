@@ -46,7 +46,7 @@ def session():
         f"source {plugin}", f"set exec-wrapper env LD_PRELOAD={products.AGENT}",
         "#init", "ompd init", "tbreak leaf", "continue",
         "#threads", "ompd threads", "#parallel", "ompd parallel", "#icvs", "ompd icvs",
-        "#bt", "ompd bt on", "bt", "#worker", "thread 2", "bt", "thread 1",
+        "#bt", "ompd bt on", "bt", "#worker", "thread 2", "bt", "#on", "thread 1",
         f"tbreak stepping.c:{line_of('second taskwait')}", "continue",
         "#step", "ompd step", "python print('met the task:', sys.modules['ompd'].in_task_function)",
         "#end", "continue"]
@@ -77,7 +77,7 @@ def test_threads(session):
 
 def test_parallel(session):
     assert re.findall(r"Nesting Level (\d): Team Size: (\d)", session["parallel"]) == [("1", "2")]
-    assert re.findall(r"^ +(\d) .*ompt_state_work_parallel +0 0x\w+ (\S+) .*stepping.c",
+    assert re.findall(r"^ +(\d) .*ompt_state_work_parallel +0 +0x\w+ (\S+) .*stepping.c",
                       session["parallel"], re.MULTILINE) == [(n, "main._omp_fn.0") for n in "01"]
 
 
