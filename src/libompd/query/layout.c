@@ -3,12 +3,8 @@
 
 #include <string.h>
 
-enum {
-    /* No struct of libgomp's or the agent's comes near this size. */
-    MAX_TYPE_SIZE = 1 << 20,
-    /* How many symbol versions the newest known release defines. */
-    NEWEST_VERSION_COUNT = 41,
-};
+/* No struct of libgomp's or the agent's comes near this size. */
+enum { MAX_TYPE_SIZE = 1 << 20 };
 
 enum {
 #define TYPE(id, name) COUNTED_##id,
@@ -64,8 +60,8 @@ static ompd_rc_t find_release(struct gompd_target *target)
 
 static bool seems_newer(const struct gompd_target *target)
 {
-    return target->facts.gcc_at_least == releases[COUNT_OF(releases) - 1].major
-           && target->symbols.exports_known
+    const struct release *newest = &releases[COUNT_OF(releases) - 1];
+    return target->facts.gcc_at_least == newest->major && target->symbols.exports_known
            && target->symbols.libgomp.version_count > NEWEST_VERSION_COUNT;
 }
 

@@ -1,0 +1,109 @@
+#!/bin/bash
+# Usage: fetch.sh DIR
+# Puts what the matrix runs against into DIR, except what is there already:
+#   debug/MAJOR, stripped/MAJOR   libgomp.so.1 of each GCC release, with DWARF and without
+#   .../aarch64-MAJOR             the same for aarch64
+#   .../altered                   a libgomp whose structs have extra members
+#   glibc/VERSION                 the root of a system with an older glibc
+#   aarch64                       Check, for the cross-built unit tests
+#   gdb                           a recent GDB
+set -euo pipefail
+
+releases=(7.5.0 8.5.0 9.5.0 10.3.0 11.4.0 12.4.0 13.4.0 14.3.0 15.2.0 16.2.0)
+aarch64_releases=(16.2.0)
+glibcs=(2.17 2.28)
+
+die() {
+    echo "fetch.sh: $*" >&2
+    exit 1
+}
+
+[ $# = 1 ] || die "name the directory to fill"
+mkdir -p "$1"
+cd "$1"
+mkdir -p debug stripped glibc
+work=$(mktemp -d "$PWD/work.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+
+# conda PREFIX ARGUMENT...
+conda() {
+    command -v micromamba >/dev/null ||
+        die "older builds of libgomp come from conda-forge; install micromamba and try again"
+    echo "Fetching ${*: -1}"
+    micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+}
+
+# keep NAME LIBRARY STRIP: the stripped copy appears last, and says that both are complete.
+keep() {
+    install -D "$2" "debug/$1/libgomp.so.1"
+    mkdir "$work/stripped"
+    "$3" --strip-all -o "$work/stripped/libgomp.so.1" "$2"
+    mv "$work/stripped" "stripped/$1"
+}
+
+# fetch_libgomp NAME VERSION PLATFORM STRIP
+fetch_libgomp() {
+    [ ! -d "stripped/$1" ] || return 0
+    conda "$work/$1" --platform "$3" --no-deps "libgomp=$2"
+    keep "$1" "$work/$1/lib/libgomp.so.1.0.0" "$4"
+}
+
+# Adds a member at the start or in the middle of the structs that matter most.
+build_altered() {
+    [ ! -d stripped/altered ] || return 0
+    local tarballs=(/usr/src/gcc-12/gcc-12*.tar.xz)
+    [ -e "${tarballs[0]}" ] || die "the altered libgomp is built from the package gcc-12-source"
+    echo "Building an altered libgomp"
+    mkdir -p "$work/gcc/build"
+    tar -xf "${tarballs[0]}" -C "$work/gcc" --strip-components=1 --exclude=testsuite \
+        --wildcards --no-wildcards-match-slash \
+        '*/libgomp' '*/include' '*/config*' '*/gcc/BASE-VER' '*/*.sh' '*/install-sh' '*/missing' \
+        '*/depcomp' '*/compile'
+    sed -E -i -e '/^struct gomp_(thread|task|team_state|taskgroup)$/{n;a long added[3];' -e '}' \
+        -e '/^  gomp_barrier_t barrier;$/i long added[16];' "$work/gcc/libgomp/libgomp.h"
+    sed -i 's| testsuite/[A-Za-z0-9_.:/-]*||g' "$work/gcc/libgomp/configure"
+    (
+        cd "$work/gcc/build"
+        ../libgomp/configure --disable-multilib --disable-static --disable-werror \
+            --disable-dependency-tracking CFLAGS='-g -O1' FC=no &&
+            make -j "$(nproc)" config.h libgomp.la
+    ) >"$work/log" 2>&1 || die "the altered libgomp did not build: $(tail -n 20 "$work/log")"
+    keep altered "$work/gcc/build/.libs/libgomp.so.1.0.0" strip
+}
+
+# Uses package lists of its own, so that the system gains no foreign architecture.
+fetch_aarch64_check() {
+    [ ! -d aarch64 ] || return 0
+    echo "Fetching Check for aarch64"
+    local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
+        -o "APT::Sandbox::User=$(id -un)" -o "Dir::State::Lists=$work/apt/lists"
+        -o "Dir::State::status=$work/apt/status" -o "Dir::Cache=$work/apt") package
+    mkdir -p "$work/apt/lists/partial"
+    touch "$work/apt/status"
+    (cd "$work/apt" && "${apt[@]}" update && "${apt[@]}" download check libsubunit{0,-dev}) ||
+        die "apt's sources have no arm64 packages; add one that has, such as Ubuntu's ports"
+    for package in "$work"/apt/*.deb; do
+        dpkg-deb --extract "$package" "$work/apt/root"
+    done
+    mv "$work/apt/root" aarch64
+}
+
+for version in "${releases[@]}"; do
+    fetch_libgomp "${version%%.*}" "$version" linux-64 strip
+done
+for version in "${aarch64_releases[@]}"; do
+    fetch_libgomp "aarch64-${version%%.*}" "$version" linux-aarch64 aarch64-linux-gnu-strip
+done
+for version in "${glibcs[@]}"; do
+    [ ! -d "glibc/$version" ] || continue
+    conda "$work/glibc-$version" --no-deps "sysroot_linux-64=$version"
+    mv "$work/glibc-$version/x86_64-conda-linux-gnu/sysroot" "glibc/$version"
+done
+# A conda environment cannot be moved, so a stamp says that it is complete.
+if [ ! -e gdb/complete ]; then
+    rm -rf gdb
+    conda "$PWD/gdb" gdb
+    touch gdb/complete
+fi
+build_altered
+fetch_aarch64_check

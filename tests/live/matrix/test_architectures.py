@@ -1,0 +1,53 @@
+"""The oracle on other architectures, all read by this machine's build."""
+
+import pytest
+
+from harness import report
+from live.matrix.platforms import EMULATED, I686_COMPILER, I686_FLAGS, stripped
+from live.oracle import SCENES, SETTINGS, CoreImage, LiveImage, Truth, check_library, check_report
+
+PLAYS = [("nested", None), ("tasks", None), ("pthreads", None), ("idle", None),
+         ("inherited", "lists"), ("inherited", "scalars"), ("inherited", "newer")]
+
+
+def check_core(start, arch, name, settings, *flags, libgomp=None):
+    scene = SCENES[name]
+    program = scene.build("-O2", *flags, compiler=arch.compiler, traceable=False)
+    output, core = arch.run_to_core(start, program, name, libgomp=libgomp,
+                                    env=scene.environment(SETTINGS.get(settings)))
+    truth = Truth(output, program)
+    check_library(truth, CoreImage(truth, core, arch.sysroot))
+    process = report("--sysroot", arch.sysroot, core, program)
+    check_report(truth, process)
+    return process["runtimes"][0]
+
+
+@pytest.mark.parametrize("name, settings", PLAYS)
+@pytest.mark.parametrize("arch", EMULATED)
+def test_emulated_core(start, arch, name, settings):
+    check_core(start, EMULATED[arch], name, settings)
+
+
+@pytest.mark.parametrize("arch", EMULATED)
+def test_static_core(start, arch):
+    check_core(start, EMULATED[arch], "nested", None, "-static")
+
+
+@pytest.mark.parametrize("name", ["nested", "tasks"])
+def test_gcc_16_on_aarch64(start, name):
+    runtime = check_core(start, EMULATED["aarch64"], name, None, libgomp=stripped("aarch64-16"))
+    assert runtime["gcc_major"] == 16
+
+
+@pytest.mark.parametrize("name, settings", PLAYS)
+def test_i686_live_and_core(start, name, settings):
+    scene = SCENES[name]
+    program = scene.build("-O2", *I686_FLAGS, compiler=I686_COMPILER, traceable=False)
+    target = start(program, name, env=scene.environment(SETTINGS.get(settings)))
+    target.wait_until_asleep()
+    truth = Truth(target.output, program)
+    check_library(truth, LiveImage(truth, target.pid))
+    check_report(truth, report(target.pid))
+    core = target.kernel_core()
+    check_library(truth, CoreImage(truth, core))
+    check_report(truth, report(core))
