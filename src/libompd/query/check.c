@@ -1,8 +1,11 @@
 /* Checking a layout against the target before anything is read with it. */
 #include "target.h"
 
-/* A team's array of members starts within this distance of where any layout would put it. */
-enum { MAX_DRIFT_PER_TASK = 1024 };
+enum {
+    /* A team's array of members starts within this distance of where any layout would put it. */
+    MAX_DRIFT_PER_TASK = 1024,
+    MAX_TLS_SIZE = 0x7fffffff,
+};
 
 static const struct gompd_arch *const architectures[] = {
     &gompd_x86_64, &gompd_i686, &gompd_aarch64, &gompd_ppc64le, &gompd_riscv64, &gompd_s390x,
@@ -40,13 +43,28 @@ static ompd_rc_t read_thread_num(struct gompd_target *target, const struct gompd
     target->arch = arch;
     target->tls_slot = 0;
     TRY(gompd_scan_export(target, "omp_get_thread_num", &scan));
-    const struct gompd_use *slot = gompd_find_use(&scan, GOMPD_USE_STATIC, arch->pointer_size, 0);
     const struct gompd_use *load = gompd_find_use(&scan, GOMPD_USE_MEMBER, 4, 0);
-    if (!scan.complete || !load || gompd_find_use(&scan, GOMPD_USE_BRANCH, 0, 0))
+    if (!scan.complete || !load)
+        return ompd_rc_unavailable;
+    *offset = load->value;
+    /* Without optimization, a helper finds the thread. */
+    const struct gompd_use *helper = gompd_find_use(&scan, GOMPD_USE_BRANCH, 0, 0);
+    if (helper && (!helper->value || gompd_scan(target, helper->value, &scan) != ompd_rc_ok))
+        return ompd_rc_unavailable;
+    const struct gompd_use *slot = gompd_find_use(&scan, GOMPD_USE_STATIC, arch->pointer_size, 0);
+    if (helper && (!slot || !scan.complete))
         return ompd_rc_unavailable;
     target->tls_slot = slot ? slot->value : 0;
-    *offset = load->value;
     return ompd_rc_ok;
+}
+
+static ompd_rc_t refuse_code(struct gompd_target *target)
+{
+    return gompd_refuse(target,
+                        "The code of this libgomp's omp_get_thread_num is not recognized; gompd "
+                        "reads ordinary builds for x86-64, i686, aarch64, ppc64le, riscv64 and "
+                        "s390x.",
+                        NULL);
 }
 
 static ompd_rc_t find_architecture(struct gompd_target *target, uint64_t *offset)
@@ -61,11 +79,7 @@ static ompd_rc_t find_architecture(struct gompd_target *target, uint64_t *offset
         if (rc != ompd_rc_unavailable)
             return rc;
     }
-    return gompd_refuse(target,
-                        "The code of this libgomp's omp_get_thread_num is not recognized; gompd "
-                        "reads optimized builds for x86-64, i686, aarch64, ppc64le, riscv64 and "
-                        "s390x.",
-                        NULL);
+    return refuse_code(target);
 }
 
 /* Whether `function` reads `inner` from what the thread holds in `outer`. */
@@ -101,6 +115,9 @@ ompd_rc_t gompd_layout_check_code(struct gompd_target *target, uint64_t *tls_off
         return ompd_rc_ok;
     }
     TRY(gompd_read_pointer(target, target->tls_slot, 0, tls_offset));
+    /* Anything so large is a pointer, and no offset into a thread's storage. */
+    if (gompd_wrap(target, *tls_offset + MAX_TLS_SIZE) > 2 * (uint64_t)MAX_TLS_SIZE)
+        return refuse_code(target);
     if (!*tls_offset && !target->arch->tls_after_pthread)
         return gompd_refuse(target,
                             "libgomp is still being loaded; let the program run further and look "

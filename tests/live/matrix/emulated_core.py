@@ -96,7 +96,7 @@ def write_core(target, stub, program):
                                0, 64, 56, len(segments)))
         offset = 64 + 56 * len(segments)
         for kind, address, data in segments:
-            file.write(struct.pack("<IIQQQQQQ", kind, 6, offset, address, 0, len(data), len(data), 4))
+            file.write(struct.pack("<IIQQ8xQQQ", kind, 6, offset, address, len(data), len(data), 4))
             offset += len(data)
         file.writelines(data for _, _, data in segments)
     return core

@@ -48,7 +48,8 @@ fetch_libgomp() {
     keep "$1" "$work/$1/lib/libgomp.so.1.0.0" "$4"
 }
 
-# Adds a member at the start or in the middle of the structs that matter most.
+# Adds a member at the start or in the middle of the structs that matter most.  The files that
+# the layout check reads are not optimized, as in a build for debugging.
 build_altered() {
     [ ! -d stripped/altered ] || return 0
     local tarballs=(/usr/src/gcc-12/gcc-12*.tar.xz)
@@ -66,7 +67,8 @@ build_altered() {
         cd "$work/gcc/build"
         ../libgomp/configure --disable-multilib --disable-static --disable-werror \
             --disable-dependency-tracking CFLAGS='-g -O1' FC=no &&
-            make -j "$(nproc)" config.h libgomp.la
+            make config.h parallel.lo task.lo CFLAGS='-g -O0 -pthread' &&
+            make -j "$(nproc)" libgomp.la
     ) >"$work/log" 2>&1 || die "the altered libgomp did not build: $(tail -n 20 "$work/log")"
     keep altered "$work/gcc/build/.libs/libgomp.so.1.0.0" strip
 }
