@@ -8,6 +8,7 @@
 enum { MAX_READS = 500000 };
 
 enum { FROZEN = 0x80, WITH_EXTENSION = 0x40, STRIPPED = 0x20, LOADED_LATE = 0x10 };
+enum { WITH_AGENT = 0x80 }; /* in the second byte */
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -25,6 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .described = kind == MOCK_MACHINES * COUNT_OF(releases),
         .stripped = data[0] & STRIPPED,
         .loaded_late = data[0] & LOADED_LATE,
+        .agent = data[1] & WITH_AGENT,
         .environment = environment,
     });
     survey_damage(&scene, data + 2, size - 2);
@@ -33,6 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     ompd_initialize(202111, &mock_callbacks);
     if (data[0] & WITH_EXTENSION)
         gompd_set_tool_callbacks(&mock_tool_callbacks);
+    else if (data[1] & WITH_AGENT)
+        gompd_set_tool_callbacks(&mock_no_tool_callbacks);
     survey_parts(scene.mock, data[0] & FROZEN, data[1] % SURVEY_PARTS, 1, NULL);
     if (mock_tool.blocks || mock_tool.reads > MAX_READS)
         abort();

@@ -212,7 +212,8 @@ START_TEST(unterminated_strings_and_endless_lists)
 START_TEST(random_damage_is_survived)
 {
     unsigned seed = _i;
-    build_scene(variants[_i]);
+    build_scene(_i < VARIANTS ? variants[_i]
+                              : (struct mock_options){.machine = _i - VARIANTS, .agent = true});
     mock_t *sound = malloc(sizeof *sound);
     *sound = *mock;
     OK(gompd_set_tool_callbacks(&mock_tool_callbacks));
@@ -243,6 +244,6 @@ TCase *damage_tests(void)
     tcase_add_loop_test(group, threads_beyond_a_bad_link_are_found, 0, MOCK_MACHINES * 2);
     tcase_add_loop_test(group, loaded_files_in_a_cycle, 0, MOCK_MACHINES);
     tcase_add_loop_test(group, unterminated_strings_and_endless_lists, 0, MOCK_MACHINES);
-    tcase_add_loop_test(group, random_damage_is_survived, 0, VARIANTS);
+    tcase_add_loop_test(group, random_damage_is_survived, 0, VARIANTS + MOCK_MACHINES);
     return group;
 }

@@ -62,9 +62,8 @@ static void fail_in_turn(bool reads, void (*attempt)(int), int argument)
     ck_assert(turn > 1 || !reads);
 }
 
-static void prepare(int variant)
+static void prepare(struct mock_options options)
 {
-    struct mock_options options = variants[variant];
     static const char *const environment[] = {"OMP_NUM_THREADS=6,2,3", "OMP_STACKSIZE=1M", NULL};
     /* The mock's own variables hold the defaults. */
     options.environment = options.stripped ? environment : NULL;
@@ -92,7 +91,7 @@ static void attempt_opening(int unused)
 
 START_TEST(opening_survives_each_failure)
 {
-    prepare(_i / 2);
+    prepare(variants[_i / 2]);
     fail_in_turn(_i % 2, attempt_opening, 0);
 }
 
@@ -113,15 +112,15 @@ static void attempt_part(int part)
 
 START_TEST(questions_survive_each_failure)
 {
-    prepare(0);
+    prepare((struct mock_options){.stripped = true, .agent = _i / 4 % 2});
     frozen = _i / 2 % 2;
-    fail_in_turn(_i % 2, attempt_part, _i / 4);
+    fail_in_turn(_i % 2, attempt_part, _i / 8);
 }
 
 TCase *fault_tests(void)
 {
     TCase *group = tcase_create("faults");
     tcase_add_loop_test(group, opening_survives_each_failure, 0, 2 * MOCK_MACHINES);
-    tcase_add_loop_test(group, questions_survive_each_failure, 0, 4 * SURVEY_PARTS);
+    tcase_add_loop_test(group, questions_survive_each_failure, 0, 8 * SURVEY_PARTS);
     return group;
 }

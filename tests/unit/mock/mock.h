@@ -6,8 +6,9 @@
 
 enum mock_machine { MOCK_X86_64, MOCK_I686, MOCK_S390X, MOCK_MACHINES };
 
-enum { MOCK_PAGE = 4096, MOCK_SIZE = 24 * MOCK_PAGE, MOCK_MAX_SYMBOLS = 384, MOCK_MAX_NAME = 80 };
+enum { MOCK_PAGE = 4096, MOCK_SIZE = 24 * MOCK_PAGE, MOCK_MAX_SYMBOLS = 512, MOCK_MAX_NAME = 80 };
 enum { MOCK_CPUS = 6, MOCK_MAX_THREADS = 16 };
+enum { MOCK_PROGRAM = 0x400000 }; /* where every frame outside libgomp is */
 
 struct mock_options {
     enum mock_machine machine;
@@ -16,6 +17,7 @@ struct mock_options {
     bool loaded_late;    /* by dlopen */
     bool unknown_layout; /* a task's members lie where no release has them */
     bool described;      /* it has gompd_query_ symbols */
+    bool agent;          /* it has the agent's symbols, and room for its records */
     const char *const *environment;
 };
 
@@ -81,6 +83,7 @@ void mock_set_global(mock_t *mock, enum gompd_global global, uint64_t value);
 /* Returns its gomp_thread.  The first is the main thread. */
 ompd_addr_t mock_thread(mock_t *mock, gompd_lwp_t lwp);
 ompd_addr_t mock_pthread(ompd_addr_t thread);
+ompd_addr_t mock_agent_thread(ompd_addr_t thread);
 /* Where the C library keeps the thread's LWP, and its links to the next and previous thread. */
 ompd_addr_t mock_tid(const mock_t *mock, ompd_addr_t thread);
 ompd_addr_t mock_links(ompd_addr_t thread);
@@ -91,6 +94,7 @@ ompd_addr_t mock_links(ompd_addr_t thread);
 ompd_addr_t mock_start_team(mock_t *mock, const ompd_addr_t *members);
 void mock_end_team(mock_t *mock, ompd_addr_t primary);
 ompd_addr_t mock_implicit_task(const mock_t *mock, ompd_addr_t team, size_t number);
+void mock_sleep_on(mock_t *mock, ompd_addr_t thread, ompd_addr_t word);
 /* The thread arrives at its team's barrier, and sleeps there. */
 void mock_wait_at_barrier(mock_t *mock, ompd_addr_t thread, bool ends_region);
 
@@ -124,5 +128,8 @@ struct mock_tool {
 extern struct mock_tool mock_tool;
 extern const ompd_callbacks_t mock_callbacks;
 extern const gompd_tool_callbacks_t mock_tool_callbacks;
+/* An extension table with no callback.  The library asks a tool without any table only for what
+   is exported, and here the agent's symbols are not. */
+extern const gompd_tool_callbacks_t mock_no_tool_callbacks;
 
 #endif

@@ -9,7 +9,7 @@
 
 enum { ALIGNMENT = 16, TASK_SHIFT = 32, CODE_SIZE = 192 };
 
-/* A thread's block: its gomp_thread, then the C library's struct pthread. */
+/* A thread's block: its gomp_thread, then the C library's struct pthread, then the agent's. */
 enum { TLS_SIZE = 128, LINKS_OFFSET = 16, PTHREAD_SIZE = 48 };
 
 static const struct field {
@@ -19,6 +19,8 @@ static const struct field {
 #define TYPE(id, name) [F_##id] = {#name, F_##id},
 #define FIELD(id, type, member, flag) [F_##id] = {#member, F_##type},
 #include "query/fields.def"
+
+#include "query/agent-fields.def"
 #undef TYPE
 #undef FIELD
 };
@@ -155,9 +157,24 @@ static void choose_layout(mock_t *mock)
     }
 }
 
-static void describe_layout(mock_t *mock)
+/* Not the real agent's layout, since the library must go by the description. */
+static void lay_out_agent(mock_t *mock)
 {
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+    enum { NESTED_SIZE = 96 };
+    for (size_t i = F_agent_descriptor; i < COUNT_OF(fields); i++) {
+        bool is_nested = i == F_AGENT_THREAD_LOOP || i == F_AGENT_THREAD_HELD;
+        mock->layout[i].present = true;
+        if (fields[i].type == i)
+            continue;
+        mock->layout[i].offset = mock->layout[fields[i].type].size;
+        mock->layout[i].size = is_nested ? NESTED_SIZE : sizeof(uint64_t);
+        mock->layout[fields[i].type].size += mock->layout[i].size;
+    }
+}
+
+static void describe_fields(mock_t *mock, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
         char name[MOCK_MAX_NAME];
         const char *type = fields[fields[i].type].name;
         if (fields[i].type == i) {
@@ -334,6 +351,11 @@ ompd_addr_t mock_pthread(ompd_addr_t thread)
     return thread + TLS_SIZE;
 }
 
+ompd_addr_t mock_agent_thread(ompd_addr_t thread)
+{
+    return mock_pthread(thread) + PTHREAD_SIZE;
+}
+
 ompd_addr_t mock_links(ompd_addr_t thread)
 {
     return mock_pthread(thread) + LINKS_OFFSET;
@@ -346,7 +368,8 @@ ompd_addr_t mock_tid(const mock_t *mock, ompd_addr_t thread)
 
 ompd_addr_t mock_thread(mock_t *mock, gompd_lwp_t lwp)
 {
-    ompd_addr_t thread = mock_alloc(mock, TLS_SIZE + PTHREAD_SIZE);
+    ompd_addr_t thread =
+        mock_alloc(mock, TLS_SIZE + PTHREAD_SIZE + mock->layout[F_agent_thread].size);
     ompd_addr_t head = mock->thread_lists;
     if (mock_peek(mock, head, mock->word) != head)
         head += 2 * mock->word;
@@ -465,7 +488,12 @@ mock_t *mock_new(struct mock_options options)
     add_globals(mock);
     add_thread_lists(mock);
     if (options.described)
-        describe_layout(mock);
+        describe_fields(mock, 0, F_agent_descriptor);
+    if (options.agent) {
+        lay_out_agent(mock);
+        describe_fields(mock, F_agent_descriptor, COUNT_OF(fields));
+        define(mock, "gompd_agent", mock_alloc(mock, mock->layout[F_agent_descriptor].size), false);
+    }
     add_link_map(mock);
     return mock;
 }

@@ -48,7 +48,7 @@ static void init_task(mock_t *mock, ompd_addr_t task, ompd_addr_t parent)
          parent ? mock_at(mock, F_TASK_ICV, parent) : mock_symbol(mock, "gomp_global_icv"));
 }
 
-static void sleep_on(mock_t *mock, ompd_addr_t thread, ompd_addr_t word)
+void mock_sleep_on(mock_t *mock, ompd_addr_t thread, ompd_addr_t word)
 {
     assert(mock->sleeper_count < MOCK_MAX_THREADS);
     mock->sleepers[mock->sleeper_count++] = (struct mock_sleeper){
@@ -126,15 +126,15 @@ void mock_end_team(mock_t *mock, ompd_addr_t primary)
     mock_set(mock, F_POOL_LAST_TEAM, pool, team);
     mock_set(mock, F_BARRIER_AWAITED, dock, 1);
     for (size_t i = 1; i < size; i++)
-        sleep_on(mock, mock_peek(mock, threads + i * mock->word, mock->word),
-                 mock_at(mock, F_BARRIER_GENERATION, dock));
+        mock_sleep_on(mock, mock_peek(mock, threads + i * mock->word, mock->word),
+                      mock_at(mock, F_BARRIER_GENERATION, dock));
 }
 
 void mock_wait_at_barrier(mock_t *mock, ompd_addr_t thread, bool ends_region)
 {
     ompd_addr_t barrier = mock_at(mock, F_TEAM_BARRIER, team_of(mock, thread));
     add(mock, ends_region ? F_BARRIER_AWAITED_FINAL : F_BARRIER_AWAITED, barrier, -1);
-    sleep_on(mock, thread, mock_at(mock, F_BARRIER_GENERATION, barrier));
+    mock_sleep_on(mock, thread, mock_at(mock, F_BARRIER_GENERATION, barrier));
 }
 
 /* ---- Tasks ---- */

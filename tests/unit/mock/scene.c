@@ -47,5 +47,7 @@ struct scene scene_new(struct mock_options options)
     add_tasks(&scene);
     mock_start_team(mock, (const ompd_addr_t[]){threads[SERIAL], threads[IDLE], 0});
     mock_end_team(mock, threads[SERIAL]);
+    if (options.agent)
+        scene_add_agent(&scene);
     return scene;
 }

@@ -29,8 +29,11 @@ struct scene {
     ompd_addr_t queued[SCENE_QUEUED];   /* with priorities 5, 9, 2 and 5 */
     ompd_addr_t blocked[SCENE_BLOCKED]; /* a chain behind queued[0] */
     ompd_addr_t share;
+    ompd_addr_t lock; /* with the agent: MAIN holds it, and NESTING waits */
 };
 
 struct scene scene_new(struct mock_options options);
+/* The part of scene_new that is in agent.c. */
+void scene_add_agent(struct scene *scene);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gompd-agent.h"
 #include "icv/icv.h"
 
 /* A damaged target can show any number of members, levels or tasks. */
@@ -186,8 +187,11 @@ static void ask_thread(gompd_lwp_t lwp)
     gompd_wait_info_t wait = {.size = sizeof wait};
     gompd_thread_info_t info = {.size = sizeof info};
     gompd_loop_info_t loop = {.size = sizeof loop};
+    gompd_event_info_t event = {.size = sizeof event};
     ompd_thread_handle_t *thread;
     ompd_word_t state;
+    if (ok(gompd_get_event_info(space, lwp, &event)))
+        TELL_STRUCT(lwp, event);
     if (ok(gompd_get_wait(space, lwp, &wait))) {
         /* These two may be as vague as "a barrier". */
         wait.state = wait.barrier = 0;
@@ -311,13 +315,22 @@ static int visit_pool(const gompd_pool_info_t *pool, void *data)
     return ++((struct visit *)data)->count == MAX_VISITS;
 }
 
+static int visit_lock(const gompd_lock_info_t *lock, void *data)
+{
+    TELL_STRUCT(lock->address, *lock);
+    return ++((struct visit *)data)->count == MAX_VISITS;
+}
+
 static void iterate(void)
 {
+    struct visit locks = {0};
     struct visit threads = {0};
     struct visit pools = {0};
     struct visit regions = {0};
     if (ok(gompd_for_each_thread(space, visit_thread, &threads)))
         TELL(0, 0, threads.count);
+    if (ok(gompd_for_each_held_lock(space, visit_lock, &locks)))
+        TELL(0, 0, locks.count);
     if (ok(gompd_for_each_pool(space, visit_pool, &pools)))
         TELL(0, 0, pools.count);
     if (ok(gompd_for_each_region(space, visit_region, &regions)))

@@ -111,7 +111,7 @@ const ompd_callbacks_t mock_callbacks = {
 
 /* ---- The extension.  A thread sleeps in libgomp or runs in the program. ---- */
 
-enum { PROGRAM_START = 0x400000, PROGRAM_END = 0x500000, STACK = 0x600000, FRAME_SIZE = 0x100 };
+enum { PROGRAM_END = 0x500000, STACK = 0x600000, FRAME_SIZE = 0x100 };
 
 static const struct mock_sleeper *find_sleeper(const mock_t *mock, gompd_lwp_t lwp)
 {
@@ -126,7 +126,7 @@ static ompd_rc_t get_registers(mock_t *mock, gompd_lwp_t lwp, gompd_registers_t 
     enum { FUTEX_WAIT_PRIVATE = 128, RESTART = -512 };
     const struct mock_sleeper *sleeper = find_sleeper(mock, lwp);
     bool wide = mock->word == 8;
-    registers->pc = sleeper ? mock->syscall_return : PROGRAM_START;
+    registers->pc = sleeper ? mock->syscall_return : MOCK_PROGRAM;
     registers->syscall = !sleeper ? GOMPD_NO_SYSCALL : wide ? 202 : 240;
     registers->known = UINT64_MAX;
     registers->value[0] = (uint64_t)RESTART;
@@ -140,7 +140,7 @@ static ompd_rc_t get_registers(mock_t *mock, gompd_lwp_t lwp, gompd_registers_t 
 
 static ompd_rc_t get_frame(mock_t *mock, gompd_lwp_t lwp, ompd_size_t index, gompd_frame_t *frame)
 {
-    frame->pc = index == 0 && find_sleeper(mock, lwp) ? mock->syscall_return : PROGRAM_START;
+    frame->pc = index == 0 && find_sleeper(mock, lwp) ? mock->syscall_return : MOCK_PROGRAM;
     frame->sp = STACK + index * FRAME_SIZE;
     /* The unwinding breaks off, so nothing follows from what is missing. */
     return index < 2 ? ompd_rc_ok : ompd_rc_error;
@@ -148,8 +148,8 @@ static ompd_rc_t get_frame(mock_t *mock, gompd_lwp_t lwp, ompd_size_t index, gom
 
 static ompd_rc_t get_symbol(mock_t *mock, ompd_addr_t address, gompd_symbol_t *symbol)
 {
-    bool in_program = address >= PROGRAM_START && address < PROGRAM_END;
-    symbol->module_start = in_program ? PROGRAM_START : mock->code;
+    bool in_program = address >= MOCK_PROGRAM && address < PROGRAM_END;
+    symbol->module_start = in_program ? MOCK_PROGRAM : mock->code;
     symbol->module_end = in_program ? PROGRAM_END : mock->thread_lists;
     return address >= symbol->module_start && address < symbol->module_end ? ompd_rc_ok
                                                                            : ompd_rc_unavailable;
@@ -161,3 +161,5 @@ const gompd_tool_callbacks_t mock_tool_callbacks = {
     .get_frame = get_frame,
     .get_symbol = get_symbol,
 };
+
+const gompd_tool_callbacks_t mock_no_tool_callbacks = {.size = sizeof mock_no_tool_callbacks};
