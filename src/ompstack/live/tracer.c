@@ -121,29 +121,24 @@ static void judge_laggard(const struct tracer *tracer, struct thread *thread, ui
     }
 }
 
+/* Threads stop in about the order in which they were asked to, so the first that has not is the one
+   to wait for.  The others that lag then share its deadline. */
 static void await_stops(const struct tracer *tracer)
 {
     uint64_t progress = clock_ns();
-    uint64_t nap = SHORTEST_NAP;
-    for (;;) {
-        bool moved = false;
-        bool awaited = false;
-        uint64_t waited = clock_ns() - progress;
-        ARRAY_EACH (thread, tracer->target->threads) {
-            if (thread->flags != THREAD_AWAITED)
-                continue;
-            if (read_registers(tracer->target, thread))
-                moved = true;
-            else if (nap == LONGEST_NAP)
+    ARRAY_EACH (thread, tracer->target->threads) {
+        for (uint64_t nap = SHORTEST_NAP; thread->flags == THREAD_AWAITED;
+             nap = MIN(2 * nap, LONGEST_NAP)) {
+            if (read_registers(tracer->target, thread)) {
+                progress = nap > SHORTEST_NAP ? clock_ns() : progress;
+                break;
+            }
+            uint64_t waited = clock_ns() - progress;
+            if (waited > LONGEST_NAP)
                 judge_laggard(tracer, thread, waited);
-            awaited |= thread->flags == THREAD_AWAITED;
+            if (thread->flags == THREAD_AWAITED)
+                sleep_ns(nap);
         }
-        if (!awaited)
-            return;
-        if (moved)
-            progress = clock_ns();
-        nap = moved ? SHORTEST_NAP : MIN(2 * nap, LONGEST_NAP);
-        sleep_ns(nap);
     }
 }
 

@@ -48,7 +48,7 @@ INLINED = [("pass_gate", marked_line("ompstack/levels.c", "wait")),
            ("innermost", marked_line("ompstack/levels.c", "call"))]
 
 
-@pytest.mark.parametrize("flags", ["-O0", "-O2", "-no-pie", "-gsplit-dwarf",
+@pytest.mark.parametrize("flags", ["-O0", "-O2", "-no-pie", "-static", "-gsplit-dwarf",
                                    "-fno-asynchronous-unwind-tables"])
 def test_inlined_frames(hang, flags):
     process = report(hang(compile_program("ompstack/levels.c", flags)).pid)
