@@ -274,7 +274,8 @@ static bool is_libgomp(const struct module *module)
 
 static bool loss_matters(const struct core *core, const struct module *module)
 {
-    return module->missed || module == core->target.executable || is_libgomp(module) || module_is_c_library(module);
+    return module->missed || module == core->target.executable || is_libgomp(module)
+           || module_is_c_library(module);
 }
 
 /* Only at the end of a look is it known which of the lost files were needed. */
@@ -334,7 +335,8 @@ void core_explain(const struct core *core, struct failure *failure)
     bool has_runtime = failure->kind != FAILURE_NO_RUNTIME;
     ARRAY_EACH (placed, target->modules) {
         const struct module *module = placed->module;
-        if (files_is_lost(module) && (is_libgomp(module) || (!lost && has_runtime && module_is_c_library(module))))
+        if (files_is_lost(module)
+            && (is_libgomp(module) || (!lost && has_runtime && module_is_c_library(module))))
             lost = module;
     }
     /* It may be linked statically, or be the only way to the libraries. */

@@ -308,6 +308,20 @@ bool module_copy_from_memory(struct module *module, const struct reader *memory)
     return module->elf;
 }
 
+bool module_holds(const struct module *module, uint64_t address)
+{
+    if (address < module->start || address >= module->end)
+        return false;
+    ARRAY_EACH (segment, module->headers.segments) {
+        uint64_t before = segment->p_vaddr % SMALLEST_PAGE;
+        if (segment->p_type == PT_LOAD
+            && address - module->bias - (segment->p_vaddr - before)
+                   < roundup(before + segment->p_memsz, SMALLEST_PAGE))
+            return true;
+    }
+    return module->headers.segments.count == 0;
+}
+
 size_t module_read(struct module *module, uint64_t address, size_t size, void *buffer)
 {
     size_t file_size;

@@ -60,6 +60,10 @@ bool module_try_file(struct module *module, const char *file, const struct reade
 /* Does without a file, which gives exported names and unwind tables.  Needs all its pages. */
 bool module_copy_from_memory(struct module *module, const struct reader *memory);
 
+/* The kernel leaves the gaps between the loader's segments free, so another module may lie there.
+ */
+bool module_holds(const struct module *module, uint64_t address);
+
 /* Reads, from the file, what the target cannot have changed. */
 size_t module_read(struct module *module, uint64_t address, size_t size, void *buffer);
 

@@ -166,9 +166,39 @@ static const char *locate_call(Dwarf_Die *unit, Dwarf_Die *call, uint64_t *line)
     return dwarf_filesrc(files, file, NULL, NULL);
 }
 
-static const char *locate_instruction(Dwarf_Die *unit, uint64_t address, uint64_t *line)
+/* Of several rows for one address, libdw gives the last. */
+static Dwarf_Line *first_row_at(Dwarf_Die *unit, uint64_t address)
 {
-    Dwarf_Line *row = dwarf_getsrc_die(unit, address);
+    Dwarf_Lines *rows;
+    size_t count;
+    if (dwarf_getsrclines(unit, &rows, &count) != 0)
+        return NULL;
+    size_t low = 0;
+    Dwarf_Addr found = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        bool ends = false;
+        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &found);
+        dwarf_lineendsequence(dwarf_onesrcline(rows, middle), &ends);
+        if (found < address || (found == address && ends))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    Dwarf_Line *row = dwarf_onesrcline(rows, low);
+    return dwarf_lineaddr(row, &found) == 0 && found == address ? row : NULL;
+}
+
+static bool is_entry(Dwarf_Die *function, uint64_t address)
+{
+    Dwarf_Addr base;
+    Dwarf_Addr start;
+    Dwarf_Addr end;
+    return dwarf_ranges(function, 0, &base, &start, &end) > 0 && start == address;
+}
+
+static const char *locate_row(Dwarf_Line *row, uint64_t *line)
+{
     int number;
     if (!row || dwarf_lineno(row, &number) != 0 || number <= 0)
         return NULL;
@@ -181,6 +211,17 @@ bool source_locate(struct module *module, uint64_t pc, size_t depth, inspect_loc
     struct scopes scopes;
     if (!source_scopes(module, pc, &scopes))
         return false;
+    /* Where a function starts, its own heading or directive is meant, and not its first statement.
+     */
+    uint64_t address = pc - module->bias;
+    Dwarf_Line *row = scopes.count && is_entry(scopes.items, address)
+                          ? first_row_at(&scopes.unit, address)
+                          : NULL;
+    if (row)
+        scopes.count = 1;
+    else
+        row = dwarf_getsrc_die(&scopes.unit, address);
+
     Dwarf_Die *function = NULL;
     Dwarf_Die *call = NULL; /* the inlined call within `function` that holds the instruction */
     size_t passed = 0;
@@ -193,8 +234,8 @@ bool source_locate(struct module *module, uint64_t pc, size_t depth, inspect_loc
     }
     if (depth > 0 && passed <= depth)
         return false;
-    const char *file = call ? locate_call(&scopes.unit, call, &location->line)
-                            : locate_instruction(&scopes.unit, pc - module->bias, &location->line);
+    const char *file =
+        call ? locate_call(&scopes.unit, call, &location->line) : locate_row(row, &location->line);
     set_file(module->source, &scopes.unit, file, location);
     location->function = function ? function_name(module, function, pc) : NULL;
     return location->function || location->file;

@@ -45,6 +45,8 @@ static ompd_rc_t get_module(void *context, uint64_t index, inspect_module_t *mod
     module->path = found->path;
     module->start = found->start;
     module->end = found->end;
+    if (index + 1 < target->modules.count)
+        module->end = MIN(found->end, target->modules.items[index + 1].start);
     return ompd_rc_ok;
 }
 
@@ -82,6 +84,13 @@ static ompd_rc_t get_frame(void *context, gompd_lwp_t lwp, uint64_t index, gompd
     frame->sp = found->sp;
     frame->flags = found->interrupted ? GOMPD_FRAME_INTERRUPTED : 0;
     return ompd_rc_ok;
+}
+
+static ompd_rc_t get_frame_register(void *context, gompd_lwp_t lwp, uint64_t index, int64_t number,
+                                    uint64_t *value)
+{
+    struct thread *thread = target_thread(context, lwp);
+    return available_if(thread && unwind_register(context, thread, index, (uint64_t)number, value));
 }
 
 static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *symbol)
@@ -130,10 +139,10 @@ static ompd_rc_t get_location(void *context, ompd_addr_t pc, uint64_t depth,
                               inspect_location_t *location)
 {
     const struct target *target = context;
-struct module *module = target_module(target, pc);
-/* Unpacking the C library's debug file takes longer than all the rest of a report. */
-if (module && module_is_c_library(module) && !target->options->runtime_frames)
-return ompd_rc_unavailable;
+    struct module *module = target_module(target, pc);
+    /* Unpacking the C library's debug file takes longer than all the rest of a report. */
+    if (module && module_is_c_library(module) && !target->options->runtime_frames)
+        return ompd_rc_unavailable;
     return available_if(module && source_locate(module, pc, depth, location));
 }
 
@@ -170,6 +179,7 @@ inspect_host_t target_host(struct target *target)
                             .lookup_symbol = lookup_symbol,
                             .get_registers = get_registers,
                             .get_frame = get_frame,
+                            .get_frame_register = get_frame_register,
                             .get_symbol = get_symbol,
                             .get_type_size = get_type_size,
                             .get_member = get_member,

@@ -8,6 +8,8 @@
 #include "ompstack/elf/debug.h"
 #include "ompstack/elf/symbols.h"
 
+enum { NESTED_MODULE_LIMIT = 64 /* within the gaps of one other */ };
+
 void target_init(struct target *target, const struct options *options)
 {
     *target = (struct target){
@@ -120,7 +122,11 @@ const struct mapping *target_mapping(const struct target *target, uint64_t addre
 struct module *target_module(const struct target *target, uint64_t address)
 {
     const struct placed_module *placed = ARRAY_FLOOR(target->modules, address);
-    return placed && address < placed->module->end ? placed->module : NULL;
+    size_t count = placed ? (size_t)(placed - target->modules.items) + 1 : 0;
+    for (size_t i = 0; i < MIN(count, NESTED_MODULE_LIMIT); i++)
+        if (module_holds((placed - i)->module, address))
+            return (placed - i)->module;
+    return NULL;
 }
 
 void target_add_module(struct target *target, struct module *module)

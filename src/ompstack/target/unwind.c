@@ -156,7 +156,8 @@ static bool step_from_trampoline(struct cursor *cursor)
 /* On some architectures the tables do not mark where the kernel starts a thread. */
 static bool is_thread_start(const struct target *target, uint64_t instruction)
 {
-    static const char *const names[] = {"_start", "__libc_start_main", "clone", "__clone", "clone3", "thread_start"};
+    static const char *const names[] = {"_start", "__libc_start_main", "clone", "__clone",
+                                        "clone3", "thread_start"};
     struct module *module = target_module(target, instruction);
     const struct symbol *symbol = module ? symbols_covering(module, instruction) : NULL;
     for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
@@ -194,6 +195,21 @@ void unwind_thread(struct target *target, struct thread *thread)
         step = cursor_step(&cursor);
     }
     thread->frames_cut = step != STEP_OUTERMOST;
+}
+
+bool unwind_register(struct target *target, struct thread *thread, size_t index, uint64_t number,
+                     uint64_t *value)
+{
+    unwind_thread(target, thread);
+    if (index >= thread->frames.count || number >= FRAME_LINK_SLOT)
+        return false;
+    struct cursor cursor;
+    cursor_start(&cursor, target, thread);
+    for (size_t i = 0; i < index; i++)
+        if (cursor_step(&cursor) != STEP_CALLER)
+            return false;
+    *value = cursor.registers.value[number];
+    return cursor.registers.known & BIT(number);
 }
 
 static char *name_in_thread(struct target *target, struct thread *thread, uint64_t address)

@@ -54,6 +54,8 @@ def test_inlined_frames(hang, flags):
     process = report(hang(compile_program("ompstack/levels.c", flags)).pid)
     assert waiting_frames(process) == INLINED
     assert not any(thread["frames_cut"] for thread in process["threads"])
+    assert {task["line"] for task in process["tasks"] if task["state"] == "queued"} == {
+        marked_line("ompstack/levels.c", "task")}
 
 
 def test_hard_stacks(hang):

@@ -17,7 +17,7 @@ static __attribute__((noinline)) void innermost(void)
         pass_gate(); /* line: call */
     }
     for (int i = 0; i < 3; i++) {
-#pragma omp task
+#pragma omp task /* line: task */
         puts("queued");
     }
 #pragma omp task if (0)
