@@ -14,7 +14,10 @@
 #include "refusal.h"
 #include "tracer.h"
 
-enum { PAGES_PER_THREAD = 3 /* its stack, its thread-local storage and its part of a team */ };
+enum {
+    PAGES_PER_THREAD = 3, /* its stack, its thread-local storage and its part of a team */
+    SPARE_PAGES = 4096    /* as keep_reads promises */
+};
 
 static bool identify(struct live *live, pid_t id, struct failure *failure)
 {
@@ -231,6 +234,7 @@ static ompd_rc_t stop(void *context, uint64_t how)
     target_forget_threads(target);
     pages_clear(&target->pages);
     target->mode = READ_KEPT;
+    target->spare_pages = SPARE_PAGES;
     target->process.flags &= ~(uint64_t)INSPECT_PROCESS_THREADS_MISSING;
     target->process.time = (uint64_t)time(NULL);
     if (how == inspect_stop_none)

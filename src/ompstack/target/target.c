@@ -41,11 +41,12 @@ bool target_is_big_endian(const struct target *target)
 
 static const uint8_t *page_at(struct target *target, uint64_t address)
 {
-    if (target->mode == READ_CACHED)
-        return pages_borrow(&target->pages, &target->source, address);
     const uint8_t *kept = pages_find(&target->pages, address);
     if (kept)
         return kept;
+    if (target->mode == READ_CACHED && target->spare_pages == 0)
+        return pages_borrow(&target->pages, &target->source, address);
+    target->spare_pages -= target->mode == READ_CACHED;
     if (target->mode == READ_COPIED) {
         const struct mapping *mapping = target_mapping(target, address);
         if (!mapping || (mapping->access & PF_W))

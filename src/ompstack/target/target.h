@@ -77,6 +77,7 @@ struct target {
     struct reader source; /* the memory, without the pages below */
     enum read_mode mode;
     struct pages pages;
+    size_t spare_pages; /* how many more are kept even under READ_CACHED */
 
     char *variable; /* the last name given to inspect */
 };
