@@ -143,6 +143,17 @@ static ompd_rc_t get_frame(ompd_address_space_context_t *context, gompd_lwp_t lw
     return session->host.get_frame(session->host.context, thread->lwp, index, frame);
 }
 
+static ompd_rc_t get_frame_register(ompd_address_space_context_t *context, gompd_lwp_t lwp,
+                                    ompd_size_t index, ompd_word_t number, uint64_t *value)
+{
+    const inspect_session_t *session = session_of(context);
+    const thread_t *thread = find_thread(context, lwp);
+    if (!thread || !session->has_frames || !session->host.get_frame_register)
+        return ompd_rc_unavailable;
+    return session->host.get_frame_register(session->host.context, thread->lwp, index, number,
+                                            value);
+}
+
 static ompd_rc_t get_symbol(ompd_address_space_context_t *context, ompd_addr_t address,
                             gompd_symbol_t *symbol)
 {
@@ -188,6 +199,7 @@ bool callbacks_install(void)
         .get_symbol = get_symbol,
         .get_type_size = get_type_size,
         .get_member = get_member,
+        .get_frame_register = get_frame_register,
     };
     return ompd_initialize(API_VERSION, &standard) == ompd_rc_ok
            && gompd_set_tool_callbacks(&extended) == ompd_rc_ok;

@@ -86,13 +86,12 @@ static void describe_barrier(snapshot_t *snapshot, const thread_t *thread, need_
     }
     if (need->kind == need_absent)
         return;
-    bool counts_differ = region->info.arrived_inner > 0 && region->info.arrived_end > 0;
-    /* Cancelling releases a barrier that not everybody has reached. */
-    if (some_elsewhere && may_be_cancelled(snapshot, region))
-        need->kind = need_any_member;
-    else if (need->threads.count)
-        need->kind = need_all;
-    else if (counts_differ)
+    /* Cancelling releases a barrier that not everybody has reached.  Without frames, only the
+   counts may show that the members are at different ones. */
+    if (need->threads.count)
+        need->kind =
+            some_elsewhere && may_be_cancelled(snapshot, region) ? need_any_member : need_all;
+    else if (region->info.arrived_inner > 0 && region->info.arrived_end > 0)
         need->kind = need_any_member;
 }
 

@@ -63,8 +63,11 @@ static bool grow(table_t *table)
     for (size_t i = 0; i < table->capacity; i++)
         if (table->keys[i])
             store(&larger, table->keys[i], table->values[i]);
-    table_free(table);
-    *table = larger;
+    free(table->keys);
+    free(table->values);
+    table->keys = larger.keys;
+    table->values = larger.values;
+    table->capacity = larger.capacity;
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* Each thread's state and wait, in words.
    SPDX-License-Identifier: MIT */
 #include "directive.h"
+#include "graph.h"
 #include "places.h"
 
 #include <inttypes.h>
@@ -85,15 +86,14 @@ static const char *barrier_description(ompd_word_t state)
 
 typedef struct wording {
     const char *kind;
-    const char *description;
-    bool names_object; /* the description is followed by the awaited variable */
+    const char *description; /* for a lock, its name follows */
 } wording_t;
 
 static wording_t wording_of(const thread_t *thread)
 {
     static const wording_t outside[] = {
         [foreign_other] = {"futex", "outside OpenMP, on a futex"},
-        [foreign_mutex] = {"mutex", "for pthread mutex", true},
+        [foreign_mutex] = {"mutex", "for pthread mutex"},
         [foreign_join] = {"join", "for another thread to end"},
         [foreign_libc] = {"futex", "outside OpenMP, for a lock"},
     };
@@ -108,8 +108,8 @@ static wording_t wording_of(const thread_t *thread)
         [gompd_wait_doacross] = {"doacross", "for an earlier iteration of a doacross loop"},
         [gompd_wait_critical] = {"critical", "for a critical section"},
         [gompd_wait_atomic] = {"atomic", "for the lock behind atomic updates"},
-        [gompd_wait_lock] = {"lock", "for lock", true},
-        [gompd_wait_nest_lock] = {"nest-lock", "for nest lock", true},
+        [gompd_wait_lock] = {"lock", "for lock"},
+        [gompd_wait_nest_lock] = {"nest-lock", "for nest lock"},
         [gompd_wait_internal] = {"internal", "for one of libgomp's own locks"},
     };
     ompd_word_t kind = thread->wait.kind;
@@ -156,7 +156,7 @@ static const report_wait_t *make_wait(snapshot_t *snapshot, const thread_t *thre
                             .timed = info->timed == 1};
     if (info->kind == gompd_wait_barrier)
         wait->description = barrier_description(state);
-    if (wording.names_object || info->kind == gompd_wait_critical)
+    if (wait_is_for_lock(thread) && info->kind != gompd_wait_atomic)
         name_object(snapshot, thread, wait);
     return wait;
 }
