@@ -1,0 +1,170 @@
+"""A case is a program and its right answer.  This runs one, and helps to state the answer."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Callable, Optional
+
+from harness import compile_program, products, report, wait_until
+
+HANG_FINDINGS = {"fork-after-parallel", "missing-thread", "barrier-mismatch", "wait-cycle",
+                 "lock-never-released", "task-never-completes", "blocked-forever",
+                 "outside-release"}
+# These depend on the machine's CPUs, so they are checked only where a case asks for them.
+CPU_FINDINGS = {"oversubscribed", "shared-cpu"}
+
+REGION_END = "wait_barrier_implicit_parallel"
+EXPLICIT = "wait_barrier_explicit"
+WORKSHARE = "wait_barrier_implicit_workshare"
+
+
+class Answer:
+    """One process's report, with the source of its program at hand."""
+
+    def __init__(self, process, source):
+        self.process = process
+        self.source = (products.PROGRAMS / source).read_text().splitlines()
+        self.has_agent = any(runtime["agent"] for runtime in process["runtimes"])
+
+    def __getitem__(self, key):
+        return self.process[key]
+
+    def line(self, *texts):
+        """The number of the first line with the last text, searching on from each in turn."""
+        number = 0
+        for text in texts:
+            number += 1 + next(i for i, line in enumerate(self.source[number:]) if text in line)
+        return number
+
+    def team(self, level=1):
+        (region,) = [region for region in self["regions"] if region["level"] == level]
+        return region
+
+    def thread(self, lwp):
+        (thread,) = [thread for thread in self["threads"] if thread["lwp"] == lwp]
+        return thread
+
+    def member(self, number, level=1):
+        return self.thread(self.team(level)["members"][number])
+
+    def members(self, level=1, but=()):
+        return [self.thread(lwp) for number, lwp in enumerate(self.team(level)["members"])
+                if number not in but]
+
+    def finding(self, kind):
+        (finding,) = [finding for finding in self["findings"] if finding["kind"] == kind]
+        return finding
+
+    def names(self, kind):
+        """The threads that the finding of that kind names."""
+        return [self.thread(lwp) for lwp in sorted(self.finding(kind)["threads"])]
+
+    def tasks(self, state):
+        return [task for task in self["tasks"] if task["state"] == state]
+
+
+def functions(thread):
+    return [frame["function"] for frame in thread["frames"]]
+
+
+def same_threads(left, right):
+    return sorted(thread["lwp"] for thread in left) == sorted(thread["lwp"] for thread in right)
+
+
+def blocked_in(state, *threads):
+    return all(thread["state"] == state and thread["blocked"] for thread in threads)
+
+
+@dataclass
+class Case:
+    name: str
+    source: str
+    args: tuple
+    verdict: str
+    findings: set
+    check: Callable[[Answer], None]
+    env: dict = field(default_factory=dict)
+    # The verdict and findings that lock holders lead to, if they differ.
+    with_agent: Optional[tuple] = None
+    # The program waits for a line before it forks, or before it goes on to a good end.
+    forks: bool = False
+    ends_when_told: bool = False
+    any_team_size: bool = True
+    in_core: bool = True  # a core records no affinity masks
+    min_gcc: int = 7
+
+    def __str__(self):
+        return self.name
+
+    def start(self, start, optimisation="-O2", env=None, **options):
+        """`start` is the fixture of that name, and `options` are its own."""
+        program = compile_program(self.source, optimisation)
+        target = start(program, *self.args, env={"OMP_NUM_THREADS": 4, **self.env, **(env or {})},
+                       **options)
+        if self.forks:
+            fork_now(target)
+        return target
+
+    def verify(self, process):
+        answer = Answer(process, self.source)
+        verdict, findings = self.verdict, self.findings
+        if answer.has_agent and self.with_agent:
+            verdict, findings = self.with_agent
+        kinds = {finding["kind"] for finding in process["findings"]}
+        # The signal that made a kernel core outranks the hang, whose findings remain.
+        assert process["verdict"] == ("crash" if process["signal"] else verdict)
+        assert kinds - (CPU_FINDINGS - findings) == findings
+        assert all(finding["message"] and finding["remedy"] for finding in process["findings"])
+        assert process["complete"], process["warnings"]
+        self.check(answer)
+
+    def await_answer(self, target, *options):
+        """Looks until the program has reached its state.  A false deadlock on the way fails."""
+        hangs = "deadlock" in (self.verdict, *(self.with_agent or ()))
+        last = {}
+
+        def is_right():
+            last["report"] = process = report(*options, target.pid, status=(0, 1))
+            assert hangs or process["verdict"] != "deadlock", json.dumps(process, indent=1)
+            try:
+                self.verify(process)
+            except (AssertionError, LookupError, TypeError, ValueError):
+                return False
+            return True
+
+        try:
+            wait_until(is_right, "the right answer")
+        except TimeoutError:
+            self.verify(last["report"])
+        return last["report"]
+
+
+def fork_now(target):
+    """Lets the program fork once its workers are idle, and turns `target` to the child."""
+    target.wait_for_output(r"^POOL$")
+
+    def at_rest():
+        return all(thread["blocked"] or (thread["state"] or "").startswith(("work", "undefined"))
+                   for thread in report(target.pid)["threads"])
+
+    wait_until(at_rest, "the workers to rest")
+    target.send()
+    target.pid = int(target.wait_for_output(r"^CHILD (\d+)$")[1])
+
+
+def essentials(process):
+    """What must be the same in a live report and in that of a core."""
+    def pick(items, *keys):
+        return [{key: item[key] for key in keys} for item in items]
+
+    threads = pick(process["threads"], "lwp", "region", "thread_num", "task", "state", "blocked",
+                   "loop")
+    for thread, whole in zip(threads, process["threads"]):
+        wait = whole["wait"] or {}
+        thread["wait"] = [wait.get(key) for key in ("kind", "address", "name", "holder", "site")]
+    return {
+        "threads": threads,
+        "regions": pick(process["regions"], "parent", "level", "members", "arrived", "function",
+                        "file", "line"),
+        "tasks": pick(process["tasks"], "region", "parent", "kind", "state", "thread", "function",
+                      "line"),
+    }

@@ -1,0 +1,65 @@
+"""Crashes, from the cores that they leave."""
+
+import signal
+
+import pytest
+from finding_check import Answer, functions
+
+from harness import compile_program, report
+
+CRASHES = "findings/crashes.cc"
+OPTIMISATIONS = pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
+
+
+def crash(start, source, *args, optimisation="-O2", **env):
+    program = compile_program(source, optimisation)
+    target = start(program, *args, env={"OMP_NUM_THREADS": 4, **env}, ready=False, dumps_core=True)
+    answer = Answer(report(target.kernel_core(), program), source)
+    assert answer["verdict"] == "crash"
+    return answer
+
+
+def kinds(answer):
+    return {finding["kind"] for finding in answer["findings"]} - {"oversubscribed"}
+
+
+@pytest.mark.parametrize("optimisation", ["-O0", "-O1", "-O2"])
+def test_large_fortran_array_in_a_worker(start, optimisation):
+    answer = crash(start, "cases/worker_stack_overflow.f90", optimisation=optimisation)
+    assert answer["signal"] in (signal.SIGSEGV, "SIGSEGV")
+    assert answer.names("stack-overflow") == [answer.member(3)]
+    assert "smooth" in functions(answer.member(3))
+    finding = answer.finding("stack-overflow")
+    assert "OMP_STACKSIZE" in finding["message"] and "OMP_STACKSIZE=512M" in finding["remedy"]
+
+
+@OPTIMISATIONS
+def test_recursion_in_a_worker(start, optimisation):
+    answer = crash(start, CRASHES, "recurse_in_worker", optimisation=optimisation,
+                   OMP_STACKSIZE="3M")
+    assert answer.names("stack-overflow") == [answer.member(1)]
+    assert "stack of 3 MiB in mesh::descend(int)" in answer.finding("stack-overflow")["message"]
+
+
+def test_recursion_in_the_main_thread(start):
+    answer = crash(start, CRASHES, "recurse_in_main_thread")
+    assert answer.names("stack-overflow") == [answer.member(0)]
+    assert "ulimit -s" in answer.finding("stack-overflow")["remedy"]
+
+
+@OPTIMISATIONS
+@pytest.mark.parametrize("scene, construct", [("throw_in_region", "inside the body"),
+                                              ("throw_in_task", "inside a task")])
+def test_exception(start, scene, construct, optimisation):
+    answer = crash(start, CRASHES, scene, optimisation=optimisation)
+    (thrower,) = answer.names("exception-in-region")
+    assert "mesh::refine(int)" in functions(thrower)
+    assert construct in answer.finding("exception-in-region")["message"]
+
+
+@pytest.mark.parametrize("scene", ["throw_in_serial_code", "abort_in_region",
+                                   "wild_write_in_region", "wild_call_in_region"])
+def test_other_crashes_are_not_blamed_on_openmp(start, scene):
+    answer = crash(start, CRASHES, scene)
+    assert kinds(answer) == set()
+    assert "took SIG" in answer["summary"]
