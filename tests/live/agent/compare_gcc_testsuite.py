@@ -25,14 +25,15 @@ def unpack(archive):
     if not (WORK / "libgomp").exists():
         WORK.mkdir(exist_ok=True)
         subprocess.run(["tar", "-xf", archive, "-C", WORK, "--strip-components=1", "--wildcards",
-                        "*/libgomp/testsuite", "*/libgomp/libgomp_g.h"], check=True)
+                        "*/libgomp/testsuite", "*/libgomp/libgomp_g.h",
+                        "*/include/gomp-constants.h"], check=True)
         (WORK / "libgomp/config.h").write_text("#define HAVE_PTHREAD_AFFINITY_NP 1\n")
     return WORK / "libgomp/testsuite"
 
 
 def build(source, text, program):
     """Follows the test's DejaGnu options, but for those meant for another machine."""
-    flags = ["-O2", "-fopenmp", f"-I{WORK}/libgomp"]
+    flags = ["-O2", "-fopenmp", f"-I{WORK}/libgomp", f"-I{WORK}/include"]
     for options, target in re.findall(r'dg-(?:additional-)?options "(.*?)"(.*)', text):
         if not re.search("offload|ia32|sparc|alpha|sh\\*", options + target):
             flags += shlex.split(options)
