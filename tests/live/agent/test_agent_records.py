@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from agent_build import build_agent
 from agent_client import gompd, locate, open_space
-from harness import compile_program, products, report, run, wait_until
+from harness import compile_program, products, report, wait_until
 
 State, WaitKind = gompd.State, gompd.WaitKind
 
@@ -182,10 +183,7 @@ def test_an_agent_whose_records_are_laid_out_differently(start, tmp_path):
                           header.read_text())
     assert count == 3
     header.write_text(text.replace("AGENT_VERSION = 1", "AGENT_VERSION = 2"))
-    agent = tmp_path / "libgompd-agent.so"
-    run("gcc", "-shared", "-fPIC", "-fvisibility=hidden", "-D_GNU_SOURCE", '-DGOMPD_LIBDIR=""',
-        f"-I{products.INCLUDE}", f"-I{products.SOURCE}/src", *sources.glob("*.c"),
-        f"-Wl,--version-script={sources}/agent.sym", "-ldl", "-pthread", "-o", agent)
+    agent = build_agent(tmp_path, sources=sources)
 
     target = start(compile_program("agent/waits.c", "-O0"), "simple", agent=False,
                    env={"LD_PRELOAD": agent, "OMP_WAIT_POLICY": "passive"})
