@@ -1,10 +1,14 @@
 /* ompstack: says what a GCC OpenMP program is doing, and why it hangs or has crashed.
    SPDX-License-Identifier: MIT */
+#include <malloc.h>
+
 #include "job/job.h"
 #include "look.h"
 #include "options.h"
 #include "output.h"
 #include "run/run.h"
+
+enum { LARGE_BLOCK_SIZE = 1 << 20 };
 
 static void report_core(const struct options *options, struct output *output)
 {
@@ -21,6 +25,8 @@ static void report_core(const struct options *options, struct output *output)
 
 int main(int argc, char **argv)
 {
+    /* By default glibc raises this as blocks are freed, and then holds on to outgrown arrays. */
+    mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
     struct options options;
     options_parse(argc, argv, &options);
     if (options.command == COMMAND_RUN)

@@ -57,10 +57,12 @@ def threads() -> None:
             def settled_median(measurement: Callable[[], float]) -> float:
                 return median(lambda: settled(measurement))
 
-            compare(f"text report, {count} threads",
-                    settled_median(lambda: seconds(products.OMPSTACK, target.pid)),
-                    "eu-stack -s -p",
-                    settled_median(lambda: seconds("eu-stack", "-s", "-p", target.pid)), "s", goal)
+            theirs = settled_median(lambda: seconds("eu-stack", "-s", "-p", target.pid))
+            # Only the second reads the C library's source lines, as eu-stack does.
+            for name, options in ((f"text report, {count} threads", []),
+                                  ("  with --runtime-frames", ["--runtime-frames"])):
+                ours = settled_median(lambda: seconds(products.OMPSTACK, *options, target.pid))
+                compare(name, ours, "eu-stack -s -p", theirs, "s", goal)
             compare(f"pause, {count} threads",
                     settled_median(lambda: report(target.pid)["pause_ms"]), "bare stop",
                     settled_median(lambda: float(run(bare_stop, target.pid).stdout)), "ms", 3)

@@ -18,6 +18,8 @@ struct extent {
 struct core {
     struct target target; /* first: it is the host's context */
     const char *path;
+    const char *given; /* the executable, or NULL */
+    bool given_matches;
     int fd;
     uint64_t size;
     uint64_t full_size; /* more than `size` if it is cut off */

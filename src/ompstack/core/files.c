@@ -36,6 +36,12 @@ static void find_file(struct core *core, struct module *module)
 {
     const struct target *target = &core->target;
     const char *sysroot = target->options->sysroot;
+    if (core->given && !core->given_matches) {
+        /* A program that was started through the loader is mapped like a library. */
+        core->given_matches |= module_try_file(module, core->given, &core->held);
+        free(module->rejected);
+        module->rejected = NULL;
+    }
     if (sysroot) {
         for (const char *tail = module->path; tail && *tail && !module->elf;
              tail = strchr(tail + 1, '/'))
@@ -51,8 +57,9 @@ static void find_file(struct core *core, struct module *module)
     module_copy_from_memory(module, &core->held);
 }
 
-static bool refuse_executable(const struct core *core, const char *given, struct failure *failure)
+static bool refuse_executable(const struct core *core, struct failure *failure)
 {
+    const char *given = core->given;
     int fd = open_regular(given);
     if (fd < 0)
         return failure_set(failure, FAILURE_OTHER, "cannot open %s: %s. Check the path.", given,
@@ -113,7 +120,7 @@ static void add_mapped_modules(struct core *core)
 }
 
 /* Without a list of files, the executable starts on the page of its program headers. */
-static struct module *new_executable(struct core *core, const char *given)
+static struct module *new_executable(struct core *core)
 {
     struct target *target = &core->target;
     const struct file_mapping *first = first_mapping(core, auxv_value(core, AT_ENTRY));
@@ -122,7 +129,7 @@ static struct module *new_executable(struct core *core, const char *given)
     if (!auxv_value(core, AT_PHDR))
         return NULL;
     char *name = target_read_string(target, auxv_value(core, AT_EXECFN), PATH_MAX);
-    const char *path = name && name[0] ? name : given ? given : target->program;
+    const char *path = name && name[0] ? name : core->given ? core->given : target->program;
     struct module *module = module_new(path ? path : "", PAGE_START(auxv_value(core, AT_PHDR)),
                                        &core->held, &target->search);
     if (module)
@@ -192,15 +199,12 @@ static void add_vdso(struct core *core)
         module_free(module);
 }
 
-bool files_find(struct core *core, const char *executable, struct failure *failure)
+bool files_find(struct core *core, struct failure *failure)
 {
     struct target *target = &core->target;
-    struct module *program = new_executable(core, executable);
+    struct module *program = new_executable(core);
     if (program) {
-        if (executable && !module_try_file(program, executable, &core->held)) {
-            module_free(program);
-            return refuse_executable(core, executable, failure);
-        }
+
         find_file(core, program);
         target_add_module(target, program);
         target->executable = program;
@@ -210,7 +214,7 @@ bool files_find(struct core *core, const char *executable, struct failure *failu
     add_mapped_modules(core);
     add_vdso(core);
     add_linked_modules(core);
-    return true;
+    return !core->given || core->given_matches || refuse_executable(core, failure);
 }
 
 bool files_is_lost(const struct module *module)

@@ -5,8 +5,8 @@
 
 #include "core.h"
 
-/* `executable` may be NULL.  Fails if one is given that is not the core's. */
-bool files_find(struct core *core, const char *executable, struct failure *failure);
+/* Fails if an executable is given that is not the core's. */
+bool files_find(struct core *core, struct failure *failure);
 
 /* Whether `module` is a file that was not found, or not in the core's version. */
 bool files_is_lost(const struct module *module);

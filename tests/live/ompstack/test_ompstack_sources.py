@@ -146,3 +146,10 @@ def test_core_with_a_missing_library_that_no_stack_needs(hang, levels, tmp_path)
     process = report(core)
     assert_levels(process)
     assert str(extra) in process["warnings"][0]
+
+
+def test_core_of_a_program_started_through_the_loader(hang, levels, tmp_path):
+    program = shutil.copy(levels, tmp_path)
+    core = hang("/lib64/ld-linux-x86-64.so.2", program).kernel_core()
+    os.unlink(program)
+    assert_named(report(core, levels))
