@@ -40,7 +40,7 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t size)
     (ARRAY_RESERVE(array, 1), (array).items[(array).count] = (__VA_ARGS__), (array).count++)
 
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__(*(array).items) *item = (array).items, *item##_stop = ARRAY_END(array);        \
+    for (__typeof__(*(array).items) *(item) = (array).items, *item##_stop = ARRAY_END(array);      \
          (item) != item##_stop; (item)++)
 #define ARRAY_END(array) ((array).count ? (array).items + (array).count : (array).items)
 

@@ -301,12 +301,12 @@ static void warn_of_files(struct core *core)
                     unnamed);
     ARRAY_EACH (placed, target->modules) {
         const struct module *module = placed->module;
-        if (module->file && !module->build_id.size
-            && module->changed > (time_t)target->process.time)
-            target_warn(target, false,
-                        "%s is newer than the core and has no build id. Its layout matches, but if "
-                        "it was rebuilt, names and lines from it may be wrong.",
-                        module->file);
+        if (module->file && module->changed > (time_t)target->process.time)
+            target_warn(
+                target, false,
+                "%s is newer than the core and no build id proves it. Its layout matches, but if "
+                "it was rebuilt, names and lines from it may be wrong.",
+                module->file);
     }
 }
 

@@ -254,7 +254,7 @@ bool module_try_file(struct module *module, const char *file, const struct reade
     if (is_elf && fstat(fd, &status) == 0
         && place_and_match(module, &candidate, (uint64_t)status.st_size)) {
         module->elf = elf_from_fd(fd);
-        module->changed = status.st_mtime;
+        module->changed = module->build_id.size ? 0 : status.st_mtime;
     } else {
         close(fd);
     }

@@ -29,7 +29,7 @@ struct module {
 
     Elf *elf;       /* NULL while no file matches */
     char *file;     /* where it was found; NULL for a copy from memory */
-    time_t changed; /* the file's modification time */
+    time_t changed; /* its modification time, unless a build id proved it */
     void *copy;
     char *rejected; /* the first file that did not match */
     bool missed;    /* something was asked that only the file could answer */

@@ -30,7 +30,7 @@ int main(void)
     struct cell local[2];
     omp_lock_t *locks[] = {&cells[1].lock, &grid[2][3], function_static(), &local[1].lock,
                            malloc(sizeof(omp_lock_t))};
-    enum { PLAIN = sizeof locks / sizeof *locks, TEAM = PLAIN + 3 };
+    enum { PLAIN = sizeof locks / sizeof(void *), TEAM = PLAIN + 3 };
     for (int i = 0; i < PLAIN; i++) {
         omp_init_lock(locks[i]);
         omp_set_lock(locks[i]);
