@@ -178,6 +178,16 @@ static const report_frame_t *site_of(const diagnosis_t *diagnosis, const thread_
                                                                              : stack_top(shown);
 }
 
+/* The function, such as sleep, that the program's innermost frame has called. */
+static const char *library_call(const report_thread_t *thread)
+{
+    const report_frame_t *top = stack_top(thread);
+    for (size_t i = 1; i < thread->frame_count && thread->frames[i - 1] != top; i++)
+        if (thread->frames[i] == top)
+            return thread->frames[i - 1]->function;
+    return NULL;
+}
+
 const char *say_doing(diagnosis_t *diagnosis, const thread_t *thread, size_t count)
 {
     const report_thread_t *shown = thread_report(diagnosis->snapshot, thread);
@@ -189,6 +199,9 @@ const char *say_doing(diagnosis_t *diagnosis, const thread_t *thread, size_t cou
     if (wait)
         return SAY(diagnosis, "%s %s%s", by_count(count, "waits", "wait"), wait->description,
                    place);
+    const char *call = library_call(shown);
+    if (call && !thread->info.idle)
+        return SAY(diagnosis, "%s in %s, called%s", by_count(count, "is", "are"), call, place);
     if (thread->info.idle || !place || !*place)
         place = thread->info.idle ? " in no team" : " not known to wait";
     return SAY(diagnosis, "%s%s", by_count(count, "is", "are"), place);

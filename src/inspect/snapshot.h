@@ -48,11 +48,12 @@ typedef struct thread {
     foreign_t foreign;
     gompd_lwp_t mutex_owner; /* if the awaited word is laid out as a locked pthread mutex */
 
+    bool in_handler;                  /* of a signal */
     ompd_addr_t sp;                   /* where a signal struck, if one did */
     ompd_addr_t outer_sp;             /* of the outermost frame, if there are several */
     inspect_thread_details_t details; /* without its pointers */
 
-    bool doubted; /* a second look found that it had moved */
+    bool doubted; /* it counts as running: a second look found that it had moved */
     fate_t fate;
     int32_t need;  /* its index in the wait graph, unless it is free */
     bool in_cycle; /* or queued for a lock that is part of one */

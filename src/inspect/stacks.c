@@ -38,6 +38,7 @@ static bool unwind(snapshot_t *snapshot, thread_t *thread, steps_t *steps)
         if (rc != ompd_rc_ok)
             return rc == ompd_rc_unavailable;
         bool is_exact = !steps->count || frame.flags & GOMPD_FRAME_INTERRUPTED;
+        thread->in_handler |= is_exact && steps->count;
         if (is_exact)
             thread->sp = frame.sp;
         else

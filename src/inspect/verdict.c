@@ -43,6 +43,14 @@ static bool confirmed(diagnosis_t *diagnosis)
            || confirm_waits(diagnosis->snapshot, &diagnosis->stalled, &diagnosis->releasers);
 }
 
+/* A crash handler may park its thread on a futex, which is no part of a deadlock. */
+static void excuse_crashed_thread(snapshot_t *snapshot)
+{
+    FOR_EACH (thread, snapshot->threads)
+        if (thread->lwp == snapshot->report->signal_thread && thread->in_handler)
+            thread->doubted = true;
+}
+
 /* A thread that has moved counts as running, which may leave a smaller deadlock. */
 static void solve_and_confirm(diagnosis_t *diagnosis)
 {
@@ -173,8 +181,9 @@ static void conclude_active(diagnosis_t *diagnosis)
         conclude(diagnosis, report_running, "no thread in a parallel region is blocked");
     else
         conclude(diagnosis, report_running,
-                 SAY(diagnosis, "of the %zu threads in parallel regions, %zu can go on", members,
-                     unblocked));
+                 SAY(diagnosis,
+                     "%zu of the %zu threads in parallel regions %s, and the rest can run",
+                     members - unblocked, members, by_count(members - unblocked, "waits", "wait")));
     FOR_EACH (region, snapshot->regions)
         if (region->info.cancelled == 1 && region->info.arrived_inner > 0
             && region->info.arrived_end > 0)
@@ -264,6 +273,7 @@ void verdict_reach(snapshot_t *snapshot)
     diagnosis_t diagnosis = {.snapshot = snapshot, .report = snapshot->report};
     /* This asks about mappings, which the host forgets at the second look. */
     find_crash_causes(&diagnosis);
+    excuse_crashed_thread(snapshot);
     solve_and_confirm(&diagnosis);
     record_edges(&diagnosis);
     find_hang_causes(&diagnosis);

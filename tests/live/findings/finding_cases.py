@@ -156,7 +156,7 @@ TEAMS = "findings/teams.c"
 def skipped_barrier(answer):
     assert blocked_in(EXPLICIT, *answer.members(but=[1]))
     assert blocked_in(REGION_END, answer.member(1))
-    assert answer.team()["function"] in ("skipped_barrier", None)
+    assert answer.team()["function"] in ("skipped_barrier", None), "never that of a caller"
 
 
 @case(TEAMS, MISMATCH)
@@ -189,6 +189,25 @@ def cancelled_past_barrier(answer):
 def mismatch_beside_bystander(answer):
     (bystander,) = [thread for thread in answer["threads"] if thread["state"] == "undefined"]
     assert "sleep_on" in functions(bystander) and not bystander["blocked"]
+
+
+@case(TEAMS, MISMATCH)
+def barrier_in_macro(answer):
+    assert blocked_in("wait_barrier", *answer.members(but=[1]))
+
+
+@case(TEAMS, MISMATCH)
+def single_after_barrier(answer):
+    for thread in answer.members(but=[1]):
+        assert thread["state"] in ("wait_barrier", WORKSHARE)
+        assert thread["wait"]["site"]["function"] == "meet_then_pick"
+
+
+@case(TEAMS, MISMATCH)
+def mismatch_beside_other_team(answer):
+    stuck = answer.names("barrier-mismatch")
+    others = [thread for thread in answer["threads"] if thread not in stuck]
+    assert len(stuck) == len(others) and all("pause" in str(functions(t)) for t in others)
 
 
 @case(TEAMS, ("deadlock", {"missing-thread"}))

@@ -10,6 +10,8 @@ import random
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 
 from finding_check import HANG_FINDINGS
 
@@ -18,6 +20,7 @@ from harness import Target, compile_program, ompstack
 # The wait policy, the number of threads that start regions, and whether the agent is loaded.
 SETTINGS = list(itertools.product((None, "active", "passive"), (1, 2), (False, True)))
 STOPS_PER_PROGRAM = 100
+NICENESS = 8
 
 
 def complaint(process):
@@ -34,6 +37,9 @@ def looks(seed, stops, policy, drivers, agent):
     chance = random.Random(seed)
     env = {"OMP_WAIT_POLICY": policy, "OMP_CANCELLATION": "true", "OMP_MAX_ACTIVE_LEVELS": 3}
     with Target(compile_program("findings/busy.c"), seed, drivers, env=env, agent=agent) as target:
+        # The program's threads would otherwise take most of the time.
+        with suppress(OSError):
+            Path(f"/proc/{target.pid}/autogroup").write_text(str(NICENESS))
         for _ in range(stops):
             time.sleep(chance.uniform(0, 0.002))
             yield json.loads(ompstack("--json", target.pid, status=(0, 1)).stdout)["processes"][0]

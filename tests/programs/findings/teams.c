@@ -47,6 +47,35 @@ static void orphaned_dynamic_loop(void)
         fill_dynamically(100);
 }
 
+#define SYNCHRONISE() _Pragma("omp barrier")
+
+static void barrier_in_macro(void)
+{
+#pragma omp parallel
+    if (omp_get_thread_num() != 1) {
+        SYNCHRONISE();
+        progress++;
+    }
+}
+
+/* GCC gives the barrier that ends this single the line of the directive before it. */
+static NOINLINE void meet_then_pick(void)
+{
+#pragma omp barrier
+#pragma omp single
+    progress++;
+    progress++;
+}
+
+static void single_after_barrier(void)
+{
+#pragma omp parallel
+    if (omp_get_thread_num() != 1)
+        meet_then_pick();
+    else
+        meet();
+}
+
 static void mismatch_in_nested_team(void)
 {
 #pragma omp parallel num_threads(2)
@@ -107,6 +136,20 @@ static void mismatch_beside_bystander(void)
 {
     start_bystander();
     skipped_barrier();
+}
+
+static void *run_skipped_barrier(void *unused)
+{
+    skipped_barrier();
+    return unused;
+}
+
+static void mismatch_beside_other_team(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, run_skipped_barrier, NULL);
+#pragma omp parallel
+    sleep_on(NULL);
 }
 
 static NOINLINE void count(int threads)
@@ -233,6 +276,9 @@ int main(int argc, char **argv)
         SCENE(mismatch_in_nested_team),
         SCENE(cancelled_past_barrier),
         SCENE(mismatch_beside_bystander),
+        SCENE(barrier_in_macro),
+        SCENE(single_after_barrier),
+        SCENE(mismatch_beside_other_team),
         SCENE(member_exits),
         SCENE(primary_exits),
         SCENE(fork_then_end_thread),
