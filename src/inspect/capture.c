@@ -59,6 +59,13 @@ static void for_each_runtime(snapshot_t *snapshot, void (*step)(walk_t *walk))
     }
 }
 
+static void capture_keep_reads(const snapshot_t *snapshot, bool keep)
+{
+    const inspect_host_t *host = &snapshot->session->host;
+    if (host->keep_reads && snapshot->is_copying)
+        host->keep_reads(host->context, keep);
+}
+
 void capture_freeze(const snapshot_t *snapshot)
 {
     FOR_EACH (runtime, snapshot->session->runtimes)
@@ -391,7 +398,9 @@ static int visit_region(ompd_parallel_handle_t *handle, void *data)
     if (walk->region < 0 && !add_region(walk, handle, &info))
         return 1;
     walk->snapshot->regions.items[walk->region].info = info;
+    capture_keep_reads(walk->snapshot, false);
     succeeded(walk, PART_TASKS, gompd_for_each_running_task(handle, visit_task, walk));
+    capture_keep_reads(walk->snapshot, true);
     return 0;
 }
 
@@ -441,5 +450,7 @@ static void read_queues(walk_t *walk)
 
 void capture_pending_tasks(snapshot_t *snapshot)
 {
+    capture_keep_reads(snapshot, false);
     for_each_runtime(snapshot, read_queues);
+    capture_keep_reads(snapshot, true);
 }

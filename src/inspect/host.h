@@ -132,8 +132,8 @@ typedef struct inspect_host {
        what was copied.  Under inspect_stop_none, memory not read before resume is read live. */
     ompd_rc_t (*stop)(void *context, uint64_t how);
     void (*resume)(void *context);
-    /* While `keep` is 0, what is read will not be read again after resume, so the host need not
-       hold on to it: this is how a million tasks fit.  It is 1 after stop. */
+    /* While `keep` is 0, the host need hold on to only the first 4,096 pages that are read: this is
+       how a million tasks fit.  It is 1 after stop. */
     void (*keep_reads)(void *context, uint64_t keep);
 
     /* As in gompd_tool_callbacks_t; asked only when get_frame may be. */

@@ -57,13 +57,18 @@ static inspect_status_t prepare(inspect_session_t *session, bool reuse)
     return runtimes_check(session);
 }
 
-static void keep_reads(const inspect_host_t *host, bool keep)
+/* With more, the host may not have kept the pages that a pass after the stop would read. */
+enum { KEPT_TASK_LIMIT = 1024 };
+
+static void capture_with_frames(snapshot_t *snapshot)
 {
-    if (host->keep_reads)
-        host->keep_reads(host->context, keep);
+    if (!snapshot->session->has_frames) {
+        snapshot->session->has_frames = true;
+        capture_teams(snapshot);
+    }
 }
 
-/* The pause.  It reads all that the target may change, and unwinds nothing. */
+/* The pause.  It reads all that the target may change, and unwinds only if tasks are many. */
 static bool copy_target(snapshot_t *snapshot, inspect_stop_t how)
 {
     const inspect_host_t *host = &snapshot->session->host;
@@ -71,6 +76,7 @@ static bool copy_target(snapshot_t *snapshot, inspect_stop_t how)
         return false;
     snapshot->report->torn = host->stop && how == inspect_stop_none;
     snapshot->session->has_frames = !host->stop && !snapshot->is_glance;
+    snapshot->is_copying = true;
 
     capture_freeze(snapshot);
     capture_threads(snapshot);
@@ -78,12 +84,15 @@ static bool copy_target(snapshot_t *snapshot, inspect_stop_t how)
         capture_teams(snapshot);
         icvs_capture_runtimes(snapshot);
     }
-    if (!snapshot->no_memory && !snapshot->is_glance) {
-        keep_reads(host, false);
+    if (!snapshot->no_memory && !snapshot->is_glance)
         capture_pending_tasks(snapshot);
-        keep_reads(host, true);
-    }
     capture_thaw(snapshot);
+    if (!snapshot->no_memory && !snapshot->is_glance && snapshot->tasks.count > KEPT_TASK_LIMIT) {
+        capture_freeze(snapshot);
+        capture_with_frames(snapshot);
+        capture_thaw(snapshot);
+    }
+    snapshot->is_copying = false;
     if (host->stop)
         host->resume(host->context);
     return true;
@@ -97,13 +106,9 @@ static bool has_memory(const snapshot_t *snapshot)
 /* The rest of a look, from what the host has copied. */
 static void study_copy(snapshot_t *snapshot)
 {
-    inspect_session_t *session = snapshot->session;
     assemble_process(snapshot);
     capture_freeze(snapshot);
-    if (!session->has_frames) {
-        session->has_frames = true;
-        capture_teams(snapshot);
-    }
+    capture_with_frames(snapshot);
     icvs_capture_threads(snapshot);
     assemble_report(snapshot);
     capture_thaw(snapshot);

@@ -122,6 +122,7 @@ typedef struct snapshot {
     report_process_t *report;
     inspect_process_t process; /* without its strings */
     bool no_memory;
+    bool is_copying; /* between the host's stop and resume */
     bool is_glance;
 
     VECTOR(thread_t) threads; /* by LWP; none is added after the stop, so pointers stay good */

@@ -55,9 +55,10 @@ static void blocks(int amount)
     work(shared);
 }
 
+/* No nowait: two ordered loops at once can hang libgomp, which has one semaphore a thread. */
 static void ordered(int amount)
 {
-#pragma omp for ordered schedule(dynamic) nowait
+#pragma omp for ordered schedule(dynamic)
     for (int i = 0; i < ITEMS; i++) {
 #pragma omp ordered
         work(amount);
