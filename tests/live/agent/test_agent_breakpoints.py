@@ -59,8 +59,9 @@ def test_nested_regions_and_threads_that_end():
     regions = [note for note in notes if note["name"].startswith("parallel")]
     assert [(note["level"], note["size"], note["task_level"]) for note in regions] == [
         (1, 2, 0), (2, 3, 1), (2, 3, 1), (1, 2, 0)]
-    assert len(named(notes, "thread_begin")) == 4
-    assert regions[0]["lwp"] in [note["lwp"] for note in named(notes, "thread_end")]
+    begun, ended = ({note["lwp"] for note in named(notes, f"thread_{end}")}
+                    for end in ("begin", "end"))
+    assert len(begun) == 4 and ended == begun
 
 
 def test_ids_are_not_reused_although_the_team_is():

@@ -108,6 +108,7 @@ def test_signals_are_passed_on_and_a_debugger_can_still_attach(start, endings):
 def test_sigterm(start, endings, whole_job):
     target = start(products.OMPSTACK, "run", "--json", "-o", "report", "--", endings, "sleeps",
                    agent=False)
+    target.wait_until_asleep()
     (os.killpg if whole_job else os.kill)(target.process.pid, signal.SIGTERM)
     assert target.wait() == ENDED and is_gone(target.pid)
     (process,) = json.loads((target.directory / "report").read_text())["processes"]

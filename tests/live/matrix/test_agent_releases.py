@@ -25,6 +25,7 @@ def test_every_construct(major):
 
 
 def test_built_for_glibc_2_17(tmp_path):
-    kernel_headers = ["-idirafter/usr/include", "-idirafter/usr/include/x86_64-linux-gnu"]
-    agent = build_agent(tmp_path, *on_glibc("2.17"), *kernel_headers)
-    check(compile_program("agent/constructs.c", "-DOPENMP_45", *on_glibc("2.17")), 7, agent)
+    # The old system's root has no kernel headers.
+    flags = [*on_glibc("2.17"), "-idirafter/usr/include", "-idirafter/usr/include/x86_64-linux-gnu"]
+    program = compile_program("agent/constructs.c", "-DOPENMP_45", *flags)
+    check(program, 7, build_agent(tmp_path, *flags))

@@ -2,6 +2,8 @@
 #include <omp.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static volatile int work;
 static long double wide;
@@ -41,6 +43,15 @@ static void *nested(void *unused)
     return unused;
 }
 
+/* Workers are detached, and end in their own time. */
+static void await_other_threads(void)
+{
+    enum { LINKS_WITH_ONE_THREAD = 3 };
+    struct stat tasks;
+    while (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > LINKS_WITH_ONE_THREAD)
+        usleep(1000);
+}
+
 static void sizes(void)
 {
     for (int i = 0; i < 2; i++) {
@@ -70,6 +81,7 @@ int main(int argc, char **argv)
         devices();
     if (scene[0] == 'n' && pthread_create(&thread, NULL, nested, NULL) == 0) {
         pthread_join(thread, NULL);
+        await_other_threads();
     }
     return 0;
 }
