@@ -12,6 +12,7 @@ from harness import Target, compile_program, products, report, run
 from harness.usage import measure
 
 REPEATS = 5
+PATIENCE = 3600  # eu-stack can take minutes over a large core
 
 
 def crowd(threads: int, depth: int = 1, tasks: int = 0, gibibytes: int = 0) -> Target:
@@ -27,7 +28,7 @@ def median(measurement: Callable[[], float], repeats: int = REPEATS) -> float:
 
 def seconds(*argv: object) -> float:
     started = time.perf_counter()
-    run(*argv)
+    run(*argv, timeout=PATIENCE)
     return time.perf_counter() - started
 
 
