@@ -152,7 +152,10 @@ static ompd_rc_t find_call(struct gompd_target *target, ompd_addr_t return_addre
     }
     if (slot)
         TRY(gompd_read_pointer(target, slot, 0, &callee));
-    *call = (struct gompd_call){.through_pointer = !IS_CALL(code) && !slot, .callee = callee};
+    bool through_pointer = !IS_CALL(code) && !slot;
+    unsigned reg = gompd_bits(code, 9, 5);
+    bool kept = through_pointer && target->arch->preserved >> reg & 1;
+    *call = (struct gompd_call){through_pointer, callee, kept ? (int)reg : -1};
     return ompd_rc_ok;
 }
 

@@ -24,6 +24,8 @@ ompd_rc_t gompd_decode_wait(struct gompd_target *target, const gompd_registers_t
 struct gompd_call {
     bool through_pointer; /* to a computed address, as libgomp calls a body; not through the GOT */
     ompd_addr_t callee;   /* otherwise: the function, past any PLT stub; 0 if not known */
+    /* The DWARF number of the register that holds that address, if calls preserve it; else -1. */
+    int pointer_register;
 };
 
 /* The call instruction that ends at `return_address`.  Unavailable if none is recognized;

@@ -8,6 +8,7 @@ enum {
     /* Decoding from any byte falls into step with the real instructions well within this. */
     RUN_UP = 48,
     STARTS_TRIED = 16,
+    REX_B = 0x41,
 };
 
 static bool is_call(const struct gompd_x86 *insn)
@@ -36,7 +37,8 @@ static ompd_rc_t find_instruction(struct gompd_target *target, ompd_addr_t end,
     TRY(gompd_read_bytes(target, end - sizeof tail, sizeof tail, tail));
     for (size_t size = 2; size <= sizeof tail; size++) {
         uint8_t first = tail[sizeof tail - size];
-        if ((first == 0xff || (first == 0xe8 && size == DIRECT_CALL_SIZE))
+        bool names_high_register = size == 3 && first == REX_B;
+        if ((first == 0xff || names_high_register || (first == 0xe8 && size == DIRECT_CALL_SIZE))
             && gompd_x86_decode(target, end - size, &insn) == ompd_rc_ok && insn.next == end
             && is_call(&insn)) {
             *call = insn;
@@ -49,7 +51,9 @@ static ompd_rc_t find_instruction(struct gompd_target *target, ompd_addr_t end,
     for (size_t back = RUN_UP; back > RUN_UP - STARTS_TRIED; back--) {
         if (!decodes_to_call(target, end - back, end, &insn))
             continue;
-        if (found && (insn.opcode != call->opcode || insn.in_memory != call->in_memory))
+        if (found
+            && (insn.opcode != call->opcode || insn.in_memory != call->in_memory
+                || insn.base != call->base))
             return ompd_rc_unavailable;
         *call = insn;
         found = true;
@@ -116,7 +120,10 @@ ompd_rc_t gompd_x86_find_call(struct gompd_target *target, ompd_addr_t return_ad
     if (rc == ompd_rc_nomem)
         return rc;
     bool through_pointer = insn.opcode != 0xe8 && !slot && !is_below_got(target, &insn);
+    bool kept = through_pointer && !insn.in_memory && target->arch->preserved >> insn.base & 1;
     *call = (struct gompd_call){.through_pointer = through_pointer,
-                                .callee = rc == ompd_rc_ok ? callee : 0};
+                                .callee = rc == ompd_rc_ok ? callee : 0,
+                                .pointer_register =
+                                    kept ? (int)gompd_x86_dwarf_number(target, insn.base) : -1};
     return ompd_rc_ok;
 }

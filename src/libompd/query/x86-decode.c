@@ -185,3 +185,9 @@ bool gompd_x86_is_conditional_jump(const struct gompd_x86 *insn)
     unsigned row = insn->opcode & ~0xfU;
     return row == 0x70 || row == (X86_ESCAPED | 0x80);
 }
+
+unsigned gompd_x86_dwarf_number(const struct gompd_target *target, unsigned reg)
+{
+    static const uint8_t x86_64[] = {0, 2, 1, 3, 7, 6, 4, 5};
+    return target->facts.pointer_size == 8 && reg < COUNT_OF(x86_64) ? x86_64[reg] : reg;
+}

@@ -5,15 +5,9 @@
 
 enum operation { ADD, OR, ADC, SBB, AND, SUB, XOR, CMP, TEST, MOV };
 
-static unsigned dwarf_number(const struct gompd_paper *paper, unsigned reg)
-{
-    static const uint8_t x86_64[] = {0, 2, 1, 3, 7, 6, 4, 5};
-    return paper->target->facts.pointer_size == 8 && reg < 8 ? x86_64[reg] : reg;
-}
-
 static ompd_rc_t get(const struct gompd_paper *paper, unsigned reg, unsigned width, uint64_t *value)
 {
-    return gompd_paper_get(paper, dwarf_number(paper, reg), width, value);
+    return gompd_paper_get(paper, gompd_x86_dwarf_number(paper->target, reg), width, value);
 }
 
 static ompd_rc_t get_address(const struct gompd_paper *paper, const struct gompd_x86 *insn,
@@ -65,7 +59,7 @@ static ompd_rc_t compute(struct gompd_paper *paper, enum operation operation, un
         return ompd_rc_ok;
     if (destination == X86_NONE)
         return ompd_rc_unavailable;
-    gompd_paper_set(paper, dwarf_number(paper, destination), width, result);
+    gompd_paper_set(paper, gompd_x86_dwarf_number(paper->target, destination), width, result);
     return ompd_rc_ok;
 }
 

@@ -30,6 +30,7 @@ ompd_rc_t gompd_x86_decode(struct gompd_target *target, ompd_addr_t pc, struct g
 /* In any of its forms, endbr too. */
 bool gompd_x86_is_nop(const struct gompd_x86 *insn);
 bool gompd_x86_is_conditional_jump(const struct gompd_x86 *insn);
+unsigned gompd_x86_dwarf_number(const struct gompd_target *target, unsigned reg);
 
 ompd_rc_t gompd_x86_find_spin(struct gompd_target *target, const gompd_registers_t *registers,
                               ompd_addr_t *address);

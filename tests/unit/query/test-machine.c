@@ -214,41 +214,44 @@ static const struct call_case {
     ompd_rc_t rc;
     struct gompd_call call;
 } call_cases[] = {
-    {"direct", &gompd_x86_64, TO_STUB, "f3 0f 1e fa  55", ompd_rc_ok, {false, STUB}},
-    {"PLT", &gompd_x86_64, TO_STUB, "ff 25 0a 10 00 00", ompd_rc_ok, {false, CALLEE}},
+    {"direct", &gompd_x86_64, TO_STUB, "f3 0f 1e fa  55", ompd_rc_ok, {false, STUB, -1}},
+    {"PLT", &gompd_x86_64, TO_STUB, "ff 25 0a 10 00 00", ompd_rc_ok, {false, CALLEE, -1}},
     {"IBT",
      &gompd_x86_64,
      TO_STUB,
      "f3 0f 1e fa f2 ff 25 05 10 00 00",
      ompd_rc_ok,
-     {false, CALLEE}},
-    {"-fno-plt", &gompd_x86_64, "ff 15 0a 20 00 00", "", ompd_rc_ok, {false, CALLEE}},
-    {"relaxed", &gompd_x86_64, "67 e8 fa 0f 00 00", "55", ompd_rc_ok, {false, STUB}},
-    {"register", &gompd_x86_64, "41 ff d4", "", ompd_rc_ok, {true, 0}},
-    {"member", &gompd_x86_64, "ff 93 c0 00 00 00", "", ompd_rc_ok, {true, 0}},
-    {"after mov %rbp,%rax", &gompd_x86_64, "48 89 e8  41 ff 55 00", "", ompd_rc_ok, {true, 0}},
-    {"distant", &gompd_x86_64, "e8 00 ff 55 00", "", ompd_rc_ok, {false, 0}},
-    {"no call", &gompd_x86_64, "0f 05", "", ompd_rc_unavailable, {false, 0}},
-    {"i686 PLT", &gompd_i686, TO_STUB, "ff 25 10 30 01 00", ompd_rc_ok, {false, CALLEE}},
-    {"i686 -fno-plt", &gompd_i686, "ff 93 e4 ff ff ff", "", ompd_rc_ok, {false, 0}},
-    {"bl", &gompd_aarch64, "94000400", "a9bf7bfd d65f03c0", ompd_rc_ok, {false, STUB}},
-    {"bl to a PLT", &gompd_aarch64, "94000400", A64_STUB, ompd_rc_ok, {false, CALLEE}},
-    {"BTI", &gompd_aarch64, "94000400", "d503245f " A64_STUB, ompd_rc_ok, {false, CALLEE}},
+     {false, CALLEE, -1}},
+    {"-fno-plt", &gompd_x86_64, "ff 15 0a 20 00 00", "", ompd_rc_ok, {false, CALLEE, -1}},
+    {"relaxed", &gompd_x86_64, "67 e8 fa 0f 00 00", "55", ompd_rc_ok, {false, STUB, -1}},
+    {"register", &gompd_x86_64, "41 ff d4", "", ompd_rc_ok, {true, 0, 12}},
+    {"rbp", &gompd_x86_64, "ff d5", "", ompd_rc_ok, {true, 0, 6}},
+    {"scratch register", &gompd_x86_64, "ff d0", "", ompd_rc_ok, {true, 0, -1}},
+    {"blr x21", &gompd_aarch64, "d63f02a0", "", ompd_rc_ok, {true, 0, 21}},
+    {"member", &gompd_x86_64, "ff 93 c0 00 00 00", "", ompd_rc_ok, {true, 0, -1}},
+    {"after mov %rbp,%rax", &gompd_x86_64, "48 89 e8  41 ff 55 00", "", ompd_rc_ok, {true, 0, -1}},
+    {"distant", &gompd_x86_64, "e8 00 ff 55 00", "", ompd_rc_ok, {false, 0, -1}},
+    {"no call", &gompd_x86_64, "0f 05", "", ompd_rc_unavailable, {false, 0, -1}},
+    {"i686 PLT", &gompd_i686, TO_STUB, "ff 25 10 30 01 00", ompd_rc_ok, {false, CALLEE, -1}},
+    {"i686 -fno-plt", &gompd_i686, "ff 93 e4 ff ff ff", "", ompd_rc_ok, {false, 0, -1}},
+    {"bl", &gompd_aarch64, "94000400", "a9bf7bfd d65f03c0", ompd_rc_ok, {false, STUB, -1}},
+    {"bl to a PLT", &gompd_aarch64, "94000400", A64_STUB, ompd_rc_ok, {false, CALLEE, -1}},
+    {"BTI", &gompd_aarch64, "94000400", "d503245f " A64_STUB, ompd_rc_ok, {false, CALLEE, -1}},
     {"blr by the GOT",
      &gompd_aarch64,
      "d0000010 f9400a11 d63f0220",
      "",
      ompd_rc_ok,
-     {false, CALLEE}},
-    {"blr to a member", &gompd_aarch64, "f9406271 d63f0220", "", ompd_rc_ok, {true, 0}},
-    {"no bl", &gompd_aarch64, "d4000001", "", ompd_rc_unavailable, {false, 0}},
-    {"riscv64", &gompd_riscv64, "9782", "", ompd_rc_unsupported, {false, 0}},
+     {false, CALLEE, -1}},
+    {"blr to a member", &gompd_aarch64, "f9406271 d63f0220", "", ompd_rc_ok, {true, 0, -1}},
+    {"no bl", &gompd_aarch64, "d4000001", "", ompd_rc_unavailable, {false, 0, -1}},
+    {"riscv64", &gompd_riscv64, "9782", "", ompd_rc_unsupported, {false, 0, -1}},
 };
 
 START_TEST(calls)
 {
     const struct call_case *test = &call_cases[_i];
-    struct gompd_call call = {0};
+    struct gompd_call call = {.pointer_register = -1};
     bare_open(test->arch);
     for (ompd_addr_t address = CODE - 64; address < CODE;)
         address = bare_put_code(address, test->arch == &gompd_aarch64 ? "d503201f" : "90");
@@ -256,7 +259,8 @@ START_TEST(calls)
     bare_put_integer(SLOT, test->arch->pointer_size, CALLEE);
     ompd_rc_t rc = gompd_decode_call(bare.target, bare_put_code(CODE, test->code), &call);
     ck_assert_msg(rc == test->rc && call.through_pointer == test->call.through_pointer
-                      && call.callee == test->call.callee,
+                      && call.callee == test->call.callee
+                      && call.pointer_register == test->call.pointer_register,
                   "%s: %d, %d, %#llx", test->name, rc, call.through_pointer,
                   (unsigned long long)call.callee);
 }
