@@ -124,7 +124,7 @@ static void put_time(struct writer *out, int64_t seconds)
     time_t time = (time_t)seconds;
     struct tm parts;
     bool known = seconds > 0 && gmtime_r(&time, &parts)
-                 && strftime(text, sizeof text, KEYS_TIME_FORMAT, &parts) > 0;
+                 && strftime(text, sizeof text, KEYS_DATE_AND_TIME "Z", &parts) > 0;
     put_string(out, known ? text : NULL);
 }
 

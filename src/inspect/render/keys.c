@@ -41,18 +41,19 @@ static const char *progress_name(unsigned progress)
     return report_progress_name(progress);
 }
 
-static const struct key_choices sources = {source_name, 2, false};
-static const struct key_choices runtime_kinds = {runtime_kind_name, 2, false};
-static const struct key_choices task_kinds = {task_kind_name, 2, true};
-static const struct key_choices task_states = {task_state_name, report_task_offloaded + 1,
-                                               report_task_offloaded + 1};
-static const struct key_choices finding_kinds = {finding_name, report_finding_kind_count,
-                                                 report_finding_kind_count};
-static const struct key_choices verdicts = {verdict_name, report_verdict_count, report_unknown};
-static const struct key_choices roles = {role_name, report_role_nested_worker + 1,
-                                         report_role_none};
-static const struct key_choices progresses = {progress_name, report_progress_moved + 1,
-                                              report_progress_unknown};
+static const struct key_choices sources = {.name = source_name, .count = 2, .closed = true};
+static const struct key_choices runtime_kinds = {.name = runtime_kind_name, .count = 2};
+static const struct key_choices task_kinds = {.name = task_kind_name, .count = 2, .closed = true};
+static const struct key_choices task_states = {.name = task_state_name,
+                                               .count = report_task_offloaded + 1,
+                                               .other = report_task_offloaded + 1};
+static const struct key_choices finding_kinds = {
+    .name = finding_name, .count = report_finding_kind_count, .other = report_finding_kind_count};
+static const struct key_choices verdicts = {
+    .name = verdict_name, .count = report_verdict_count, .other = report_unknown, .closed = true};
+static const struct key_choices roles = {.name = role_name, .count = report_role_nested_worker + 1};
+static const struct key_choices progresses = {.name = progress_name,
+                                              .count = report_progress_moved + 1};
 
 /* These describe members of the struct that MODEL names at the point of use. */
 #define AT(member) offsetof(MODEL, member)
@@ -63,6 +64,7 @@ static const struct key_choices progresses = {progress_name, report_progress_mov
     }
 #define SAME(member, how, ...) KEY(#member, member, how, __VA_ARGS__)
 /* A struct of `items` and `count`. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define ITEMS(member, how) KEY(#member, member.items, how, .companion = AT(member.count))
 #define DERIVED(key, how)                                                                          \
     {                                                                                              \

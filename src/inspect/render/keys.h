@@ -6,7 +6,7 @@
 #include "inspect/report.h"
 
 #define KEYS_FORMAT 1
-#define KEYS_TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"
+#define KEYS_DATE_AND_TIME "%Y-%m-%dT%H:%M:%S"
 
 /* How a member of the model is spelled.  What the model calls unknown is null. */
 enum key_type {
@@ -17,7 +17,7 @@ enum key_type {
     KEY_STEP,         /* an int64_t, unknown if 0 */
     KEY_BOUND,        /* of a loop, whose `is_unsigned` says how to read it */
     KEY_ADDRESS,      /* unknown if 0, unless it has a flag */
-    KEY_TIME,         /* UTC, as KEYS_TIME_FORMAT */
+    KEY_TIME,         /* KEYS_DATE_AND_TIME, then the zone */
     KEY_MILLISECONDS, /* a double, unknown if negative */
     KEY_CHOICE,       /* an enumeration or a bool, by name */
     KEY_ID,           /* the item's place in its list, from 1 */
@@ -38,7 +38,8 @@ enum key_type {
 struct key_choices {
     const char *(*name)(unsigned value);
     unsigned count;
-    unsigned other; /* for a name that a later release has added */
+    unsigned other; /* for null, and for a name that a later release has added */
+    bool closed;    /* no release of this format adds one */
 };
 
 struct key {

@@ -121,9 +121,10 @@ static int64_t as_time(struct decoder *decoder, const struct key *key, struct sc
 {
     struct tm parts = {0};
     const char *end =
-        value.type == SCALAR_STRING ? strptime(value.text, KEYS_TIME_FORMAT, &parts) : NULL;
+        value.type == SCALAR_STRING ? strptime(value.text, KEYS_DATE_AND_TIME "%z", &parts) : NULL;
+    long offset = parts.tm_gmtoff; /* which timegm resets */
     if (end && !*end)
-        return timegm(&parts);
+        return timegm(&parts) - offset;
     reject(decoder, key, "a time such as \"2030-01-31T12:00:00Z\"");
     return REPORT_NONE;
 }
@@ -136,6 +137,8 @@ static int64_t as_choice(struct decoder *decoder, const struct key *key, struct 
         if (name && strcmp(name, text) == 0)
             return i;
     }
+    if (key->choices->closed)
+        reject(decoder, key, "one of the names in the schema");
     return key->choices->other;
 }
 

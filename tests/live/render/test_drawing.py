@@ -46,7 +46,8 @@ def test_the_picture_shows_dependences():
 def test_the_picture_of_many_tasks_stays_small(start):
     dot = ompstack("--dot", play(start, "tasks", 5000).pid).stdout
     assert {(start[:18], end[:14]) for start, _, end in edges(dot)} == {
-        ("thread 1", "1 running task"), ("5000 blocked tasks", "1 running task")}
+        ("thread 1", "1 running task"), ("5000 blocked tasks", "1 running task"),
+        ("5000 blocked tasks", "5000 blocked t")}
 
 
 def test_the_picture_of_a_job_has_every_state():

@@ -96,6 +96,11 @@ def test_other_spellings_are_read(tmp_path, content):
     assert ompstack("merge", tmp_path / "report").stdout == draw(stored("ranks", rank=0))
 
 
+def test_a_time_in_another_zone_is_converted():
+    merged = draw(stored("ranks", time="2030-01-01T02:00:00+05:30"), options=["--json"])
+    assert json.loads(merged)["processes"][0]["time"] == "2029-12-31T20:30:00Z"
+
+
 def changed(key, **changes):
     process = stored("ranks")
     process[key][-1].update(changes)
@@ -118,6 +123,7 @@ def changed(key, **changes):
     (gzip.compress(GOOD.encode()), "compressed"),
     (b"\x7fELF", "ompstack --json CORE"),
     (changed("threads", lwp="1"), '"lwp" should be a whole number'),
+    (changed("tasks", kind="Implicit"), '"kind" should be one of the names'),
     (changed("threads", frames=[None]), '"frames" should be'),
     (changed("regions", parent=1, id=1), "a region should come after its parent"),
     (b'{"format": 1, "x": ' + b"[" * 100000 + b"]" * 100000 + b"}", "not a valid report"),

@@ -128,7 +128,7 @@ static APART void tasks(int count)
 #pragma omp task depend(out : cells[0])
         linger(2);
         for (int i = 0; i < count; i++) {
-#pragma omp task depend(in : cells[0])
+#pragma omp task depend(inout : cells[0])
             sink++;
         }
         linger(2);
