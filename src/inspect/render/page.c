@@ -12,7 +12,7 @@
 #define TEXT_WIDTH 100
 #define NARROWEST_WIDTH 60
 #define LABEL_WIDTH 76
-#define MAX_RANGES 8
+#define MAX_LIST_LENGTH 40
 
 static bool is_label(const struct page *page)
 {
@@ -147,9 +147,8 @@ void page_numbers(struct page *page, const char *noun, int64_t *numbers, size_t 
     qsort(numbers, count, sizeof *numbers, numbers_compare);
     page_add(page, "%s%s", noun, count == 1 ? "" : "s");
     extend_word(page, " ", 1);
-    size_t ranges = page_limit(page, count, MAX_RANGES);
     size_t first = 0;
-    for (; first < count && ranges > 0; ranges--) {
+    while (first < count && (page->options->full || page->word_length < MAX_LIST_LENGTH)) {
         size_t last = first;
         while (last + 1 < count && numbers[last + 1] - 1 == numbers[last])
             last++;
