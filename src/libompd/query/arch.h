@@ -31,13 +31,15 @@ struct gompd_arch {
     ompd_rc_t (*scan)(struct gompd_scan *scan);
     uint32_t preserved; /* the scan's registers that a call leaves alone */
 
-    /* These three are NULL where gompd cannot tell waits. */
+    /* The rest may be NULL; the first two go together. */
     const struct gompd_syscall_abi *syscalls;
     /* The word that a spin loop polls, if the loop would repeat. */
     ompd_rc_t (*find_spin)(struct gompd_target *target, const gompd_registers_t *registers,
                            ompd_addr_t *address);
     ompd_rc_t (*find_call)(struct gompd_target *target, ompd_addr_t return_address,
                            struct gompd_call *call);
+    ompd_rc_t (*find_argument)(struct gompd_target *target, ompd_addr_t return_address,
+                               ompd_addr_t *value);
 };
 
 extern const struct gompd_arch gompd_x86_64;

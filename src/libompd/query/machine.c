@@ -139,3 +139,11 @@ ompd_rc_t gompd_decode_call(struct gompd_target *target, ompd_addr_t return_addr
         return ompd_rc_unsupported;
     return target->arch->find_call(target, return_address, call);
 }
+
+ompd_rc_t gompd_decode_first_argument(struct gompd_target *target, ompd_addr_t return_address,
+                                      ompd_addr_t *value)
+{
+    if (!target->arch->find_argument)
+        return ompd_rc_unsupported;
+    return target->arch->find_argument(target, return_address, value);
+}

@@ -33,4 +33,10 @@ struct gompd_call {
 ompd_rc_t gompd_decode_call(struct gompd_target *target, ompd_addr_t return_address,
                             struct gompd_call *call);
 
+/* The constant that the same call gets as its first argument on every path to it.  Unavailable
+   unless that can be shown; unsupported except on x86-64.  It reads 128 KB around the call, some
+   of which may not be mapped. */
+ompd_rc_t gompd_decode_first_argument(struct gompd_target *target, ompd_addr_t return_address,
+                                      ompd_addr_t *value);
+
 #endif

@@ -11,11 +11,6 @@ enum {
     REX_B = 0x41,
 };
 
-static bool is_call(const struct gompd_x86 *insn)
-{
-    return insn->opcode == 0xe8 || (insn->opcode == 0xff && (insn->reg & 7) == 2);
-}
-
 /* The last instruction, if decoding from `pc` on ends exactly at `end` with a call. */
 static bool decodes_to_call(struct gompd_target *target, ompd_addr_t pc, ompd_addr_t end,
                             struct gompd_x86 *insn)
@@ -23,7 +18,7 @@ static bool decodes_to_call(struct gompd_target *target, ompd_addr_t pc, ompd_ad
     for (; pc < end; pc = insn->next)
         if (gompd_x86_decode(target, pc, insn) != ompd_rc_ok)
             return false;
-    return pc == end && is_call(insn);
+    return pc == end && gompd_x86_is_call(insn);
 }
 
 /* Instructions cannot be read backwards.  Where the last bytes could be either of two calls, the
@@ -40,7 +35,7 @@ static ompd_rc_t find_instruction(struct gompd_target *target, ompd_addr_t end,
         bool names_high_register = size == 3 && first == REX_B;
         if ((first == 0xff || names_high_register || (first == 0xe8 && size == DIRECT_CALL_SIZE))
             && gompd_x86_decode(target, end - size, &insn) == ompd_rc_ok && insn.next == end
-            && is_call(&insn)) {
+            && gompd_x86_is_call(&insn)) {
             *call = insn;
             readings++;
         }

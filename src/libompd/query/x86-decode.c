@@ -180,6 +180,11 @@ bool gompd_x86_is_nop(const struct gompd_x86 *insn)
            || insn->opcode == (X86_ESCAPED | 0x1f);
 }
 
+bool gompd_x86_is_call(const struct gompd_x86 *insn)
+{
+    return insn->opcode == 0xe8 || (insn->opcode == 0xff && (insn->reg & 7) == 2);
+}
+
 bool gompd_x86_is_conditional_jump(const struct gompd_x86 *insn)
 {
     unsigned row = insn->opcode & ~0xfU;

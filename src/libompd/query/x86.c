@@ -146,6 +146,7 @@ const struct gompd_arch gompd_x86_64 = {
         },
     .find_spin = gompd_x86_find_spin,
     .find_call = gompd_x86_find_call,
+    .find_argument = gompd_x86_find_argument,
 };
 
 const struct gompd_arch gompd_i686 = {

@@ -29,6 +29,7 @@ struct gompd_x86 {
 ompd_rc_t gompd_x86_decode(struct gompd_target *target, ompd_addr_t pc, struct gompd_x86 *insn);
 /* In any of its forms, endbr too. */
 bool gompd_x86_is_nop(const struct gompd_x86 *insn);
+bool gompd_x86_is_call(const struct gompd_x86 *insn);
 bool gompd_x86_is_conditional_jump(const struct gompd_x86 *insn);
 unsigned gompd_x86_dwarf_number(const struct gompd_target *target, unsigned reg);
 
@@ -36,5 +37,7 @@ ompd_rc_t gompd_x86_find_spin(struct gompd_target *target, const gompd_registers
                               ompd_addr_t *address);
 ompd_rc_t gompd_x86_find_call(struct gompd_target *target, ompd_addr_t return_address,
                               struct gompd_call *call);
+ompd_rc_t gompd_x86_find_argument(struct gompd_target *target, ompd_addr_t return_address,
+                                  ompd_addr_t *value);
 
 #endif

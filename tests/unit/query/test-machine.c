@@ -266,6 +266,39 @@ START_TEST(calls)
 }
 END_TEST
 
+#define LEA_RDI "48 8d 3d f9 3f 00 00 " /* of CALLEE */
+#define CALL " e8 00 00 00 00"
+
+static const struct {
+    const char *code;
+    const char *after;
+    ompd_addr_t value;
+} argument_cases[] = {
+    {LEA_RDI "31 c9  ba 04 00 00 00  48 89 e6" CALL, "", CALLEE},
+    {"bf 00 50 01 00  89 04 24" CALL, "", CALLEE},
+    {"48 8d 05 f9 3f 00 00  48 89 c7" CALL, "", CALLEE}, /* through rax */
+    {LEA_RDI CALL, "eb f2", CALLEE},                     /* a jump to the load */
+    {LEA_RDI CALL, "eb f9", 0},                          /* a jump to the call */
+    {LEA_RDI "31 c9" CALL, "0f 84 f3 ff ff ff", 0},      /* a long one past the load */
+    {LEA_RDI "48 8b 3b" CALL, "", 0},                    /* loaded again */
+    {LEA_RDI "48 ff c7" CALL, "", 0},                    /* changed */
+    {LEA_RDI CALL CALL, "", 0},                          /* another call's */
+};
+
+START_TEST(first_arguments)
+{
+    ompd_addr_t value = 0;
+    bare_open(&gompd_x86_64);
+    for (ompd_addr_t address = CODE - 128; address < CODE;)
+        address = bare_put_code(address, "90");
+    ompd_addr_t end = bare_put_code(CODE, argument_cases[_i].code);
+    bare_put_code(end, argument_cases[_i].after);
+    ck_assert_int_eq(gompd_decode_first_argument(bare.target, end, &value),
+                     argument_cases[_i].value ? ompd_rc_ok : ompd_rc_unavailable);
+    ck_assert_uint_eq(value, argument_cases[_i].value);
+}
+END_TEST
+
 /* ---- Accessors ---- */
 
 /* Each loads the GOT slot at SLOT, and then an int at offset 40 from the thread. */
@@ -324,6 +357,7 @@ int main(void)
     tcase_add_test(tests, a_stop_at_a_jump_goes_by_the_flags);
     tcase_add_loop_test(tests, other_loops_are_no_waits, 0, COUNT_OF(other_loops));
     tcase_add_loop_test(tests, calls, 0, COUNT_OF(call_cases));
+    tcase_add_loop_test(tests, first_arguments, 0, COUNT_OF(argument_cases));
     tcase_add_loop_test(tests, scans, 0, COUNT_OF(accessors));
     tcase_add_loop_test(tests, no_decoder_takes_foreign_code_for_an_accessor, 0,
                         COUNT_OF(accessors));
