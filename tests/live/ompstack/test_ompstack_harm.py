@@ -98,28 +98,30 @@ def test_threads_come_and_go(start, unruly, options):
     assert "wrong 0" in target.output
 
 
-def look_until(target, condition):
-    """The target acts when it sees that it is being seized, which it may miss."""
+def look_until(target, condition, tmp_path):
+    """The target acts when it sees that it is being seized; strace gives it time to."""
+    need("strace")
 
     def look():
-        result = ompstack(target.pid, status=(0, 1, 2))
+        result = run("strace", "-f", "-o", tmp_path / "calls", products.OMPSTACK, target.pid,
+                     status=(0, 1, 2))
         assert result.stdout or result.stderr
         return condition()
 
     wait_until(look)
 
 
-def test_exit_during_the_attach(start, unruly):
-    for _ in range(5):
+def test_exit_during_the_attach(start, unruly, tmp_path):
+    for _ in range(3):
         target = start(unruly, "exit")
-        look_until(target, lambda: target.process.poll() is not None)
+        look_until(target, lambda: target.process.poll() is not None, tmp_path)
         assert target.wait() == 7
 
 
-def test_exec_during_the_attach(start, unruly):
-    for _ in range(5):
+def test_exec_during_the_attach(start, unruly, tmp_path):
+    for _ in range(3):
         target = start(unruly, "exec")
-        look_until(target, lambda: target.output.count("READY") == 2)
+        look_until(target, lambda: target.output.count("READY") == 2, tmp_path)
         assert_goes_on(target)
         assert len(team(report(target.pid))) == 4
 
