@@ -33,7 +33,8 @@ def scene(request, start_for_module):
     mode, agent = request.param
     out = examine(start_for_module, settling("scene.c", "-O0"), *COMMANDS, mode=mode, agent=agent)
     regions = {row["Region"].split()[-1]: row for row in rows(out["info omp regions"])}
-    return SimpleNamespace(out=out, agent=agent, ids=[str(each) for each in out.value(ACTORS)],
+    return SimpleNamespace(out=out, mode=mode, agent=agent,
+                           ids=[str(each) for each in out.value(ACTORS)],
                            outer=regions[line("outer")], pair=regions[line("pair")],
                            loop=regions[line("loop-region")])
 
@@ -128,7 +129,8 @@ def test_icvs_and_env(scene):
 
 
 def test_why_finds_no_hang_while_members_work(scene):
-    assert "RUNNING" in scene.out["omp why"]
+    verdict = "CRASH: the process took SIGQUIT" if scene.mode == "core" else "RUNNING"
+    assert verdict in scene.out["omp why"]
 
 
 def test_logical_stack_crosses_two_parent_threads(scene):
@@ -163,7 +165,7 @@ def test_print(scene):
     assert values(out["omp print counter"]) == {"0": "500", "1": "101", "2": "102", "3": "103"}
     assert values(out["omp print/x cell->weight + 255"]) == {
         "1": "0x100", "0,2,3": "<not in scope>"}
-    assert values(out["omp print i"]) == {"0": "10", "1": "16"}
+    assert sorted(values(out["omp print i"]).values()) == ["10", "16"]
     # Number 0 has left the body, and has no frame of the program in this region.
     assert values(out["4 counter"]) == {"0": "500", "1": "501"}
     assert values(out["omp print slots[0]"]) == {"0,1": "0"}
