@@ -41,8 +41,9 @@ def test_no_openmp_and_then_an_exit():
 @pytest.mark.parametrize("agent", [False, True])
 def test_looking_too_early_spoils_nothing(agent):
     program, library = lifecycle()
-    out = debug(program, f"starti {library}", ("first", "info omp threads"), "catch load libgomp.so",
-                "continue", ("mapped", "info omp threads"), "break reach if stage > 1",
+    out = debug(program, f"starti {library}", ("first", "info omp threads"),
+                "catch load libgomp.so", "continue", ("mapped", "info omp threads"),
+                "break reach if stage > 1",
                 "continue", ("loaded", "info omp threads"), "omp why", "info omp team", "continue",
                 ("idle", "info omp threads"), "thread 2", "omp print 1", "info omp icvs",
                 agent=agent)

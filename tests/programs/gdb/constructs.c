@@ -65,8 +65,8 @@ static __attribute__((noinline)) void synchronize(void)
 static __attribute__((noinline)) void combined(void)
 {
 #pragma omp parallel for schedule(dynamic) num_threads(1) /* @combined */
-    for (int i = 0; i < 10; i++) /* @combined-for */
-        note(i); /* @combined-body */
+    for (int i = 0; i < 10; i++)                          /* @combined-for */
+        note(i);                                          /* @combined-body */
     note(6);
 }
 
