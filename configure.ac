@@ -68,7 +68,9 @@ AC_CACHE_CHECK([for a Python with pytest], [ac_cv_path_PYTHON],
         [AS_IF(["$ac_path_PYTHON" -c 'import pytest' 2>/dev/null],
             [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
         [ac_cv_path_PYTHON=no], [/usr/bin$PATH_SEPARATOR$PATH])])
-AS_IF([test "$ac_cv_path_PYTHON" = no], [PYTHON=python3], [PYTHON=$ac_cv_path_PYTHON])
+dnl Failing that, the system's: a package of pytest that is installed later will be for that one.
+AS_IF([test "$ac_cv_path_PYTHON" != no], [PYTHON=$ac_cv_path_PYTHON],
+    [test -x /usr/bin/python3], [PYTHON=/usr/bin/python3], [PYTHON=python3])
 
 AC_CONFIG_FILES([Makefile gompd.pc:build-aux/gompd.pc.in])
 AC_OUTPUT
