@@ -195,7 +195,8 @@ static void report_unexplained(diagnosis_t *diagnosis)
         } else if (kind == gompd_wait_ordered) {
             summary = "an ordered loop waits for a turn that never comes";
             remedy = "Every thread of the team must enter the loop, and run its iterations to "
-                     "their end.";
+                     "their end. If they do, remove any nowait between two ordered loops: libgomp "
+                     "can confuse their turns.";
         }
     }
     hang_headline(diagnosis, summary);

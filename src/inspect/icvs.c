@@ -12,6 +12,17 @@ static const char *const varying[] = {"nthreads-var",          "dyn-var",  "run-
                                       "max-active-levels-var", "bind-var", "thread-limit-var",
                                       "default-device-var"};
 
+/* Their integer forms say less than their text. */
+static const char *const textual[] = {"place-partition-var", "def-sched-var", "def-allocator-var"};
+
+static bool is_among(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 typedef struct scopes {
     ompd_address_space_handle_t *process;
     ompd_thread_handle_t *thread;
@@ -63,7 +74,8 @@ static bool read_icv(report_process_t *report, const scopes_t *scopes, const icv
     if (differs) {
         *value = (report_icv_t){.name = icv->name, .text = report_copy(report, text)};
         value->is_number =
-            ompd_get_icv_from_scope(handle, icv->scope, icv->id, &value->number) == ompd_rc_ok;
+            !is_among(icv->name, textual, COUNT_OF(textual))
+            && ompd_get_icv_from_scope(handle, icv->scope, icv->id, &value->number) == ompd_rc_ok;
     }
     free((char *)text);
     return differs && value->text;
@@ -87,20 +99,12 @@ static void keep(report_process_t *report, report_icvs_t *icvs, const report_icv
     icvs->count = count;
 }
 
-static bool is_varying(const char *name)
-{
-    for (size_t i = 0; i < COUNT_OF(varying); i++)
-        if (strcmp(name, varying[i]) == 0)
-            return true;
-    return false;
-}
-
 /* The others say where a thread is, which the report shows elsewhere. */
 static bool is_setting(const icv_t *icv)
 {
     if (strncmp(icv->name, "ompd-", strlen("ompd-")) == 0)
         return false;
-    return icv->scope == ompd_scope_address_space || is_varying(icv->name)
+    return icv->scope == ompd_scope_address_space || is_among(icv->name, varying, COUNT_OF(varying))
            || strcmp(icv->name, "place-partition-var") == 0;
 }
 
@@ -131,7 +135,7 @@ static void capture_runtime(snapshot_t *snapshot, report_index_t runtime)
         if (!icv.name || !is_setting(&icv))
             continue;
         count += read_icv(report, &scopes, &icv, NULL, &values[count]);
-        icv_t *slot = is_varying(icv.name)
+        icv_t *slot = is_among(icv.name, varying, COUNT_OF(varying))
                           ? SNAPSHOT_ADD(snapshot, snapshot->views[runtime].task_icvs)
                           : NULL;
         if (slot)

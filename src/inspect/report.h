@@ -85,7 +85,7 @@ typedef struct report_wait {
     const report_frame_t *site;      /* the program's call that waits */
     bool spinning;
     bool timed;
-    report_lwps_t awaits; /* the threads that it is known to need: for a picture's edges */
+    report_lwps_t awaits; /* the first 64 threads that it is known to need */
 } report_wait_t;
 
 typedef struct report_loop {

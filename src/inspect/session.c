@@ -57,7 +57,8 @@ static inspect_status_t prepare(inspect_session_t *session, bool reuse)
     return runtimes_check(session);
 }
 
-/* With more, the host may not have kept the pages that a pass after the stop would read. */
+/* With more besides the implicit ones, the host may not have kept the pages that a pass after the
+ * stop would read. */
 enum { KEPT_TASK_LIMIT = 1024 };
 
 static void capture_with_frames(snapshot_t *snapshot)
@@ -87,7 +88,8 @@ static bool copy_target(snapshot_t *snapshot, inspect_stop_t how)
     if (!snapshot->no_memory && !snapshot->is_glance)
         capture_pending_tasks(snapshot);
     capture_thaw(snapshot);
-    if (!snapshot->no_memory && !snapshot->is_glance && snapshot->tasks.count > KEPT_TASK_LIMIT) {
+    if (!snapshot->no_memory && !snapshot->is_glance
+        && snapshot->tasks.count > snapshot->threads.count + KEPT_TASK_LIMIT) {
         capture_freeze(snapshot);
         capture_with_frames(snapshot);
         capture_thaw(snapshot);

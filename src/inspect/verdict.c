@@ -6,7 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_SECOND_LOOKS = 3, LAST_SIGNAL = 64 };
+enum {
+    MAX_SECOND_LOOKS = 3,
+    MAX_EDGES = 64, /* of one wait, or a split team's would grow as its square */
+    LAST_SIGNAL = 64
+};
 
 static void note(diagnosis_t *diagnosis, const char *sentence)
 {
@@ -76,6 +80,8 @@ static void record_edges(diagnosis_t *diagnosis)
         if (!lists[thread->need].items)
             lists[thread->need] = lwps_of(diagnosis, &need->threads);
         wait->awaits = lists[thread->need];
+        if (wait->awaits.count > MAX_EDGES)
+            wait->awaits.count = MAX_EDGES;
     }
 }
 

@@ -104,7 +104,7 @@ static wording_t wording_of(const thread_t *thread)
         [gompd_wait_dependences] = {"dependences", "for task dependences"},
         [gompd_wait_taskgroup] = {"taskgroup", "at the end of a taskgroup"},
         [gompd_wait_event] = {"event", "for a detached task's event"},
-        [gompd_wait_ordered] = {"ordered", "for its turn in an ordered loop"},
+        [gompd_wait_ordered] = {"ordered", "for a turn in an ordered loop"},
         [gompd_wait_doacross] = {"doacross", "for an earlier iteration of a doacross loop"},
         [gompd_wait_critical] = {"critical", "for a critical section"},
         [gompd_wait_atomic] = {"atomic", "for the lock behind atomic updates"},

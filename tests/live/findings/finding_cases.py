@@ -53,6 +53,7 @@ def barrier_skipped(answer):
 def bound_to_one_cpu(answer):
     assert all("crunch" in functions(thread) for thread in answer.members())
     assert same_threads(answer.names("shared-cpu"), answer.members())
+    assert answer["runtimes"][0]["icvs"]["place-partition-var"].count("{") == 1
     assert "one place" in answer.finding("shared-cpu")["message"]
 
 
