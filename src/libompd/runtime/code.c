@@ -40,7 +40,12 @@ static const char *const STATIC_PREFIXES[] = {
     "omp_unset_",      "omp_test_",      "omp_fulfill_event", "omp_pause_resource",
     "priority_queue_", "priority_tree_", "prio_splay_tree_"};
 
-enum { ROLE_DECODED = 1 << 8, ROLE_THROUGH_POINTER = 1 << 9, MAX_CALL_ROLES = 1 << 14 };
+enum {
+    ROLE_DECODED = 1 << 8,
+    ROLE_THROUGH_POINTER = 1 << 9,
+    ROLE_REGISTER_SHIFT = 10,
+    MAX_CALL_ROLES = 1 << 14
+};
 
 #define OUTLINED_MARK "._omp_fn."
 
@@ -132,7 +137,8 @@ ompd_rc_t gompd_call_role(struct gompd_space *space, ompd_addr_t return_address,
         ATTEMPT(rc);
         packed = within;
         if (rc == ompd_rc_ok)
-            packed |= ROLE_DECODED | (call.through_pointer ? ROLE_THROUGH_POINTER : 0);
+            packed |= ROLE_DECODED | (call.through_pointer ? ROLE_THROUGH_POINTER : 0)
+                      | (uint64_t)(call.pointer_register + 1) << ROLE_REGISTER_SHIFT;
         if (rc != ompd_rc_device_read_error && space->call_roles.count < MAX_CALL_ROLES)
             TRY(gompd_map_put(&space->call_roles, return_address, packed));
     }
@@ -140,6 +146,7 @@ ompd_rc_t gompd_call_role(struct gompd_space *space, ompd_addr_t return_address,
         .within = (enum gompd_entry)(packed % ROLE_DECODED),
         .decoded = packed & ROLE_DECODED,
         .through_pointer = packed & ROLE_THROUGH_POINTER,
+        .pointer_register = (int)(packed >> ROLE_REGISTER_SHIFT) - 1,
     };
     return ompd_rc_ok;
 }

@@ -37,6 +37,7 @@ struct gompd_call_role {
     enum gompd_entry within; /* the function that makes it */
     bool decoded;
     bool through_pointer;
+    int pointer_register; /* one that outlasts the call, or GOMPD_UNKNOWN */
 };
 
 /* Unavailable outside every loaded file, and without the callback; `symbol` is then empty. */

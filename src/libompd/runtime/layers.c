@@ -275,9 +275,9 @@ ompd_rc_t gompd_layer_function(struct gompd_space *space, const struct gompd_lay
                                ompd_addr_t *function)
 {
     *function = layer->record ? layer->record->function : 0;
-    if (*function || !layer->body || !layer->body->pc)
+    if (*function || !layer->body)
         return ompd_rc_ok;
-    return gompd_outlined_function(space, layer->body->pc, function);
+    return gompd_body_function(space, layer->lwp, layer->body, function);
 }
 
 static ompd_frame_info_t frame_info(ompd_addr_t address, ompd_word_t flags)

@@ -51,6 +51,7 @@ static ompd_rc_t add_libgomp_frame(struct reader *reader, const gompd_frame_t *f
         stack->bodies[stack->count++] = (struct gompd_body){
             .frame = index,
             .caller = role.within,
+            .pointer_register = role.pointer_register,
             .caller_sp = frame->sp,
             .pc = reader->program_pc,
         };
@@ -131,6 +132,30 @@ ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
     if (!gompd_tool.extension.get_frame || !lwp)
         return ompd_rc_unavailable;
     return gompd_memo(space, &type, lwp, &lwp, stack);
+}
+
+ompd_rc_t gompd_body_function(struct gompd_space *space, gompd_lwp_t lwp,
+                              const struct gompd_body *body, ompd_addr_t *function)
+{
+    *function = 0;
+    if (body->pc)
+        TRY(gompd_outlined_function(space, body->pc, function));
+    if (*function || body->pointer_register == GOMPD_UNKNOWN
+        || !gompd_tool.extension.get_frame_register)
+        return ompd_rc_ok;
+    uint64_t called;
+    ompd_rc_t rc = gompd_tool.extension.get_frame_register(
+        gompd_facts(space->target)->context, lwp, body->frame, body->pointer_register, &called);
+    ATTEMPT(rc);
+    if (rc != ompd_rc_ok)
+        return ompd_rc_ok;
+    /* Creating a task also calls the function that copies its variables. */
+    if (body->caller == GOMPD_ENTRY_TASK)
+        return gompd_outlined_function(space, called, function);
+    enum gompd_code code;
+    TRY(gompd_code_at(space, called, &code));
+    *function = code == GOMPD_CODE_PROGRAM ? called : 0;
+    return ompd_rc_ok;
 }
 
 ompd_rc_t gompd_stack_note_worker(struct gompd_space *space, const struct gompd_stack *stack)

@@ -17,6 +17,7 @@ struct gompd_gate {
 struct gompd_body {
     size_t frame; /* the caller's */
     enum gompd_entry caller;
+    int pointer_register; /* where the caller still has the body's address, or GOMPD_UNKNOWN */
     ompd_addr_t caller_sp;
     ompd_addr_t caller_cfa;
     ompd_addr_t pc;         /* in the outermost of the program's frames within, or 0 */
@@ -38,6 +39,10 @@ struct gompd_stack {
 /* Unavailable if the tool gives no frames or symbols. */
 ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
                          const struct gompd_stack **stack);
+
+/* The function that was called, or 0. */
+ompd_rc_t gompd_body_function(struct gompd_space *space, gompd_lwp_t lwp,
+                              const struct gompd_body *body, ompd_addr_t *function);
 
 /* For a worker's stack: later walks may end where this one left libgomp, which saves a debugger
    half its unwinding. */

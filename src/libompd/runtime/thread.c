@@ -7,11 +7,19 @@ ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native
 {
     struct gompd_thread read = {.native = *native};
     read.at.address = gompd_at(space->target, F_THREAD_TS, native->state);
-    const struct gompd_slot slots[] = {POSITION_SLOTS(read.at),
+    ompd_addr_t fn;
+    ompd_addr_t data;
+    const struct gompd_slot slots[] = {{F_THREAD_FN, native->state, &fn},
+                                       {F_THREAD_DATA, native->state, &data},
+                                       POSITION_SLOTS(read.at),
                                        {F_THREAD_TASK, native->state, &read.task},
                                        {F_THREAD_THREAD_POOL, native->state, &read.pool}};
     TRY(native->lwp ? gompd_native_get_values(space->target, native, slots, COUNT_OF(slots))
                     : gompd_get_values(space->target, slots, COUNT_OF(slots)));
+    /* A worker that has taken the order to end, whose argument is the pool, may outlive the pool.
+     */
+    if (read.at.number && !fn && data == read.pool)
+        read.pool = 0;
     if (native->is_main && read.pool && !read.at.number)
         space->main_state = native->state;
     *thread = read;
