@@ -1,5 +1,6 @@
 #include "origin.h"
 
+#include "../query/machine.h"
 #include "member.h"
 
 static ompd_rc_t find_implicit_layer(struct gompd_space *space, const struct gompd_region *region,
@@ -64,6 +65,19 @@ static ompd_rc_t find_function(struct gompd_space *space, const struct gompd_reg
     return ompd_rc_ok;
 }
 
+/* When all have finished it, the code that made the call may still show it. */
+static ompd_rc_t find_argument(struct gompd_space *space, struct gompd_origin *origin)
+{
+    if (origin->function || !origin->call_site || !gompd_entry_starts_region(origin->entry))
+        return ompd_rc_ok;
+    ompd_addr_t argument;
+    TRY(gompd_decode_first_argument(space->target, origin->call_site, &argument));
+    ompd_addr_t function;
+    TRY(gompd_outlined_function(space, argument, &function));
+    origin->function = function == argument ? function : 0;
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void *memo)
 {
     const struct gompd_region *region = input;
@@ -81,7 +95,9 @@ static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void
     if (gompd_tool.extension.get_frame)
         TRY(gompd_implicit_layer(space, region, 0, &primary));
     TRY(find_start(space, primary, origin));
-    return find_function(space, region, origin);
+    TRY(find_function(space, region, origin));
+    ATTEMPT(find_argument(space, origin));
+    return ompd_rc_ok;
 }
 
 ompd_rc_t gompd_origin_of(struct gompd_space *space, const struct gompd_region *region,
