@@ -57,8 +57,10 @@ void dot_caption(struct page *page, const report_process_t *process)
     page_end(page);
     page_wrap(page, 2);
     phrase_verdict(page, process->verdict);
-    if (process->summary)
-        page_add(page, ": %s", process->summary);
+    if (process->summary) {
+        page_add(page, ": ");
+        phrase_sentence(page, process->summary);
+    }
     page_end(page);
     if (process->thread_count == 0 && process->warnings.count > 0)
         page_paragraph(page, 2, process->warnings.items[0]);

@@ -49,8 +49,8 @@ void phrase_verdict(struct page *page, report_verdict_t verdict)
     page_style(page, STYLE_PLAIN);
 }
 
-/* Leaves out what stands between `open` and `close` in a C++ name. */
-static void elide(char *name, char open, char close)
+/* Leaves out what stands between `open` and `close` in a C++ name.  False if they do not pair. */
+static bool elide(char *name, char open, char close)
 {
     static const char keyword[] = "operator";
     char *out = name;
@@ -69,6 +69,7 @@ static void elide(char *name, char open, char close)
         depth += *in++ == open;
     }
     *out = '\0';
+    return depth == 0;
 }
 
 static void add_name(struct page *page, const char *name)
@@ -79,6 +80,14 @@ static void add_name(struct page *page, const char *name)
     if (copy && strlen(copy) > LONG_NAME)
         elide(copy, '(', ')');
     page_add(page, "%s", copy ? copy : name);
+    free(copy);
+}
+
+void phrase_sentence(struct page *page, const char *sentence)
+{
+    char *copy = page->options->full ? NULL : strdup(sentence);
+    bool shorter = copy && elide(copy, '<', '>') && strlen(copy) + LONG_NAME < strlen(sentence);
+    page_add(page, "%s", shorter ? copy : sentence);
     free(copy);
 }
 

@@ -8,6 +8,8 @@
 
 /* "process 4711 (solver): libgomp 12, 4 threads" */
 void phrase_process(struct page *page, const report_process_t *process);
+/* Words from the report, in which long C++ names lose their template arguments. */
+void phrase_sentence(struct page *page, const char *sentence);
 /* "DEADLOCK" */
 void phrase_verdict(struct page *page, report_verdict_t verdict);
 /* "parallel region in main() at solver.c:26, 4 threads" */

@@ -65,8 +65,10 @@ static void draw_gist(struct page *page, struct outline *outline, size_t number)
     const report_thread_t *in_mpi = thread_in_mpi(process);
     page->column = GIST_COLUMN;
     page_wrap(page, GIST_COLUMN);
-    if (process->summary && !(in_mpi && process->verdict == report_idle))
-        page_add(page, "%s%s", process->summary, in_mpi ? "; " : "");
+    if (process->summary && !(in_mpi && process->verdict == report_idle)) {
+        phrase_sentence(page, process->summary);
+        page_add(page, "%s", in_mpi ? "; " : "");
+    }
     if (in_mpi)
         draw_mpi_call(page, outline, in_mpi);
 }

@@ -353,7 +353,7 @@ static void add_regions(struct text *text, struct section *parent, size_t depth)
         phrase_region(page, text->process, section->region);
         page_style(page, STYLE_PLAIN);
         int64_t index = section->region - text->process->regions;
-        if (text->several_regions)
+        if (text->several_regions || !section->region->function)
             add_ids(page, "region", &(struct numbers){.items = &index, .count = 1});
         page_end(page);
         if (passed > 0) {

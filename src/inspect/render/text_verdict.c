@@ -34,15 +34,17 @@ static void add_finding(struct page *page, const report_finding_t *finding, cons
     page_style(page, STYLE_STRONG);
     page_add(page, "[%s]", kind ? kind : "other");
     page_style(page, STYLE_PLAIN);
-    if (finding->message && !repeats(finding->message, summary))
-        page_add(page, " %s", finding->message);
+    if (finding->message && !repeats(finding->message, summary)) {
+        page_add(page, " ");
+        phrase_sentence(page, finding->message);
+    }
     page_end(page);
 
     size_t shown = page_limit(page, finding->evidence.count, MAX_EVIDENCE);
     for (size_t i = 0; i < shown; i++) {
         page_start(page, 6);
         page_wrap(page, 10);
-        page_add(page, "%s", finding->evidence.items[i]);
+        phrase_sentence(page, finding->evidence.items[i]);
         page_end(page);
     }
     text_omitted(page, 6, finding->evidence.count - shown, "more line");
@@ -113,7 +115,8 @@ void text_verdict(struct page *page, const report_process_t *process)
     phrase_verdict(page, process->verdict);
     if (process->summary) {
         page_style(page, STYLE_STRONG);
-        page_add(page, ": %s", process->summary);
+        page_add(page, ": ");
+        phrase_sentence(page, process->summary);
         page_style(page, STYLE_PLAIN);
     }
     page_end(page);
@@ -127,8 +130,12 @@ void text_verdict(struct page *page, const report_process_t *process)
     text_omitted(page, 2, process->finding_count - shown, "more finding");
     if (shown > 0 && (process->notes.count > 0 || process->samples > 1))
         page_end(page);
-    for (size_t i = 0; i < process->notes.count; i++)
-        page_paragraph(page, 2, process->notes.items[i]);
+    for (size_t i = 0; i < process->notes.count; i++) {
+        page_start(page, 2);
+        page_wrap(page, 2);
+        phrase_sentence(page, process->notes.items[i]);
+        page_end(page);
+    }
     if (process->samples > 1)
         add_progress(page, process);
     add_warnings(page, process);

@@ -91,6 +91,10 @@ def test_a_long_cxx_name_loses_its_template_arguments():
     process = with_frames(f"Grid<{vector}>::operator<<({vector} const&)", "main")
     assert "  Grid<>::operator<<(std::vector<> const&)  a.cc:1\n" in draw(process)
     assert f"Grid<{vector}>::operator<<" in draw(process, options=["--full"])
+    process.update(summary=f"thread 1 is in f<{vector * 2}>",
+                   notes=["It is in g<int>.", "1 < 2" * 19])
+    text = squeezed(draw(process))
+    assert "thread 1 is in f<> It is in g<int>. " + "1 < 2" * 19 in text
 
 
 def test_mutual_recursion_is_named():
