@@ -4,6 +4,7 @@ Usage: ./dev bench scale [threads] [core] [tasks] [sparse] [growth]
 """
 
 import statistics
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from harness import Target, compile_program, products, report, run
 from harness.usage import measure
 
 REPEATS = 5
-PATIENCE = 3600  # eu-stack can take minutes over a large core
+PATIENCE = 60  # seconds; eu-stack can take over ten minutes on the large core
 
 
 def crowd(threads: int, depth: int = 1, tasks: int = 0, gibibytes: int = 0) -> Target:
@@ -73,8 +74,12 @@ def core() -> None:
     with crowd(2048, depth=16) as target:
         path = target.kernel_core()
         frames = statistics.mode(len(thread["frames"]) for thread in report(path)["threads"])
-        compare(f"core, 2048 threads of {frames} frames", cost(path)[0], "eu-stack --core",
-                seconds("eu-stack", "--core", path), "s", 0.05)
+        try:
+            reference, theirs = "eu-stack --core", seconds("eu-stack", "--core", path)
+        except subprocess.TimeoutExpired:
+            reference, theirs = "eu-stack, ended", PATIENCE
+        compare(f"core, 2048 threads of {frames} frames", cost(path)[0], reference, theirs, "s",
+                0.05)
 
 
 def sparse() -> None:
