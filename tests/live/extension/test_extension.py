@@ -108,11 +108,7 @@ def test_regions_name_their_members_and_function(look):
         region = look.region(scene)
         assert [pick(thread, "role", "region", "thread_num") for thread in look.team(scene)] == [
             ("initial", region["id"], 0), ("pool_worker", region["id"], 1)]
-        addresses = {name: address for address, name in look.symbols}
-        body = f"{scene}._omp_fn.0"
-        # Frames do not show which function a split-off part belongs to.
-        may_be_withheld = f"{body}.cold" in addresses and not look.agent
-        assert region["function"] in [addresses[body]] + [None] * may_be_withheld
+        assert (region["function"], f"{scene}._omp_fn.0") in look.symbols
         assert pick(region, "in_transition", "requested_size") == (False, 2 if look.agent else None)
 
 
