@@ -204,7 +204,7 @@ def single_after_barrier(answer):
         assert thread["wait"]["site"]["function"] == "meet_then_pick"
 
 
-@case(TEAMS, MISMATCH)
+@case(TEAMS, ("deadlock", {"barrier-mismatch", "many-pools"}))
 def mismatch_beside_other_team(answer):
     stuck = answer.names("barrier-mismatch")
     others = [thread for thread in answer["threads"] if thread not in stuck]
