@@ -110,6 +110,13 @@ def test_step_from_an_event():
     assert frames(out["task"])[0][1] == line("task-body")
 
 
+def test_the_frame_filter_keeps_nothing_across_a_resume():
+    out = debug(constructs(), "set omp frame-filter on", f"tbreak {line('plain')}", "run", "bt",
+                f"tbreak {line('sized-body')} thread 1", "continue", ("inside", "bt"))
+    assert [name for name, _ in frames(out["inside"])] == ["team_size [parallel]", "team_size",
+                                                           "main"]
+
+
 def test_sections():
     out = debug(constructs(), f"break {line('section')}", "run", "info omp loop", agent=True)
     assert out["info omp loop"].startswith("Sections of thread")
