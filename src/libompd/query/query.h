@@ -138,6 +138,10 @@ ompd_rc_t gompd_native_by_state(struct gompd_target *target, ompd_addr_t state,
 ompd_rc_t gompd_native_get_values(struct gompd_target *target, const struct gompd_native *native,
                                   const struct gompd_slot *slots, size_t count);
 
+/* For a thread that is no longer listed: whether its record shows that it ended by itself, as a
+   detached one does, and was not lost in a fork.  This follows `state`. */
+bool gompd_native_has_exited(struct gompd_target *target, ompd_addr_t state);
+
 /* The main thread first, then by age.  The array lasts until the outermost hold ends.  A damaged
    list gives ompd_rc_incomplete with the threads that could be reached. */
 ompd_rc_t gompd_native_list(struct gompd_target *target, const struct gompd_native **threads,

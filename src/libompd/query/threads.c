@@ -91,6 +91,8 @@ static ompd_rc_t describe_threads(struct gompd_target *target)
     if (threads->tid_offset - threads->list_offset > MAX_ENTRY_SIZE - TID_SIZE
         || threads->tid_offset < threads->list_offset + 2 * (uint64_t)target->facts.pointer_size)
         return ompd_rc_unavailable;
+    TRY(gompd_optional(
+        described_offset(target, "_thread_db_pthread_cancelhandling", &threads->flags_offset)));
     return find_lists(target);
 }
 
@@ -342,4 +344,14 @@ ompd_rc_t gompd_native_get_values(struct gompd_target *target, const struct gomp
         return ompd_rc_stale_handle;
     TRY(rc);
     return gompd_get_values(target, slots, count);
+}
+
+bool gompd_native_has_exited(struct gompd_target *target, ompd_addr_t state)
+{
+    enum { EXITING = 0x10 };
+    const struct gompd_threads *threads = &target->threads;
+    ompd_addr_t address = gompd_wrap(target, state - threads->state_offset + threads->flags_offset);
+    uint64_t flags;
+    return threads->flags_offset && gompd_read_integer(target, address, 4, &flags) == ompd_rc_ok
+           && (flags & EXITING);
 }

@@ -12,6 +12,7 @@ struct gompd_threads {
     ompd_addr_t used_list; /* the others, newest first */
     uint64_t list_offset;  /* within struct pthread */
     uint64_t tid_offset;
+    uint64_t flags_offset; /* 0: not described */
     uint64_t state_offset; /* from a pthread_t to its gomp_thread */
 
     /* The latest listing, which later holds use as a hint. */

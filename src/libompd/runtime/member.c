@@ -61,7 +61,8 @@ static ompd_rc_t read_live(struct gompd_space *space, const struct gompd_region 
     return ompd_rc_ok;
 }
 
-/* A thread that exits stays in the C library's list until it is joined; a fork empties the list. */
+/* A thread that exits stays in the C library's list until it is joined, unless it is detached, as
+   workers are before GCC 9.  A fork empties the list. */
 static ompd_rc_t read_absent(struct gompd_space *space, const struct gompd_region *region,
                              const struct gompd_team *team, uint64_t number, ompd_addr_t state,
                              bool listed, struct gompd_member *member)
@@ -80,8 +81,10 @@ static ompd_rc_t read_absent(struct gompd_space *space, const struct gompd_regio
     }
     if (!gone)
         member->presence = gompd_member_pending;
+    else if (listed || gompd_native_has_exited(space->target, state))
+        member->presence = gompd_member_exited;
     else
-        member->presence = listed ? gompd_member_exited : gompd_member_lost_in_fork;
+        member->presence = gompd_member_lost_in_fork;
     return ompd_rc_ok;
 }
 

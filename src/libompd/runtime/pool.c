@@ -15,7 +15,7 @@ static ompd_rc_t count_gone(struct gompd_space *space, ompd_addr_t state, uint64
     ATTEMPT(gompd_thread_read_state(space, state, &thread));
     if (thread.pool != info->id || (number && (!thread.task || thread.at.number != number)))
         return ompd_rc_ok;
-    if (listed == ompd_rc_ok)
+    if (listed == ompd_rc_ok || gompd_native_has_exited(space->target, state))
         info->exited++;
     else
         info->lost_in_fork++;
