@@ -115,6 +115,11 @@ static ompd_rc_t is_active_unhosted(struct gompd_space *space, const struct gomp
 static ompd_rc_t is_active(struct gompd_space *space, const struct gompd_region *region,
                            bool *active)
 {
+    *active = space->last_active.team == region->team
+              && space->last_active.primary == region->primary
+              && space->last_active.level == region->level;
+    if (*active)
+        return ompd_rc_ok;
     struct gompd_thread primary;
     TRY(gompd_thread_read_state(space, region->primary, &primary));
     if (primary.pool != region->pool)
@@ -122,6 +127,11 @@ static ompd_rc_t is_active(struct gompd_space *space, const struct gompd_region 
     TRY(gompd_position_unwind(space, &primary.at, region->level));
     *active = primary.at.level == region->level && primary.at.team == region->team
               && primary.at.number == 0;
+    if (*active) {
+        space->last_active.team = region->team;
+        space->last_active.primary = region->primary;
+        space->last_active.level = region->level;
+    }
     return ompd_rc_ok;
 }
 

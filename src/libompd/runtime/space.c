@@ -31,6 +31,7 @@ static void forget(struct gompd_space *space)
     }
     for (size_t kind = 0; kind < GOMPD_MEMO_KINDS; kind++)
         gompd_map_clear(&space->memo_index[kind]);
+    space->last_active.team = 0;
     if (space->agent)
         gompd_agent_forget(space->agent);
 }

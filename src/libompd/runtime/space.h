@@ -18,6 +18,7 @@ enum {
 
 /* Each kind of memo has its own keys. */
 enum gompd_memo_kind {
+    GOMPD_MEMO_TEAM,
     GOMPD_MEMO_RECORDS,
     GOMPD_MEMO_WORD,
     GOMPD_MEMO_STACK,
@@ -44,6 +45,11 @@ struct gompd_space {
     /* Until the outermost hold ends. */
     struct gompd_map memo_index[GOMPD_MEMO_KINDS];
     struct gompd_memo *memos;
+    struct {
+        ompd_addr_t team;
+        ompd_addr_t primary;
+        uint64_t level;
+    } last_active; /* a team's members tend to be asked about in a row */
 
     /* For good: neither a worker's owner nor libgomp's code changes. */
     struct gompd_map owners;

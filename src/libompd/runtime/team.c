@@ -12,11 +12,14 @@ static ompd_addr_t release_array(const struct gompd_space *space, const struct g
     return gompd_team_implicit_task(space, team->address, team->size);
 }
 
-ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64_t level,
-                          struct gompd_team *team)
+struct team_memo {
+    struct gompd_memo memo;
+    struct gompd_team team;
+};
+
+static ompd_rc_t build_team(struct gompd_space *space, const void *input, void *memo)
 {
-    if (!address || level > GOMPD_MAX_LEVELS)
-        return ompd_rc_error;
+    ompd_addr_t address = *(const ompd_addr_t *)input;
     struct gompd_team read = {.address = address};
     read.outer.address = gompd_at(space->target, F_TEAM_PREV_TS, address);
     ompd_addr_t barrier = gompd_at(space->target, F_TEAM_BARRIER, address);
@@ -33,13 +36,26 @@ ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64
     if (read.size == 0 || read.size > GOMPD_MAX_TEAM_SIZE || total != read.size
         || releases != release_array(space, &read))
         return ompd_rc_error;
-    /* A primary thread changes its team and its level one after the other. */
-    if (read.outer.level != (level ? level - 1 : 0))
-        return read.outer.level == level || read.outer.level + 2 == level ? ompd_rc_unavailable
-                                                                          : ompd_rc_error;
     read.arrived_inner = arrivals(total, awaited);
     read.arrived_end = arrivals(total, awaited_final);
-    *team = read;
+    ((struct team_memo *)memo)->team = read;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64_t level,
+                          struct gompd_team *team)
+{
+    static const struct gompd_memo_type type = {GOMPD_MEMO_TEAM, sizeof(struct team_memo),
+                                                build_team, NULL};
+    if (!address || level > GOMPD_MAX_LEVELS)
+        return ompd_rc_error;
+    const struct team_memo *memo;
+    TRY(gompd_memo(space, &type, address, &address, &memo));
+    /* A primary thread changes its team and its level one after the other. */
+    uint64_t outer = memo->team.outer.level;
+    if (outer != (level ? level - 1 : 0))
+        return outer == level || outer + 2 == level ? ompd_rc_unavailable : ompd_rc_error;
+    *team = memo->team;
     return ompd_rc_ok;
 }
 
