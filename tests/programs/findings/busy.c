@@ -12,8 +12,14 @@ static omp_nest_lock_t nest;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static long double total; /* too wide for the hardware's atomics */
 
+/* Each process mostly runs one kind of step.  Otherwise the slowest kind takes all the time. */
+static unsigned favourite;
+
 static NOINLINE void work(int amount)
 {
+    /* Sleeping inside a lock or a task makes the others' waits last long enough to be seen. */
+    if (amount % 16 == 1)
+        usleep(20);
     for (volatile int i = 0; i < amount * 40; i++)
         continue;
 }
@@ -183,7 +189,8 @@ static void run_region(unsigned seed, int depth)
 #pragma omp parallel num_threads(threads) firstprivate(seed)
     {
         for (int i = choice % 3; i >= 0; i--)
-            steps[(size_t)rand_r(&seed) % (sizeof steps / sizeof *steps)](amount);
+            steps[(rand_r(&seed) % 64 ? favourite : (unsigned)rand_r(&seed))
+                  % (sizeof steps / sizeof *steps)](amount);
         if (choice < 4 && depth < 2)
             run_region(seed + (unsigned)omp_get_thread_num(), depth + 1);
     }
@@ -214,6 +221,8 @@ int main(int argc, char **argv)
         return 2;
     unsigned seeds[2] = {(unsigned)strtoul(argv[1], NULL, 10)};
     seeds[1] = ~seeds[0];
+    unsigned choice = seeds[0];
+    favourite = (unsigned)rand_r(&choice);
     alarm(SCENE_SECONDS);
     omp_init_lock(&locks[0]);
     omp_init_lock(&locks[1]);
