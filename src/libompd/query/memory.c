@@ -182,7 +182,18 @@ ompd_rc_t gompd_read_ahead(struct gompd_target *target, ompd_addr_t address, siz
 
 static uint64_t assemble(const uint8_t *bytes, size_t size, bool big_endian)
 {
+    /* Most of a snapshot's fields have one of these two sizes. */
+    bool swap = big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
     uint64_t value = 0;
+    if (size == sizeof value) {
+        memcpy(&value, bytes, sizeof value);
+        return swap ? __builtin_bswap64(value) : value;
+    }
+    uint32_t narrow;
+    if (size == sizeof narrow) {
+        memcpy(&narrow, bytes, sizeof narrow);
+        return swap ? __builtin_bswap32(narrow) : narrow;
+    }
     for (size_t i = 0; i < size; i++)
         value = value << 8 | bytes[big_endian ? i : size - 1 - i];
     return value;
