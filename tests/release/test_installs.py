@@ -26,6 +26,12 @@ def tarball(tmp_path_factory):
     return shutil.move(str(made), directory)
 
 
+def test_tarball_holds_no_build_product(tarball):
+    names = run("tar", "tf", tarball).stdout.splitlines()
+    assert any(name.endswith("/configure") for name in names)
+    assert [name for name in names if re.search(r"\.(o|lo|la|Po|pyc)$", name)] == []
+
+
 def install_from_tarball(tarball, source, prefix, options=""):
     source.mkdir()
     shell(f"tar xf {tarball} --strip-components=1; mkdir objects; cd objects;"
