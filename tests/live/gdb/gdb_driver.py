@@ -74,6 +74,12 @@ def frames(text):
                                      re.MULTILINE)]
 
 
+def frames_outside(text, function):
+    """The frames that called `function`; how many lie within it depends on the C library."""
+    found = frames(text)
+    return found[[name for name, _ in found].index(function) + 1:]
+
+
 class Transcript:
     """Index it by a command's position, or by its text or label."""
 

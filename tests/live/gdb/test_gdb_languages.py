@@ -1,7 +1,7 @@
 """Fortran and C++ programs, and optimized code."""
 
 import pytest
-from gdb_driver import ACTORS, at, examine, frames, rows, select, settling, values
+from gdb_driver import ACTORS, at, examine, frames, frames_outside, rows, select, settling, values
 
 
 def waits(out):
@@ -51,8 +51,8 @@ def test_optimized(start, flags):
                   "omp bt")
     assert waits(out) == ["the end of the region (1 of 2 arrived)", "lock cells[1].lock",
                           "critical(report)", "", "", ""]
-    assert [name for name, _ in frames(out["omp bt"])][1:] == [
-        "park", "pair_in_loop [parallel]", "pair_in_loop", "solve [parallel]", "solve", "main"]
+    assert [name for name, _ in frames_outside(out["omp bt"], "park")] == [
+        "pair_in_loop [parallel]", "pair_in_loop", "solve [parallel]", "solve", "main"]
 
 
 def test_without_debug_information(start):

@@ -3,8 +3,8 @@
 from types import SimpleNamespace
 
 import pytest
-from gdb_driver import (ACTORS, SELECTION, WATCHER, at, examine, frames, rows, select, settling,
-                        values)
+from gdb_driver import (ACTORS, SELECTION, WATCHER, at, examine, frames, frames_outside, rows,
+                        select, settling, values)
 
 INSPECTIONS = ["info omp threads", "info omp regions", "info omp team", "info omp tasks",
                "info omp locks", "info omp env", "omp why", "omp bt", "omp print me",
@@ -134,7 +134,7 @@ def test_why_finds_no_hang_while_members_work(scene):
 
 
 def test_logical_stack_crosses_two_parent_threads(scene):
-    assert frames(scene.out["5 bt"])[2:] == [
+    assert frames_outside(scene.out["5 bt"], "park") == [
         ("pair_in_loop [parallel]", line("in-loop")), ("pair_in_loop", line("loop-region")),
         ("solve [parallel]", line("call-loop")), ("solve", line("outer")),
         ("main", line("call-solve"))]
@@ -147,7 +147,7 @@ def test_logical_stack_hides_the_runtime_and_labels_tasks(scene):
     assert [name for name, _ in frames(scene.out["omp bt"])] == [
         "take", "solve [parallel]", "solve", "main"]
     assert "waiting for lock cells[1].lock" in scene.out["omp bt"].splitlines()[0]
-    assert [name for name, _ in frames(scene.out["4 bt"])][2:5] == [
+    assert [name for name, _ in frames_outside(scene.out["4 bt"], "park")][:3] == [
         "pair_with_task [task]", "pair_with_task [parallel]", "pair_with_task"]
 
 
