@@ -297,8 +297,10 @@ static report_task_state_t task_state(const task_t *task)
         return report_task_detached;
     case gompd_task_offloaded:
         return report_task_offloaded;
-    default:
+    case gompd_task_suspended:
         return report_task_suspended;
+    default:
+        return report_task_unknown;
     }
 }
 

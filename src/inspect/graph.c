@@ -124,15 +124,17 @@ static bool in_lock_order_cycle(const snapshot_t *snapshot, const thread_t *thre
     return next == thread;
 }
 
-/* libgomp lets any thread unset a simple lock, and some programs use one as a semaphore.  They
-   seem to wait for themselves, or for a thread at a barrier, but never in a ring of locks. */
+/* Any thread can unset a simple lock or a default mutex, and some programs use one as a semaphore.
+   They seem to wait for themselves, or for a thread at a barrier, but never in a ring of locks. */
 static void describe_holder(snapshot_t *snapshot, const thread_t *thread, need_t *need)
 {
     thread_t *holder = thread_holder(snapshot, thread);
     if (!holder)
         return;
     threads_add(snapshot, &need->threads, holder);
-    if (thread->wait.kind != gompd_wait_lock || in_lock_order_cycle(snapshot, thread))
+    bool may_be_semaphore = thread->wait.kind == gompd_wait_lock
+                            || (thread->foreign == foreign_mutex && holder == thread);
+    if (!may_be_semaphore || in_lock_order_cycle(snapshot, thread))
         need->kind = need_all;
 }
 

@@ -47,7 +47,6 @@ typedef struct inspect_thread {
 #define INSPECT_DETAILS_HAS_CPU_TIME 1u
 #define INSPECT_DETAILS_HAS_SWITCHES 2u
 #define INSPECT_DETAILS_RUNNABLE 4u /* the scheduler's state is R */
-#define INSPECT_DETAILS_SLEEPING 8u /* it is S or D */
 
 typedef struct inspect_thread_details {
     uint64_t flags;
@@ -66,7 +65,6 @@ typedef struct inspect_module {
 } inspect_module_t;
 
 #define INSPECT_MAPPING_NO_ACCESS 1u
-#define INSPECT_MAPPING_EXECUTABLE 2u
 
 typedef struct inspect_mapping {
     ompd_addr_t start;

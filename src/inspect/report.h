@@ -169,7 +169,8 @@ typedef enum report_task_state {
     report_task_queued,
     report_task_blocked,
     report_task_detached,
-    report_task_offloaded
+    report_task_offloaded,
+    report_task_unknown
 } report_task_state_t;
 
 /* Kept small: there may be millions. */
@@ -245,7 +246,8 @@ typedef struct report_process {
     int64_t rank;
     bool is_core;
     bool complete;
-    bool torn; /* read while it ran */
+    bool torn;            /* read while it ran */
+    bool may_wake_itself; /* a deadlock that its own timer's, child's or I/O's signal could end */
     report_strings_t warnings;
     int64_t time;    /* seconds since the epoch */
     double pause_ms; /* negative if it was not stopped */

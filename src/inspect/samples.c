@@ -12,7 +12,9 @@ static uint64_t position_of(const snapshot_t *snapshot, const thread_t *thread)
     uint64_t hash = hash_add(thread->info.region, thread->info.task);
     if (thread->wait.kind != gompd_wait_none && thread->wait.timed != 1)
         hash = hash_add(hash_add(hash, thread->wait.address), (uint64_t)thread->wait.value);
-    else if (thread->has_loop)
+    /* In a larger team the next iteration may be moved on by the others alone. */
+    else if (thread->has_loop && thread->region >= 0
+             && thread_region(snapshot, thread)->info.team_size == 1)
         hash = hash_add(hash, (uint64_t)thread->loop.next);
     for (size_t i = 0; i < shown->frame_count; i++)
         if (shown->frames[i]->pc != shown->frames[0]->pc && !shown->frames[i]->runtime)

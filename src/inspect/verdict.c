@@ -113,6 +113,10 @@ static void note_handlers(diagnosis_t *diagnosis)
         could_help |= graph_need(&diagnosis->graph, *thread)->kind == need_anyone;
     if (!caught || !could_help)
         return;
+    enum { FIRST_REAL_TIME = 34 };
+    diagnosis->report->may_wake_itself =
+        caught
+        & (BIT_OF(SIGALRM) | BIT_OF(SIGIO) | BIT_OF(SIGCHLD) | ~(BIT_OF(FIRST_REAL_TIME) - 1));
     const char *names = NULL;
     for (int signal = 1; signal <= LAST_SIGNAL; signal++)
         if (caught & BIT_OF(signal))

@@ -64,7 +64,7 @@ static const struct description {
     [CHILDREN] = {"children", 0, LIVE | RUN, NULL, "also look at every descendant"},
     [SAMPLES] = {"samples", 0, LIVE, "N", "look N times, and say which threads moved"},
     [INTERVAL] = {"interval", 0, LIVE, "SECONDS", "the time between two looks (default 1)"},
-    [NO_STOP] = {"no-stop", 0, LIVE, NULL, "do not stop the process; the report may be torn"},
+    [NO_STOP] = {"no-stop", 0, LIVE | RUN, NULL, "do not stop the process; the report may be torn"},
     [TIMEOUT] = {"timeout", 0, RUN, "SECONDS", "report, and end the program, after this long"},
     [FORCE] = {"force", 0, LIVE | CORE | RUN, NULL, "show stacks even if no libgomp can be read"},
     [SYSROOT] = {"sysroot", 0, LIVE | CORE, "DIR", "where a core's libraries are"},

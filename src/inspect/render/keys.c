@@ -18,7 +18,7 @@ static const char *task_kind_name(unsigned is_explicit)
 
 static const char *task_state_name(unsigned state)
 {
-    return state <= report_task_offloaded ? report_task_state_name(state) : NULL;
+    return state < report_task_unknown ? report_task_state_name(state) : NULL;
 }
 
 static const char *finding_name(unsigned kind)
@@ -44,9 +44,8 @@ static const char *progress_name(unsigned progress)
 static const struct key_choices sources = {.name = source_name, .count = 2, .closed = true};
 static const struct key_choices runtime_kinds = {.name = runtime_kind_name, .count = 2};
 static const struct key_choices task_kinds = {.name = task_kind_name, .count = 2, .closed = true};
-static const struct key_choices task_states = {.name = task_state_name,
-                                               .count = report_task_offloaded + 1,
-                                               .other = report_task_offloaded + 1};
+static const struct key_choices task_states = {
+    .name = task_state_name, .count = report_task_unknown, .other = report_task_unknown};
 static const struct key_choices finding_kinds = {
     .name = finding_name, .count = report_finding_kind_count, .other = report_finding_kind_count};
 static const struct key_choices verdicts = {

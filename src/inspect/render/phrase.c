@@ -402,8 +402,9 @@ void phrase_loop(struct page *page, const report_loop_t *loop)
 
 void phrase_tasks(struct page *page, const report_task_t *task, size_t count)
 {
-    const char *state = report_task_state_name(task->state);
-    page_add(page, "%zu %s task%s", count, state ? state : "other", count == 1 ? "" : "s");
+    const char *state =
+        task->state < report_task_unknown ? report_task_state_name(task->state) : "other";
+    page_add(page, "%zu %s task%s", count, state, count == 1 ? "" : "s");
     const report_frame_t *created = task->created_at;
     if (task->body || created)
         phrase_place(page, task->body ? task->body : created);

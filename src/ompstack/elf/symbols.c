@@ -170,7 +170,7 @@ static void add_compressed_table(struct module *module)
     }
 }
 
-void symbols_load(struct module *module)
+static void symbols_load(struct module *module)
 {
     if (module->symbols)
         return;

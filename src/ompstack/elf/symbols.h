@@ -16,9 +16,6 @@ struct symbol {
     enum symbol_rank rank;
 };
 
-/* Reads the tables now, so that a later question costs no time. */
-void symbols_load(struct module *module);
-
 /* Each gives NULL if there is none. */
 const struct symbol *symbols_find(struct module *module, const char *name);
 const struct symbol *symbols_covering(struct module *module, uint64_t address);

@@ -31,8 +31,6 @@ static struct thread_record *read_record(pid_t pid, pid_t lwp)
     details->cpu_words = words;
     if (record->stat.state == 'R')
         details->flags |= INSPECT_DETAILS_RUNNABLE;
-    if (record->stat.state == 'S' || record->stat.state == 'D')
-        details->flags |= INSPECT_DETAILS_SLEEPING;
 
     return record;
 }

@@ -100,7 +100,7 @@ static report_process_t *examine(const struct wards *wards, struct ward *ward)
         return NULL;
 
     report_process_t *report = look(wards, ward, 0, &failure);
-    if (report && report->verdict == report_deadlock)
+    if (report && report->verdict == report_deadlock && !report->may_wake_itself)
         return report;
     if (report)
         report_process_free(report);

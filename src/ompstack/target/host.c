@@ -130,8 +130,7 @@ static ompd_rc_t get_mapping(void *context, ompd_addr_t address, inspect_mapping
         return ompd_rc_unavailable;
     mapping->start = found->start;
     mapping->end = found->end;
-    mapping->flags = (found->access ? 0 : INSPECT_MAPPING_NO_ACCESS)
-                     | (found->access & PF_X ? INSPECT_MAPPING_EXECUTABLE : 0);
+    mapping->flags = found->access ? 0 : INSPECT_MAPPING_NO_ACCESS;
     return ompd_rc_ok;
 }
 

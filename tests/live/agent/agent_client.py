@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from harness import products, run
 from live.oracle.images import LiveImage
 
-sys.path.insert(0, str(products.SOURCE / "src/gdb"))
+sys.path.insert(0, str(products.BUILD / "python"))
 import gompd  # noqa: E402
 
 

@@ -96,8 +96,7 @@ class _Host:
     def _get_mapping(self, _context: int, address: int, out: Any) -> None:
         mapping = _item([each for each in self._mappings if each.start <= address < each.end], 0)
         out[0].start, out[0].end = mapping.start, mapping.end
-        out[0].flags = ((0 if mapping.accessible else inspect_abi.MAPPING_NO_ACCESS)
-                        | (inspect_abi.MAPPING_EXECUTABLE if mapping.executable else 0))
+        out[0].flags = 0 if mapping.accessible else inspect_abi.MAPPING_NO_ACCESS
 
     def _get_location(self, _context: int, pc: int, depth: int, out: Any) -> None:
         places, functions = self._look.places, functions_at(pc)

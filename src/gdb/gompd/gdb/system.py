@@ -31,7 +31,6 @@ class Mapping(NamedTuple):
     start: int
     end: int
     accessible: bool
-    executable: bool
 
 
 def find_crash(target: InferiorTarget) -> Crash | None:
@@ -72,11 +71,11 @@ def mappings(target: InferiorTarget) -> list[Mapping]:
         # GDB does not show whether a segment was readable, but one that was is saved or a file's.
         return [Mapping(int(start, 16), int(end, 16),
                         "HAS_CONTENTS" in flags or "READONLY" not in flags
-                        or target.modules.at(int(start, 16)) is not None, "CODE" in flags)
+                        or target.modules.at(int(start, 16)) is not None)
                 for start, end, flags in _SEGMENT.findall(output_of("maint info sections"))]
     try:
         listing = output_of("info proc mappings")
     except gdb.error:
         return []
-    return [Mapping(int(start, 16), int(end, 16), access != "---", "x" in access)
+    return [Mapping(int(start, 16), int(end, 16), access != "---")
             for start, end, access in _MAPPING.findall(listing)]
