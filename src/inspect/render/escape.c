@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "render.h"
-
 /* The length of the UTF-8 character at `text`, or 0 if there is none.  The C library's decoders
    would follow the locale, which is the debugger's to set. */
 static size_t decode(const unsigned char *text, size_t available, uint32_t *code)
@@ -54,9 +52,4 @@ size_t escape_write(FILE *stream, enum escape_for use, const char *text, size_t 
         shown++;
     }
     return shown;
-}
-
-void render_escaped(FILE *stream, const char *text)
-{
-    escape_write(stream, ESCAPE_TERMINAL, text, strlen(text));
 }

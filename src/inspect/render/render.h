@@ -39,9 +39,6 @@ bool render_close(render_job_t *job);
 /* The three calls above, for one process. */
 bool render_process(FILE *stream, const render_options_t *options, const report_process_t *process);
 
-/* Writes `text` with control characters and bytes that are not UTF-8 spelled as \xNN. */
-void render_escaped(FILE *stream, const char *text);
-
 /* The MPI function that the program called and `thread` is in, such as "MPI_Barrier", or NULL. */
 const char *render_mpi_call(const report_thread_t *thread);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "../icv/startup.h"
 #include "../runtime/records.h"
 
 ompd_rc_t gompd_admit(const ompd_address_space_handle_t *owner, bool arguments_good)
@@ -31,6 +32,7 @@ void gompd_unref(ompd_address_space_handle_t *owner)
 {
     if (--owner->references)
         return;
+    gompd_startup_free(owner->space.startup);
     gompd_space_close(&owner->space);
     gompd_free(owner);
 }

@@ -1,7 +1,6 @@
 #include "space.h"
 
 #include "../agent/agent.h"
-#include "../icv/startup.h"
 
 ompd_rc_t gompd_space_open(struct gompd_space *space, ompd_address_space_context_t *context,
                            const char *module, char why[GOMPD_SENTENCE_SIZE])
@@ -42,7 +41,6 @@ void gompd_space_close(struct gompd_space *space)
     gompd_map_clear(&space->owners);
     gompd_map_clear(&space->call_roles);
     gompd_map_clear(&space->thread_starts);
-    gompd_startup_free(space->startup);
     gompd_agent_close(space->agent);
     gompd_target_close(space->target);
 }
