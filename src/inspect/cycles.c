@@ -69,7 +69,7 @@ static void report_cycle(diagnosis_t *diagnosis, const threads_t *cycle)
                         first->fate == fate_stuck
                             ? ""
                             : " Only a thread that unsets a lock that it does not hold, which "
-                              "OpenMP forbids but libgomp allows, could end this."),
+                              "is forbidden but works, could end this."),
                     cycle_remedy(cycle));
     for (size_t i = 0; i < cycle->count && i < MAX_CYCLE_LINES; i++)
         finding_show(diagnosis, finding,

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "escape.h"
 
+#include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 /* The length of the UTF-8 character at `text`, or 0 if there is none.  The C library's decoders

@@ -67,7 +67,7 @@ static bool open_watch(const struct wards *wards, struct ward *ward, struct fail
 static report_process_t *look(const struct wards *wards, struct ward *ward, uint64_t flags,
                               struct failure *failure)
 {
-    if (wards->options->no_stop)
+    if (wards->options->no_stop && !ward->crashed) /* a crash is read only in a stop */
         flags |= INSPECT_NO_STOP;
     return open_watch(wards, ward, failure) ? watch_look(ward->watch, flags, failure) : NULL;
 }
