@@ -183,12 +183,20 @@ static ompd_rc_t read_record(struct gompd_space *space, const struct gompd_threa
     TRY(gompd_records_of(space, &thread->native, &records));
     *recorded = records && records->has_loop
                 && gompd_agent_find_implicit(records, (ompd_word_t)thread->at.level);
-    if (*recorded) {
-        info->is_unsigned = records->loop_is_unsigned;
-        info->has_first = 1;
-        info->first = records->loop_first;
-        info->creation_site = records->loop_site;
-    }
+    if (!*recorded)
+        return ompd_rc_ok;
+    info->is_unsigned = records->loop_is_unsigned;
+    info->has_first = 1;
+    info->first = records->loop_first;
+    info->creation_site = records->loop_site;
+
+    enum gompd_entry entry = GOMPD_ENTRY_UNKNOWN;
+    bool indirect;
+    if (info->is_sections == GOMPD_UNKNOWN && info->creation_site
+        && gompd_tool.extension.get_symbol)
+        ATTEMPT(gompd_entry_called(space, info->creation_site, &entry, &indirect));
+    if (entry == GOMPD_ENTRY_SECTIONS || entry == GOMPD_ENTRY_LOOP)
+        info->is_sections = entry == GOMPD_ENTRY_SECTIONS;
     return ompd_rc_ok;
 }
 
