@@ -347,6 +347,7 @@ static int visit_task(ompd_task_handle_t *handle, void *data)
         return 1;
     *task = (task_t){.id = info.id,
                      .parent = info.parent,
+                     .taskgroup = info.taskgroup,
                      .function = info.function,
                      .creation_site = info.creation_site,
                      .region = walk->region,

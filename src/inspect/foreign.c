@@ -53,6 +53,19 @@ static bool is_mutex(const snapshot_t *snapshot, const thread_t *thread)
            && (snapshot_thread(snapshot, thread->mutex_owner) || stack_find(shown, "mutex_lock"));
 }
 
+/* libstdc++ and robust mutexes make shared futex calls on memory that no other process has. */
+static bool is_private(const snapshot_t *snapshot, const thread_t *thread)
+{
+    const inspect_host_t *host = &snapshot->session->host;
+    inspect_mapping_t mapping = {0};
+    if (host->get_mapping
+        && host->get_mapping(host->context, thread->wait.address, &mapping) == ompd_rc_ok
+        && mapping.flags & INSPECT_MAPPING_PRIVATE)
+        return true;
+    const report_thread_t *shown = thread_report(snapshot, thread);
+    return stack_find(shown, "__cxa_guard_acquire") || stack_find(shown, "_M_futex_wait_until");
+}
+
 void foreign_classify(const snapshot_t *snapshot, thread_t *thread)
 {
     if (thread->wait.kind != gompd_wait_foreign)
@@ -66,4 +79,7 @@ void foreign_classify(const snapshot_t *snapshot, thread_t *thread)
     } else if (is_contended_lock(&thread->wait)) {
         thread->foreign = foreign_libc;
     }
+    if (thread->wait.is_shared == 1 && thread->foreign != foreign_join
+        && is_private(snapshot, thread))
+        thread->wait.is_shared = 0;
 }

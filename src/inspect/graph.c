@@ -75,32 +75,40 @@ static void describe_barrier(snapshot_t *snapshot, const thread_t *thread, need_
     if (region->info.awaits_tasks != 1 && region_count_members(region, gompd_member_exited))
         need->kind = need_absent;
 
-    bool some_elsewhere = false;
     FOR_EACH (member, region->members) {
         thread_t *other = snapshot_thread(snapshot, member->lwp);
-        if (other && !share_barrier(thread, other)) {
+        if (other && !share_barrier(thread, other))
             threads_add(snapshot, &need->threads, other);
-            some_elsewhere |=
-                other->region == thread->region && other->wait.kind == gompd_wait_barrier;
-        }
     }
     if (need->kind == need_absent)
         return;
     /* Cancelling releases a barrier that not everybody has reached.  Without frames, only the
-   counts may show that the members are at different ones. */
+       counts may show that the members are at different ones. */
     if (need->threads.count)
-        need->kind =
-            some_elsewhere && may_be_cancelled(snapshot, region) ? need_any_member : need_all;
+        need->kind = may_be_cancelled(snapshot, region) ? need_any_member : need_all;
     else if (region->info.arrived_inner > 0 && region->info.arrived_end > 0)
         need->kind = need_any_member;
 }
 
-static void describe_taskwait(snapshot_t *snapshot, const thread_t *thread, need_t *need)
+static gompd_id_t awaited_taskgroup(const snapshot_t *snapshot, const thread_t *thread)
 {
     FOR_EACH (index, snapshot->started_tasks) {
         const task_t *task = &snapshot->tasks.items[*index];
-        if (task->parent != thread->info.task || task->region != thread->region
-            || task->kind != gompd_task_deferred)
+        if (task->id == thread->info.task && task->region == thread->region)
+            return task->taskgroup;
+    }
+    return 0;
+}
+
+/* A taskwait needs the threads that run its children, and a taskgroup those that run its tasks. */
+static void describe_task_wait(snapshot_t *snapshot, const thread_t *thread, need_t *need)
+{
+    bool is_group = thread->wait.kind == gompd_wait_taskgroup;
+    gompd_id_t awaited = is_group ? awaited_taskgroup(snapshot, thread) : thread->info.task;
+    FOR_EACH (index, snapshot->started_tasks) {
+        const task_t *task = &snapshot->tasks.items[*index];
+        if (!awaited || (is_group ? task->taskgroup : task->parent) != awaited
+            || task->region != thread->region || task->kind != gompd_task_deferred)
             continue;
         const report_thread_t *runner = report_find_thread(snapshot->report, task->thread);
         if (runner && runner->lwp != thread->lwp)
@@ -185,8 +193,8 @@ static void describe(snapshot_t *snapshot, const thread_t *thread, need_t *need)
         describe_dock(snapshot, thread, need);
         break;
     case gompd_wait_taskwait:
-        if (thread->info.task)
-            describe_taskwait(snapshot, thread, need);
+    case gompd_wait_taskgroup:
+        describe_task_wait(snapshot, thread, need);
         break;
     case gompd_wait_ordered:
     case gompd_wait_doacross:

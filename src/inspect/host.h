@@ -65,6 +65,7 @@ typedef struct inspect_module {
 } inspect_module_t;
 
 #define INSPECT_MAPPING_NO_ACCESS 1u
+#define INSPECT_MAPPING_PRIVATE 2u /* known not to be shared with another process */
 
 typedef struct inspect_mapping {
     ompd_addr_t start;

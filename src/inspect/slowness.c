@@ -285,9 +285,10 @@ static void find_many_pools(diagnosis_t *diagnosis)
     choose_none(diagnosis);
     FOR_EACH (pool, diagnosis->snapshot->pools) {
         thread_t *owner = snapshot_thread(diagnosis->snapshot, pool->info.owner);
-        if (!owner || pool->info.workers <= 0)
+        int64_t existing = pool->info.workers - pool->info.lost_in_fork - pool->info.exited;
+        if (!owner || existing <= 0)
             continue;
-        workers += pool->info.workers;
+        workers += existing;
         if (owner->mark != mark)
             choose(diagnosis, owner);
         owner->mark = mark;

@@ -75,6 +75,7 @@ typedef struct region {
 typedef struct task {
     gompd_id_t id;
     gompd_id_t parent;
+    gompd_id_t taskgroup;
     ompd_addr_t function;
     ompd_addr_t creation_site;
     report_index_t region;

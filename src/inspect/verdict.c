@@ -263,8 +263,8 @@ static void note_inherited_pools(diagnosis_t *diagnosis)
         if (pool->info.lost_in_fork > 0 && owner && owner->fate != fate_stuck)
             note(diagnosis, SAY(diagnosis,
                                 "This process was forked after a parallel region, and libgomp "
-                                "counts on workers that only the parent has: %s will hang at its "
-                                "next barrier or parallel region.",
+                                "counts on workers that only the parent has: %s will hang in any "
+                                "region of more than one thread.",
                                 say_thread(diagnosis, owner)));
     }
 }

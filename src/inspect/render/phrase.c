@@ -395,7 +395,7 @@ void phrase_loop(struct page *page, const report_loop_t *loop)
     else
         page_add(page, ": %" PRIu64 " %s%s not handed out yet", left, noun, left == 1 ? "" : "s");
     if (left > 0 && !sections) {
-        page_add(page, "; the next index is ");
+        page_add(page, "; libgomp's next index is ");
         add_index(page, loop, loop->next);
     }
 }

@@ -78,6 +78,13 @@ static uint32_t line_of(struct walk *walk, const report_thread_t *thread, size_t
     return frame->line;
 }
 
+/* A frame that should not replace the call that a thread is in. */
+static bool says_nothing(const report_frame_t *frame)
+{
+    return !frame->function || same_text(frame->function, "start_thread")
+           || same_text(frame->function, "clone3") || same_text(frame->function, "clone");
+}
+
 static int visit(const report_thread_t *thread, size_t index, void *data)
 {
     struct walk *walk = data;
@@ -98,6 +105,8 @@ static int visit(const report_thread_t *thread, size_t index, void *data)
     /* Of a chain of calls within the system's libraries, only the first is the program's. */
     if (!walk->everything && !at_fault && row.is_system && stack->count > 0) {
         const struct row *last = &stack->rows[stack->count - 1];
+        if (stack->count == 1 && last->is_system && says_nothing(frame))
+            return 0;
         stack->count -= last->is_system && last->thread == thread;
     }
     struct row *slot = vector_add(&stack->rows, &stack->count, &stack->capacity, sizeof row);

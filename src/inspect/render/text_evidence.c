@@ -271,7 +271,7 @@ static void add_contents(struct text *text, size_t indent, struct section *secti
         add_thread_group(text, indent, section, section->threads.items[i]);
     if (shown < section->threads.count)
         add_other_threads(text, indent + 2, &section->threads, shown);
-    if (section->regions.count > 0 && section->region)
+    if (section->region)
         add_descended(text, indent, section->region);
     page_start(text->page, indent + 2);
     if (section->region

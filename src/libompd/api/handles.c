@@ -41,8 +41,9 @@ ompd_rc_t gompd_thread_of(const ompd_thread_handle_t *handle, struct gompd_threa
 {
     TRY(gompd_thread_read(&handle->owner->space, &handle->native, thread));
     /* An empty record is no sign of an end: a target region on the host has one too. */
-    return thread->at.number && !gompd_thread_used_openmp(thread) ? ompd_rc_stale_handle
-                                                                  : ompd_rc_ok;
+    ompd_rc_t rc =
+        thread->at.number ? gompd_thread_check(&handle->owner->space, thread) : ompd_rc_ok;
+    return rc == ompd_rc_unavailable ? ompd_rc_stale_handle : rc;
 }
 
 static ompd_rc_t unique_id_of(struct gompd_space *space, const struct gompd_region *region,

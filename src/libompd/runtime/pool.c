@@ -22,6 +22,23 @@ static ompd_rc_t count_gone(struct gompd_space *space, ompd_addr_t state, uint64
     return ompd_rc_ok;
 }
 
+/* A forked child's new workers take over the lost ones' stacks, so no slot looks gone.  But an
+   owner docks only after it has created every worker: if all threads are docked, none is to come.
+ */
+static ompd_rc_t count_replaced(struct gompd_space *space, const struct gompd_pool *pool,
+                                gompd_pool_info_t *info)
+{
+    const struct gompd_native *natives;
+    size_t count;
+    TRY(gompd_native_list(space->target, &natives, &count));
+    uint64_t live = 0;
+    for (size_t i = 0; i < count && live <= pool->docked; i++)
+        live += natives[i].lwp != 0;
+    if (live <= pool->docked && live < pool->used)
+        info->lost_in_fork = (ompd_word_t)(pool->used - live);
+    return ompd_rc_ok;
+}
+
 ompd_rc_t gompd_describe_pool(struct gompd_space *space, ompd_addr_t address,
                               gompd_pool_info_t *info)
 {
@@ -48,5 +65,7 @@ ompd_rc_t gompd_describe_pool(struct gompd_space *space, ompd_addr_t address,
         if (state)
             TRY(count_gone(space, state, number, info));
     }
+    if (pool.docked && !info->exited && !info->lost_in_fork)
+        ATTEMPT(count_replaced(space, &pool, info));
     return ompd_rc_ok;
 }

@@ -150,6 +150,10 @@ static struct gompd_region region_at(const struct gompd_position *position, ompd
 static ompd_rc_t worker_standing(struct gompd_space *space, const struct gompd_thread *thread,
                                  enum gompd_standing *standing, struct gompd_region *region)
 {
+    if (!thread->pool) { /* it is ending */
+        *standing = GOMPD_IDLE;
+        return ompd_rc_ok;
+    }
     const struct gompd_position *at = &thread->at;
     struct gompd_region found = region_at(at, 0, thread->pool);
     ompd_rc_t rc = at->level == 1 ? owner_of_worker(space, thread, &found.primary)

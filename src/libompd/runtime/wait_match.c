@@ -236,7 +236,9 @@ ompd_rc_t gompd_match_word(struct gompd_waiter *waiter, const struct gompd_word 
     info->is_shared = word->wait.shared;
     info->blocked = word->wait.spinning
                     || (word->readable && !word->wait.timed && word->value == word->wait.expected);
-    if (word->in_runtime == GOMPD_NO) {
+    /* libgomp's futexes are private. */
+    if (word->in_runtime == GOMPD_NO
+        || (word->in_runtime == GOMPD_NOT_KNOWN && word->wait.shared)) {
         info->kind = gompd_wait_foreign;
         return ompd_rc_ok;
     }

@@ -181,9 +181,10 @@ void proc_parse_maps(char *maps, struct target *target, file_mappings_t *files)
         mapping.access = (access[0] == 'r' ? PF_R : 0) | (access[1] == 'w' ? PF_W : 0)
                          | (access[2] == 'x' ? PF_X : 0);
         mapping.is_main_stack = strcmp(path, "[stack]") == 0;
+        mapping.is_private = access[3] == 'p';
         ARRAY_ADD(target->mappings, mapping);
         /* A shared mapping is never a library, and may be a device's, which is best left unread. */
-        if (access[3] == 'p' && (path[0] == '/' || strcmp(path, "[vdso]") == 0)) {
+        if (mapping.is_private && (path[0] == '/' || strcmp(path, "[vdso]") == 0)) {
             strip_deleted_mark(path);
             ARRAY_ADD(*files, (struct file_mapping){mapping.start, mapping.end,
                                                     strtoull(offset, NULL, 16), path});

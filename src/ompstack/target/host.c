@@ -130,7 +130,8 @@ static ompd_rc_t get_mapping(void *context, ompd_addr_t address, inspect_mapping
         return ompd_rc_unavailable;
     mapping->start = found->start;
     mapping->end = found->end;
-    mapping->flags = found->access ? 0 : INSPECT_MAPPING_NO_ACCESS;
+    mapping->flags = (found->access ? 0 : INSPECT_MAPPING_NO_ACCESS)
+                     | (found->is_private ? INSPECT_MAPPING_PRIVATE : 0);
     return ompd_rc_ok;
 }
 

@@ -31,6 +31,7 @@ struct mapping {
     uint64_t end;
     unsigned access; /* PF_R, PF_W, PF_X */
     bool is_main_stack;
+    bool is_private; /* known not to be shared with another process */
 };
 
 struct file_mapping {

@@ -39,3 +39,13 @@ def test_samples_do_not_credit_a_stuck_member_with_the_loops_progress(start, rec
 def test_run_can_confirm_without_a_stop():
     program = compile_program("cases/barrier_skipped.c")
     assert "DEADLOCK" in ompstack("run", "--no-stop", "--", program, status=124).stderr
+
+
+def test_a_barrier_that_a_working_member_may_cancel_is_no_deadlock(start):
+    target = start(compile_program("findings/library_waits.cc"), "cancel",
+                   env={"OMP_CANCELLATION": "true"})
+    process = wait_for_report(
+        target.pid, lambda each: sum(bool(thread["blocked"]) for thread in each["threads"]) == 2)
+    assert process["verdict"] == "running"
+    target.send()
+    assert target.wait() == 0

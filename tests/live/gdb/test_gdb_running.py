@@ -110,6 +110,11 @@ def test_step_from_an_event():
     assert frames(out["task"])[0][1] == line("task-body")
 
 
+def test_step_from_the_creation_of_a_task():
+    out = debug(constructs(), "omp break task-create", "run", "delete", "omp step", agent=True)
+    assert frames(out["omp step"])[0][1] == line("task-body")
+
+
 def test_the_frame_filter_keeps_nothing_across_a_resume():
     out = debug(constructs(), "set omp frame-filter on", f"tbreak {line('plain')}", "run", "bt",
                 f"tbreak {line('sized-body')} thread 1", "continue", ("inside", "bt"))

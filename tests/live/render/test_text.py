@@ -98,9 +98,10 @@ def test_many_like_threads_take_no_more_room_than_a_few(start):
 
 
 @pytest.mark.parametrize("scene, agent, progress", [
-    ("loop", False, "chunk 5: 485 iterations not handed out yet; the next index is 130"),
-    ("loop", True, "chunk 5: 15 of 500 iterations handed out (3%); the next index is 130"),
-    ("huge-loop", True, f"3 of 50 iterations handed out (6%); the next index is {2**64 - 148}"),
+    ("loop", False, "chunk 5: 485 iterations not handed out yet; libgomp's next index is 130"),
+    ("loop", True, "chunk 5: 15 of 500 iterations handed out (3%); libgomp's next index is 130"),
+    ("huge-loop", True,
+     f"3 of 50 iterations handed out (6%); libgomp's next index is {2**64 - 148}"),
 ])
 def test_a_loops_progress(start, scene, agent, progress):
     assert progress in squeezed(text_of(play(start, scene, 3, agent=agent)))

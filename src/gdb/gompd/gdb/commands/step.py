@@ -153,12 +153,36 @@ def _announced_body(look: Look) -> int | None:
     return event.object if event else look.selected_region().info.function
 
 
+def _event_return(look: Look) -> int | None:
+    """Where the program goes on, if the selected thread has stopped at an event."""
+    frame = gdb.newest_frame()
+    symbol = look.target.symbol_at(frame.pc())
+    if symbol is None or not symbol.name.startswith(("gompd_bp_", "ompd_bp_")):
+        return None
+    space = look.runtimes[0].space
+    while frame is not None and space.is_runtime_code(frame.pc()):
+        frame = frame.older()
+    return None if frame is None else int(frame.pc())
+
+
+def _created_task(look: Look, return_address: int) -> _Call | None:
+    """The task that the selected thread is creating, if it has stopped at that event."""
+    symbol = look.target.symbol_at(gdb.newest_frame().pc())
+    if symbol is None or symbol.name != "gompd_bp_task_create":
+        return None
+    thread = look.selected_thread()
+    event = thread.runtime.space.event_info(thread.info.lwp)
+    return _Call(Construct.TASK, event.object, return_address) if event and event.object else None
+
+
 def _enter_body() -> int | None:
     """Runs the program into a body, and gives that."""
     with looking() as look:
         if look.target.is_core:
             raise Unavailable("A core file cannot run.")
         entries, body = _entry_points(look), _announced_body(look)
+        resumes = _event_return(look)
+        call = None if resumes is None else _created_task(look, resumes)
         # A breakpoint on a directive's line may be at the start of its body already.
         pc = gdb.newest_frame().pc()
         inside = look.target.symbol_at(pc) if look.places.body_at(pc) else None
@@ -167,7 +191,9 @@ def _enter_body() -> int | None:
     elif inside is not None and inside.start and is_in_set_up(inside.start, pc):
         body = inside.start
     else:
-        call = _run_to_call(entries)
+        if resumes is not None and call is None:
+            _run_to_body(resumes, gdb.selected_thread())
+        call = call or _run_to_call(entries)
         if call is None:
             return None
         body = call.body
@@ -197,8 +223,8 @@ Usage: omp step
 
 For a region, this thread stops at the body's first line, as number 0 of the new team.  For a task,
 the program runs until that task starts, on whichever thread.  If the line starts neither, this
-steps over it like "next".  It does not need the agent.  At the agent's parallel-begin and
-task-start events, it goes on into that body."""
+steps over it like "next".  It does not need the agent.  At the agent's parallel-begin,
+task-create and task-start events, it goes on into that body."""
 
     name = "omp step"
     category = gdb.COMMAND_RUNNING

@@ -56,6 +56,8 @@ class _Names:
             # This fails for a variable of the function around an outlined one: GDB sees it in
             # scope, but it was not passed in.
             local = symbol.value(frame).address is None or local
+            if symbol.needs_frame:
+                gdb.parse_and_eval(name)  # in GDB 13 only this does
         self.needs_frame |= local
         # A private copy has the line of the original.
         return symbol.symtab.filename, symbol.line, local
