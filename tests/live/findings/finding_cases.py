@@ -357,10 +357,11 @@ def lock_across_taskwait(answer):
     assert answer.member(0)["wait"]["awaits"] == [child["lwp"]]
 
 
-@case(LOCKS, LOST_LOCK)
+@case(LOCKS, LOST_LOCK, with_agent=CYCLE)
 def lock_across_taskgroup(answer):
     assert blocked_in("wait_taskgroup", answer.member(0))
-    (child,) = answer.names("lock-never-released")
+    (child,) = (thread for thread in answer.members() if thread["state"] == "wait_lock")
+    assert child in answer.names("wait-cycle" if answer.has_agent else "lock-never-released")
     assert child["wait"]["holder"] == (answer.member(0)["lwp"] if answer.has_agent else None)
 
 
