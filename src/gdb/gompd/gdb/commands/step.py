@@ -143,36 +143,40 @@ def _run_to_body(body: int, thread: gdb.InferiorThread | None) -> None:
             pass
 
 
-def _announced_body(look: Look) -> int | None:
-    """The body that the selected thread is about to run, if it has stopped at such an event."""
-    symbol = look.target.symbol_at(gdb.newest_frame().pc())
-    if symbol is None or symbol.name not in ("ompd_bp_parallel_begin", "gompd_bp_task_start"):
-        return None
+def _event_object(look: Look) -> int | None:
     thread = look.selected_thread()
     event = thread.runtime.space.event_info(thread.info.lwp)
-    return event.object if event else look.selected_region().info.function
+    return event.object if event else None
 
 
-def _event_return(look: Look) -> int | None:
-    """Where the program goes on, if the selected thread has stopped at an event."""
-    frame = gdb.newest_frame()
-    symbol = look.target.symbol_at(frame.pc())
-    if symbol is None or not symbol.name.startswith(("gompd_bp_", "ompd_bp_")):
-        return None
-    space = look.runtimes[0].space
+def _program_pc(look: Look) -> int | None:
+    """Where the selected thread goes on once it has left the runtime."""
+    space, frame = look.runtimes[0].space, gdb.newest_frame()
     while frame is not None and space.is_runtime_code(frame.pc()):
         frame = frame.older()
     return None if frame is None else int(frame.pc())
 
 
-def _created_task(look: Look, return_address: int) -> _Call | None:
-    """The task that the selected thread is creating, if it has stopped at that event."""
+class _Event(NamedTuple):
+    """What the selected thread does next, if it has stopped at an event."""
+
+    body: int | None = None  # that it is about to run
+    call: _Call | None = None  # that creates a task
+    resumes: int | None = None
+
+
+def _event(look: Look) -> _Event:
     symbol = look.target.symbol_at(gdb.newest_frame().pc())
-    if symbol is None or symbol.name != "gompd_bp_task_create":
-        return None
-    thread = look.selected_thread()
-    event = thread.runtime.space.event_info(thread.info.lwp)
-    return _Call(Construct.TASK, event.object, return_address) if event and event.object else None
+    if symbol is None or not symbol.name.startswith(("gompd_bp_", "ompd_bp_")):
+        return _Event()
+    resumes = _program_pc(look)
+    if symbol.name in ("ompd_bp_parallel_begin", "gompd_bp_task_start"):
+        return _Event(_event_object(look) or look.selected_region().info.function, None, resumes)
+    if symbol.name == "gompd_bp_task_create" and resumes is not None:
+        created = _event_object(look)
+        if created:
+            return _Event(None, _Call(Construct.TASK, created, resumes), resumes)
+    return _Event(resumes=resumes)
 
 
 def _enter_body() -> int | None:
@@ -180,9 +184,8 @@ def _enter_body() -> int | None:
     with looking() as look:
         if look.target.is_core:
             raise Unavailable("A core file cannot run.")
-        entries, body = _entry_points(look), _announced_body(look)
-        resumes = _event_return(look)
-        call = None if resumes is None else _created_task(look, resumes)
+        entries = _entry_points(look)
+        body, call, resumes = _event(look)
         # A breakpoint on a directive's line may be at the start of its body already.
         pc = gdb.newest_frame().pc()
         inside = look.target.symbol_at(pc) if look.places.body_at(pc) else None
