@@ -12,6 +12,7 @@ AM_LDFLAGS = -Wl,--as-needed
 shared_ldflags = $(AM_LDFLAGS) -Wl,-z,defs
 
 bin_PROGRAMS =
+check_LTLIBRARIES =
 check_PROGRAMS =
 lib_LTLIBRARIES =
 noinst_LTLIBRARIES =
@@ -21,12 +22,6 @@ pkginclude_HEADERS = include/gompd.h include/omp-tools.h include/ompd-types.h
 CLEANFILES =
 EXTRA_DIST =
 
-include src/libompd/Makemodule.am
-include src/agent/Makemodule.am
-if BUILD_TOOLS
-include src/inspect/Makemodule.am
-include src/ompstack/Makemodule.am
-include src/gdb/Makemodule.am
-endif
+include src/Makemodule.am
 include tests/Makemodule.am
 include build-aux/Makemodule.am

@@ -1,6 +1,6 @@
 /* The second look, which a live process gets before it is called deadlocked or stalled.
    SPDX-License-Identifier: MIT */
-#include "snapshot.h"
+#include "inspect/snapshot/snapshot.h"
 
 #include <stdlib.h>
 #include <time.h>

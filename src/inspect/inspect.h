@@ -3,8 +3,8 @@
 #ifndef INSPECT_INSPECT_H
 #define INSPECT_INSPECT_H
 
-#include "host.h"
-#include "report.h"
+#include "host/host.h"
+#include "report/report.h"
 
 #pragma GCC visibility push(default)
 

@@ -1,6 +1,6 @@
 /* Which threads have moved from one sample to the next.
    SPDX-License-Identifier: MIT */
-#include "snapshot.h"
+#include "inspect/snapshot/snapshot.h"
 
 /* Being stopped and resumed costs a sleeping thread a little CPU time too. */
 enum { IDLE_NS_PER_SAMPLE = NS_PER_MS / 2 };

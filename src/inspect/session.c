@@ -1,6 +1,6 @@
 /* The entry points, and the order in which a look does its work.
    SPDX-License-Identifier: MIT */
-#include "findings.h"
+#include "diagnose/rules/findings.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,11 +2,11 @@
    SPDX-License-Identifier: MIT */
 #include <malloc.h>
 
-#include "job/job.h"
-#include "look.h"
-#include "options.h"
-#include "output.h"
-#include "run/run.h"
+#include "commands.h"
+#include "ompstack/common/look.h"
+#include "ompstack/common/options.h"
+#include "ompstack/common/output.h"
+#include "ompstack/run/run.h"
 
 enum { LARGE_BLOCK_SIZE = 1 << 20 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../unit/mock/mock.h"
+#include "../unit/libompd/mock/mock.h"
 #include "query/target.h"
 
 enum { MAX_CODE = 1024, CHOSEN_REGISTERS = 8, FLAGS_REGISTER = 49 };

@@ -2,7 +2,7 @@
    second chooses the questions, and the rest is the damage. */
 #include <stdlib.h>
 
-#include "../unit/mock/survey.h"
+#include "../unit/libompd/mock/survey.h"
 
 /* A sound scene takes a few thousand, and a walk that met its limit would take millions. */
 enum { MAX_READS = 500000 };

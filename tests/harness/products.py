@@ -6,7 +6,7 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 INCLUDE = SOURCE / "include"
 PROGRAMS = SOURCE / "tests/programs"
-SCHEMA = SOURCE / "src/ompstack/job/report.schema.json"
+SCHEMA = SOURCE / "src/report/json/report.schema.json"
 
 
 def _find_build():

@@ -1,8 +1,8 @@
 /* Entry points that list things. */
-#include "../runtime/census.h"
 #include "../runtime/dependence.h"
 #include "../runtime/member.h"
 #include "../runtime/pool.h"
+#include "../runtime/task_index.h"
 #include "handles.h"
 
 struct iteration {
@@ -104,11 +104,11 @@ static ompd_rc_t for_each_task(ompd_parallel_handle_t *region, bool started,
                                gompd_task_visitor_t visit, void *data)
 {
     ENTER_REGION(region, visit);
-    const struct gompd_census *census;
-    TRY(gompd_census_of(space, &region->region, &census));
-    ompd_rc_t result = census->is_incomplete ? ompd_rc_incomplete : ompd_rc_ok;
-    for (size_t i = 0; i < census->count; i++) {
-        const struct gompd_counted *counted = &census->tasks[i];
+    const struct gompd_task_index *task_index;
+    TRY(gompd_task_index_of(space, &region->region, &task_index));
+    ompd_rc_t result = task_index->is_incomplete ? ompd_rc_incomplete : ompd_rc_ok;
+    for (size_t i = 0; i < task_index->count; i++) {
+        const struct gompd_indexed_task *counted = &task_index->tasks[i];
         bool has_started =
             counted->state == gompd_task_running || counted->state == gompd_task_suspended;
         if (!counted->state || has_started != started)

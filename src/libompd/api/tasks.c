@@ -1,6 +1,6 @@
 /* Entry points for tasks. */
-#include "../runtime/census.h"
 #include "../runtime/describe.h"
+#include "../runtime/task_index.h"
 #include "handles.h"
 
 static ompd_rc_t new_task_handle(ompd_address_space_handle_t *owner, const struct gompd_task *task,
@@ -128,10 +128,10 @@ struct task_search {
 static bool match_task(const struct gompd_region *region, void *data)
 {
     struct task_search *search = data;
-    const struct gompd_census *census;
-    ompd_rc_t rc = gompd_census_of(search->space, region, &census);
-    const struct gompd_counted *counted =
-        rc == ompd_rc_ok ? gompd_census_find(census, search->id) : NULL;
+    const struct gompd_task_index *task_index;
+    ompd_rc_t rc = gompd_task_index_of(search->space, region, &task_index);
+    const struct gompd_indexed_task *counted =
+        rc == ompd_rc_ok ? gompd_task_index_find(task_index, search->id) : NULL;
     if (counted)
         search->rc = gompd_task_at(search->space, region, counted->address, &search->task);
     else if (rc == ompd_rc_nomem)

@@ -1,6 +1,6 @@
 #include "dependence.h"
 
-#include "census.h"
+#include "task_index.h"
 
 /* An item's `is_in`: 0 writes.  From GCC 13, 2 is inoutset. */
 enum { ACCESS_IN = 1 };
@@ -60,19 +60,20 @@ static ompd_rc_t find_conflict(struct gompd_space *space, const struct gompd_map
 ompd_rc_t gompd_dependence_walk(struct gompd_space *space, const struct gompd_task *task,
                                 gompd_dependence_visitor_t visit, void *data)
 {
-    const struct gompd_census *census;
-    TRY(gompd_census_of(space, &task->region, &census));
-    const struct gompd_counted *counted = gompd_census_find(census, gompd_task_id(task));
+    const struct gompd_task_index *task_index;
+    TRY(gompd_task_index_of(space, &task->region, &task_index));
+    const struct gompd_indexed_task *counted =
+        gompd_task_index_find(task_index, gompd_task_id(task));
     if (!counted)
         return ompd_rc_unavailable;
 
     struct gompd_map accesses = {0};
     ompd_rc_t rc = counted->first_edge ? index_items(space, task->address, &accesses) : ompd_rc_ok;
     for (uint32_t edge = counted->first_edge; edge && rc == ompd_rc_ok;
-         edge = census->edges[edge - 1].next) {
+         edge = task_index->edges[edge - 1].next) {
         gompd_dependence_info_t info = {
             .size = sizeof info,
-            .predecessor = census->tasks[census->edges[edge - 1].predecessor - 1].address,
+            .predecessor = task_index->tasks[task_index->edges[edge - 1].predecessor - 1].address,
             .is_in = GOMPD_UNKNOWN,
         };
         rc = find_conflict(space, &accesses, &info);
@@ -81,5 +82,5 @@ ompd_rc_t gompd_dependence_walk(struct gompd_space *space, const struct gompd_ta
     }
     gompd_map_clear(&accesses);
     ATTEMPT(rc);
-    return rc == ompd_rc_ok && !census->is_damaged ? rc : ompd_rc_incomplete;
+    return rc == ompd_rc_ok && !task_index->is_damaged ? rc : ompd_rc_incomplete;
 }

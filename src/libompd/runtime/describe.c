@@ -1,8 +1,8 @@
 #include "describe.h"
 
-#include "census.h"
 #include "member.h"
 #include "origin.h"
+#include "task_index.h"
 #include "word.h"
 
 /* A worker joins the next team some time before it leaves the dock. */
@@ -115,11 +115,11 @@ ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_re
 }
 
 static ompd_rc_t find_counted(struct gompd_space *space, const struct gompd_task *task,
-                              const struct gompd_census **census,
-                              const struct gompd_counted **counted)
+                              const struct gompd_task_index **task_index,
+                              const struct gompd_indexed_task **counted)
 {
-    TRY(gompd_census_of(space, &task->region, census));
-    *counted = gompd_census_find(*census, gompd_task_id(task));
+    TRY(gompd_task_index_of(space, &task->region, task_index));
+    *counted = gompd_task_index_find(*task_index, gompd_task_id(task));
     return *counted && (*counted)->state ? ompd_rc_ok : ompd_rc_unavailable;
 }
 
@@ -128,8 +128,8 @@ static ompd_rc_t layer_on(struct gompd_space *space, const struct gompd_native *
 {
     struct gompd_thread thread;
     TRY(gompd_thread_read(space, native, &thread));
-    const struct gompd_layers *layers;
-    TRY(gompd_layers_of(space, &thread, &layers));
+    const struct gompd_task_stack *layers;
+    TRY(gompd_task_stack_of(space, &thread, &layers));
     *layer = gompd_layer_find(layers, task);
     return ompd_rc_ok;
 }
@@ -143,10 +143,10 @@ ompd_rc_t gompd_task_layer(struct gompd_space *space, const struct gompd_task *t
     if (!found && !gompd_task_is_explicit(task)) {
         TRY(gompd_implicit_layer(space, &task->region, gompd_task_number(space, task), &found));
     } else if (!found) {
-        const struct gompd_census *census;
-        const struct gompd_counted *counted;
-        TRY(find_counted(space, task, &census, &counted));
-        found = gompd_census_layer(census, counted);
+        const struct gompd_task_index *task_index;
+        const struct gompd_indexed_task *counted;
+        TRY(find_counted(space, task, &task_index, &counted));
+        found = gompd_task_index_layer(task_index, counted);
     }
     if (!found)
         return ompd_rc_unavailable;
@@ -215,12 +215,13 @@ ompd_rc_t gompd_task_generator(struct gompd_space *space, const struct gompd_tas
                  {F_TASK_NUM_DEPENDEES, task->address, &predecessors}));
     if (!items || !predecessors)
         return gompd_task_parent(space, task, parent);
-    const struct gompd_census *census;
-    const struct gompd_counted *counted;
-    TRY(find_counted(space, task, &census, &counted));
+    const struct gompd_task_index *task_index;
+    const struct gompd_indexed_task *counted;
+    TRY(find_counted(space, task, &task_index, &counted));
     if (!counted->parent)
         return ompd_rc_unavailable;
-    return gompd_task_at(space, &task->region, census->tasks[counted->parent - 1].address, parent);
+    return gompd_task_at(space, &task->region, task_index->tasks[counted->parent - 1].address,
+                         parent);
 }
 
 static ompd_rc_t describe_record(struct gompd_space *space, const struct gompd_task *task,
@@ -239,29 +240,30 @@ static ompd_rc_t describe_record(struct gompd_space *space, const struct gompd_t
 ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task *task,
                               gompd_task_info_t *info)
 {
-    const struct gompd_census *census;
-    const struct gompd_counted *counted;
-    TRY(find_counted(space, task, &census, &counted));
-    const struct gompd_layer *layer = gompd_census_layer(census, counted);
+    const struct gompd_task_index *task_index;
+    const struct gompd_indexed_task *counted;
+    TRY(find_counted(space, task, &task_index, &counted));
+    const struct gompd_layer *layer = gompd_task_index_layer(task_index, counted);
     *info = (gompd_task_info_t){
         .size = sizeof *info,
         .id = gompd_task_id(task),
         .unique_id = layer && layer->record ? layer->record->id : 0,
         .region = gompd_region_id(&task->region),
-        .parent =
-            counted->parent ? gompd_census_id(census, &census->tasks[counted->parent - 1]) : 0,
+        .parent = counted->parent
+                      ? gompd_task_index_id(task_index, &task_index->tasks[counted->parent - 1])
+                      : 0,
         .kind = task->kind,
         .state = counted->state,
         .thread = layer ? layer->lwp : 0,
         .thread_num = layer ? (ompd_word_t)layer->number : GOMPD_UNKNOWN,
         .children = counted->children,
     };
-    for (uint32_t edge = counted->first_edge; edge; edge = census->edges[edge - 1].next)
+    for (uint32_t edge = counted->first_edge; edge; edge = task_index->edges[edge - 1].next)
         info->predecessors++;
-    if (census->is_damaged)
+    if (task_index->is_damaged)
         info->children = info->predecessors = GOMPD_UNKNOWN;
     if (!layer && counted->state == gompd_task_suspended
-        && (census->is_damaged || census->has_unread_member))
+        && (task_index->is_damaged || task_index->has_unread_member))
         info->state = GOMPD_UNKNOWN;
     if (!gompd_task_is_explicit(task))
         info->thread_num = (ompd_word_t)gompd_task_number(space, task);

@@ -2,7 +2,7 @@
 #ifndef GOMPD_RUNTIME_DESCRIBE_H
 #define GOMPD_RUNTIME_DESCRIBE_H
 
-#include "layers.h"
+#include "task_stack.h"
 
 ompd_rc_t gompd_describe_thread(struct gompd_space *space, const struct gompd_thread *thread,
                                 gompd_thread_info_t *info);

@@ -5,8 +5,8 @@
 
 #include "member.h"
 #include "origin.h"
-#include "share.h"
 #include "wait.h"
+#include "work_share.h"
 
 /* A work share's mode under a dynamic schedule. */
 enum { MODE_OVERSHOOTS = 1, MODE_UNSIGNED_DOWN = 2 };
@@ -33,8 +33,8 @@ static ompd_rc_t survey_member(struct gompd_space *space, const struct survey *s
     TRY(gompd_member_read(space, survey->region, survey->team, number, &member));
     struct gompd_position position;
     TRY(gompd_member_position(space, survey->region, &member, &position));
-    struct gompd_share share;
-    TRY(gompd_share_read(space, &position, &share));
+    struct gompd_work_share share;
+    TRY(gompd_work_share_read(space, &position, &share));
     if (share.address != survey->share)
         return ompd_rc_ok;
     if (member.thread.at.level > position.level) {
@@ -71,12 +71,12 @@ static ompd_rc_t build_evidence(struct gompd_space *space, const void *input, vo
     return ompd_rc_ok;
 }
 
-static bool is_upward(const struct gompd_share *share)
+static bool is_upward(const struct gompd_work_share *share)
 {
     return (int64_t)share->step > 0;
 }
 
-static bool is_plausible(const struct gompd_space *space, const struct gompd_share *share)
+static bool is_plausible(const struct gompd_space *space, const struct gompd_work_share *share)
 {
     if (!share->address || !share->step || share->schedule < gompd_schedule_static
         || share->schedule > gompd_schedule_guided)
@@ -94,7 +94,7 @@ static bool is_plausible(const struct gompd_space *space, const struct gompd_sha
 }
 
 /* Sets `next` and the index's signedness, and says whether iterations are left to hand out. */
-static bool read_progress(const struct gompd_share *share, uint64_t team_size,
+static bool read_progress(const struct gompd_work_share *share, uint64_t team_size,
                           gompd_loop_info_t *info)
 {
     uint64_t low = is_upward(share) ? share->next : share->end;
@@ -117,7 +117,7 @@ static bool read_progress(const struct gompd_share *share, uint64_t team_size,
 }
 
 /* Only a cancelled loop is left behind with iterations to hand out. */
-static ompd_rc_t is_handing_out(struct gompd_space *space, const struct gompd_share *share,
+static ompd_rc_t is_handing_out(struct gompd_space *space, const struct gompd_work_share *share,
                                 bool *is)
 {
     uint64_t can_cancel = 1;
@@ -127,7 +127,7 @@ static ompd_rc_t is_handing_out(struct gompd_space *space, const struct gompd_sh
 }
 
 /* The first member to arrive points to the record before it has filled it. */
-static ompd_rc_t check_published(struct gompd_space *space, const struct gompd_share *share)
+static ompd_rc_t check_published(struct gompd_space *space, const struct gompd_work_share *share)
 {
     ompd_addr_t published = share->address;
     if (share->previous)
@@ -137,19 +137,19 @@ static ompd_rc_t check_published(struct gompd_space *space, const struct gompd_s
     return published == LOCKED || published == CONTENDED ? ompd_rc_unavailable : ompd_rc_ok;
 }
 
-static ompd_rc_t read_ordered(struct gompd_space *space, const struct gompd_share *share,
+static ompd_rc_t read_ordered(struct gompd_space *space, const struct gompd_work_share *share,
                               uint64_t team_size, const struct evidence *evidence,
                               gompd_loop_info_t *info)
 {
     struct gompd_doacross doacross;
     ompd_rc_t rc =
-        share->turns ? gompd_share_doacross(space, share, team_size, &doacross) : ompd_rc_ok;
+        share->turns ? gompd_work_share_doacross(space, share, team_size, &doacross) : ompd_rc_ok;
     if (rc != ompd_rc_unavailable) {
         info->ordered = 2;
         return rc;
     }
     uint64_t turn;
-    rc = gompd_share_turn(space, share, team_size, &turn);
+    rc = gompd_work_share_turn(space, share, team_size, &turn);
     ATTEMPT(rc);
     /* A team of one keeps no turns, and under a static schedule fresh memory looks like a turn. */
     if (evidence->awaits_turn
@@ -160,7 +160,7 @@ static ompd_rc_t read_ordered(struct gompd_space *space, const struct gompd_shar
     return ompd_rc_ok;
 }
 
-static void read_bounds(const struct gompd_share *share, gompd_loop_info_t *info)
+static void read_bounds(const struct gompd_work_share *share, gompd_loop_info_t *info)
 {
     bool is_dynamic = share->schedule == gompd_schedule_dynamic;
     info->chunk = is_dynamic ? (ompd_word_t)share->chunk / (ompd_word_t)share->step
@@ -203,14 +203,14 @@ static ompd_rc_t read_record(struct gompd_space *space, const struct gompd_threa
 ompd_rc_t gompd_describe_loop(struct gompd_space *space, const struct gompd_thread *thread,
                               gompd_loop_info_t *info)
 {
-    static const struct gompd_memo_type type = {GOMPD_MEMO_SHARE, sizeof(struct evidence),
+    static const struct gompd_memo_type type = {GOMPD_MEMO_WORK_SHARE, sizeof(struct evidence),
                                                 build_evidence, NULL};
     struct gompd_region region;
     TRY(gompd_thread_region(space, thread, &region));
     struct gompd_team team;
     TRY(gompd_region_team(space, &region, &team));
-    struct gompd_share share;
-    TRY(gompd_share_read(space, &thread->at, &share));
+    struct gompd_work_share share;
+    TRY(gompd_work_share_read(space, &thread->at, &share));
     if (!is_plausible(space, &share))
         return ompd_rc_unavailable;
     TRY(check_published(space, &share));

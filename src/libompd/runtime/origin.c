@@ -12,8 +12,8 @@ static ompd_rc_t find_implicit_layer(struct gompd_space *space, const struct gom
     TRY(gompd_member_read(space, region, &team, number, &member));
     if (member.presence != gompd_member_present || member.is_hidden)
         return ompd_rc_unavailable;
-    const struct gompd_layers *layers;
-    TRY(gompd_layers_of(space, &member.thread, &layers));
+    const struct gompd_task_stack *layers;
+    TRY(gompd_task_stack_of(space, &member.thread, &layers));
     struct gompd_task implicit = gompd_implicit_task(space, region, number);
     *layer = gompd_layer_find(layers, &implicit);
     return ompd_rc_ok;

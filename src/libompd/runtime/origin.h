@@ -2,7 +2,7 @@
 #ifndef GOMPD_RUNTIME_ORIGIN_H
 #define GOMPD_RUNTIME_ORIGIN_H
 
-#include "layers.h"
+#include "task_stack.h"
 
 /* Each is 0, or GOMPD_UNKNOWN, unless a stack or the agent proves it. */
 struct gompd_origin {

@@ -58,7 +58,7 @@ ompd_rc_t gompd_task_record(struct gompd_space *space, const struct gompd_task *
 ompd_rc_t gompd_task_icvs(struct gompd_space *space, const struct gompd_task *task,
                           ompd_addr_t *icvs);
 /* Unavailable for an initial task, and where the parent has ended.  Not for a blocked task, whose
-   parent pointer may dangle: the census knows its parent. */
+   parent pointer may dangle: the task index knows its parent. */
 ompd_rc_t gompd_task_parent(struct gompd_space *space, const struct gompd_task *task,
                             struct gompd_task *parent);
 

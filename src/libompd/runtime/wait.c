@@ -1,6 +1,6 @@
 #include "wait.h"
 
-#include "layers.h"
+#include "task_stack.h"
 
 static ompt_state_t barrier_state(ompd_word_t barrier)
 {

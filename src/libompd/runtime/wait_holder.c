@@ -1,9 +1,9 @@
 /* Who holds what a thread waits for. */
 #include "wait.h"
 
-#include "layers.h"
 #include "member.h"
-#include "share.h"
+#include "task_stack.h"
+#include "work_share.h"
 
 struct nest_lock {
     struct gompd_memo memo;
@@ -15,8 +15,8 @@ static ompd_rc_t match_owner(struct gompd_space *space, const struct gompd_threa
                              void *data, bool *stop)
 {
     struct nest_lock *lock = data;
-    const struct gompd_layers *layers;
-    TRY(gompd_layers_of(space, thread, &layers));
+    const struct gompd_task_stack *layers;
+    TRY(gompd_task_stack_of(space, thread, &layers));
     for (size_t i = 0; i < layers->count && !*stop; i++) {
         ompd_addr_t record;
         TRY(gompd_task_record(space, &layers->items[i].task, &record));
@@ -64,17 +64,17 @@ static ompd_rc_t find_turn_holder(struct gompd_waiter *waiter)
         return ompd_rc_ok;
     struct gompd_team team;
     TRY(gompd_region_team(space, &waiter->region, &team));
-    struct gompd_share share;
-    TRY(gompd_share_read(space, &waiter->thread->at, &share));
+    struct gompd_work_share share;
+    TRY(gompd_work_share_read(space, &waiter->thread->at, &share));
     uint64_t number;
     if (waiter->info.kind == gompd_wait_ordered) {
-        TRY(gompd_share_turn(space, &share, team.size, &number));
+        TRY(gompd_work_share_turn(space, &share, team.size, &number));
         /* Its own turn has come, and it has not woken yet. */
         if (number == waiter->thread->at.number)
             return ompd_rc_ok;
     } else {
         struct gompd_doacross doacross;
-        TRY(gompd_share_doacross(space, &share, team.size, &doacross));
+        TRY(gompd_work_share_doacross(space, &share, team.size, &doacross));
         number = (waiter->info.address - doacross.array) / doacross.stride;
         if (share.schedule != gompd_schedule_static || number >= team.size)
             return ompd_rc_ok;

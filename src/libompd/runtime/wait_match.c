@@ -1,9 +1,9 @@
 /* Tells what a thread waits for by finding the awaited word among libgomp's structures. */
 #include "wait.h"
 
-#include "layers.h"
 #include "pool.h"
-#include "share.h"
+#include "task_stack.h"
+#include "work_share.h"
 
 #define CRITICAL_PREFIX ".gomp_critical_user_"
 
@@ -52,9 +52,9 @@ static ompd_rc_t match_dock(struct gompd_waiter *waiter, const struct gompd_word
 /* Whether the frames show the thread in its region's body. */
 static ompd_rc_t is_in_body(struct gompd_waiter *waiter, enum gompd_truth *in_body)
 {
-    const struct gompd_layers *layers = NULL;
+    const struct gompd_task_stack *layers = NULL;
     if (gompd_tool.extension.get_frame)
-        ATTEMPT(gompd_layers_of(waiter->space, waiter->thread, &layers));
+        ATTEMPT(gompd_task_stack_of(waiter->space, waiter->thread, &layers));
     *in_body = GOMPD_NOT_KNOWN;
     if (layers && layers->items[0].on_stack)
         *in_body = layers->items[0].body || layers->items[0].task.kind == gompd_task_initial
@@ -108,10 +108,10 @@ static ompd_rc_t tell_barrier(struct gompd_waiter *waiter, const struct gompd_te
 static ompd_rc_t match_doacross(struct gompd_waiter *waiter, const struct gompd_team *team,
                                 const struct gompd_word *word)
 {
-    struct gompd_share share;
-    TRY(gompd_share_read(waiter->space, &waiter->thread->at, &share));
+    struct gompd_work_share share;
+    TRY(gompd_work_share_read(waiter->space, &waiter->thread->at, &share));
     struct gompd_doacross doacross;
-    ompd_rc_t rc = gompd_share_doacross(waiter->space, &share, team->size, &doacross);
+    ompd_rc_t rc = gompd_work_share_doacross(waiter->space, &share, team->size, &doacross);
     ATTEMPT(rc);
     if (rc == ompd_rc_ok
         && (word->wait.address - doacross.array) / doacross.stride < doacross.entries)

@@ -8,9 +8,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "../base/base.h"
-#include "../failure.h"
-#include "notice.h"
+#include "agent/crash/notice.h"
+#include "util/base.h"
+#include "util/failure.h"
 
 /* Looks beside ompstack first, so that a build tree or a moved installation uses its own. */
 static char *find_library(const char *subdirectory, const char *name)

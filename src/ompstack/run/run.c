@@ -10,9 +10,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../job/rank.h"
 #include "launch.h"
-#include "wards.h"
+#include "supervised.h"
+#include "target/process/rank.h"
 
 enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
 

@@ -3,7 +3,7 @@
 #ifndef OMPSTACK_RUN_RUN_H
 #define OMPSTACK_RUN_RUN_H
 
-#include "../options.h"
+#include "ompstack/common/options.h"
 
 /* Gives ompstack's exit status. */
 int run_command(const struct options *options);

@@ -1,0 +1,161 @@
+/* GCC gives the call for a barrier directive that directive's line.  The call that ends a static
+   loop or a single gets the line of the construct, of its last statement, or of whatever came
+   before it, which may be a barrier directive.
+   SPDX-License-Identifier: MIT */
+#include "directive.h"
+
+#include "inspect/frames/names.h"
+#include "util/table.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_SOURCE_SIZE = 16 << 20 };
+
+/* The target names the file, so it may be anything.  One that is newer than the code may have
+   other lines by now. */
+static char *read_source(const report_frame_t *call)
+{
+    struct stat source;
+    struct stat code;
+    if (stat(call->file, &source) != 0 || !S_ISREG(source.st_mode)
+        || source.st_size > MAX_SOURCE_SIZE
+        || (call->module && stat(call->module, &code) == 0 && source.st_mtime > code.st_mtime))
+        return NULL;
+    int file = open(call->file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    char *text = calloc((size_t)source.st_size + 1, 1);
+    if (text && read(file, text, (size_t)source.st_size) != source.st_size) {
+        free(text);
+        text = NULL;
+    }
+    close(file);
+    return text;
+}
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+static const char *next_line(const char *line)
+{
+    const char *end = strchrnul(line, '\n');
+    return *end ? end + 1 : end;
+}
+
+static bool is_name_char(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+/* What follows `word` if `text` starts with it, else NULL. */
+static const char *after_word(const char *text, const char *word)
+{
+    if (!text)
+        return NULL;
+    text = skip_blanks(text);
+    size_t length = strlen(word);
+    return strncasecmp(text, word, length) == 0 && !is_name_char(text[length]) ? text + length
+                                                                               : NULL;
+}
+
+/* What follows "#pragma omp" or a Fortran sentinel, else NULL. */
+static const char *directive_of(const char *line)
+{
+    line = skip_blanks(line);
+    if (*line == '#')
+        return after_word(after_word(line + 1, "pragma"), "omp");
+    return *line && strchr("!cC*", *line) ? after_word(line + 1, "$omp") : NULL;
+}
+
+/* These may emit nothing with a line of its own before their barrier. */
+static bool starts_block_workshare(const char *line)
+{
+    const char *directive = directive_of(line);
+    return after_word(directive, "single") || after_word(directive, "workshare")
+           || after_word(directive, "scope");
+}
+
+static bool is_filler(const char *line, bool is_fortran)
+{
+    const char *text = line + strspn(line, " \t\r{}");
+    if (directive_of(line))
+        return false;
+    if (is_fortran)
+        return *text == '\n' || *text == '!' || (strchr("cC*", *line) && !is_name_char(line[1]));
+    return *text == '\n' || *text == '/' || (text[0] == '*' && !is_name_char(text[1]));
+}
+
+static bool mentions(const char *line, const char *word)
+{
+    for (size_t length = strlen(word); *line && *line != '\n'; line++)
+        if (strncasecmp(line, word, length) == 0)
+            return true;
+    return false;
+}
+
+/* Whether the C statement that starts at `text` reaches `line`. */
+static bool statement_reaches(const char *text, const char *line)
+{
+    for (int depth = 0; text < line; text++) {
+        depth += (*text == '(' || *text == '{') - (*text == ')' || *text == '}');
+        if (depth <= 0 && (*text == ';' || *text == '}'))
+            return false;
+    }
+    return true;
+}
+
+/* A line such as `SYNC();` may hide a barrier directive in a macro. */
+static bool may_be_macro(const char *line)
+{
+    const char *text = line + strspn(line, " \t{}");
+    if (after_word(text, "for") || after_word(text, "return"))
+        return false;
+    if (after_word(text, "if") || after_word(text, "else"))
+        return true;
+    const char *end = text;
+    while (is_name_char(*end))
+        end++;
+    return end > text && strchr("(;/\r\n", *skip_blanks(end));
+}
+
+static barrier_source_t classify(const char *text, uint32_t number, bool is_fortran)
+{
+    const char *line = text;
+    const char *workshare = NULL; /* the statement under the last for or single before `line` */
+    for (uint32_t i = 1; i < number && *line; i++, line = next_line(line))
+        if (after_word(directive_of(line), "for") || starts_block_workshare(line))
+            workshare = next_line(line);
+    if (!*line)
+        return barrier_source_unknown;
+
+    if (after_word(directive_of(line), "barrier")) {
+        const char *next = next_line(line);
+        while (*next && is_filler(next, is_fortran))
+            next = next_line(next);
+        return starts_block_workshare(next) ? barrier_source_unknown : barrier_source_directive;
+    }
+    if (mentions(line, "barrier") || mentions(line, "_Pragma"))
+        return barrier_source_unknown;
+    /* No barrier directive may be within a worksharing construct. */
+    if (is_fortran || !may_be_macro(line) || (workshare && statement_reaches(workshare, line)))
+        return barrier_source_workshare;
+    return barrier_source_unknown;
+}
+
+barrier_source_t directive_classify_barrier(const report_frame_t *call)
+{
+    char *text = call->file && call->line ? read_source(call) : NULL;
+    if (!text)
+        return barrier_source_unknown;
+    barrier_source_t result = classify(text, call->line, name_is_fortran_file(call->file));
+    free(text);
+    return result;
+}

@@ -1,0 +1,306 @@
+#include "task_stack.h"
+
+#include "taskgroup.h"
+#include "word.h"
+
+/* The frames do not fit libgomp's memory, as while a task is being switched. */
+#define MISMATCH ompd_rc_incomplete
+
+struct builder {
+    struct gompd_space *space;
+    const struct gompd_thread *thread;
+    struct gompd_task_stack *layers;
+    const struct gompd_agent_thread *records;
+
+    const struct gompd_stack *stack; /* NULL when doing without frames */
+    size_t next_body;
+    const struct gompd_gate *gate; /* the last one passed */
+    bool is_worker;
+    bool outside_body; /* the innermost region's body has not begun, or has returned */
+};
+
+static bool is_region_body(const struct builder *builder, size_t index)
+{
+    const struct gompd_stack *stack = builder->stack;
+    const struct gompd_body *body = &stack->bodies[index];
+    /* A worker's start function has no name in a stripped library, but is its outermost frame. */
+    bool is_start = builder->is_worker && index == stack->count - 1
+                    && body->caller == GOMPD_ENTRY_UNKNOWN && body->gate.frame == body->frame + 1;
+    return is_start || gompd_entry_starts_region(body->caller);
+}
+
+static bool next_is_region_body(const struct builder *builder)
+{
+    return builder->next_body < builder->stack->count
+           && is_region_body(builder, builder->next_body);
+}
+
+static const struct gompd_body *take_body(struct builder *builder)
+{
+    const struct gompd_body *body = &builder->stack->bodies[builder->next_body++];
+    builder->gate = &body->gate;
+    return body;
+}
+
+/* Compares the regions on the stack with those that the thread is in. */
+static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *current)
+{
+    const struct gompd_stack *stack = builder->stack;
+    struct gompd_position outermost = builder->thread->at;
+    TRY(gompd_position_unwind(builder->space, &outermost, 0));
+    builder->is_worker = outermost.number != 0;
+    builder->gate = stack->in_runtime ? &stack->gate : NULL;
+
+    uint64_t expected = builder->thread->at.level - outermost.level + builder->is_worker;
+    uint64_t found = 0;
+    for (size_t i = 0; i < stack->count; i++)
+        found += is_region_body(builder, i);
+    builder->outside_body = found + 1 == expected && stack->complete;
+    if (found != expected && !builder->outside_body)
+        return MISMATCH;
+
+    if (builder->is_worker)
+        TRY(gompd_stack_note_worker(builder->space, stack));
+
+    /* libgomp makes a task current a moment before it calls it, and undoes that a moment after. */
+    if (current->kind == gompd_task_deferred && stack->in_runtime) {
+        struct gompd_word word;
+        ompd_rc_t rc = gompd_word_of(builder->space, builder->thread->native.lwp, &word);
+        ATTEMPT(rc);
+        if (rc != ompd_rc_ok || !word.waits)
+            return MISMATCH;
+    }
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t match_frames(struct builder *builder, struct gompd_layer *layer)
+{
+    layer->on_stack = true;
+    if (layer->task.kind == gompd_task_implicit && builder->outside_body) {
+        builder->outside_body = false;
+        layer->start = builder->gate;
+        return ompd_rc_ok;
+    }
+    layer->inward = builder->gate;
+    if (layer->task.kind == gompd_task_initial) {
+        /* Without every body, one might lie between. */
+        layer->on_stack = builder->stack->complete || builder->gate;
+        return ompd_rc_ok;
+    }
+    if (builder->next_body == builder->stack->count
+        || next_is_region_body(builder) != (layer->task.kind == gompd_task_implicit))
+        return MISMATCH;
+    layer->body = take_body(builder);
+    if (layer->task.kind == gompd_task_implicit)
+        layer->start = builder->gate;
+    else if ((layer->body->caller == GOMPD_ENTRY_TASK)
+             != (layer->task.kind == gompd_task_undeferred))
+        return MISMATCH;
+    return ompd_rc_ok;
+}
+
+/* With priorities a waiting task may run any other of the team, not just a descendant. */
+static ompd_rc_t check_no_priorities(struct gompd_space *space)
+{
+    uint64_t highest;
+    TRY(gompd_global_value(space->target, G_MAX_TASK_PRIORITY, &highest));
+    return highest ? ompd_rc_unavailable : ompd_rc_ok;
+}
+
+static ompd_rc_t beneath_by_records(struct builder *builder, const struct gompd_layer *layer,
+                                    struct gompd_task *beneath)
+{
+    if (!layer->record)
+        return ompd_rc_unavailable;
+    const struct gompd_agent_body *wanted = layer->record + 1;
+    if (wanted->kind != GOMPD_BODY_TASK)
+        return ompd_rc_ok;
+    struct gompd_task ancestor = layer->task;
+    for (size_t depth = 0; depth < GOMPD_MAX_TASK_DEPTH && gompd_task_is_explicit(&ancestor);
+         depth++) {
+        struct gompd_task child = ancestor;
+        TRY(gompd_task_parent(builder->space, &child, &ancestor));
+        const struct gompd_agent_body *record;
+        TRY(gompd_task_agent_record(builder->space, builder->records, &ancestor, &record));
+        if (record == wanted) {
+            *beneath = ancestor;
+            return ompd_rc_ok;
+        }
+    }
+    return ompd_rc_unavailable;
+}
+
+static ompd_rc_t beneath_by_frames(struct builder *builder, const struct gompd_layer *layer,
+                                   struct gompd_task *beneath)
+{
+    struct gompd_space *space = builder->space;
+    const struct gompd_body *body = layer->body;
+    if (!builder->stack)
+        return ompd_rc_unavailable;
+    if (next_is_region_body(builder))
+        return ompd_rc_ok;
+    if (body->caller == GOMPD_ENTRY_TASKWAIT || body->caller == GOMPD_ENTRY_TASKGROUP_END) {
+        TRY(check_no_priorities(space));
+        return body->caller == GOMPD_ENTRY_TASKWAIT
+                   ? gompd_task_parent(space, &layer->task, beneath)
+                   : gompd_taskgroup_waiter(space, &layer->task, beneath);
+    }
+    /* That leaves a barrier, or a wait for dependences, which keeps its record in this frame. */
+    ompd_addr_t wait = 0;
+    if (layer->task.parent)
+        TRY(gompd_getValue(space->target, F_TASK_TASKWAIT, layer->task.parent, &wait));
+    if (wait && !body->caller_cfa)
+        return ompd_rc_unavailable;
+    if (wait >= body->caller_sp && wait < body->caller_cfa)
+        return gompd_task_parent(space, &layer->task, beneath);
+    return ompd_rc_ok;
+}
+
+/* Whatever runs an implicit task's child on that task's own thread is the implicit task. */
+static ompd_rc_t beneath_by_memory(struct builder *builder, const struct gompd_layer *layer,
+                                   struct gompd_task *beneath)
+{
+    struct gompd_task parent;
+    TRY(gompd_task_parent(builder->space, &layer->task, &parent));
+    if (gompd_task_id(&parent) != gompd_task_id(beneath))
+        return ompd_rc_unavailable;
+    return check_no_priorities(builder->space);
+}
+
+/* Each way starts from the thread's implicit task, and leaves it if that is the answer. */
+static ompd_rc_t find_beneath(struct builder *builder, struct gompd_layer *layer,
+                              struct gompd_task *beneath)
+{
+    static ompd_rc_t (*const WAYS[])(struct builder *, const struct gompd_layer *,
+                                     struct gompd_task *) = {beneath_by_records, beneath_by_frames,
+                                                             beneath_by_memory};
+    *beneath = gompd_implicit_task(builder->space, &layer->task.region, layer->number);
+    for (size_t i = 0; i < COUNT_OF(WAYS) && !layer->lies_on_next; i++) {
+        ompd_rc_t rc = WAYS[i](builder, layer, beneath);
+        ATTEMPT(rc);
+        layer->lies_on_next = rc == ompd_rc_ok;
+    }
+    if (layer->lies_on_next || !builder->stack)
+        return ompd_rc_ok;
+    if (builder->outside_body)
+        return MISMATCH;
+    while (builder->next_body < builder->stack->count && !next_is_region_body(builder))
+        take_body(builder);
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t add_layer(struct builder *builder, const struct gompd_task *task, uint64_t number,
+                           struct gompd_layer **added)
+{
+    struct gompd_task_stack *layers = builder->layers;
+    if (layers->count == GOMPD_MAX_TASK_DEPTH || gompd_layer_find(layers, task))
+        return builder->stack ? MISMATCH : ompd_rc_error;
+    TRY(gompd_reserve(&layers->items, &layers->capacity, layers->count + 1, sizeof *layers->items));
+    TRY(gompd_map_put(&layers->index, gompd_task_id(task), layers->count));
+    struct gompd_layer *layer = &layers->items[layers->count];
+    *layer = (struct gompd_layer){
+        .task = *task,
+        .lwp = builder->thread->native.lwp,
+        .number = number,
+        .is_current = layers->count++ == 0,
+    };
+    TRY(gompd_task_agent_record(builder->space, builder->records, task, &layer->record));
+    *added = layer;
+    return builder->stack ? match_frames(builder, layer) : ompd_rc_ok;
+}
+
+static ompd_rc_t descend(struct builder *builder, struct gompd_task task)
+{
+    struct gompd_space *space = builder->space;
+    if (builder->stack)
+        TRY(align_stack(builder, &task));
+    for (uint64_t number = builder->thread->at.number;;) {
+        struct gompd_layer *layer;
+        TRY(add_layer(builder, &task, number, &layer));
+        if (task.kind == gompd_task_initial || (task.kind == gompd_task_implicit && number))
+            return ompd_rc_ok;
+        if (task.kind == gompd_task_deferred) {
+            TRY(find_beneath(builder, layer, &task));
+            continue;
+        }
+        struct gompd_region enclosing;
+        if (task.kind == gompd_task_implicit)
+            TRY(gompd_region_enclosing(space, &task.region, &enclosing, &number));
+        TRY(gompd_task_parent(space, &layer->task, &task));
+        layer->lies_on_next = true;
+    }
+}
+
+static ompd_rc_t build_task_stack(struct gompd_space *space, const void *input, void *memo)
+{
+    struct builder plain = {.space = space, .thread = input, .layers = memo};
+    struct gompd_task current;
+    TRY(gompd_task_current(space, plain.thread, &current));
+    TRY(gompd_records_of(space, &plain.thread->native, &plain.records));
+
+    struct builder with_frames = plain;
+    ATTEMPT(gompd_stack_of(space, plain.thread->native.lwp, &with_frames.stack));
+    ompd_rc_t rc = descend(&with_frames, current);
+    if (rc != MISMATCH)
+        return rc;
+    plain.layers->count = 0;
+    gompd_map_clear(&plain.layers->index);
+    return descend(&plain, current);
+}
+
+static void clear_task_stack(struct gompd_memo *memo)
+{
+    struct gompd_task_stack *layers = (struct gompd_task_stack *)memo;
+    gompd_free(layers->items);
+    gompd_map_clear(&layers->index);
+}
+
+ompd_rc_t gompd_task_stack_of(struct gompd_space *space, const struct gompd_thread *thread,
+                              const struct gompd_task_stack **layers)
+{
+    static const struct gompd_memo_type type = {
+        GOMPD_MEMO_TASK_STACK, sizeof(struct gompd_task_stack), build_task_stack, clear_task_stack};
+    return gompd_memo(space, &type, thread->native.state, thread, layers);
+}
+
+const struct gompd_layer *gompd_layer_find(const struct gompd_task_stack *layers,
+                                           const struct gompd_task *task)
+{
+    uint64_t index;
+    return gompd_map_get(&layers->index, gompd_task_id(task), &index) ? &layers->items[index]
+                                                                      : NULL;
+}
+
+ompd_rc_t gompd_layer_function(struct gompd_space *space, const struct gompd_layer *layer,
+                               ompd_addr_t *function)
+{
+    *function = layer->record ? layer->record->function : 0;
+    if (*function || !layer->body)
+        return ompd_rc_ok;
+    return gompd_body_function(space, layer->lwp, layer->body, function);
+}
+
+static ompd_frame_info_t frame_info(ompd_addr_t address, ompd_word_t flags)
+{
+    return (ompd_frame_info_t){{OMPD_SEGMENT_UNSPECIFIED, address}, flags};
+}
+
+ompd_rc_t gompd_layer_frames(const struct gompd_layer *layer, ompd_frame_info_t *exit_frame,
+                             ompd_frame_info_t *enter_frame)
+{
+    if (layer->record) {
+        *exit_frame = frame_info(layer->record->exit_frame, GOMPD_AGENT_EXIT_FLAGS);
+        *enter_frame = frame_info(layer->record->enter_frame, GOMPD_AGENT_ENTER_FLAGS);
+        return ompd_rc_ok;
+    }
+    const struct gompd_body *body = layer->body;
+    ompd_addr_t enter = 0;
+    if (layer->inward)
+        /* After a tail call the runtime's frame has taken the body's place. */
+        enter = layer->inward->frame || !body ? layer->inward->cfa : body->caller_sp;
+    if (!layer->on_stack || (body && !body->caller_cfa) || (layer->inward && !enter))
+        return ompd_rc_unavailable;
+    *exit_frame = frame_info(body ? body->caller_cfa : 0, ompt_frame_runtime | ompt_frame_cfa);
+    *enter_frame = frame_info(enter, ompt_frame_runtime | ompt_frame_cfa);
+    return ompd_rc_ok;
+}

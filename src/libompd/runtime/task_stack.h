@@ -1,0 +1,55 @@
+/* The tasks that lie on one thread, from its current one down through every region it is in.
+
+   libgomp's memory names the current task and each parent.  Which task a deferred one interrupted
+   is kept only on the stack, so that takes frames or the agent. */
+#ifndef GOMPD_RUNTIME_TASK_STACK_H
+#define GOMPD_RUNTIME_TASK_STACK_H
+
+#include "records.h"
+#include "stack.h"
+
+struct gompd_layer {
+    struct gompd_task task;
+    gompd_lwp_t lwp;
+    uint64_t number; /* the thread's, in the task's region */
+    bool is_current;
+    bool lies_on_next; /* otherwise unknown tasks may lie between */
+
+    const struct gompd_agent_body *record; /* or NULL */
+
+    bool on_stack;                   /* the frames were matched, so these three can be trusted */
+    const struct gompd_body *body;   /* NULL if its function is not running */
+    const struct gompd_gate *inward; /* its call into the runtime, or NULL */
+    const struct gompd_gate
+        *start; /* of a primary's implicit task: the call that began the region */
+};
+
+struct gompd_task_stack {
+    struct gompd_memo memo;
+    struct gompd_layer *items; /* never empty */
+    size_t count;
+    size_t capacity;
+    struct gompd_map index; /* by task id */
+};
+
+/* Whether anything tells of running bodies, which libgomp's memory does not. */
+static inline bool gompd_sees_bodies(const struct gompd_space *space)
+{
+    return space->agent || gompd_tool.extension.get_frame;
+}
+
+/* Unavailable for a thread that is not active. */
+ompd_rc_t gompd_task_stack_of(struct gompd_space *space, const struct gompd_thread *thread,
+                              const struct gompd_task_stack **layers);
+
+/* NULL if the task is not among them. */
+const struct gompd_layer *gompd_layer_find(const struct gompd_task_stack *layers,
+                                           const struct gompd_task *task);
+
+/* 0 where it is not proven. */
+ompd_rc_t gompd_layer_function(struct gompd_space *space, const struct gompd_layer *layer,
+                               ompd_addr_t *function);
+ompd_rc_t gompd_layer_frames(const struct gompd_layer *layer, ompd_frame_info_t *exit_frame,
+                             ompd_frame_info_t *enter_frame);
+
+#endif

@@ -1,0 +1,21 @@
+/* A file that a report replaces only once it is written whole.
+   SPDX-License-Identifier: MIT */
+#ifndef OMPSTACK_COMMON_DESTINATION_H
+#define OMPSTACK_COMMON_DESTINATION_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+struct destination {
+    FILE *stream;
+    char *final;     /* NULL for what is written in place: a device, a pipe, a standard stream */
+    char *temporary; /* beside it */
+};
+
+/* Each gives 0, or an errno. */
+int destination_check(const char *path);
+int destination_open(struct destination *destination, const char *path);
+/* Unless all is written and `keep` is set, an existing file stays as it was. */
+int destination_close(struct destination *destination, bool keep);
+
+#endif

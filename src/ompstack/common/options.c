@@ -1,0 +1,359 @@
+#include "options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "report/report.h"
+#include "util/base.h"
+#include "util/failure.h"
+
+enum { SAMPLE_LIMIT = 1000000, SECONDS_LIMIT = 1000000000, HELP_COLUMN = 26 };
+
+#define DEFAULT_INTERVAL 1.0
+
+enum {
+    LIVE = 1 << COMMAND_LIVE,
+    CORE = 1 << COMMAND_CORE,
+    RUN = 1 << COMMAND_RUN,
+    MERGE = 1 << COMMAND_MERGE,
+    ALL = LIVE | CORE | RUN | MERGE
+};
+
+enum option_id {
+    JSON,
+    DOT,
+    OUTPUT,
+    FULL,
+    RUNTIME_FRAMES,
+    COLOR,
+    FAIL_ON,
+    CHILDREN,
+    SAMPLES,
+    INTERVAL,
+    NO_STOP,
+    TIMEOUT,
+    FORCE,
+    SYSROOT,
+    DEBUG_DIR,
+    DEBUGINFOD,
+    SHOW_HELP,
+    SHOW_VERSION,
+    OPTION_COUNT
+};
+
+static const struct description {
+    const char *name;
+    char letter;
+    unsigned commands;
+    const char *argument;
+    const char *help;
+} descriptions[OPTION_COUNT] = {
+    [JSON] = {"json", 0, ALL, NULL, "write the report as JSON"},
+    [DOT] = {"dot", 0, ALL, NULL, "write it as a Graphviz picture"},
+    [OUTPUT] = {"output", 'o', ALL, "FILE", "write it to FILE; %p, %h, %r: pid, host, rank"},
+    [FULL] = {"full", 0, ALL, NULL, "shorten no list or stack, and show every ICV"},
+    [RUNTIME_FRAMES] = {"runtime-frames", 0, ALL, NULL, "show the frames of libgomp and libc too"},
+    [COLOR] = {"color", 0, ALL, "WHEN", "auto (on a terminal), always or never"},
+    [FAIL_ON] = {"fail-on", 0, ALL, "VERDICT", "exit with 3 on this verdict; may be a list"},
+    [CHILDREN] = {"children", 0, LIVE | RUN, NULL, "also look at every descendant"},
+    [SAMPLES] = {"samples", 0, LIVE, "N", "look N times, and say which threads moved"},
+    [INTERVAL] = {"interval", 0, LIVE, "SECONDS", "the time between two looks (default 1)"},
+    [NO_STOP] = {"no-stop", 0, LIVE | RUN, NULL, "do not stop the process; the report may be torn"},
+    [TIMEOUT] = {"timeout", 0, RUN, "SECONDS", "report, and end the program, after this long"},
+    [FORCE] = {"force", 0, LIVE | CORE | RUN, NULL, "show stacks even if no libgomp can be read"},
+    [SYSROOT] = {"sysroot", 0, LIVE | CORE, "DIR", "where a core's libraries are"},
+    [DEBUG_DIR] = {"debug-dir", 0, LIVE | CORE | RUN, "DIR", "where separate debug files are"},
+    [DEBUGINFOD] = {"debuginfod", 0, LIVE | CORE | RUN, NULL,
+                    "download debug files from $DEBUGINFOD_URLS"},
+    [SHOW_HELP] = {"help", 'h', ALL, NULL, "show this help"},
+    [SHOW_VERSION] = {"version", 'V', ALL, NULL, "show the version"},
+};
+
+#define STATUS_HELP                                                                                \
+    "Exit status: 0 a complete report, whatever it says; 1 a partial one; 2 none;\n"               \
+    "3 a verdict named by --fail-on; 64 bad usage.\n"
+
+static const struct {
+    const char *subject;
+    const char *usage;
+    const char *ending;
+} commands[] = {
+    [COMMAND_LIVE] = {"a live process",
+                      "Usage: ompstack [OPTIONS] PID...\n"
+                      "       ompstack [OPTIONS] CORE [EXECUTABLE]\n"
+                      "       ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
+                      "       ompstack merge [OPTIONS] REPORT...\n"
+                      "Say what a GCC OpenMP program is doing, and why it hangs or has crashed.\n",
+                      STATUS_HELP},
+    [COMMAND_CORE] = {"a core file", NULL, NULL},
+    [COMMAND_RUN] =
+        {"ompstack run",
+         "Usage: ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
+         "Start PROGRAM with the agent; report if it deadlocks, crashes or times out.\n",
+         "Exit status: the program's own, or 128+N for signal N; 124 if it was ended\n"
+         "for a deadlock or a time-out.\n"},
+    [COMMAND_MERGE] = {"ompstack merge",
+                       "Usage: ompstack merge [OPTIONS] REPORT...\n"
+                       "Join JSON reports, such as one from each node, into one.\n",
+                       STATUS_HELP},
+};
+
+__attribute__((format(printf, 1, 2), noreturn)) static void refuse(const char *format, ...)
+{
+    char text[FAILURE_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    complain("%s. Try 'ompstack --help'.", text);
+    exit(STATUS_USAGE);
+}
+
+__attribute__((noreturn)) static void exit_after_printing(void)
+{
+    if (fflush(stdout) == 0)
+        exit(EXIT_SUCCESS);
+    complain("cannot write to standard output: %s.", strerror(errno));
+    exit(STATUS_NO_REPORT);
+}
+
+__attribute__((noreturn)) static void show_help(enum command command)
+{
+    printf("%s\n", commands[command].usage);
+    for (const struct description *option = descriptions; option < descriptions + OPTION_COUNT;
+         option++) {
+        if (command != COMMAND_LIVE && !(option->commands & 1U << command))
+            continue;
+        int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+        width += printf("--%s %s", option->name, option->argument ? option->argument : "");
+        printf("%*s%s%s\n", HELP_COLUMN - width, "",
+               command == COMMAND_LIVE && option->commands == RUN ? "run: " : "", option->help);
+    }
+    printf("\nVerdicts: crash, deadlock, stalled, running, idle, unknown.\n%s",
+           commands[command].ending);
+    exit_after_printing();
+}
+
+static bool is_number(const char *text)
+{
+    return text[0] && !text[strspn(text, "0123456789")];
+}
+
+/* 0 unless it is from 1 to `limit`. */
+static long positive_number(const char *text, long limit)
+{
+    long number = is_number(text) ? strtol(text, NULL, 10) : 0;
+    return number <= limit ? number : 0;
+}
+
+pid_t options_pid(const char *operand)
+{
+    return (pid_t)positive_number(operand, INT_MAX);
+}
+
+static double parse_seconds(enum option_id id, const char *text)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds <= SECONDS_LIMIT)
+        || (id == TIMEOUT && seconds == 0))
+        refuse("--%s takes a number of seconds, such as 30 or 0.5, not '%s'", descriptions[id].name,
+               text);
+    return seconds;
+}
+
+static unsigned parse_verdicts(const char *list)
+{
+    unsigned verdicts = 0;
+    for (const char *name = list;; name += strcspn(name, ",") + 1) {
+        size_t length = strcspn(name, ",");
+        report_verdict_t verdict = 0;
+        while (verdict < report_verdict_count
+               && (strlen(report_verdict_name(verdict)) != length
+                   || !starts_with(name, report_verdict_name(verdict))))
+            verdict++;
+        if (verdict == report_verdict_count)
+            refuse("--fail-on takes crash, deadlock, stalled, running, idle or unknown, not '%.*s'",
+                   (int)length, name);
+        verdicts |= 1U << verdict;
+        if (!name[length])
+            return verdicts;
+    }
+}
+
+static enum color parse_color(const char *text)
+{
+    static const char *const names[] = {
+        [COLOR_AUTO] = "auto", [COLOR_ALWAYS] = "always", [COLOR_NEVER] = "never"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(text, names[i]) == 0)
+            return (enum color)i;
+    refuse("--color takes auto, always or never, not '%s'", text);
+}
+
+static const char *parse_directory(enum option_id id, const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
+        refuse("--%s takes a directory, which '%s' is not", descriptions[id].name, path);
+    return path;
+}
+
+static const char *parse_output(const char *pattern)
+{
+    if (!pattern[0])
+        refuse("-o takes the name of a file");
+    for (const char *c = pattern; (c = strchr(c, '%')); c += 2)
+        if (!c[1] || !strchr("phr%", c[1]))
+            refuse("-o knows %%p, %%h, %%r and %%%%, but not '%.2s'", c);
+    return pattern;
+}
+
+static void apply(struct options *options, enum option_id id, const char *argument)
+{
+    switch (id) {
+    case JSON:
+    case DOT:
+        options->format = id == JSON ? FORMAT_JSON : FORMAT_DOT;
+        break;
+    case OUTPUT:
+        options->output = parse_output(argument);
+        break;
+    case COLOR:
+        options->color = parse_color(argument);
+        break;
+    case FAIL_ON:
+        options->fail_on |= parse_verdicts(argument);
+        break;
+    case SAMPLES:
+        options->samples = (unsigned)positive_number(argument, SAMPLE_LIMIT);
+        if (!options->samples)
+            refuse("--samples takes a number from 1 to %d, not '%s'", SAMPLE_LIMIT, argument);
+        break;
+    case INTERVAL:
+        options->interval = parse_seconds(id, argument);
+        break;
+    case TIMEOUT:
+        options->timeout = parse_seconds(id, argument);
+        break;
+    case SYSROOT:
+        options->sysroot = parse_directory(id, argument);
+        break;
+    case DEBUG_DIR:
+        options->debug_dir = parse_directory(id, argument);
+        break;
+    case SHOW_HELP:
+        show_help(options->command);
+    case SHOW_VERSION:
+        puts("ompstack (" PACKAGE_NAME ") " PACKAGE_VERSION);
+        exit_after_printing();
+    default:
+        break;
+    }
+}
+
+/* Gives a bit for each option that was used. */
+static uint64_t read_options(int argc, char **argv, struct options *options)
+{
+    enum { FIRST_CODE = UCHAR_MAX + 1 };
+    struct option table[OPTION_COUNT + 1] = {0};
+    for (int id = 0; id < OPTION_COUNT; id++)
+        table[id] = (struct option){descriptions[id].name,
+                                    descriptions[id].argument ? required_argument : no_argument,
+                                    NULL, FIRST_CODE + id};
+    /* The options of the program that is run are its own. */
+    const char *letters = options->command == COMMAND_RUN ? "+:o:hV" : ":o:hV";
+    uint64_t used = 0;
+    for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
+        if (code == ':')
+            refuse("%s needs a value", argv[optind - 1]);
+        if (code == '?' && optopt >= FIRST_CODE)
+            refuse("--%s takes no value", descriptions[optopt - FIRST_CODE].name);
+        if (code == '?' && optopt)
+            refuse("unknown option -%c", optopt);
+        if (code == '?')
+            refuse("unknown option %s", argv[optind - 1]);
+        int id = 0;
+        while (id + 1 < OPTION_COUNT && code != FIRST_CODE + id && code != descriptions[id].letter)
+            id++;
+        apply(options, (enum option_id)id, optarg);
+        used |= BIT(id);
+    }
+    options->operands = argv + optind;
+    options->operand_count = (size_t)(argc - optind);
+    return used;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev
+           && first.st_ino == second.st_ino;
+}
+
+/* Tells process ids from a core. */
+static void read_targets(struct options *options)
+{
+    const char *first = options->operands[0];
+    if (strcmp(first, "run") == 0 || strcmp(first, "merge") == 0)
+        refuse("'%s' must come before the options; for a core of that name, write ./%s", first,
+               first);
+    options->command = is_number(first) ? COMMAND_LIVE : COMMAND_CORE;
+    if (options->command == COMMAND_CORE && options->operand_count > 2)
+        refuse("give one core file, and at most its executable");
+    for (char **operand = options->operands; *operand; operand++) {
+        if (options->command == COMMAND_LIVE && !options_pid(*operand))
+            refuse("'%s' is not a process id; for a core with a number as its name, write ./%s",
+                   *operand, first);
+        if (options->command == COMMAND_CORE && options->output
+            && is_same_file(*operand, options->output))
+            refuse("-o would overwrite %s", *operand);
+    }
+}
+
+static void check_combination(const struct options *options, uint64_t used)
+{
+    for (int id = 0; id < OPTION_COUNT; id++)
+        if ((used & BIT(id)) && !(descriptions[id].commands & 1U << options->command))
+            refuse("--%s does not apply to %s", descriptions[id].name,
+                   commands[options->command].subject);
+    if ((used & BIT(JSON)) && (used & BIT(DOT)))
+        refuse("give --json or --dot, not both");
+    if ((used & BIT(INTERVAL)) && !(used & BIT(SAMPLES)))
+        refuse("--interval needs --samples");
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    if (options->debuginfod && (!servers || !servers[0]))
+        refuse("--debuginfod needs DEBUGINFOD_URLS to name a server");
+}
+
+void options_parse(int argc, char **argv, struct options *options)
+{
+    *options = (struct options){.samples = 1, .interval = DEFAULT_INTERVAL};
+    if (argc > 1 && strcmp(argv[1], "run") == 0)
+        options->command = COMMAND_RUN;
+    if (argc > 1 && strcmp(argv[1], "merge") == 0)
+        options->command = COMMAND_MERGE;
+    int skipped = options->command != COMMAND_LIVE;
+    uint64_t used = read_options(argc - skipped, argv + skipped, options);
+    options->full = used & BIT(FULL);
+    options->runtime_frames = used & BIT(RUNTIME_FRAMES);
+    options->children = used & BIT(CHILDREN);
+    options->no_stop = used & BIT(NO_STOP);
+    options->force = used & BIT(FORCE);
+    options->debuginfod = used & BIT(DEBUGINFOD);
+
+    if (options->operand_count == 0)
+        refuse("give %s", options->command == COMMAND_RUN     ? "a program to run"
+                          : options->command == COMMAND_MERGE ? "the JSON reports to merge"
+                                                              : "a process id or a core file");
+    if (options->command == COMMAND_LIVE)
+        read_targets(options);
+    check_combination(options, used);
+}

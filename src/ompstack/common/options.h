@@ -1,0 +1,54 @@
+/* The command line.
+   SPDX-License-Identifier: MIT */
+#ifndef OMPSTACK_COMMON_OPTIONS_H
+#define OMPSTACK_COMMON_OPTIONS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum status {
+    STATUS_COMPLETE = 0,
+    STATUS_PARTIAL = 1,
+    STATUS_NO_REPORT = 2,
+    STATUS_VERDICT = 3, /* one that --fail-on names */
+    STATUS_USAGE = 64
+};
+
+enum command { COMMAND_LIVE, COMMAND_CORE, COMMAND_RUN, COMMAND_MERGE };
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT };
+enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+
+struct options {
+    enum command command;
+    /* The PIDs; the core and its executable; the program and its arguments; or the reports.
+       A NULL ends them. */
+    char **operands;
+    size_t operand_count;
+
+    enum format format;
+    enum color color;
+    const char *output; /* with its % escapes; NULL for the standard stream */
+    bool runtime_frames;
+    bool full;
+    unsigned fail_on; /* bit N: report_verdict_t N */
+
+    bool children;
+    bool no_stop;
+    bool force; /* report threads and stacks even if no libgomp can be read */
+    unsigned samples;
+    double interval; /* seconds */
+    double timeout;  /* seconds; 0 for none */
+
+    const char *sysroot;
+    const char *debug_dir;
+    bool debuginfod;
+};
+
+/* Exits on bad usage, --help and --version. */
+void options_parse(int argc, char **argv, struct options *options);
+
+/* The number in an operand of COMMAND_LIVE. */
+pid_t options_pid(const char *operand);
+
+#endif

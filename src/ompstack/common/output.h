@@ -1,0 +1,26 @@
+/* Writes reports where and how the options say.
+   SPDX-License-Identifier: MIT */
+#ifndef OMPSTACK_COMMON_OUTPUT_H
+#define OMPSTACK_COMMON_OUTPUT_H
+
+#include <stdio.h>
+
+#include "options.h"
+#include "report/report.h"
+
+struct output;
+
+/* `stream` is used without -o.  Creates no file yet, but complains and gives NULL if it is plain
+   that -o cannot be written. */
+struct output *output_open(const struct options *options, FILE *stream);
+
+/* The caller keeps `report`. */
+void output_add(struct output *output, const report_process_t *report);
+
+/* Says that a process which was asked for has no report: the output is then partial. */
+void output_note_missing(struct output *output);
+
+/* Complains of what could not be written.  STATUS_NO_REPORT also if nothing was added. */
+enum status output_close(struct output *output);
+
+#endif

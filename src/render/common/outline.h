@@ -1,0 +1,44 @@
+/* A report sorted into sections, with like threads, tasks and regions folded.  The text and the
+   picture are both drawn from it.
+   SPDX-License-Identifier: MIT */
+#ifndef RENDER_COMMON_OUTLINE_H
+#define RENDER_COMMON_OUTLINE_H
+
+#include "stack.h"
+
+/* The groups' members are indices into the report's arrays. */
+struct section {
+    const report_region_t *region; /* NULL for those that are no parallel region */
+    struct fold threads;           /* those whose innermost region this is */
+    struct fold tasks;             /* explicit ones */
+    struct fold regions;           /* started from this one */
+    likeness_t likeness;
+    int urgency;
+};
+
+enum outline_part {
+    OUTLINE_SERIAL,   /* the root: serial code, and the regions that it has started */
+    OUTLINE_UNPLACED, /* OpenMP's threads whose region is not known */
+    OUTLINE_OUTSIDE,
+    OUTLINE_IDLE,
+    OUTLINE_PART_COUNT
+};
+
+struct outline {
+    const report_process_t *process;
+    struct section parts[OUTLINE_PART_COUNT];
+    struct section *regions; /* by index; unused for those of level 0 */
+    struct stack stack;      /* for whoever draws */
+    /* Equal for processes that do the same, whatever their ids, addresses and loop counts. */
+    likeness_t state;
+};
+
+/* NULL if there is no memory. */
+struct outline *outline_new(const report_process_t *process, bool runtime_frames);
+void outline_free(struct outline *outline);
+
+/* The thread that stands for a group.  It is the last, so a worker if there is one, whose stack
+   shows where it joins that of the thread that started the region. */
+const report_thread_t *outline_sample(const struct outline *outline, const struct group *threads);
+
+#endif

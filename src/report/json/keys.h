@@ -1,0 +1,64 @@
+/* The keys of a JSON report.  Each is listed once, in keys.c, for both the writer and the reader.
+   SPDX-License-Identifier: MIT */
+#ifndef REPORT_JSON_KEYS_H
+#define REPORT_JSON_KEYS_H
+
+#include "report/report.h"
+
+#define KEYS_FORMAT 1
+#define KEYS_DATE_AND_TIME "%Y-%m-%dT%H:%M:%S"
+
+/* How a member of the model is spelled.  What the model calls unknown is null. */
+enum key_type {
+    KEY_STRING,
+    KEY_BOOL,
+    KEY_COUNT,        /* a signed integer of any size, unknown if negative */
+    KEY_NONZERO,      /* an LWP, a line or a signal */
+    KEY_STEP,         /* an int64_t, unknown if 0 */
+    KEY_BOUND,        /* of a loop, whose `is_unsigned` says how to read it */
+    KEY_ADDRESS,      /* unknown if 0, unless it has a flag */
+    KEY_TIME,         /* KEYS_DATE_AND_TIME, then the zone */
+    KEY_MILLISECONDS, /* a double, unknown if negative */
+    KEY_CHOICE,       /* an enumeration or a bool, by name */
+    KEY_ID,           /* the item's place in its list, from 1 */
+    KEY_REFERENCE,    /* the id of an item of the process's list of `shape` */
+    KEY_OWNER,        /* of a frame: the function that contains it, or else its own */
+    KEY_MPI_CALL,     /* derived from a thread's frames, and so never read */
+    KEY_LWPS,
+    KEY_STRINGS,
+    KEY_CPUS,
+    KEY_ICVS,
+    KEY_OBJECT, /* a pointer to a `shape` */
+    KEY_FRAME,
+    KEY_FRAMES,
+    KEY_BODY, /* a pointer to a frame, whose keys of `shape` stand among the enclosing object's */
+    KEY_LIST  /* an array of `shape` */
+};
+
+struct key_choices {
+    const char *(*name)(unsigned value);
+    unsigned count;
+    unsigned other; /* for null, and for a name that a later release has added */
+    bool closed;    /* no release of this format adds one */
+};
+
+struct key {
+    const char *name;
+    size_t offset;
+    size_t size;
+    /* The offset of an array's count, or of the flag that says that a value is known; else 0. */
+    size_t companion;
+    const struct key_shape *shape;
+    const struct key_choices *choices;
+    enum key_type type;
+};
+
+struct key_shape {
+    size_t size;
+    const struct key *keys; /* one without a name ends them */
+};
+
+extern const struct key_shape keys_process;
+extern const struct key_shape keys_frame;
+
+#endif

@@ -1,0 +1,324 @@
+/* Jansson encodes every string that needs it.  Punctuation and numbers are written directly:
+   building an object for each of a million tasks takes several times as long, and Jansson has no
+   unsigned 64-bit integer for a loop's bounds.
+   SPDX-License-Identifier: MIT */
+#include "write.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "keys.h"
+#include "render/render.h"
+#include "util/escape.h"
+
+#define BUFFER_SIZE 16384
+#define MAX_MILLISECONDS 1e15
+
+struct writer {
+    FILE *stream;
+    bool failed;
+    size_t used;
+    char buffer[BUFFER_SIZE]; /* a stdio call for each token would be most of the cost */
+};
+
+static void put_members(struct writer *out, const struct key_shape *shape, const void *item,
+                        size_t index, const char *separator);
+
+static void flush(struct writer *out)
+{
+    fwrite(out->buffer, 1, out->used, out->stream);
+    out->used = 0;
+}
+
+static inline void put_bytes(struct writer *out, const char *bytes, size_t length)
+{
+    if (length > sizeof out->buffer - out->used) {
+        flush(out);
+        fwrite(bytes, 1, length, out->stream);
+        return;
+    }
+    memcpy(out->buffer + out->used, bytes, length);
+    out->used += length;
+}
+
+static inline void put(struct writer *out, const char *text)
+{
+    put_bytes(out, text, strlen(text));
+}
+
+static inline void put_digits(struct writer *out, uint64_t value, unsigned base)
+{
+    char digits[sizeof "18446744073709551615"];
+    size_t at = sizeof digits;
+    do
+        digits[--at] = "0123456789abcdef"[value % base];
+    while ((value /= base) != 0);
+    put_bytes(out, digits + at, sizeof digits - at);
+}
+
+static void put_integer(struct writer *out, bool known, int64_t value)
+{
+    if (!known) {
+        put(out, "null");
+        return;
+    }
+    if (value < 0)
+        put(out, "-");
+    put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
+}
+
+static void put_address(struct writer *out, bool known, uint64_t address)
+{
+    if (!known) {
+        put(out, "null");
+        return;
+    }
+    put(out, "\"0x");
+    put_digits(out, address, 16);
+    put(out, "\"");
+}
+
+static void put_encoded(struct writer *out, const char *text)
+{
+    char *valid = NULL;
+    size_t length = 0;
+    json_t *string = NULL;
+    FILE *memory = open_memstream(&valid, &length);
+    if (memory) {
+        escape_write(memory, ESCAPE_JSON, text, strlen(text));
+        if (fclose(memory) == 0)
+            string = json_stringn(valid, length);
+    }
+    char *encoded = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    put(out, encoded ? encoded : "\"\"");
+    out->failed |= !encoded;
+    free(encoded);
+    json_decref(string);
+    free(valid);
+}
+
+static void put_string(struct writer *out, const char *text)
+{
+    if (!text) {
+        put(out, "null");
+        return;
+    }
+    const char *end = text;
+    while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
+        end++;
+    if (*end) {
+        put_encoded(out, text);
+        return;
+    }
+    put(out, "\"");
+    put_bytes(out, text, (size_t)(end - text));
+    put(out, "\"");
+}
+
+static void put_time(struct writer *out, int64_t seconds)
+{
+    char text[sizeof "YYYY-MM-DDThh:mm:ssZ"];
+    time_t time = (time_t)seconds;
+    struct tm parts;
+    bool known = seconds > 0 && gmtime_r(&time, &parts)
+                 && strftime(text, sizeof text, KEYS_DATE_AND_TIME "Z", &parts) > 0;
+    put_string(out, known ? text : NULL);
+}
+
+/* Not %f, whose decimal point is the locale's. */
+static void put_milliseconds(struct writer *out, double milliseconds)
+{
+    if (!(milliseconds >= 0 && milliseconds < MAX_MILLISECONDS)) {
+        put(out, "null");
+        return;
+    }
+    uint64_t micros = (uint64_t)(milliseconds * 1000 + 0.5);
+    char text[sizeof "18446744073709551615.000"];
+    snprintf(text, sizeof text, "%" PRIu64 ".%03" PRIu64, micros / 1000, micros % 1000);
+    put(out, text);
+}
+
+static void put_bound(struct writer *out, bool known, const report_loop_t *loop, int64_t bits)
+{
+    if (known && loop->is_unsigned)
+        put_digits(out, (uint64_t)bits, 10);
+    else
+        put_integer(out, known, bits);
+}
+
+static void put_icvs(struct writer *out, const report_icvs_t *icvs)
+{
+    put(out, "{");
+    for (size_t i = 0; i < icvs->count; i++) {
+        const report_icv_t *icv = &icvs->items[i];
+        put(out, i ? ", " : "");
+        put_string(out, icv->name);
+        put(out, ": ");
+        if (icv->is_number)
+            put_integer(out, true, icv->number);
+        else
+            put_string(out, icv->text);
+    }
+    put(out, "}");
+}
+
+static void put_object(struct writer *out, const struct key_shape *shape, const void *item,
+                       size_t index)
+{
+    if (!item) {
+        put(out, "null");
+        return;
+    }
+    put(out, "{");
+    put_members(out, shape, item, index, ", ");
+    put(out, "}");
+}
+
+static void put_element(struct writer *out, const struct key *key, const void *items, size_t index)
+{
+    if (key->type == KEY_LIST) {
+        put(out, "\n    ");
+        put_object(out, key->shape, (const char *)items + index * key->shape->size, index);
+    } else if (key->type == KEY_FRAMES) {
+        put(out, "\n      ");
+        put_object(out, &keys_frame, ((const report_frame_t *const *)items)[index], index);
+    } else if (key->type == KEY_STRINGS) {
+        put_string(out, ((const char *const *)items)[index]);
+    } else {
+        uint32_t number = ((const uint32_t *)items)[index];
+        put_integer(out, number != 0 || key->type == KEY_CPUS, number);
+    }
+}
+
+static void put_array(struct writer *out, const struct key *key, const void *items, size_t count)
+{
+    if (key->type == KEY_CPUS && count == 0) {
+        put(out, "null");
+        return;
+    }
+    put(out, "[");
+    for (size_t i = 0; i < count && !ferror_unlocked(out->stream); i++) {
+        if (i > 0)
+            put(out, ",");
+        put_element(out, key, items, i);
+    }
+    put(out, "]");
+}
+
+static int64_t load_signed(const void *member, size_t size)
+{
+    return size == sizeof(int64_t)   ? *(const int64_t *)member
+           : size == sizeof(int32_t) ? *(const int32_t *)member
+                                     : *(const uint8_t *)member;
+}
+
+static const void *load_pointer(const void *member)
+{
+    const void *pointer = NULL;
+    memcpy(&pointer, member, sizeof pointer);
+    return pointer;
+}
+
+static void put_number(struct writer *out, const struct key *key, const void *item)
+{
+    int64_t value = load_signed((const char *)item + key->offset, key->size);
+    bool flag = key->companion && ((const char *)item)[key->companion];
+    switch (key->type) {
+    case KEY_BOOL:
+        return put(out, value ? "true" : "false");
+    case KEY_NONZERO:
+        return put_integer(out, value != 0, (uint32_t)value);
+    case KEY_STEP:
+        return put_integer(out, value != 0, value);
+    case KEY_BOUND:
+        return put_bound(out, flag || !key->companion, item, value);
+    case KEY_ADDRESS:
+        return put_address(out, key->companion ? flag : value != 0, (uint64_t)value);
+    case KEY_TIME:
+        return put_time(out, value);
+    case KEY_CHOICE:
+        return put_string(out, key->choices->name((unsigned)value));
+    case KEY_REFERENCE:
+        return put_integer(out, value >= 0, value + 1);
+    default:
+        return put_integer(out, value >= 0, value);
+    }
+}
+
+static void put_value(struct writer *out, const struct key *key, const void *item, size_t index)
+{
+    const void *member = (const char *)item + key->offset;
+    const report_frame_t *frame = item;
+
+    switch (key->type) {
+    case KEY_STRING:
+        return put_string(out, load_pointer(member));
+    case KEY_MILLISECONDS:
+        return put_milliseconds(out, *(const double *)member);
+    case KEY_ID:
+        return put_digits(out, index + 1, 10);
+    case KEY_OWNER:
+        return put_string(out, frame->owner ? frame->owner : frame->function);
+    case KEY_MPI_CALL:
+        return put_string(out, render_mpi_call(item));
+
+    case KEY_ICVS:
+        return put_icvs(out, member);
+    case KEY_OBJECT:
+        return put_object(out, key->shape, load_pointer(member), 0);
+    case KEY_FRAME:
+        return put_object(out, &keys_frame, load_pointer(member), 0);
+    case KEY_LWPS:
+    case KEY_STRINGS:
+    case KEY_CPUS:
+    case KEY_FRAMES:
+    case KEY_LIST:
+        return put_array(out, key, load_pointer(member),
+                         *(const size_t *)((const char *)item + key->companion));
+    default:
+        return put_number(out, key, item);
+    }
+}
+
+static void put_members(struct writer *out, const struct key_shape *shape, const void *item,
+                        size_t index, const char *separator)
+{
+    static const report_frame_t unknown_body;
+    size_t separator_length = strlen(separator);
+    for (const struct key *key = shape->keys; key->name; key++) {
+        if (key != shape->keys)
+            put_bytes(out, separator, separator_length);
+        if (key->type == KEY_BODY) {
+            const report_frame_t *body = load_pointer((const char *)item + key->offset);
+            put_members(out, key->shape, body ? body : &unknown_body, index, separator);
+            continue;
+        }
+        put(out, "\"");
+        put(out, key->name);
+        put(out, "\": ");
+        put_value(out, key, item, index);
+    }
+}
+
+void json_report_begin(FILE *stream)
+{
+    fprintf(stream, "{\"format\": %d, \"processes\": [", KEYS_FORMAT);
+}
+
+bool json_report_add(FILE *stream, const report_process_t *process, size_t index)
+{
+    struct writer out = {.stream = stream};
+    put(&out, index ? ", {\n  " : "{\n  ");
+    put_members(&out, &keys_process, process, index, ",\n  ");
+    put(&out, "\n}");
+    flush(&out);
+    return !out.failed;
+}
+
+void json_report_end(FILE *stream)
+{
+    fputs("]}\n", stream);
+}

@@ -1,0 +1,15 @@
+/* A report as JSON, written as it goes: one list item a line.
+   SPDX-License-Identifier: MIT */
+#ifndef REPORT_JSON_WRITE_H
+#define REPORT_JSON_WRITE_H
+
+#include <stdio.h>
+
+#include "report/report.h"
+
+void json_report_begin(FILE *stream);
+/* `index` counts the processes before it.  False if memory ran out. */
+bool json_report_add(FILE *stream, const report_process_t *process, size_t index);
+void json_report_end(FILE *stream);
+
+#endif

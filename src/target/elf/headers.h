@@ -1,0 +1,60 @@
+/* ELF headers and notes, read alike from a file, a core and a target's memory.  libelf wants a
+   whole file, which the last two are not.
+   SPDX-License-Identifier: MIT */
+#ifndef TARGET_ELF_HEADERS_H
+#define TARGET_ELF_HEADERS_H
+
+#include <gelf.h>
+
+#include "util/base.h"
+
+struct reader {
+    /* How many bytes from `position` on could be read. */
+    size_t (*read)(void *source, uint64_t position, size_t size, void *buffer);
+    void *source;
+};
+
+/* It refers to `*fd`. */
+struct reader reader_of_file(int *fd);
+bool reader_get(const struct reader *reader, uint64_t position, size_t size, void *buffer);
+
+struct headers {
+    size_t word_size;
+    bool big_endian;
+    unsigned type;
+    unsigned machine;
+    unsigned section_count;
+    uint64_t entry;
+    uint64_t segments_offset;
+    ARRAY(GElf_Phdr) segments;
+};
+
+enum headers_result { HEADERS_OK, HEADERS_ABSENT, HEADERS_NOT_ELF, HEADERS_CUT, HEADERS_DAMAGED };
+
+/* Whatever the result, headers_release follows. */
+enum headers_result headers_read(const struct reader *reader, uint64_t base,
+                                 struct headers *headers);
+void headers_release(struct headers *headers);
+
+/* The first of its type, or NULL. */
+const GElf_Phdr *headers_find(const struct headers *headers, unsigned type);
+
+struct note {
+    char owner[8]; /* empty if it is longer */
+    uint32_t type;
+    uint32_t size;
+    uint64_t position; /* of its contents */
+};
+
+/* Reads the note at `*position` and steps past it.  False if none ends by `end`. */
+bool note_next(const struct reader *reader, bool big_endian, uint64_t *position, uint64_t end,
+               struct note *note);
+
+enum { BUILD_ID_LIMIT = 64 };
+
+struct build_id {
+    size_t size; /* 0 for none */
+    uint8_t bytes[BUILD_ID_LIMIT];
+};
+
+#endif

@@ -1,0 +1,25 @@
+/* A module's symbols: exported ones, and local ones from wherever a symbol table is.
+   SPDX-License-Identifier: MIT */
+#ifndef TARGET_ELF_SYMBOLS_H
+#define TARGET_ELF_SYMBOLS_H
+
+#include "module.h"
+
+/* From worst to best as the meaning of a name. */
+enum symbol_rank { SYMBOL_OLD_VERSION, SYMBOL_LOCAL, SYMBOL_GLOBAL };
+
+struct symbol {
+    uint64_t address;
+    uint64_t size;
+    const char *name; /* a version may follow the first `length` bytes */
+    uint32_t length;
+    enum symbol_rank rank;
+};
+
+/* Each gives NULL if there is none. */
+const struct symbol *symbols_find(struct module *module, const char *name);
+const struct symbol *symbols_covering(struct module *module, uint64_t address);
+
+void symbols_free(struct symbols *symbols);
+
+#endif

@@ -1,0 +1,190 @@
+#include "host.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "target/elf/source.h"
+#include "target/elf/symbols.h"
+#include "target/elf/types.h"
+#include "target/elf/variables.h"
+#include "target/unwind/unwind.h"
+
+static ompd_rc_t available_if(bool found)
+{
+    return found ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
+static ompd_rc_t get_process(void *context, inspect_process_t *process)
+{
+    const struct target *target = context;
+    *process = target->process;
+    process->program = target->program;
+    process->host = target->host;
+    process->pointer_size = target->arch->word_size;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t get_thread(void *context, uint64_t index, inspect_thread_t *thread)
+{
+    const struct target *target = context;
+    if (index >= target->threads.count)
+        return ompd_rc_unavailable;
+    const struct thread *found = &target->threads.items[index];
+    thread->lwp = found->lwp;
+    thread->flags = found->flags;
+    thread->inner_lwp = found->inner_lwp;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t get_module(void *context, uint64_t index, inspect_module_t *module)
+{
+    const struct target *target = context;
+    if (index >= target->modules.count)
+        return ompd_rc_unavailable;
+    const struct module *found = target->modules.items[index].module;
+    module->path = found->path;
+    module->start = found->start;
+    module->end = found->end;
+    if (index + 1 < target->modules.count)
+        module->end = MIN(found->end, target->modules.items[index + 1].start);
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t read_memory(void *context, ompd_addr_t address, uint64_t size, void *buffer)
+{
+    struct reader memory = target_memory(context);
+    return reader_get(&memory, address, size, buffer) ? ompd_rc_ok : ompd_rc_error;
+}
+
+static ompd_rc_t lookup_symbol(void *context, const char *name, const char *module,
+                               ompd_addr_t *address)
+{
+    return available_if(target_find_symbol(context, name, module, address));
+}
+
+static ompd_rc_t get_registers(void *context, gompd_lwp_t lwp, gompd_registers_t *registers)
+{
+    const struct thread *thread = target_thread(context, lwp);
+    if (!thread || !thread->registers.general.size)
+        return ompd_rc_unavailable;
+    *registers = thread->registers.general;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t get_frame(void *context, gompd_lwp_t lwp, uint64_t index, gompd_frame_t *frame)
+{
+    struct thread *thread = target_thread(context, lwp);
+    if (!thread || !thread->registers.general.size)
+        return ompd_rc_unavailable;
+    unwind_thread(context, thread);
+    if (index >= thread->frames.count)
+        return thread->frames_cut ? ompd_rc_error : ompd_rc_unavailable;
+    const struct frame *found = &thread->frames.items[index];
+    frame->pc = found->pc;
+    frame->sp = found->sp;
+    frame->flags = found->interrupted ? GOMPD_FRAME_INTERRUPTED : 0;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t get_frame_register(void *context, gompd_lwp_t lwp, uint64_t index, int64_t number,
+                                    uint64_t *value)
+{
+    struct thread *thread = target_thread(context, lwp);
+    return available_if(thread && unwind_register(context, thread, index, (uint64_t)number, value));
+}
+
+static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *symbol)
+{
+    struct module *module = target_module(context, address);
+    if (!module)
+        return ompd_rc_unavailable;
+    symbol->module_start = module->start;
+    symbol->module_end = module->end;
+    const struct symbol *found = symbols_covering(module, address);
+    size_t length = found ? MIN(found->length, sizeof symbol->name - 1) : 0;
+    symbol->start = found ? found->address : 0;
+    if (found)
+        memcpy(symbol->name, found->name + found->length - length, length);
+    symbol->name[length] = '\0';
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t get_type_size(void *context, ompd_addr_t module_address, const char *type,
+                               ompd_size_t *size)
+{
+    struct module *module = target_module(context, module_address);
+    return available_if(module && types_size(module, type, size));
+}
+
+static ompd_rc_t get_member(void *context, ompd_addr_t module_address, const char *type,
+                            const char *member, ompd_size_t *offset, ompd_size_t *size)
+{
+    struct module *module = target_module(context, module_address);
+    return available_if(module && types_member(module, type, member, offset, size));
+}
+
+static ompd_rc_t get_mapping(void *context, ompd_addr_t address, inspect_mapping_t *mapping)
+{
+    const struct mapping *found = target_mapping(context, address);
+    if (!found)
+        return ompd_rc_unavailable;
+    mapping->start = found->start;
+    mapping->end = found->end;
+    mapping->flags = (found->access ? 0 : INSPECT_MAPPING_NO_ACCESS)
+                     | (found->is_private ? INSPECT_MAPPING_PRIVATE : 0);
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t get_location(void *context, ompd_addr_t pc, uint64_t depth,
+                              inspect_location_t *location)
+{
+    const struct target *target = context;
+    struct module *module = target_module(target, pc);
+    /* Unpacking the C library's debug file takes longer than all the rest of a report. */
+    if (module && module_is_c_library(module) && !target->options->runtime_frames)
+        return ompd_rc_unavailable;
+    return available_if(module && source_locate(module, pc, depth, location));
+}
+
+static ompd_rc_t get_variable(void *context, ompd_addr_t address, const char **name)
+{
+    struct target *target = context;
+    struct module *module = target_module(target, address);
+    free(target->variable);
+    target->variable =
+        module ? variables_name_static(module, address) : unwind_name_local(target, address);
+    *name = target->variable;
+    return available_if(*name);
+}
+
+static ompd_rc_t get_warning(void *context, uint64_t index, const char **sentence,
+                             uint64_t *partial)
+{
+    const struct target *target = context;
+    if (index >= target->warnings.count)
+        return ompd_rc_unavailable;
+    const struct warning *warning = &target->warnings.items[index];
+    *sentence = warning->sentence;
+    *partial = warning->partial;
+    return ompd_rc_ok;
+}
+
+inspect_host_t target_host(struct target *target)
+{
+    return (inspect_host_t){.context = target,
+                            .get_process = get_process,
+                            .get_thread = get_thread,
+                            .get_module = get_module,
+                            .read_memory = read_memory,
+                            .lookup_symbol = lookup_symbol,
+                            .get_registers = get_registers,
+                            .get_frame = get_frame,
+                            .get_frame_register = get_frame_register,
+                            .get_symbol = get_symbol,
+                            .get_type_size = get_type_size,
+                            .get_member = get_member,
+                            .get_mapping = get_mapping,
+                            .get_location = get_location,
+                            .get_variable = get_variable,
+                            .get_warning = get_warning};
+}

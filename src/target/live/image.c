@@ -1,0 +1,217 @@
+#include "image.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#include "target/unwind/unwind.h"
+
+enum {
+    RED_ZONE = 128,
+    WHOLE_STACK_LIMIT = 128 << 10, /* beyond this, unwinding at once is cheaper than copying */
+    STACK_PART_SIZE = 8 << 10
+};
+
+/* The chosen thread may end at any time that the process runs. */
+static bool choose_reader(struct live *live)
+{
+    lwps_t lwps = {0};
+    proc_list_threads(live->pid, &lwps);
+    pid_t before = live->reader;
+    ARRAY_EACH (lwp, lwps) {
+        struct proc_stat stat;
+        if ((pid_t)*lwp != before && proc_read_stat(live->pid, (pid_t)*lwp, &stat)
+            && !proc_has_ended(&stat)) {
+            live->reader = (pid_t)*lwp;
+            break;
+        }
+    }
+    free(lwps.items);
+    return live->reader != before;
+}
+
+char *image_read_entry(struct live *live, const char *name, size_t *size)
+{
+    enum { ATTEMPT_LIMIT = 8 };
+    int error = ESRCH;
+    for (int attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
+        char *text = proc_read(live->pid, live->reader, name, size);
+        if (text && *size)
+            return text;
+        error = text ? ESRCH : errno;
+        free(text);
+        if (!choose_reader(live))
+            break;
+    }
+    errno = error;
+    return NULL;
+}
+
+size_t image_read(void *source, uint64_t address, size_t size, void *buffer)
+{
+    struct live *live = source;
+    struct iovec local = {buffer, size};
+    struct iovec remote = {(void *)(uintptr_t)address, size};
+    ssize_t count = process_vm_readv(live->reader, &local, 1, &remote, 1, 0);
+    if (count < 0 && errno == ESRCH && choose_reader(live))
+        count = process_vm_readv(live->reader, &local, 1, &remote, 1, 0);
+    return (size_t)MAX(count, 0);
+}
+
+/* Frees `path`. */
+static void try_file(struct live *live, struct module *module, char *path)
+{
+    module_try_file(module, path, &live->target.source);
+    free(path);
+}
+
+/* The name may by now be another file's, or be meant for another root.  Only the first way is
+   sure to give the very file, but it takes a privilege. */
+static void find_file(struct live *live, struct module *module, const struct file_mapping *first)
+{
+    struct target *target = &live->target;
+    if (module->path[0] == '/') {
+        if (module == target->executable)
+            try_file(live, module, text_format("/proc/%d/exe", live->reader));
+        try_file(live, module,
+                 text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, live->reader, first->start,
+                             first->end));
+        try_file(live, module, text_format("/proc/%d/root%s", live->reader, module->path));
+        try_file(live, module, text_copy(module->path));
+        if (target->options->sysroot)
+            try_file(live, module, text_format("%s%s", target->options->sysroot, module->path));
+    }
+    module_copy_from_memory(module, &target->source);
+}
+
+static bool is_same_module(const struct module *a, const struct module *b)
+{
+    return a && a->start == b->start && a->end == b->end && strcmp(a->path, b->path) == 0
+           && a->build_id.size == b->build_id.size
+           && memcmp(a->build_id.bytes, b->build_id.bytes, a->build_id.size) == 0;
+}
+
+static void update_modules(struct live *live, const file_mappings_t *files)
+{
+    struct target *target = &live->target;
+    __typeof__(target->modules) old = target->modules;
+    memset(&target->modules, 0, sizeof target->modules);
+    target->executable = NULL;
+    uint64_t entry = target_auxv_value(target, (uint8_t *)live->auxv, live->auxv_size, AT_ENTRY);
+
+    ARRAY_EACH (file, *files) {
+        if (file->offset != 0 || target_module(target, file->start))
+            continue;
+        struct module *module =
+            module_new(file->path, file->start, &target->source, &target->search);
+        if (!module || !target_is_loaded(target, files, module)) {
+            module_free(module);
+            continue;
+        }
+        struct placed_module *known = ARRAY_FLOOR(old, file->start);
+        bool is_known = known && is_same_module(known->module, module);
+        if (is_known) {
+            module_free(module);
+            module = known->module;
+            known->module = NULL;
+        }
+        if (entry >= module->start && entry < module->end)
+            target->executable = module;
+        if (!is_known)
+            find_file(live, module, file);
+        target_add_module(target, module);
+    }
+    ARRAY_EACH (placed, old)
+        module_free(placed->module);
+    free(old.items);
+}
+
+bool image_update(struct live *live)
+{
+    size_t size;
+    char *maps = image_read_entry(live, "maps", &size);
+    if (!maps)
+        return false;
+    file_mappings_t files = {0};
+    proc_parse_maps(maps, &live->target, &files);
+    update_modules(live, &files);
+    free(files.items);
+    free(maps);
+    return true;
+}
+
+struct batch {
+    struct iovec local[IOV_MAX];
+    struct iovec remote[IOV_MAX];
+    size_t count;
+};
+
+/* A page that cannot be read ends the call: the rest go one by one when they are asked for. */
+static bool copy_batch(struct live *live, struct batch *batch)
+{
+    ssize_t copied =
+        process_vm_readv(live->reader, batch->local, batch->count, batch->remote, batch->count, 0);
+    bool whole = true;
+    for (size_t i = 0; whole && i < batch->count; i++) {
+        for (size_t at = 0; whole && at < batch->local[i].iov_len; at += PAGE_BYTES) {
+            copied -= (ssize_t)PAGE_BYTES;
+            whole = copied >= 0;
+            if (whole)
+                pages_add(&live->target.pages, (uintptr_t)batch->remote[i].iov_base + at,
+                          (uint8_t *)batch->local[i].iov_base + at);
+        }
+    }
+    batch->count = 0;
+    return whole;
+}
+
+/* Gives whether the part from `*start` to `*end` is sure to hold all the thread's frames.  A stack
+   for signal handlers does not, and is told by the thread's descriptor lying elsewhere. */
+static bool plan_copy(const struct target *target, const struct thread *thread, uint64_t *start,
+                      uint64_t *end)
+{
+    uint64_t sp = thread->registers.general.value[target->arch->sp];
+    uint64_t descriptor = thread->registers.thread_pointer;
+    const struct mapping *stack = target_mapping(target, sp);
+    *start = *end = 0;
+    if (!stack || !(stack->access & PF_R))
+        return false;
+    *start = MAX(PAGE_START(sp - RED_ZONE), stack->start);
+    bool whole = (stack->is_main_stack || (descriptor > sp && descriptor < stack->end))
+                 && stack->end - *start <= WHOLE_STACK_LIMIT;
+    *end = whole ? stack->end : MIN(stack->end, *start + STACK_PART_SIZE);
+    return whole;
+}
+
+void image_copy_stacks(struct live *live)
+{
+    struct target *target = &live->target;
+    struct batch *batch = allocate(1, sizeof *batch);
+    bool *is_whole = allocate(target->threads.count, sizeof *is_whole);
+    bool all_copied = true;
+    for (size_t i = 0; i < target->threads.count; i++) {
+        uint64_t start;
+        uint64_t end;
+        is_whole[i] = plan_copy(target, &target->threads.items[i], &start, &end);
+        if (start == end)
+            continue;
+        uint8_t *room = pages_take(&target->pages, (end - start) / PAGE_BYTES);
+        if (!room) {
+            all_copied = false;
+            break;
+        }
+        batch->local[batch->count] = (struct iovec){room, end - start};
+        batch->remote[batch->count] = (struct iovec){(void *)(uintptr_t)start, end - start};
+        if (++batch->count == IOV_MAX)
+            all_copied &= copy_batch(live, batch);
+    }
+    all_copied &= copy_batch(live, batch);
+    for (size_t i = 0; i < target->threads.count; i++)
+        if (!all_copied || !is_whole[i])
+            unwind_thread(target, &target->threads.items[i]);
+    free(is_whole);
+    free(batch);
+}

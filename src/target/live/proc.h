@@ -1,0 +1,49 @@
+/* What /proc says of a process and its threads.  Reading it disturbs nothing.
+   SPDX-License-Identifier: MIT */
+#ifndef TARGET_LIVE_PROC_H
+#define TARGET_LIVE_PROC_H
+
+#include "target/process/target.h"
+
+enum { PROC_NAME_SIZE = 64 };
+
+typedef ARRAY(uint64_t) lwps_t;
+
+/* All of /proc/PID/task/LWP/`name`, with a NUL after it; `size` may be NULL.  The caller frees it.
+   NULL, with errno set, if it cannot be read. */
+char *proc_read(pid_t pid, pid_t lwp, const char *name, size_t *size);
+
+/* In ascending order.  None if the process has gone. */
+void proc_list_threads(pid_t pid, lwps_t *lwps);
+size_t proc_count_threads(pid_t pid);
+
+struct proc_stat {
+    char name[PROC_NAME_SIZE];
+    char state;
+    bool is_kernel;
+};
+
+bool proc_read_stat(pid_t pid, pid_t lwp, struct proc_stat *stat);
+bool proc_has_ended(const struct proc_stat *stat);
+
+/* False if the kernel keeps no such record. */
+bool proc_read_schedule(pid_t pid, pid_t lwp, uint64_t *cpu_time_ns, uint64_t *switches);
+
+struct proc_status {
+    pid_t pid;
+    pid_t tracer;
+    uid_t user;
+    uint64_t handlers;
+    uint64_t inner_lwp; /* 0 in ompstack's own PID namespace */
+};
+
+bool proc_read_status(pid_t pid, pid_t lwp, struct proc_status *status);
+
+/* The few that the kernel shows of a thread that sleeps. */
+bool proc_read_registers(pid_t pid, pid_t lwp, const struct arch *arch,
+                         struct registers *registers);
+
+/* Replaces target->mappings, and fills `files` with paths that point into `maps`. */
+void proc_parse_maps(char *maps, struct target *target, file_mappings_t *files);
+
+#endif

@@ -1,0 +1,240 @@
+#include "target.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "target/elf/debug.h"
+#include "target/elf/symbols.h"
+
+enum { NESTED_MODULE_LIMIT = 64 /* within the gaps of one other */ };
+
+void target_init(struct target *target, const struct options *options)
+{
+    *target = (struct target){
+        .options = options,
+        .search = {.directory = options->debug_dir, .debuginfod = options->debuginfod}};
+}
+
+void target_release(struct target *target)
+{
+    target_forget_threads(target);
+    target_forget_warnings(target);
+    ARRAY_EACH (placed, target->modules)
+        module_free(placed->module);
+    pages_clear(&target->pages);
+    free(target->threads.items);
+    free(target->mappings.items);
+    free(target->modules.items);
+    free(target->warnings.items);
+    free(target->search.root);
+    free(target->program);
+    free(target->host);
+    free(target->variable);
+}
+
+bool target_is_big_endian(const struct target *target)
+{
+    return target->process.flags & INSPECT_PROCESS_BIG_ENDIAN;
+}
+
+static const uint8_t *page_at(struct target *target, uint64_t address)
+{
+    const uint8_t *kept = pages_find(&target->pages, address);
+    if (kept)
+        return kept;
+    if (target->mode == READ_CACHED && target->spare_pages == 0)
+        return pages_borrow(&target->pages, &target->source, address);
+    target->spare_pages -= target->mode == READ_CACHED;
+    if (target->mode == READ_COPIED) {
+        const struct mapping *mapping = target_mapping(target, address);
+        if (!mapping || (mapping->access & PF_W))
+            return NULL;
+    }
+    return pages_keep(&target->pages, &target->source, address);
+}
+
+/* For what no whole page gives.  A core may hold part of one; and an import, once it is bound,
+   stays as it was during the stop. */
+static bool may_read_source(const struct target *target, uint64_t address, size_t size)
+{
+    if (target->mode != READ_COPIED)
+        return target->mode != READ_KEPT;
+    const struct module *module = target_module(target, address);
+    return module && module_is_import_slot(module, address, size);
+}
+
+static size_t read_memory(void *source, uint64_t address, size_t size, void *buffer)
+{
+    struct target *target = source;
+    size_t done = 0;
+    while (target->mode != READ_DIRECT && done < size) {
+        uint64_t at = address + done;
+        const uint8_t *page = page_at(target, PAGE_START(at));
+        if (!page)
+            break;
+        size_t count = MIN(size - done, PAGE_BYTES - at % PAGE_BYTES);
+        memcpy((char *)buffer + done, page + at % PAGE_BYTES, count);
+        done += count;
+    }
+    if (done < size && may_read_source(target, address + done, size - done))
+        done += target->source.read(target->source.source, address + done, size - done,
+                                    (char *)buffer + done);
+    return done;
+}
+
+struct reader target_memory(struct target *target)
+{
+    return (struct reader){read_memory, target};
+}
+
+bool target_read_word(struct target *target, uint64_t address, uint64_t *value)
+{
+    uint8_t bytes[sizeof *value];
+    size_t size = target->arch->word_size;
+    if (read_memory(target, address, size, bytes) != size)
+        return false;
+    *value = decode_unsigned(bytes, size, target_is_big_endian(target));
+    return true;
+}
+
+char *target_read_string(struct target *target, uint64_t address, size_t limit)
+{
+    char *text = allocate(limit, 1);
+    if (memchr(text, '\0', read_memory(target, address, limit, text)))
+        return text;
+    free(text);
+    return NULL;
+}
+
+struct thread *target_thread(const struct target *target, uint64_t lwp)
+{
+    struct thread *thread = ARRAY_FLOOR(target->threads, lwp);
+    return thread && thread->lwp == lwp ? thread : NULL;
+}
+
+const struct mapping *target_mapping(const struct target *target, uint64_t address)
+{
+    const struct mapping *mapping = ARRAY_FLOOR(target->mappings, address);
+    return mapping && address < mapping->end ? mapping : NULL;
+}
+
+struct module *target_module(const struct target *target, uint64_t address)
+{
+    const struct placed_module *placed = ARRAY_FLOOR(target->modules, address);
+    size_t count = placed ? (size_t)(placed - target->modules.items) + 1 : 0;
+    for (size_t i = 0; i < MIN(count, NESTED_MODULE_LIMIT); i++)
+        if (module_holds((placed - i)->module, address))
+            return (placed - i)->module;
+    return NULL;
+}
+
+void target_add_module(struct target *target, struct module *module)
+{
+    ARRAY_ADD(target->modules, (struct placed_module){module->start, module});
+    ARRAY_SORT(target->modules);
+}
+
+bool target_is_loaded(const struct target *target, const file_mappings_t *files,
+                      const struct module *module)
+{
+    const GElf_Phdr *first = headers_find(&module->headers, PT_LOAD);
+    const GElf_Phdr *last = NULL;
+    ARRAY_EACH (segment, module->headers.segments)
+        if (segment->p_type == PT_LOAD && segment->p_filesz)
+            last = segment;
+    if (!last)
+        return false;
+    uint64_t address = module->bias + last->p_vaddr;
+    if (last == first) {
+        const struct mapping *only = target_mapping(target, address);
+        return !only || (only->access & PF_X);
+    }
+    const struct file_mapping *file = ARRAY_FLOOR(*files, address);
+    return file && address < file->end && file->start != module->start
+           && file->offset + (address - file->start) == last->p_offset
+           && strcmp(file->path, module->path) == 0;
+}
+
+void target_fetch_debug_files(struct target *target)
+{
+    ARRAY_EACH (placed, target->modules) {
+        if (!debug_fetch(placed->module)) {
+            target_warn(target, false,
+                        "--debuginfod needs libdebuginfod.so.1, which cannot be loaded. Install it "
+                        "(Debian and Ubuntu: libdebuginfod1).");
+            return;
+        }
+    }
+}
+
+static void find_better(struct module *module, const char *name, const char *wanted,
+                        const struct symbol **best)
+{
+    if (!module || (*best && (*best)->rank == SYMBOL_GLOBAL))
+        return;
+    if (wanted && strcmp(wanted, module->path) != 0 && strcmp(wanted, path_base(module->path)) != 0)
+        return;
+    const struct symbol *symbol = symbols_find(module, name);
+    if (symbol && (!*best || symbol->rank > (*best)->rank))
+        *best = symbol;
+}
+
+bool target_find_symbol(const struct target *target, const char *name, const char *module,
+                        uint64_t *address)
+{
+    /* The executable comes first, as for the loader.  Libraries are mapped downwards. */
+    const struct symbol *best = NULL;
+    find_better(target->executable, name, module, &best);
+    for (size_t i = target->modules.count; i-- > 0;)
+        find_better(target->modules.items[i].module, name, module, &best);
+    if (best)
+        *address = best->address;
+    return best;
+}
+
+void target_forget_threads(struct target *target)
+{
+    ARRAY_EACH (thread, target->threads)
+        free(thread->frames.items);
+    target->threads.count = 0;
+    target->frame_count = 0;
+}
+
+void target_forget_warnings(struct target *target)
+{
+    ARRAY_EACH (warning, target->warnings)
+        free(warning->sentence);
+    target->warnings.count = 0;
+}
+
+void target_warn(struct target *target, bool partial, const char *format, ...)
+{
+    char sentence[FAILURE_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    ARRAY_ADD(target->warnings, (struct warning){text_copy(sentence), partial});
+}
+
+uint64_t target_auxv_value(const struct target *target, const uint8_t *auxv, size_t size,
+                           uint64_t type)
+{
+    size_t word = target->arch->word_size;
+    for (size_t at = 0; at + 2 * word <= size; at += 2 * word)
+        if (decode_unsigned(auxv + at, word, target_is_big_endian(target)) == type)
+            return decode_unsigned(auxv + at + word, word, target_is_big_endian(target));
+    return 0;
+}
+
+bool strip_deleted_mark(char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path);
+    if (length < strlen(mark) || strcmp(path + length - strlen(mark), mark) != 0)
+        return false;
+    path[length - strlen(mark)] = '\0';
+    return true;
+}

@@ -1,0 +1,127 @@
+/* What a live process and a core have in common: threads, mappings, modules and memory.
+   SPDX-License-Identifier: MIT */
+#ifndef TARGET_PROCESS_TARGET_H
+#define TARGET_PROCESS_TARGET_H
+
+#include "arch.h"
+#include "host/host.h"
+#include "ompstack/common/options.h"
+#include "pages.h"
+#include "target/elf/module.h"
+#include "util/failure.h"
+
+struct frame {
+    uint64_t pc;
+    uint64_t sp;
+    bool interrupted;
+};
+
+struct thread {
+    uint64_t lwp;
+    uint64_t inner_lwp;
+    uint64_t flags; /* INSPECT_THREAD_* */
+    struct registers registers;
+    bool unwound;
+    bool frames_cut;
+    ARRAY(struct frame) frames;
+};
+
+struct mapping {
+    uint64_t start;
+    uint64_t end;
+    unsigned access; /* PF_R, PF_W, PF_X */
+    bool is_main_stack;
+    bool is_private; /* known not to be shared with another process */
+};
+
+struct file_mapping {
+    uint64_t start;
+    uint64_t end;
+    uint64_t offset;
+    const char *path;
+};
+
+typedef ARRAY(struct file_mapping) file_mappings_t;
+
+struct placed_module {
+    uint64_t start;
+    struct module *module;
+};
+
+struct warning {
+    char *sentence;
+    bool partial;
+};
+
+enum read_mode {
+    READ_DIRECT, /* it runs */
+    READ_CACHED, /* it stands still */
+    READ_KEPT,   /* what is read will be wanted again, as it is now */
+    READ_COPIED  /* it runs again: only what was kept, or cannot change */
+};
+
+struct target {
+    const struct options *options;
+    const struct arch *arch;
+    inspect_process_t process; /* its strings are the next two */
+    char *program;
+    char *host;
+
+    ARRAY(struct thread) threads;        /* by LWP */
+    ARRAY(struct mapping) mappings;      /* by address */
+    ARRAY(struct placed_module) modules; /* by address */
+    struct module *executable;
+    struct debug_search search;
+    ARRAY(struct warning) warnings;
+    size_t frame_count;
+
+    struct reader source; /* the memory, without the pages below */
+    enum read_mode mode;
+    struct pages pages;
+    size_t spare_pages; /* how many more are kept even under READ_CACHED */
+
+    char *variable; /* the last name given to inspect */
+};
+
+void target_init(struct target *target, const struct options *options);
+void target_release(struct target *target);
+bool target_is_big_endian(const struct target *target);
+
+/* Reads as target->mode says. */
+struct reader target_memory(struct target *target);
+bool target_read_word(struct target *target, uint64_t address, uint64_t *value);
+/* NULL if it cannot be read or does not end within `limit` bytes.  The caller frees it. */
+char *target_read_string(struct target *target, uint64_t address, size_t limit);
+
+/* Each gives NULL if there is none. */
+struct thread *target_thread(const struct target *target, uint64_t lwp);
+const struct mapping *target_mapping(const struct target *target, uint64_t address);
+struct module *target_module(const struct target *target, uint64_t address);
+
+/* Takes over `module`, which must not move afterwards. */
+void target_add_module(struct target *target, struct module *module);
+
+/* Whether `module` lies in `files` as the loader leaves it, and not as a file that is read. */
+bool target_is_loaded(const struct target *target, const file_mappings_t *files,
+                      const struct module *module);
+
+/* Does what debug_fetch does for each module. */
+void target_fetch_debug_files(struct target *target);
+
+/* `module` is a path or base name, or NULL for any. */
+bool target_find_symbol(const struct target *target, const char *name, const char *module,
+                        uint64_t *address);
+
+void target_forget_threads(struct target *target);
+void target_forget_warnings(struct target *target);
+void target_warn(struct target *target, bool partial, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The value for `type` in an auxiliary vector, or 0. */
+uint64_t target_auxv_value(const struct target *target, const uint8_t *auxv, size_t size,
+                           uint64_t type);
+
+/* The kernel marks a file that has lost its name.  True if `path` bore the mark. */
+bool strip_deleted_mark(char *path);
+
+#endif
