@@ -71,9 +71,10 @@ static void solve_and_confirm(diagnosis_t *diagnosis)
 static void record_edges(diagnosis_t *diagnosis)
 {
     const graph_t *graph = &diagnosis->graph;
-    report_lwps_t *lists = report_alloc(diagnosis->report, graph->needs.count, sizeof *lists);
+    struct report_lwps *lists = report_alloc(diagnosis->report, graph->needs.count, sizeof *lists);
     FOR_EACH (thread, diagnosis->snapshot->threads) {
-        report_wait_t *wait = (report_wait_t *)thread_report(diagnosis->snapshot, thread)->wait;
+        struct report_wait *wait =
+            (struct report_wait *)thread_report(diagnosis->snapshot, thread)->wait;
         const need_t *need = graph_need(graph, thread);
         if (!wait || !need || !lists)
             continue;
@@ -88,7 +89,7 @@ static void record_edges(diagnosis_t *diagnosis)
 #define BIT_OF(signal) (UINT64_C(1) << ((signal)-1))
 
 /* The handlers that might be there to let the program go on. */
-static uint64_t useful_handlers(const inspect_session_t *session, uint64_t caught)
+static uint64_t useful_handlers(const struct session *session, uint64_t caught)
 {
     enum { GLIBC_CANCEL = 32, GLIBC_SETXID = 33 };
     const uint64_t faults = BIT_OF(SIGILL) | BIT_OF(SIGTRAP) | BIT_OF(SIGABRT) | BIT_OF(SIGBUS)
@@ -114,9 +115,9 @@ static void note_handlers(diagnosis_t *diagnosis)
     if (!caught || !could_help)
         return;
     enum { FIRST_REAL_TIME = 34 };
-    diagnosis->report->may_wake_itself =
-        caught
-        & (BIT_OF(SIGALRM) | BIT_OF(SIGIO) | BIT_OF(SIGCHLD) | ~(BIT_OF(FIRST_REAL_TIME) - 1));
+    if (caught
+        & (BIT_OF(SIGALRM) | BIT_OF(SIGIO) | BIT_OF(SIGCHLD) | ~(BIT_OF(FIRST_REAL_TIME) - 1)))
+        diagnosis->report->release = RELEASE_HANDLER;
     const char *names = NULL;
     for (int signal = 1; signal <= LAST_SIGNAL; signal++)
         if (caught & BIT_OF(signal))
@@ -130,7 +131,7 @@ static void note_handlers(diagnosis_t *diagnosis)
 
 /* ---- The verdict's rows ---- */
 
-static void conclude(diagnosis_t *diagnosis, report_verdict_t verdict, const char *summary)
+static void conclude(diagnosis_t *diagnosis, enum verdict verdict, const char *summary)
 {
     diagnosis->report->verdict = verdict;
     diagnosis->report->summary = summary;
@@ -138,7 +139,7 @@ static void conclude(diagnosis_t *diagnosis, report_verdict_t verdict, const cha
 
 static void conclude_crash(diagnosis_t *diagnosis)
 {
-    const report_process_t *report = diagnosis->report;
+    const struct report *report = diagnosis->report;
     const char *signal = say_signal(diagnosis, report->signal);
     const char *summary = SAY(diagnosis, "the process took %s", signal);
     FOR_EACH (thread, diagnosis->snapshot->threads)
@@ -149,13 +150,14 @@ static void conclude_crash(diagnosis_t *diagnosis)
     if (diagnosis->stuck.count)
         summary = SAY(diagnosis, "%s, when it was already deadlocked: %s", summary,
                       diagnosis->hang_summary);
-    conclude(diagnosis, report_crash,
+    conclude(diagnosis, VERDICT_CRASH,
              diagnosis->crash_summary ? diagnosis->crash_summary : summary);
 }
 
 static void conclude_deadlock(diagnosis_t *diagnosis)
 {
-    conclude(diagnosis, report_deadlock, diagnosis->hang_summary);
+    conclude(diagnosis, VERDICT_DEADLOCK, diagnosis->hang_summary);
+    diagnosis->report->release = RELEASE_NOTHING;
     bool involves_openmp = false;
     FOR_EACH (thread, diagnosis->stuck)
         involves_openmp |= (*thread)->wait.kind != gompd_wait_foreign
@@ -182,15 +184,15 @@ static void conclude_active(diagnosis_t *diagnosis)
             unblocked += thread->fate == fate_free;
     }
     if (!unblocked && (unseen || !members))
-        conclude(diagnosis, report_unknown,
+        conclude(diagnosis, VERDICT_UNKNOWN,
                  "a parallel region is active, but what its threads wait for could not be read");
     else if (!unblocked)
-        conclude(diagnosis, report_running,
+        conclude(diagnosis, VERDICT_RUNNING,
                  "the threads in parallel regions wait for a thread outside them that can run");
     else if (unblocked == members)
-        conclude(diagnosis, report_running, "no thread in a parallel region is blocked");
+        conclude(diagnosis, VERDICT_RUNNING, "no thread in a parallel region is blocked");
     else
-        conclude(diagnosis, report_running,
+        conclude(diagnosis, VERDICT_RUNNING,
                  SAY(diagnosis,
                      "%zu of the %zu threads in parallel regions %s, and the rest can run",
                      members - unblocked, members, by_count(members - unblocked, "waits", "wait")));
@@ -222,7 +224,7 @@ static void conclude_idle(diagnosis_t *diagnosis)
         if (thread->lwp == diagnosis->report->pid && !thread_report(snapshot, thread)->unread)
             note(diagnosis, SAY(diagnosis, "The main thread %s.", say_doing(diagnosis, thread, 1)));
     }
-    conclude(diagnosis, report_idle, summary);
+    conclude(diagnosis, VERDICT_IDLE, summary);
     if (has_idle)
         note(diagnosis, "The idle workers are not stuck: libgomp keeps them for the next region.");
     if (!diagnosis->graph.anyone_runs)
@@ -245,13 +247,13 @@ static void choose_verdict(diagnosis_t *diagnosis)
     else if (diagnosis->stuck.count)
         conclude_deadlock(diagnosis);
     else if (diagnosis->stalled.count)
-        conclude(diagnosis, report_stalled, diagnosis->hang_summary);
+        conclude(diagnosis, VERDICT_STALLED, diagnosis->hang_summary);
     else if (is_active)
         conclude_active(diagnosis);
     else if (snapshot_may_miss_openmp(snapshot))
-        conclude(diagnosis, report_unknown, "too little of libgomp's state could be read");
+        conclude(diagnosis, VERDICT_UNKNOWN, "too little of libgomp's state could be read");
     else if (!is_readable)
-        conclude(diagnosis, report_unknown, "no libgomp is loaded");
+        conclude(diagnosis, VERDICT_UNKNOWN, "no libgomp is loaded");
     else
         conclude_idle(diagnosis);
 }
@@ -271,7 +273,7 @@ static void note_inherited_pools(diagnosis_t *diagnosis)
 
 static void keep_findings(diagnosis_t *diagnosis)
 {
-    report_process_t *report = diagnosis->report;
+    struct report *report = diagnosis->report;
     report->findings = report_alloc(report, diagnosis->findings.count, sizeof *report->findings);
     FOR_EACH (finding, diagnosis->findings)
         if (report->findings)

@@ -14,9 +14,7 @@
 #define INSPECT_PROCESS_HAS_RANK 4u
 #define INSPECT_PROCESS_HAS_FAULT_ADDRESS 8u
 #define INSPECT_PROCESS_HAS_HANDLERS 16u
-#define INSPECT_PROCESS_THREADS_MISSING                                                            \
-    32u /* it may have threads that get_thread does not list                                       \
-         */
+#define INSPECT_PROCESS_THREADS_MISSING 32u /* get_thread may not list them all */
 
 typedef struct inspect_process {
     uint64_t flags;
@@ -62,6 +60,9 @@ typedef struct inspect_module {
     const char *path;
     ompd_addr_t start;
     ompd_addr_t end;
+    /* When the file that was loaded was last written, in ns since the epoch.  It is not that of
+       another file that has since taken its path. */
+    uint64_t modified_ns;
 } inspect_module_t;
 
 #define INSPECT_MAPPING_NO_ACCESS 1u
@@ -138,6 +139,8 @@ typedef struct inspect_host {
     /* As in gompd_tool_callbacks_t; asked only when get_frame may be. */
     ompd_rc_t (*get_frame_register)(void *context, gompd_lwp_t lwp, uint64_t index,
                                     ompd_word_t number, uint64_t *value);
+    /* All of the name that get_symbol had to cut. */
+    ompd_rc_t (*get_whole_name)(void *context, ompd_addr_t address, const char **name);
 } inspect_host_t;
 
 #endif

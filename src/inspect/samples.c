@@ -8,7 +8,7 @@ enum { IDLE_NS_PER_SAMPLE = NS_PER_MS / 2 };
 /* The innermost frame and the runtime's are left out: a spin loop moves about in them. */
 static uint64_t position_of(const snapshot_t *snapshot, const thread_t *thread)
 {
-    const report_thread_t *shown = thread_report(snapshot, thread);
+    const struct report_thread *shown = thread_report(snapshot, thread);
     uint64_t hash = hash_add(thread->info.region, thread->info.task);
     if (thread->wait.kind != gompd_wait_none && thread->wait.timed != 1)
         hash = hash_add(hash_add(hash, thread->wait.address), (uint64_t)thread->wait.value);
@@ -24,7 +24,7 @@ static uint64_t position_of(const snapshot_t *snapshot, const thread_t *thread)
 
 static void follow(snapshot_t *snapshot, const thread_t *thread, trail_t *trail)
 {
-    report_thread_t *shown = thread_report(snapshot, thread);
+    struct report_thread *shown = thread_report(snapshot, thread);
     uint64_t position = position_of(snapshot, thread);
     trail->moved |= position != trail->position;
     trail->position = position;
@@ -37,14 +37,12 @@ static void follow(snapshot_t *snapshot, const thread_t *thread, trail_t *trail)
         busy = used > (uint64_t)snapshot->session->samples * IDLE_NS_PER_SAMPLE
                && !(shown->blocked && thread->wait.spinning == 1);
     }
-    shown->progress = trail->moved ? report_progress_moved
-                      : busy       ? report_progress_busy
-                                   : report_progress_none;
+    shown->progress = trail->moved ? PROGRESS_MOVED : busy ? PROGRESS_BUSY : PROGRESS_NONE;
 }
 
 void samples_record(snapshot_t *snapshot)
 {
-    inspect_session_t *session = snapshot->session;
+    struct session *session = snapshot->session;
     uint64_t now = monotonic_ns();
     if (!session->samples++)
         session->first_sample_ns = now;

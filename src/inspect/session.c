@@ -1,5 +1,7 @@
 /* The entry points, and the order in which a look does its work.
    SPDX-License-Identifier: MIT */
+#include "inspect.h"
+
 #include "diagnose/rules/findings.h"
 
 #include <stdlib.h>
@@ -7,15 +9,15 @@
 
 static const char no_memory[] = "There is not enough memory to make the report.";
 
-inspect_session_t *inspect_open(const inspect_host_t *host)
+struct session *inspect_open(const inspect_host_t *host)
 {
-    inspect_session_t *session = callbacks_install() ? calloc(1, sizeof *session) : NULL;
+    struct session *session = callbacks_install() ? calloc(1, sizeof *session) : NULL;
     if (session)
         session->host = *host;
     return session;
 }
 
-void inspect_close(inspect_session_t *session)
+void inspect_close(struct session *session)
 {
     if (!session)
         return;
@@ -26,7 +28,7 @@ void inspect_close(inspect_session_t *session)
     free(session);
 }
 
-inspect_status_t session_fail(inspect_session_t *session, inspect_status_t status,
+inspect_status_t session_fail(struct session *session, inspect_status_t status,
                               const char *sentences)
 {
     free(session->error);
@@ -34,18 +36,23 @@ inspect_status_t session_fail(inspect_session_t *session, inspect_status_t statu
     return status;
 }
 
-const char *inspect_error(const inspect_session_t *session)
+static bool explain(const struct session *session, inspect_status_t status, struct failure *failure)
 {
-    return session->error ? session->error : no_memory;
+    return status == inspect_ok
+           || failure_set(failure,
+                          status == inspect_host_failed  ? FAILURE_HOST
+                          : status == inspect_no_runtime ? FAILURE_NO_RUNTIME
+                                                         : FAILURE_OTHER,
+                          "%s", session->error);
 }
 
-static inspect_status_t fail_in_host(inspect_session_t *session)
+static inspect_status_t fail_in_host(struct session *session)
 {
     return session_fail(session, inspect_host_failed, "The process could not be read.");
 }
 
 /* All that can be done while the target runs. */
-static inspect_status_t prepare(inspect_session_t *session, bool reuse)
+static inspect_status_t prepare(struct session *session, bool reuse)
 {
     inspect_process_t process = {0};
     if (session->host.get_process(session->host.context, &process) != ompd_rc_ok)
@@ -117,7 +124,7 @@ static void study_copy(snapshot_t *snapshot)
 }
 
 /* On success the caller frees the snapshot. */
-static inspect_status_t begin(inspect_session_t *session, snapshot_t *snapshot, inspect_stop_t how,
+static inspect_status_t begin(struct session *session, snapshot_t *snapshot, inspect_stop_t how,
                               bool is_glance)
 {
     inspect_status_t status = inspect_ok;
@@ -134,7 +141,7 @@ static inspect_status_t begin(inspect_session_t *session, snapshot_t *snapshot, 
 
 /* A process with no runtime may have unloaded it from under its workers.  Asking does not stop
    it, since most likely it is just the wrong process. */
-static bool has_stranded_thread(inspect_session_t *session)
+static bool has_stranded_thread(struct session *session)
 {
     snapshot_t snapshot;
     if (begin(session, &snapshot, inspect_stop_none, true) != inspect_ok)
@@ -147,8 +154,7 @@ static bool has_stranded_thread(inspect_session_t *session)
     return found;
 }
 
-inspect_status_t inspect_look(inspect_session_t *session, uint64_t flags,
-                              report_process_t **process)
+static inspect_status_t look(struct session *session, uint64_t flags, struct report **process)
 {
     inspect_status_t status = prepare(session, false);
     if (status == inspect_host_failed || status == inspect_no_memory)
@@ -201,17 +207,23 @@ static uint64_t suspect_deadlock(snapshot_t *snapshot)
     return hash;
 }
 
-inspect_status_t inspect_glance(inspect_session_t *session, uint64_t *suspect)
+struct report *inspect_look(struct session *session, unsigned flags, struct failure *failure)
+{
+    struct report *report = NULL;
+    explain(session, look(session, flags, &report), failure);
+    return report;
+}
+
+bool inspect_probe(struct session *session, struct probe *probe, struct failure *failure)
 {
     snapshot_t snapshot;
     inspect_status_t status = prepare(session, true);
     if (status == inspect_ok)
         status = begin(session, &snapshot, inspect_stop_none, true);
     if (status != inspect_ok)
-        return status;
-    uint64_t suspicion = suspect_deadlock(&snapshot);
-    *suspect = suspicion && suspicion == session->last_suspicion;
-    session->last_suspicion = suspicion;
+        return explain(session, status, failure);
+    probe->waits = suspect_deadlock(&snapshot);
+    probe->release = probe->waits ? RELEASE_NOTHING : RELEASE_NOT_NEEDED;
     snapshot_free(&snapshot);
-    return inspect_ok;
+    return true;
 }

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "ompstack/common/complain.h"
 #include "ompstack/common/family.h"
 #include "ompstack/common/look.h"
 
@@ -32,10 +33,10 @@ static void look_at_member(struct job *job, size_t index)
 {
     const struct member *member = &job->family.members[index];
     struct failure failure = {0};
-    report_process_t *report = look_at_process(member->pid, job->options, &failure);
+    struct report *report = look_at_process(member->pid, job->options, &failure);
     if (report) {
         output_add(job->output, report);
-        report_process_free(report);
+        report_free(report);
         job->report_count++;
     } else if (!is_bystander(job, member, &failure)) {
         complain("%s", failure.message);
@@ -48,7 +49,7 @@ static void look_at_member(struct job *job, size_t index)
 /* Whoever reads the report later does not see our complaint, and must not take it for whole. */
 static void add_unread(struct job *job, const struct member *member, const char *failure)
 {
-    report_process_t *report = report_process_new();
+    struct report *report = report_new();
     if (!report)
         return;
     char host[HOST_NAME_MAX + 1] = "";
@@ -61,7 +62,7 @@ static void add_unread(struct job *job, const struct member *member, const char 
     report->summary = "the process could not be read";
     report_append(report, &report->warnings, failure);
     output_add(job->output, report);
-    report_process_free(report);
+    report_free(report);
 }
 
 static bool gather(struct job *job)

@@ -1,32 +1,43 @@
 /* ompstack: says what a GCC OpenMP program is doing, and why it hangs or has crashed.
    SPDX-License-Identifier: MIT */
 #include <malloc.h>
+#include <stdlib.h>
 
 #include "commands.h"
+#include "ompstack/common/complain.h"
 #include "ompstack/common/look.h"
 #include "ompstack/common/options.h"
 #include "ompstack/common/output.h"
 #include "ompstack/run/run.h"
+#include "util/memory.h"
 
 enum { LARGE_BLOCK_SIZE = 1 << 20 };
 
 static void report_core(const struct options *options, struct output *output)
 {
     struct failure failure;
-    report_process_t *report =
+    struct report *report =
         look_at_core(options->operands[0], options->operands[1], options, &failure);
     if (!report) {
         complain("%s", failure.message);
         return;
     }
     output_add(output, report);
-    report_process_free(report);
+    report_free(report);
+}
+
+/* Exiting lets a stopped target go. */
+static void exit_for_memory(void)
+{
+    fputs("ompstack: out of memory. Free some, or raise ulimit -v.\n", stderr);
+    exit(STATUS_NO_REPORT);
 }
 
 int main(int argc, char **argv)
 {
     /* By default glibc raises this as blocks are freed, and then holds on to outgrown arrays. */
     mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
+    memory_on_exhaustion(exit_for_memory);
     struct options options;
     options_parse(argc, argv, &options);
     if (options.command == COMMAND_RUN)

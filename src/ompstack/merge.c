@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "ompstack/common/complain.h"
 #include "report/json/read.h"
 #include "util/failure.h"
 
@@ -11,7 +12,7 @@ struct merge {
     size_t process_count;
 };
 
-static void add_process(const report_process_t *process, void *data)
+static void add_process(const struct report *process, void *data)
 {
     struct merge *merge = data;
     output_add(merge->output, process);

@@ -16,7 +16,7 @@
 
 /* A group's data.  Its members are pids. */
 struct state {
-    report_verdict_t verdict;
+    enum verdict verdict;
     bool in_mpi;
     struct numbers ranks;
     struct numbers unranked; /* the pids of those that have no rank */
@@ -29,7 +29,7 @@ struct state {
 
 typedef void (*draw_t)(struct page *page, struct outline *outline, size_t number);
 
-static const report_thread_t *thread_in_mpi(const report_process_t *process)
+static const struct report_thread *thread_in_mpi(const struct report *process)
 {
     for (size_t i = 0; i < process->thread_count; i++)
         if (render_mpi_call(&process->threads[i]))
@@ -37,13 +37,14 @@ static const report_thread_t *thread_in_mpi(const report_process_t *process)
     return NULL;
 }
 
-static void draw_mpi_call(struct page *page, struct outline *outline, const report_thread_t *thread)
+static void draw_mpi_call(struct page *page, struct outline *outline,
+                          const struct report_thread *thread)
 {
     page_add(page, "in %s", render_mpi_call(thread));
     const struct stack *stack = &outline->stack;
     page->failed |= !stack_fill(&outline->stack, outline->process, thread, false);
     for (size_t i = 1; i < stack->count; i++) {
-        const report_frame_t *frame = stack->rows[i].frame;
+        const struct report_frame *frame = stack->rows[i].frame;
         if (frame->file && !same_text(frame->module, stack->rows[0].frame->module)) {
             page_add(page, ", called from ");
             phrase_function(page, frame);
@@ -57,15 +58,15 @@ static void draw_mpi_call(struct page *page, struct outline *outline, const repo
 static void draw_gist(struct page *page, struct outline *outline, size_t number)
 {
     (void)number;
-    const report_process_t *process = outline->process;
+    const struct report *process = outline->process;
     if (page->options->format == render_dot) {
         dot_caption(page, process);
         return;
     }
-    const report_thread_t *in_mpi = thread_in_mpi(process);
+    const struct report_thread *in_mpi = thread_in_mpi(process);
     page->column = GIST_COLUMN;
     page_wrap(page, GIST_COLUMN);
-    if (process->summary && !(in_mpi && process->verdict == report_idle)) {
+    if (process->summary && !(in_mpi && process->verdict == VERDICT_IDLE)) {
         phrase_sentence(page, process->summary);
         page_add(page, "%s", in_mpi ? "; " : "");
     }
@@ -157,7 +158,7 @@ static bool note_host(struct state *state, const char *host)
 }
 
 bool states_add(struct states *states, const render_options_t *options,
-                const report_process_t *process)
+                const struct report *process)
 {
     struct outline *outline = outline_new(process, options->runtime_frames);
     struct group *group = outline ? join_state(&states->states, options, outline) : NULL;
@@ -178,8 +179,8 @@ bool states_add(struct states *states, const render_options_t *options,
    then those that are not merely waiting for other ranks, then the rarest. */
 static int compare_oddness(const void *left, const void *right, void *process_count)
 {
-    static const int severity[report_verdict_count] = {
-        [report_crash] = 4, [report_deadlock] = 3, [report_stalled] = 2, [report_unknown] = 1};
+    static const int severity[VERDICT_COUNT] = {
+        [VERDICT_CRASH] = 4, [VERDICT_DEADLOCK] = 3, [VERDICT_STALLED] = 2, [VERDICT_UNKNOWN] = 1};
     const struct group *groups[] = {*(struct group *const *)left, *(struct group *const *)right};
     int64_t keys[2][5];
     for (size_t i = 0; i < 2; i++) {
@@ -226,7 +227,7 @@ static void add_heading(struct page *page, struct group *group)
 
 static void add_totals(struct page *page, const struct states *states)
 {
-    size_t counts[report_verdict_count] = {0};
+    size_t counts[VERDICT_COUNT] = {0};
     for (size_t i = 0; i < states->states.count; i++) {
         const struct group *group = states->states.items[i];
         counts[((const struct state *)group->data)->verdict] += group->members.count;
@@ -237,7 +238,7 @@ static void add_totals(struct page *page, const struct states *states)
     page_add(page, ", in ");
     page_count(page, states->states.count, "state");
     const char *separator = ":";
-    for (report_verdict_t verdict = 0; verdict < report_verdict_count; verdict++) {
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (counts[verdict] == 0)
             continue;
         page_add(page, "%s %zu %s", separator, counts[verdict], report_verdict_name(verdict));

@@ -16,7 +16,7 @@ struct states {
 
 /* Both give false if memory ran out. */
 bool states_add(struct states *states, const render_options_t *options,
-                const report_process_t *process);
+                const struct report *process);
 /* The odd ones come first. */
 bool states_write(struct states *states, const render_options_t *options, FILE *stream);
 

@@ -14,18 +14,18 @@ struct render_job {
     bool failed;
 };
 
-render_job_t *render_open(FILE *stream, const render_options_t *options)
+struct render_job *render_open(FILE *stream, const render_options_t *options)
 {
-    render_job_t *job = malloc(sizeof *job);
+    struct render_job *job = malloc(sizeof *job);
     if (!job)
         return NULL;
-    *job = (render_job_t){.stream = stream, .options = *options};
+    *job = (struct render_job){.stream = stream, .options = *options};
     if (options->format == render_json)
         json_report_begin(stream);
     return job;
 }
 
-void render_add(render_job_t *job, const report_process_t *process)
+void render_add(struct render_job *job, const struct report *process)
 {
     if (job->options.format == render_json)
         job->failed |= !json_report_add(job->stream, process, job->written++);
@@ -33,7 +33,7 @@ void render_add(render_job_t *job, const report_process_t *process)
         job->failed |= !states_add(&job->states, &job->options, process);
 }
 
-bool render_close(render_job_t *job)
+bool render_close(struct render_job *job)
 {
     if (job->options.format == render_json)
         json_report_end(job->stream);
@@ -45,9 +45,9 @@ bool render_close(render_job_t *job)
     return whole;
 }
 
-bool render_process(FILE *stream, const render_options_t *options, const report_process_t *process)
+bool render_process(FILE *stream, const render_options_t *options, const struct report *process)
 {
-    render_job_t *job = render_open(stream, options);
+    struct render_job *job = render_open(stream, options);
     if (!job)
         return false;
     render_add(job, process);

@@ -27,20 +27,20 @@ typedef struct render_options {
 
 /* One report on any number of processes.  JSON is written as they are added; text and pictures
    are written at the end, with like processes folded, and keep one page for each state. */
-typedef struct render_job render_job_t;
+struct render_job;
 
 /* NULL if there is no memory. */
-render_job_t *render_open(FILE *stream, const render_options_t *options);
+struct render_job *render_open(FILE *stream, const render_options_t *options);
 /* Keeps no pointer into `process`. */
-void render_add(render_job_t *job, const report_process_t *process);
+void render_add(struct render_job *job, const struct report *process);
 /* False if memory ran out at any point, so that the output lacks something. */
-bool render_close(render_job_t *job);
+bool render_close(struct render_job *job);
 
 /* The three calls above, for one process. */
-bool render_process(FILE *stream, const render_options_t *options, const report_process_t *process);
+bool render_process(FILE *stream, const render_options_t *options, const struct report *process);
 
 /* The MPI function that the program called and `thread` is in, such as "MPI_Barrier", or NULL. */
-const char *render_mpi_call(const report_thread_t *thread);
+const char *render_mpi_call(const struct report_thread *thread);
 
 #pragma GCC visibility pop
 

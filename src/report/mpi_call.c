@@ -11,7 +11,7 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /* Every MPI function has a second name, PMPI_..., at the same address. */
-static const char *mpi_name(const report_frame_t *frame)
+static const char *mpi_name(const struct report_frame *frame)
 {
     const char *name = frame->function;
     if (!name || frame->owner)
@@ -26,7 +26,7 @@ static const char *mpi_name(const report_frame_t *frame)
     return in_library && starts_with(name, "mpi_") ? name : NULL;
 }
 
-size_t mpi_call_frame(const report_thread_t *thread)
+size_t mpi_call_frame(const struct report_thread *thread)
 {
     /* The outermost is the program's call, and the others are how the library carries it out.  A
        Fortran name is used only if the binding has not reached the C function yet. */
@@ -42,7 +42,7 @@ size_t mpi_call_frame(const report_thread_t *thread)
     return found;
 }
 
-const char *render_mpi_call(const report_thread_t *thread)
+const char *render_mpi_call(const struct report_thread *thread)
 {
     size_t index = mpi_call_frame(thread);
     return index < thread->frame_count ? mpi_name(thread->frames[index]) : NULL;

@@ -6,6 +6,6 @@
 #include "report.h"
 
 /* The index of the frame that render_mpi_call names, or `frame_count` if there is none. */
-size_t mpi_call_frame(const report_thread_t *thread);
+size_t mpi_call_frame(const struct report_thread *thread);
 
 #endif

@@ -22,26 +22,26 @@ struct report_memory {
     bool exhausted;
 };
 
-report_process_t *report_process_new(void)
+struct report *report_new(void)
 {
-    report_process_t *process = malloc(sizeof *process);
+    struct report *process = malloc(sizeof *process);
     struct report_memory *memory = calloc(1, sizeof *memory);
     if (!process || !memory) {
         free(process);
         free(memory);
         return NULL;
     }
-    *process = (report_process_t){.pid = REPORT_NONE,
-                                  .rank = REPORT_NONE,
-                                  .time = REPORT_NONE,
-                                  .pause_ms = REPORT_NONE,
-                                  .samples = 1,
-                                  .verdict = report_unknown,
-                                  .memory = memory};
+    *process = (struct report){.pid = REPORT_NONE,
+                               .rank = REPORT_NONE,
+                               .time = REPORT_NONE,
+                               .pause_ms = REPORT_NONE,
+                               .samples = 1,
+                               .verdict = VERDICT_UNKNOWN,
+                               .memory = memory};
     return process;
 }
 
-void report_process_free(report_process_t *process)
+void report_free(struct report *process)
 {
     if (!process)
         return;
@@ -65,7 +65,7 @@ static void *add_block(struct report_memory *memory, size_t size)
     return block->bytes;
 }
 
-void *report_alloc(report_process_t *process, size_t count, size_t size)
+void *report_alloc(struct report *process, size_t count, size_t size)
 {
     struct report_memory *memory = process->memory;
     size_t total;
@@ -88,7 +88,7 @@ void *report_alloc(report_process_t *process, size_t count, size_t size)
     return result;
 }
 
-const char *report_copy(report_process_t *process, const char *text)
+const char *report_copy(struct report *process, const char *text)
 {
     if (!text)
         return NULL;
@@ -97,7 +97,7 @@ const char *report_copy(report_process_t *process, const char *text)
     return copy ? memcpy(copy, text, size) : NULL;
 }
 
-const char *report_format(report_process_t *process, const char *format, ...)
+const char *report_format(struct report *process, const char *format, ...)
 {
     char *text;
     va_list arguments;
@@ -113,12 +113,12 @@ const char *report_format(report_process_t *process, const char *format, ...)
     return copy;
 }
 
-bool report_out_of_memory(const report_process_t *process)
+bool report_out_of_memory(const struct report *process)
 {
     return process->memory->exhausted;
 }
 
-void report_append(report_process_t *process, report_strings_t *list, const char *text)
+void report_append(struct report *process, struct report_strings *list, const char *text)
 {
     if (!text)
         return;
@@ -137,65 +137,65 @@ void report_append(report_process_t *process, report_strings_t *list, const char
 #define NAME_IN(names, value)                                                                      \
     ((size_t)(value) < sizeof(names) / sizeof *(names) ? (names)[value] : NULL)
 
-const char *report_verdict_name(report_verdict_t verdict)
+const char *report_verdict_name(enum verdict verdict)
 {
     static const char *const names[] = {
-        [report_crash] = "crash",     [report_deadlock] = "deadlock", [report_stalled] = "stalled",
-        [report_running] = "running", [report_idle] = "idle",         [report_unknown] = "unknown",
+        [VERDICT_CRASH] = "crash",     [VERDICT_DEADLOCK] = "deadlock",
+        [VERDICT_STALLED] = "stalled", [VERDICT_RUNNING] = "running",
+        [VERDICT_IDLE] = "idle",       [VERDICT_UNKNOWN] = "unknown",
     };
     return NAME_IN(names, verdict);
 }
 
-const char *report_finding_name(report_finding_kind_t kind)
+const char *report_finding_name(enum finding_kind kind)
 {
     static const char *const names[] = {
-        [report_stack_overflow] = "stack-overflow",
-        [report_exception_in_region] = "exception-in-region",
-        [report_runtime_unloaded] = "runtime-unloaded",
-        [report_fork_after_parallel] = "fork-after-parallel",
-        [report_missing_thread] = "missing-thread",
-        [report_wait_cycle] = "wait-cycle",
-        [report_barrier_mismatch] = "barrier-mismatch",
-        [report_lock_never_released] = "lock-never-released",
-        [report_task_never_completes] = "task-never-completes",
-        [report_blocked_forever] = "blocked-forever",
-        [report_outside_release] = "outside-release",
-        [report_multiple_runtimes] = "multiple-runtimes",
-        [report_straggler] = "straggler",
-        [report_shared_cpu] = "shared-cpu",
-        [report_oversubscribed] = "oversubscribed",
-        [report_serialized_region] = "serialized-region",
-        [report_many_pools] = "many-pools",
+        [FINDING_STACK_OVERFLOW] = "stack-overflow",
+        [FINDING_EXCEPTION_IN_REGION] = "exception-in-region",
+        [FINDING_RUNTIME_UNLOADED] = "runtime-unloaded",
+        [FINDING_FORK_AFTER_PARALLEL] = "fork-after-parallel",
+        [FINDING_MISSING_THREAD] = "missing-thread",
+        [FINDING_WAIT_CYCLE] = "wait-cycle",
+        [FINDING_BARRIER_MISMATCH] = "barrier-mismatch",
+        [FINDING_LOCK_NEVER_RELEASED] = "lock-never-released",
+        [FINDING_TASK_NEVER_COMPLETES] = "task-never-completes",
+        [FINDING_BLOCKED_FOREVER] = "blocked-forever",
+        [FINDING_OUTSIDE_RELEASE] = "outside-release",
+        [FINDING_MULTIPLE_RUNTIMES] = "multiple-runtimes",
+        [FINDING_STRAGGLER] = "straggler",
+        [FINDING_SHARED_CPU] = "shared-cpu",
+        [FINDING_OVERSUBSCRIBED] = "oversubscribed",
+        [FINDING_SERIALIZED_REGION] = "serialized-region",
+        [FINDING_MANY_POOLS] = "many-pools",
     };
     return NAME_IN(names, kind);
 }
 
-const char *report_task_state_name(report_task_state_t state)
+const char *report_task_state_name(enum report_task_state state)
 {
     static const char *const names[] = {
-        [report_task_running] = "running",   [report_task_suspended] = "suspended",
-        [report_task_queued] = "queued",     [report_task_blocked] = "blocked",
-        [report_task_detached] = "detached", [report_task_offloaded] = "offloaded",
+        [TASK_RUNNING] = "running", [TASK_SUSPENDED] = "suspended", [TASK_QUEUED] = "queued",
+        [TASK_BLOCKED] = "blocked", [TASK_DETACHED] = "detached",   [TASK_OFFLOADED] = "offloaded",
     };
     return NAME_IN(names, state);
 }
 
-const char *report_role_name(report_role_t role)
+const char *report_role_name(enum report_role role)
 {
     static const char *const names[] = {
-        [report_role_initial] = "initial",
-        [report_role_pool_worker] = "pool-worker",
-        [report_role_nested_worker] = "nested-worker",
+        [ROLE_INITIAL] = "initial",
+        [ROLE_POOL_WORKER] = "pool-worker",
+        [ROLE_NESTED_WORKER] = "nested-worker",
     };
     return NAME_IN(names, role);
 }
 
-const char *report_progress_name(report_progress_t progress)
+const char *report_progress_name(enum report_progress progress)
 {
     static const char *const names[] = {
-        [report_progress_none] = "none",
-        [report_progress_busy] = "busy",
-        [report_progress_moved] = "moved",
+        [PROGRESS_NONE] = "none",
+        [PROGRESS_BUSY] = "busy",
+        [PROGRESS_MOVED] = "moved",
     };
     return NAME_IN(names, progress);
 }
@@ -203,11 +203,11 @@ const char *report_progress_name(report_progress_t progress)
 static int compare_lwp(const void *key, const void *thread)
 {
     report_lwp_t left = *(const report_lwp_t *)key;
-    report_lwp_t right = ((const report_thread_t *)thread)->lwp;
+    report_lwp_t right = ((const struct report_thread *)thread)->lwp;
     return (left > right) - (left < right);
 }
 
-const report_thread_t *report_find_thread(const report_process_t *process, report_lwp_t lwp)
+const struct report_thread *report_find_thread(const struct report *process, report_lwp_t lwp)
 {
     if (!process->thread_count)
         return NULL;
@@ -216,11 +216,12 @@ const report_thread_t *report_find_thread(const report_process_t *process, repor
 }
 
 /* The innermost region, from `index` outwards, that another thread started at a known frame. */
-static const report_region_t *joined_region(const report_process_t *process,
-                                            const report_thread_t *thread, report_index_t index)
+static const struct report_region *joined_region(const struct report *process,
+                                                 const struct report_thread *thread,
+                                                 report_index_t index)
 {
     while (index >= 0 && (size_t)index < process->region_count) {
-        const report_region_t *region = &process->regions[index];
+        const struct report_region *region = &process->regions[index];
         if (region->primary != thread->lwp && region->start_frame >= 0)
             return region;
         if (region->parent >= index)
@@ -230,14 +231,14 @@ static const report_region_t *joined_region(const report_process_t *process,
     return NULL;
 }
 
-void report_walk_stack(const report_process_t *process, const report_thread_t *thread,
+void report_walk_stack(const struct report *process, const struct report_thread *thread,
                        report_frame_visitor_t visit, void *data)
 {
     report_index_t within = thread->region;
     size_t first = 0;
     for (;;) {
-        const report_region_t *region = joined_region(process, thread, within);
-        const report_thread_t *starter = NULL;
+        const struct report_region *region = joined_region(process, thread, within);
+        const struct report_thread *starter = NULL;
         if (region && region->parent < region - process->regions)
             starter = report_find_thread(process, region->primary);
 

@@ -8,6 +8,7 @@
 #include "target/elf/types.h"
 #include "target/elf/variables.h"
 #include "target/unwind/unwind.h"
+#include "util/numbers.h"
 
 static ompd_rc_t available_if(bool found)
 {

@@ -1,69 +1,78 @@
+/* SPDX-License-Identifier: MIT */
 #include "map.h"
 
 #include <stdlib.h>
 
-#include "base.h"
+#include "memory.h"
 
-enum { FIRST_CAPACITY = 64 };
+enum { FIRST_CAPACITY = 8 };
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-#define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
-#define FNV_PRIME UINT64_C(0x100000001b3)
 
-struct dict_slot {
+struct map_slot {
     uint64_t key;
     void *value;
 };
 
-static struct dict_slot *find_slot(const struct dict *dict, uint64_t key)
+static struct map_slot *find_slot(const struct map *map, uint64_t key)
 {
-    size_t index = (key * GOLDEN_RATIO) >> (64 - __builtin_ctzll(dict->capacity));
-    while (dict->slots[index].value && dict->slots[index].key != key)
-        index = (index + 1) & (dict->capacity - 1);
-    return &dict->slots[index];
+    size_t index = (key * GOLDEN_RATIO) >> (64 - __builtin_ctzll(map->capacity));
+    while (map->slots[index].value && map->slots[index].key != key)
+        index = (index + 1) & (map->capacity - 1);
+    return &map->slots[index];
 }
 
-void *dict_get(const struct dict *dict, uint64_t key)
+void *map_get(const struct map *map, uint64_t key)
 {
-    return dict->count ? find_slot(dict, key)->value : NULL;
+    return map->count ? find_slot(map, key)->value : NULL;
 }
 
-void dict_reserve(struct dict *dict, size_t count)
+void map_reserve(struct map *map, size_t count)
 {
-    if (dict->capacity > 2 * count)
+    if (map->capacity > 2 * count)
         return;
-    struct dict grown = {.capacity = FIRST_CAPACITY, .count = dict->count};
+    struct map grown = {.capacity = FIRST_CAPACITY, .count = map->count};
     while (grown.capacity <= 2 * count)
         grown.capacity *= 2;
     grown.slots = allocate(grown.capacity, sizeof *grown.slots);
-    for (size_t i = 0; i < dict->capacity; i++)
-        if (dict->slots[i].value)
-            *find_slot(&grown, dict->slots[i].key) = dict->slots[i];
-    free(dict->slots);
-    *dict = grown;
+    for (size_t i = 0; i < map->capacity; i++)
+        if (map->slots[i].value)
+            *find_slot(&grown, map->slots[i].key) = map->slots[i];
+    free(map->slots);
+    *map = grown;
 }
 
-void dict_put(struct dict *dict, uint64_t key, void *value)
+void map_put(struct map *map, uint64_t key, void *value)
 {
-    dict_reserve(dict, dict->count + 1);
-    struct dict_slot *slot = find_slot(dict, key);
-    dict->count += !slot->value;
-    *slot = (struct dict_slot){key, value};
+    map_reserve(map, map->count + 1);
+    struct map_slot *slot = find_slot(map, key);
+    map->count += !slot->value;
+    *slot = (struct map_slot){key, value};
 }
 
-void dict_clear(struct dict *dict, void (*release)(void *value))
+void map_clear(struct map *map, void (*release)(void *value))
 {
-    for (size_t i = 0; release && i < dict->capacity; i++)
-        if (dict->slots[i].value)
-            release(dict->slots[i].value);
-    free(dict->slots);
-    *dict = (struct dict){0};
+    for (size_t i = 0; release && i < map->capacity; i++)
+        if (map->slots[i].value)
+            release(map->slots[i].value);
+    free(map->slots);
+    *map = (struct map){0};
 }
 
-uint64_t dict_hash(const char *name, size_t length)
+/* An index is stored plus one, since NULL marks a free slot. */
+int32_t map_get_index(const struct map *map, uint64_t key)
 {
-    uint64_t hash = FNV_OFFSET;
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (unsigned char)name[i]) * FNV_PRIME;
-    return hash;
+    return (int32_t)(uintptr_t)map_get(map, key) - 1;
+}
+
+void map_put_index(struct map *map, uint64_t key, size_t index)
+{
+    map_put(map, key, (void *)(uintptr_t)(index + 1));
+}
+
+bool map_add(struct map *map, uint64_t key)
+{
+    size_t before = map->count;
+    map_put_index(map, key, 0);
+    return map->count > before;
 }

@@ -20,11 +20,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
 
     struct failure failure = {0};
-    report_process_t *report = look_at_core(path, NULL, &(struct options){.force = true}, &failure);
+    struct report *report = look_at_core(path, NULL, &(struct options){.force = true}, &failure);
     if (report) {
         render_process(sink, &(render_options_t){.format = render_text}, report);
         render_process(sink, &(render_options_t){.format = render_json}, report);
-        report_process_free(report);
+        report_free(report);
     } else if (!failure.message[0]) {
         abort();
     }

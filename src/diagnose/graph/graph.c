@@ -53,7 +53,7 @@ static bool is_settled(const region_t *region)
 
 static bool may_be_cancelled(const snapshot_t *snapshot, const region_t *region)
 {
-    const report_icv_t *enabled = icvs_find(snapshot, region->runtime, NULL, "cancel-var");
+    const struct report_icv *enabled = icvs_find(snapshot, region->runtime, NULL, "cancel-var");
     return region->info.cancelled == 1 || !enabled || !enabled->is_number || enabled->number;
 }
 
@@ -110,7 +110,7 @@ static void describe_task_wait(snapshot_t *snapshot, const thread_t *thread, nee
         if (!awaited || (is_group ? task->taskgroup : task->parent) != awaited
             || task->region != thread->region || task->kind != gompd_task_deferred)
             continue;
-        const report_thread_t *runner = report_find_thread(snapshot->report, task->thread);
+        const struct report_thread *runner = report_find_thread(snapshot->report, task->thread);
         if (runner && runner->lwp != thread->lwp)
             threads_add(snapshot, &need->threads,
                         &snapshot->threads.items[runner - snapshot->report->threads]);

@@ -55,7 +55,7 @@ static bool find_stack(const snapshot_t *snapshot, const thread_t *thread, inspe
     return true;
 }
 
-static bool has_overflowed(const report_process_t *report, const thread_t *thread,
+static bool has_overflowed(const struct report *report, const thread_t *thread,
                            const inspect_mapping_t *stack)
 {
     if (!report->has_fault_address)
@@ -110,8 +110,8 @@ static void find_overflow(diagnosis_t *diagnosis, thread_t *thread)
     headline(diagnosis, SAY(diagnosis, "%s overflowed its stack%s", who, where));
     choose_none(diagnosis);
     choose(diagnosis, thread);
-    report_finding_t *finding = finding_add(
-        diagnosis, report_stack_overflow, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_STACK_OVERFLOW, &diagnosis->chosen,
         SAY(diagnosis, "%s ran out of its stack%s%s. %s", who, of_size, where,
             is_worker ? "A worker's stack has the size of OMP_STACKSIZE, or the pthread "
                         "default if that is not set."
@@ -126,7 +126,7 @@ static void find_exception(diagnosis_t *diagnosis, thread_t *thread)
 {
     static const char *const throwers[] = {"__cxa_throw", "__cxa_rethrow", "rethrow_exception",
                                            "_Unwind_Resume"};
-    const report_thread_t *shown = thread_report(diagnosis->snapshot, thread);
+    const struct report_thread *shown = thread_report(diagnosis->snapshot, thread);
     bool in_task = shown->task >= 0 && diagnosis->report->tasks[shown->task].is_explicit;
     bool thrown = false;
     for (size_t i = 0; i < COUNT_OF(throwers); i++)
@@ -138,7 +138,7 @@ static void find_exception(diagnosis_t *diagnosis, thread_t *thread)
     headline(diagnosis, SAY(diagnosis, "a C++ exception was not caught inside %s", construct));
     choose_none(diagnosis);
     choose(diagnosis, thread);
-    finding_add(diagnosis, report_exception_in_region, &diagnosis->chosen,
+    finding_add(diagnosis, FINDING_EXCEPTION_IN_REGION, &diagnosis->chosen,
                 SAY(diagnosis,
                     "%s threw an exception%s, inside %s of %s. An exception cannot leave an OpenMP "
                     "construct, even for a handler around it, so the program was terminated.",
@@ -182,8 +182,8 @@ static void find_unloaded_runtime(diagnosis_t *diagnosis)
         return;
     if (crashed)
         headline(diagnosis, "a thread ran code that is no longer loaded, probably libgomp's");
-    report_finding_t *finding = finding_add(
-        diagnosis, report_runtime_unloaded, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_RUNTIME_UNLOADED, &diagnosis->chosen,
         SAY(diagnosis,
             "%s %s in code that is no longer mapped. This is probably libgomp, unloaded by dlclose "
             "with the library that needed it: its idle workers live on, and crash when they next "

@@ -9,7 +9,7 @@ enum { MAX_CYCLES = 16, MAX_CYCLE_LINES = 16, MAX_WAITS_IN_MESSAGE = 8 };
 /* "thread 1 waits for lock b in f at x.c:9, held by thread 2, which took it in g at x.c:4". */
 static const char *say_link(diagnosis_t *diagnosis, const thread_t *thread, const thread_t *next)
 {
-    const report_wait_t *wait = thread_report(diagnosis->snapshot, thread)->wait;
+    const struct report_wait *wait = thread_report(diagnosis->snapshot, thread)->wait;
     const char *start =
         SAY(diagnosis, "%s %s", say_thread(diagnosis, thread), say_doing(diagnosis, thread, 1));
     const char *other = next == thread ? "itself" : say_thread(diagnosis, next);
@@ -58,13 +58,13 @@ static void report_cycle(diagnosis_t *diagnosis, const threads_t *cycle)
     /* The message stands alone, for scripts that show nothing else. */
     const char *locks = NULL;
     FOR_EACH (thread, *cycle) {
-        const report_wait_t *wait = thread_report(diagnosis->snapshot, *thread)->wait;
+        const struct report_wait *wait = thread_report(diagnosis->snapshot, *thread)->wait;
         if (cycle->count > 1 && wait && thread - cycle->items < MAX_WAITS_IN_MESSAGE)
             locks = SAY(diagnosis, "%s %s %s", locks ? SAY(diagnosis, "%s,", locks) : ":",
                         say_thread(diagnosis, *thread), wait->description);
     }
-    report_finding_t *finding =
-        finding_add(diagnosis, report_wait_cycle, cycle,
+    struct report_finding *finding =
+        finding_add(diagnosis, FINDING_WAIT_CYCLE, cycle,
                     SAY(diagnosis, "%s%s.%s", summary, locks ? locks : "",
                         first->fate == fate_stuck
                             ? ""

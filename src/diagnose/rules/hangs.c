@@ -28,8 +28,8 @@ static void find_mismatch(diagnosis_t *diagnosis, const region_t *region)
         return;
 
     hang_headline(diagnosis, "the threads of one team wait at different barriers");
-    report_finding_t *finding = finding_add(
-        diagnosis, report_barrier_mismatch, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_BARRIER_MISMATCH, &diagnosis->chosen,
         SAY(diagnosis,
             "In %s, some threads have reached the end, while others wait for them at a barrier "
             "inside.",
@@ -55,7 +55,7 @@ static bool leads_to_cycle(const snapshot_t *snapshot, const thread_t *thread)
 
 static const char *say_holder(diagnosis_t *diagnosis, const thread_t *thread)
 {
-    const report_wait_t *wait = thread_report(diagnosis->snapshot, thread)->wait;
+    const struct report_wait *wait = thread_report(diagnosis->snapshot, thread)->wait;
     const thread_t *holder = thread_holder(diagnosis->snapshot, thread);
     if (!holder)
         return SAY(diagnosis, "%s is held by LWP %u, which has ended or was left behind by a fork",
@@ -66,7 +66,7 @@ static const char *say_holder(diagnosis_t *diagnosis, const thread_t *thread)
                say_frame(diagnosis, wait ? wait->held_from : NULL));
 }
 
-static bool has_agent(const report_process_t *report)
+static bool has_agent(const struct report *report)
 {
     for (size_t i = 0; i < report->runtime_count; i++)
         if (report->runtimes[i].agent)
@@ -90,14 +90,14 @@ static void find_lost_locks(diagnosis_t *diagnosis)
         one_lock &= (*thread)->wait.address == first->wait.address;
         holder_unknown |= !(*thread)->wait.holder;
     }
-    const report_wait_t *wait = thread_report(snapshot, first)->wait;
+    const struct report_wait *wait = thread_report(snapshot, first)->wait;
     const char *what = one_lock && wait ? wait->description : "for locks";
     const char *summary = SAY(diagnosis, "%s %s %s, which no thread that can run will release",
                               say_threads(diagnosis, &diagnosis->chosen),
                               by_count(diagnosis->chosen.count, "waits", "wait"), what);
     hang_headline(diagnosis, summary);
-    report_finding_t *finding = finding_add(
-        diagnosis, report_lock_never_released, &diagnosis->chosen, SAY(diagnosis, "%s.", summary),
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_LOCK_NEVER_RELEASED, &diagnosis->chosen, SAY(diagnosis, "%s.", summary),
         SAY(diagnosis, "%s%s",
             first->wait.kind == gompd_wait_critical && one_lock
                 ? "Look for a critical section entered again from inside one of the same name, or "
@@ -130,14 +130,14 @@ static bool waits_for_tasks(const thread_t *thread)
     return thread->wait.kind >= gompd_wait_taskwait && thread->wait.kind <= gompd_wait_event;
 }
 
-static void show_unfinished_tasks(diagnosis_t *diagnosis, report_finding_t *finding,
+static void show_unfinished_tasks(diagnosis_t *diagnosis, struct report_finding *finding,
                                   const region_t *region)
 {
-    const report_process_t *report = diagnosis->report;
+    const struct report *report = diagnosis->report;
     report_index_t index = (report_index_t)(region - diagnosis->snapshot->regions.items);
     size_t lines = 0;
     for (size_t i = 0; i < report->task_count && lines < MAX_TASKS_SHOWN; i++)
-        if (report->tasks[i].region == index && report->tasks[i].state == report_task_detached) {
+        if (report->tasks[i].region == index && report->tasks[i].state == TASK_DETACHED) {
             finding_show(diagnosis, finding,
                          SAY(diagnosis, "task %zu%s has run its body, and waits for its event",
                              i + 1, say_frame(diagnosis, report->tasks[i].body)));
@@ -145,9 +145,9 @@ static void show_unfinished_tasks(diagnosis_t *diagnosis, report_finding_t *find
         }
     lines = 0;
     for (size_t i = 0; i < report->dependence_count && lines < MAX_TASKS_SHOWN; i++) {
-        const report_dependence_t *link = &report->dependences[i];
+        const struct report_dependence *link = &report->dependences[i];
         if (link->predecessor < 0 || report->tasks[link->predecessor].region != index
-            || report->tasks[link->predecessor].state != report_task_detached)
+            || report->tasks[link->predecessor].state != TASK_DETACHED)
             continue;
         finding_show(diagnosis, finding,
                      SAY(diagnosis, "task %d%s cannot start before task %d%s", link->task + 1,
@@ -167,8 +167,8 @@ static void find_lost_events(diagnosis_t *diagnosis, const region_t *region)
                  && choose_stuck(diagnosis, region, is_at_barrier))))
         return;
     hang_headline(diagnosis, "a detached task's event is never fulfilled");
-    report_finding_t *finding = finding_add(
-        diagnosis, report_task_never_completes, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_TASK_NEVER_COMPLETES, &diagnosis->chosen,
         SAY(diagnosis,
             "A detached task of %s is not complete until its event is fulfilled, and no thread "
             "that could do that can run.",
@@ -200,10 +200,11 @@ static void report_unexplained(diagnosis_t *diagnosis)
         }
     }
     hang_headline(diagnosis, summary);
-    report_finding_t *finding = finding_add(diagnosis, report_blocked_forever, &diagnosis->stuck,
-                                            SAY(diagnosis, "%s can never go on: %s.",
-                                                say_threads(diagnosis, &diagnosis->stuck), summary),
-                                            remedy);
+    struct report_finding *finding =
+        finding_add(diagnosis, FINDING_BLOCKED_FOREVER, &diagnosis->stuck,
+                    SAY(diagnosis, "%s can never go on: %s.",
+                        say_threads(diagnosis, &diagnosis->stuck), summary),
+                    remedy);
     finding_show_threads(diagnosis, finding, &diagnosis->stuck);
 }
 
@@ -217,8 +218,8 @@ static void report_stall(diagnosis_t *diagnosis)
             releasers->count ? say_threads(diagnosis, releasers) : "a thread or device not seen",
             by_count(stalled->count, "it", "them"));
     hang_headline(diagnosis, summary);
-    report_finding_t *finding = finding_add(
-        diagnosis, report_outside_release, releasers, SAY(diagnosis, "%s.", summary),
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_OUTSIDE_RELEASE, releasers, SAY(diagnosis, "%s.", summary),
         "If nothing outside is meant to unset the lock, fulfil the event or otherwise end the "
         "wait, this is a deadlock. Otherwise see why that has not happened yet.");
     finding_show_threads(diagnosis, finding, stalled);

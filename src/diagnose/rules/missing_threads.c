@@ -16,7 +16,7 @@ static const char *say_members(diagnosis_t *diagnosis, const region_t *region,
                say_numbers(diagnosis, numbers, count));
 }
 
-static bool is_python(const inspect_session_t *session)
+static bool is_python(const struct session *session)
 {
     FOR_EACH (module, session->modules) {
         const char *name = basename(module->path);
@@ -44,12 +44,12 @@ static const char *fork_remedy(diagnosis_t *diagnosis, const thread_t *thread)
 }
 
 /* The finding is about the chosen threads; `awaited` says who waits for whom. */
-static report_finding_t *report_fork(diagnosis_t *diagnosis, const char *awaited)
+static struct report_finding *report_fork(diagnosis_t *diagnosis, const char *awaited)
 {
     hang_headline(diagnosis, "this process was forked after a parallel region, and waits for "
                              "threads that only its parent has");
-    report_finding_t *finding = finding_add(
-        diagnosis, report_fork_after_parallel, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_FORK_AFTER_PARALLEL, &diagnosis->chosen,
         SAY(diagnosis,
             "%s only in the parent process. libgomp keeps its workers from one region to the next; "
             "fork copies its record of them, but not the threads.",
@@ -62,8 +62,8 @@ static report_finding_t *report_fork(diagnosis_t *diagnosis, const char *awaited
 static void report_exit(diagnosis_t *diagnosis, const char *message)
 {
     hang_headline(diagnosis, "a thread has left its team by ending, and the rest wait for it");
-    report_finding_t *finding = finding_add(
-        diagnosis, report_missing_thread, &diagnosis->chosen, message,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_MISSING_THREAD, &diagnosis->chosen, message,
         "libgomp cannot replace a thread. Look for pthread_exit or pthread_cancel in what this "
         "region, or an earlier one, calls; leave a region by its end or with `omp cancel`.");
     finding_show_threads(diagnosis, finding, &diagnosis->chosen);
@@ -90,7 +90,7 @@ static bool find_absent_members(diagnosis_t *diagnosis, const region_t *region)
                         by_count(gone, "has", "have")));
         return true;
     }
-    report_finding_t *finding = report_fork(
+    struct report_finding *finding = report_fork(
         diagnosis, SAY(diagnosis, "%s waits for %s, which %s", say_region(diagnosis, region),
                        say_members(diagnosis, region, gompd_member_lost_in_fork),
                        by_count(lost, "exists", "exist")));

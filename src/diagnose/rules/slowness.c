@@ -10,12 +10,12 @@ enum { MAX_PER_KIND = 8 };
 
 static void find_multiple_runtimes(diagnosis_t *diagnosis)
 {
-    const report_process_t *report = diagnosis->report;
+    const struct report *report = diagnosis->report;
     if (report->runtime_count < 2)
         return;
     choose_none(diagnosis);
-    report_finding_t *finding = finding_add(
-        diagnosis, report_multiple_runtimes, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_MULTIPLE_RUNTIMES, &diagnosis->chosen,
         SAY(diagnosis,
             "%zu OpenMP runtimes are loaded. Each has its own teams, settings and unnamed critical "
             "section. Code that asks one about a region of another sees thread 0 of a team of 1, "
@@ -75,8 +75,8 @@ static bool find_straggler(diagnosis_t *diagnosis, const region_t *region)
             threads_add(diagnosis->snapshot, &late, *thread);
     if (!late.count)
         return false;
-    report_finding_t *finding = finding_add(
-        diagnosis, report_straggler, &late,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_STRAGGLER, &late,
         SAY(diagnosis, "%zu of the %zu threads of %s %s at a barrier for %s.",
             diagnosis->chosen.count, region->members.count, say_region(diagnosis, region),
             by_count(diagnosis->chosen.count, "waits", "wait"), say_threads(diagnosis, &late)),
@@ -110,7 +110,7 @@ static int64_t sole_cpu_of_place(const snapshot_t *snapshot, const thread_t *thr
 
 static int64_t sole_cpu(const snapshot_t *snapshot, const thread_t *thread)
 {
-    const report_thread_t *shown = thread_report(snapshot, thread);
+    const struct report_thread *shown = thread_report(snapshot, thread);
     if (!thread_in_team(snapshot, thread) || shown->cpu_count > 1)
         return REPORT_NONE;
     return shown->cpu_count ? shown->cpus[0] : sole_cpu_of_place(snapshot, thread);
@@ -122,8 +122,8 @@ static void report_shared_cpu_at(diagnosis_t *diagnosis, int64_t cpu)
     const char *places = diagnosis->snapshot->views[first->runtime].places;
     bool has_places = places && strchr(places, '{');
     bool one_place = has_places && strchr(places, '{') == strrchr(places, '{');
-    report_finding_t *finding = finding_add(
-        diagnosis, report_shared_cpu, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_SHARED_CPU, &diagnosis->chosen,
         SAY(diagnosis, "%s are bound to the same single CPU, %" PRId64 ", and take turns on it.%s",
             say_threads(diagnosis, &diagnosis->chosen), cpu,
             one_place ? " The place list has one place." : ""),
@@ -175,14 +175,14 @@ static size_t count_cpus(snapshot_t *snapshot, const threads_t *threads)
     table_t cpus = {0};
     const uint32_t *last = NULL;
     FOR_EACH (thread, *threads) {
-        const report_thread_t *shown = thread_report(snapshot, *thread);
+        const struct report_thread *shown = thread_report(snapshot, *thread);
         for (size_t i = 0; shown->cpus != last && i < shown->cpu_count; i++)
             snapshot_put(snapshot, &cpus, (uint64_t)shown->cpus[i] + 1, 0);
         last = shown->cpus;
     }
     size_t count = cpus.count;
     table_free(&cpus);
-    const report_icv_t *procs =
+    const struct report_icv *procs =
         icvs_find(snapshot, threads->items[0]->runtime, NULL, "num-procs-var");
     return !count && procs && procs->is_number && procs->number > 0 ? (size_t)procs->number : count;
 }
@@ -195,7 +195,7 @@ static void find_oversubscription(diagnosis_t *diagnosis)
             choose(diagnosis, thread);
     size_t cpus = diagnosis->chosen.count ? count_cpus(diagnosis->snapshot, &diagnosis->chosen) : 0;
     if (cpus && diagnosis->chosen.count > cpus)
-        finding_add(diagnosis, report_oversubscribed, &diagnosis->chosen,
+        finding_add(diagnosis, FINDING_OVERSUBSCRIBED, &diagnosis->chosen,
                     SAY(diagnosis, "%zu threads are working, on %zu %s that they may use.",
                         diagnosis->chosen.count, cpus, by_count(cpus, "CPU", "CPUs")),
                     "Use no more threads than CPUs (OMP_NUM_THREADS), counting nested teams and "
@@ -207,7 +207,7 @@ static void find_oversubscription(diagnosis_t *diagnosis)
 static bool icv_is_at_most(const snapshot_t *snapshot, const thread_t *thread, const char *name,
                            int64_t limit)
 {
-    const report_icv_t *icv = icvs_find(snapshot, thread->runtime, thread, name);
+    const struct report_icv *icv = icvs_find(snapshot, thread->runtime, thread, name);
     return icv && icv->is_number && icv->number >= 0 && icv->number <= limit;
 }
 
@@ -237,7 +237,7 @@ static cause_t why_serialized(diagnosis_t *diagnosis, const region_t *region,
         return (cause_t){"nthreads-var is 1 at this level",
                          "To run it in parallel, give OMP_NUM_THREADS a larger number for this "
                          "level, as in OMP_NUM_THREADS=4,2."};
-    const report_icv_t *dynamic = icvs_find(snapshot, thread->runtime, thread, "dyn-var");
+    const struct report_icv *dynamic = icvs_find(snapshot, thread->runtime, thread, "dyn-var");
     if (dynamic && dynamic->is_number && dynamic->number)
         return (cause_t){"dyn-var lets libgomp use fewer threads than were asked for",
                          "To run it in parallel, set OMP_DYNAMIC=false."};
@@ -270,7 +270,7 @@ static void find_serialized_regions(diagnosis_t *diagnosis)
         FOR_EACH (other, snapshot->regions)
             if (other->info.function == region->info.function && serialized_thread(snapshot, other))
                 choose(diagnosis, serialized_thread(snapshot, other));
-        finding_add(diagnosis, report_serialized_region, &diagnosis->chosen,
+        finding_add(diagnosis, FINDING_SERIALIZED_REGION, &diagnosis->chosen,
                     SAY(diagnosis, "%s is nested, and runs with one thread because %s.",
                         say_region(diagnosis, region), cause.text),
                     cause.remedy);
@@ -295,8 +295,8 @@ static void find_many_pools(diagnosis_t *diagnosis)
     }
     if (diagnosis->chosen.count < 2)
         return;
-    report_finding_t *finding = finding_add(
-        diagnosis, report_many_pools, &diagnosis->chosen,
+    struct report_finding *finding = finding_add(
+        diagnosis, FINDING_MANY_POOLS, &diagnosis->chosen,
         SAY(diagnosis,
             "%zu threads each own a pool of workers, %" PRId64 " in all: libgomp keeps a separate "
             "pool for every thread that starts a region, until that thread ends.",

@@ -40,28 +40,30 @@ void hang_headline(diagnosis_t *diagnosis, const char *summary)
         diagnosis->hang_summary = summary;
 }
 
-report_lwps_t lwps_of(diagnosis_t *diagnosis, const threads_t *threads)
+struct report_lwps lwps_of(diagnosis_t *diagnosis, const threads_t *threads)
 {
-    report_lwps_t lwps = {report_alloc(diagnosis->report, threads->count, sizeof *lwps.items), 0};
+    struct report_lwps lwps = {report_alloc(diagnosis->report, threads->count, sizeof *lwps.items),
+                               0};
     FOR_EACH (thread, *threads)
         if (lwps.items)
             lwps.items[lwps.count++] = (*thread)->lwp;
     return lwps;
 }
 
-report_finding_t *finding_add(diagnosis_t *diagnosis, report_finding_kind_t kind,
-                              const threads_t *threads, const char *message, const char *remedy)
+struct report_finding *finding_add(diagnosis_t *diagnosis, enum finding_kind kind,
+                                   const threads_t *threads, const char *message,
+                                   const char *remedy)
 {
-    report_finding_t *finding = SNAPSHOT_ADD(diagnosis->snapshot, diagnosis->findings);
+    struct report_finding *finding = SNAPSHOT_ADD(diagnosis->snapshot, diagnosis->findings);
     if (finding)
-        *finding = (report_finding_t){.kind = kind,
-                                      .threads = lwps_of(diagnosis, threads),
-                                      .message = say_capital(diagnosis, message),
-                                      .remedy = remedy};
+        *finding = (struct report_finding){.kind = kind,
+                                           .threads = lwps_of(diagnosis, threads),
+                                           .message = say_capital(diagnosis, message),
+                                           .remedy = remedy};
     return finding;
 }
 
-void finding_show(diagnosis_t *diagnosis, report_finding_t *finding, const char *line)
+void finding_show(diagnosis_t *diagnosis, struct report_finding *finding, const char *line)
 {
     if (finding)
         report_append(diagnosis->report, &finding->evidence, line);
@@ -149,7 +151,7 @@ static const char *say_place(diagnosis_t *diagnosis, const char *function, const
     return file && line ? SAY(diagnosis, "%s at %s:%u", within, basename(file), line) : within;
 }
 
-const char *say_frame(diagnosis_t *diagnosis, const report_frame_t *frame)
+const char *say_frame(diagnosis_t *diagnosis, const struct report_frame *frame)
 {
     if (!frame)
         return "";
@@ -160,7 +162,7 @@ const char *say_frame(diagnosis_t *diagnosis, const report_frame_t *frame)
 const char *say_region(diagnosis_t *diagnosis, const region_t *region)
 {
     ptrdiff_t index = region - diagnosis->snapshot->regions.items;
-    const report_region_t *shown = &diagnosis->report->regions[index];
+    const struct report_region *shown = &diagnosis->report->regions[index];
     if (shown->level == 0)
         return "serial code";
     if (!shown->function && !shown->file)
@@ -169,9 +171,9 @@ const char *say_region(diagnosis_t *diagnosis, const region_t *region)
                say_place(diagnosis, shown->function, shown->file, shown->line));
 }
 
-static const report_frame_t *site_of(const diagnosis_t *diagnosis, const thread_t *thread)
+static const struct report_frame *site_of(const diagnosis_t *diagnosis, const thread_t *thread)
 {
-    const report_thread_t *shown = thread_report(diagnosis->snapshot, thread);
+    const struct report_thread *shown = thread_report(diagnosis->snapshot, thread);
     if (wait_is_at_region_end(thread))
         return NULL;
     return shown->wait && shown->wait->site && thread_in_openmp_wait(thread) ? shown->wait->site
@@ -179,9 +181,9 @@ static const report_frame_t *site_of(const diagnosis_t *diagnosis, const thread_
 }
 
 /* The function, such as sleep, that the program's innermost frame has called. */
-static const char *library_call(const report_thread_t *thread)
+static const char *library_call(const struct report_thread *thread)
 {
-    const report_frame_t *top = stack_top(thread);
+    const struct report_frame *top = stack_top(thread);
     for (size_t i = 1; i < thread->frame_count && thread->frames[i - 1] != top; i++)
         if (thread->frames[i] == top)
             return thread->frames[i - 1]->function;
@@ -190,12 +192,12 @@ static const char *library_call(const report_thread_t *thread)
 
 const char *say_doing(diagnosis_t *diagnosis, const thread_t *thread, size_t count)
 {
-    const report_thread_t *shown = thread_report(diagnosis->snapshot, thread);
+    const struct report_thread *shown = thread_report(diagnosis->snapshot, thread);
     const char *place = say_frame(diagnosis, site_of(diagnosis, thread));
     const char *mpi_call = render_mpi_call(shown);
     if (mpi_call && !thread_in_openmp_wait(thread))
         return SAY(diagnosis, "%s in %s%s", by_count(count, "is", "are"), mpi_call, place);
-    const report_wait_t *wait = shown->wait;
+    const struct report_wait *wait = shown->wait;
     if (wait)
         return SAY(diagnosis, "%s %s%s", by_count(count, "waits", "wait"), wait->description,
                    place);
@@ -214,14 +216,14 @@ static bool do_the_same(const diagnosis_t *diagnosis, const thread_t *a, const t
         || a->wait.kind != b->wait.kind || a->state != b->state
         || (wait_is_for_lock(a) && a->wait.address != b->wait.address))
         return false;
-    const report_frame_t *left = site_of(diagnosis, a);
-    const report_frame_t *right = site_of(diagnosis, b);
+    const struct report_frame *left = site_of(diagnosis, a);
+    const struct report_frame *right = site_of(diagnosis, b);
     return left == right
            || (left && right && left->line == right->line && left->function && right->function
                && strcmp(left->function, right->function) == 0);
 }
 
-void finding_show_threads(diagnosis_t *diagnosis, report_finding_t *finding,
+void finding_show_threads(diagnosis_t *diagnosis, struct report_finding *finding,
                           const threads_t *threads)
 {
     uint32_t shown = ++diagnosis->graph.last_mark;
@@ -249,7 +251,7 @@ void finding_show_threads(diagnosis_t *diagnosis, report_finding_t *finding,
     free(group.items);
 }
 
-const char *say_object(const report_wait_t *wait)
+const char *say_object(const struct report_wait *wait)
 {
     return !wait || !wait->name ? "a lock" : wait->name;
 }

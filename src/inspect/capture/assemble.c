@@ -12,7 +12,7 @@ enum { MAX_HOST_WARNINGS = 256, MAX_NAMED_DEPENDENCES = 64, MAX_CPU_WORDS = 1024
 void assemble_process(snapshot_t *snapshot)
 {
     const inspect_host_t *host = &snapshot->session->host;
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     inspect_process_t process = {0};
     if (host->get_process(host->context, &process) != ompd_rc_ok)
         snapshot_warn(snapshot, "The process's own description could not be read.");
@@ -38,7 +38,7 @@ void assemble_process(snapshot_t *snapshot)
 static void add_host_warnings(snapshot_t *snapshot)
 {
     const inspect_host_t *host = &snapshot->session->host;
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     for (uint64_t i = 0; host->get_warning && i < MAX_HOST_WARNINGS; i++) {
         const char *sentence = NULL;
         uint64_t partial = 0;
@@ -56,9 +56,9 @@ static void add_host_warnings(snapshot_t *snapshot)
 }
 
 static void assemble_runtime(snapshot_t *snapshot, const runtime_t *runtime,
-                             report_runtime_t *shown)
+                             struct report_runtime *shown)
 {
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     shown->path = report_copy(report, runtime->path);
     shown->is_libgomp = runtime->is_libgomp;
     shown->agent = runtime->info.has_agent == 1;
@@ -87,7 +87,7 @@ static void assemble_runtime(snapshot_t *snapshot, const runtime_t *runtime,
 
 /* ---- Threads ---- */
 
-static void keep_cpus(report_process_t *report, report_thread_t *shown,
+static void keep_cpus(struct report *report, struct report_thread *shown,
                       const inspect_thread_details_t *details)
 {
     size_t words = details->cpus && details->cpu_words <= MAX_CPU_WORDS ? details->cpu_words : 0;
@@ -97,7 +97,7 @@ static void keep_cpus(report_process_t *report, report_thread_t *shown,
     if (!count)
         return;
 
-    const report_thread_t *previous = shown > report->threads ? shown - 1 : NULL;
+    const struct report_thread *previous = shown > report->threads ? shown - 1 : NULL;
     bool same = previous && previous->cpu_count == count;
     for (size_t i = 0; same && i < count; i++)
         same = previous->cpus[i] / 64 < words
@@ -110,7 +110,7 @@ static void keep_cpus(report_process_t *report, report_thread_t *shown,
     shown->cpu_count = shown->cpus ? count : 0;
 }
 
-static void read_details(snapshot_t *snapshot, thread_t *thread, report_thread_t *shown)
+static void read_details(snapshot_t *snapshot, thread_t *thread, struct report_thread *shown)
 {
     const inspect_host_t *host = &snapshot->session->host;
     inspect_thread_details_t details = {0};
@@ -124,25 +124,25 @@ static void read_details(snapshot_t *snapshot, thread_t *thread, report_thread_t
     thread->details = details;
 }
 
-static const report_loop_t *make_loop(snapshot_t *snapshot, const gompd_loop_info_t *info)
+static const struct report_loop *make_loop(snapshot_t *snapshot, const gompd_loop_info_t *info)
 {
     static const char *const schedules[] = {[gompd_schedule_static] = "static",
                                             [gompd_schedule_dynamic] = "dynamic",
                                             [gompd_schedule_guided] = "guided"};
-    report_loop_t *loop = report_alloc(snapshot->report, 1, sizeof *loop);
+    struct report_loop *loop = report_alloc(snapshot->report, 1, sizeof *loop);
     if (!loop)
         return NULL;
-    *loop = (report_loop_t){.chunk = info->chunk,
-                            .ordered = info->ordered > 0,
-                            .doacross = info->ordered == 2,
-                            .is_unsigned = info->is_unsigned == 1,
-                            .has_first = info->has_first == 1,
-                            .has_next = info->has_next == 1,
-                            .first = info->first,
-                            .next = info->next,
-                            .end = info->end,
-                            .step = info->step,
-                            .site = places_call(snapshot->places, info->creation_site)};
+    *loop = (struct report_loop){.chunk = info->chunk,
+                                 .ordered = info->ordered > 0,
+                                 .doacross = info->ordered == 2,
+                                 .is_unsigned = info->is_unsigned == 1,
+                                 .has_first = info->has_first == 1,
+                                 .has_next = info->has_next == 1,
+                                 .first = info->first,
+                                 .next = info->next,
+                                 .end = info->end,
+                                 .step = info->step,
+                                 .site = places_call(snapshot->places, info->creation_site)};
     if (info->is_sections == 1)
         loop->schedule = "sections";
     else if ((uint64_t)info->schedule < COUNT_OF(schedules))
@@ -150,23 +150,23 @@ static const report_loop_t *make_loop(snapshot_t *snapshot, const gompd_loop_inf
     return loop;
 }
 
-static report_role_t role_of(const thread_t *thread)
+static enum report_role role_of(const thread_t *thread)
 {
     switch (thread->info.role) {
     case gompd_role_initial:
-        return report_role_initial;
+        return ROLE_INITIAL;
     case gompd_role_pool_worker:
-        return report_role_pool_worker;
+        return ROLE_POOL_WORKER;
     case gompd_role_nested_worker:
-        return report_role_nested_worker;
+        return ROLE_NESTED_WORKER;
     default:
-        return report_role_none;
+        return ROLE_NONE;
     }
 }
 
 static void assemble_thread(snapshot_t *snapshot, thread_t *thread)
 {
-    report_thread_t *shown = thread_report(snapshot, thread);
+    struct report_thread *shown = thread_report(snapshot, thread);
     shown->lwp = thread->lwp;
     shown->role = role_of(thread);
     shown->runtime = thread->runtime;
@@ -201,7 +201,7 @@ static void warn_of_unread(snapshot_t *snapshot)
 
 static void assemble_pools(snapshot_t *snapshot)
 {
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     table_t by_id = {0};
     report->pools = report_alloc(report, snapshot->pools.count, sizeof *report->pools);
     if (!report->pools)
@@ -209,9 +209,9 @@ static void assemble_pools(snapshot_t *snapshot)
     FOR_EACH (pool, snapshot->pools) {
         snapshot_put(snapshot, &by_id, pool->info.id, report->pool_count);
         report->pools[report->pool_count++] =
-            (report_pool_t){.runtime = pool->runtime,
-                            .owner = snapshot_lwp(snapshot, pool->info.owner),
-                            .workers = (int32_t)pool->info.workers};
+            (struct report_pool){.runtime = pool->runtime,
+                                 .owner = snapshot_lwp(snapshot, pool->info.owner),
+                                 .workers = (int32_t)pool->info.workers};
     }
     FOR_EACH (thread, snapshot->threads) {
         report_index_t pool = table_get(&by_id, thread->info.pool);
@@ -222,23 +222,25 @@ static void assemble_pools(snapshot_t *snapshot)
     table_free(&by_id);
 
     for (size_t i = 0; i < report->pool_count; i++) {
-        report_lwps_t *idle = &report->pools[i].idle;
-        *idle = (report_lwps_t){.items = report_alloc(report, idle->count, sizeof *idle->items)};
+        struct report_lwps *idle = &report->pools[i].idle;
+        *idle =
+            (struct report_lwps){.items = report_alloc(report, idle->count, sizeof *idle->items)};
     }
     FOR_EACH (thread, snapshot->threads) {
         report_index_t pool = thread_report(snapshot, thread)->pool;
-        report_lwps_t *idle = pool >= 0 && thread->info.idle ? &report->pools[pool].idle : NULL;
+        struct report_lwps *idle =
+            pool >= 0 && thread->info.idle ? &report->pools[pool].idle : NULL;
         if (idle && idle->items)
             idle->items[idle->count++] = thread->lwp;
     }
 }
 
 /* GCC gives the body's entry the directive's line, and the call that of some earlier statement. */
-static void locate_region(report_region_t *shown)
+static void locate_region(struct report_region *shown)
 {
-    const report_frame_t *body = shown->body;
-    const report_frame_t *call = shown->call_site;
-    const report_frame_t *source = body && body->file ? body : call;
+    const struct report_frame *body = shown->body;
+    const struct report_frame *call = shown->call_site;
+    const struct report_frame *source = body && body->file ? body : call;
     if (source) {
         shown->file = source->file;
         shown->line = source->line;
@@ -247,11 +249,12 @@ static void locate_region(report_region_t *shown)
     shown->function = body && body->owner ? body->owner : caller;
 }
 
-static void assemble_region(snapshot_t *snapshot, const region_t *region, report_region_t *shown)
+static void assemble_region(snapshot_t *snapshot, const region_t *region,
+                            struct report_region *shown)
 {
     const gompd_region_info_t *info = &region->info;
     const thread_t *primary = snapshot_thread(snapshot, info->primary);
-    *shown = (report_region_t){
+    *shown = (struct report_region){
         .handle = info->id,
         .runtime = region->runtime,
         .parent = region->parent,
@@ -284,23 +287,23 @@ static void assemble_region(snapshot_t *snapshot, const region_t *region, report
             shown->members.items[member->thread_num] = snapshot_lwp(snapshot, member->lwp);
 }
 
-static report_task_state_t task_state(const task_t *task)
+static enum report_task_state task_state(const task_t *task)
 {
     switch (task->state) {
     case gompd_task_running:
-        return report_task_running;
+        return TASK_RUNNING;
     case gompd_task_queued:
-        return report_task_queued;
+        return TASK_QUEUED;
     case gompd_task_blocked:
-        return report_task_blocked;
+        return TASK_BLOCKED;
     case gompd_task_detached:
-        return report_task_detached;
+        return TASK_DETACHED;
     case gompd_task_offloaded:
-        return report_task_offloaded;
+        return TASK_OFFLOADED;
     case gompd_task_suspended:
-        return report_task_suspended;
+        return TASK_SUSPENDED;
     default:
-        return report_task_unknown;
+        return TASK_UNKNOWN;
     }
 }
 
@@ -318,36 +321,36 @@ static report_index_t find_task(const snapshot_t *snapshot, const task_t *neighb
 
 static void assemble_tasks(snapshot_t *snapshot)
 {
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     report->tasks = report_alloc(report, snapshot->tasks.count, sizeof *report->tasks);
     if (!report->tasks)
         return;
     FOR_EACH (task, snapshot->tasks)
         report->tasks[report->task_count++] =
-            (report_task_t){.handle = task->id,
-                            .body = places_entry(snapshot->places, task->function),
-                            .created_at = places_call(snapshot->places, task->creation_site),
-                            .region = task->region,
-                            .parent = find_task(snapshot, task, task->parent),
-                            .thread = task->thread,
-                            .priority = task->priority,
-                            .children = task->children,
-                            .state = (uint8_t)task_state(task),
-                            .is_explicit = is_explicit(task),
-                            .undeferred = task->kind == gompd_task_undeferred,
-                            .is_final = task->is_final};
+            (struct report_task){.handle = task->id,
+                                 .body = places_entry(snapshot->places, task->function),
+                                 .created_at = places_call(snapshot->places, task->creation_site),
+                                 .region = task->region,
+                                 .parent = find_task(snapshot, task, task->parent),
+                                 .thread = task->thread,
+                                 .priority = task->priority,
+                                 .children = task->children,
+                                 .state = (uint8_t)task_state(task),
+                                 .is_explicit = is_explicit(task),
+                                 .undeferred = task->kind == gompd_task_undeferred,
+                                 .is_final = task->is_final};
 }
 
 static void assemble_dependences(snapshot_t *snapshot)
 {
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     report->dependences =
         report_alloc(report, snapshot->dependences.count, sizeof *report->dependences);
     if (!report->dependences)
         return;
     FOR_EACH (dependence, snapshot->dependences) {
         bool is_named = report->dependence_count < MAX_NAMED_DEPENDENCES;
-        report->dependences[report->dependence_count++] = (report_dependence_t){
+        report->dependences[report->dependence_count++] = (struct report_dependence){
             .task = dependence->task,
             .predecessor = find_task(snapshot, &snapshot->tasks.items[dependence->task],
                                      dependence->predecessor),
@@ -359,7 +362,7 @@ static void assemble_dependences(snapshot_t *snapshot)
 
 void assemble_report(snapshot_t *snapshot)
 {
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     FOR_EACH (region, snapshot->regions) {
         places_note_body(snapshot->places, region->info.function, false);
         places_note_caller(snapshot->places, region->info.call_site);

@@ -103,7 +103,7 @@ static int compare_threads(const void *left, const void *right)
 void capture_threads(snapshot_t *snapshot)
 {
     const inspect_host_t *host = &snapshot->session->host;
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     bool sorted = true;
     for (uint64_t i = 0; i < MAX_THREADS; i++) {
         inspect_thread_t found = {0};
@@ -140,7 +140,7 @@ void capture_threads(snapshot_t *snapshot)
 report_index_t capture_wait(const snapshot_t *snapshot, const thread_t *thread,
                             gompd_wait_info_t *wait)
 {
-    const inspect_session_t *session = snapshot->session;
+    const struct session *session = snapshot->session;
     report_index_t answered = REPORT_NONE;
     for (size_t i = 0; i < session->runtimes.count; i++) {
         ompd_address_space_handle_t *handle = session->runtimes.items[i].handle;

@@ -19,7 +19,7 @@ enum { MAX_SOURCE_SIZE = 16 << 20 };
 
 /* The target names the file, so it may be anything.  One that is newer than the code may have
    other lines by now. */
-static char *read_source(const report_frame_t *call)
+static char *read_source(const struct report_frame *call)
 {
     struct stat source;
     struct stat code;
@@ -150,7 +150,7 @@ static barrier_source_t classify(const char *text, uint32_t number, bool is_fort
     return barrier_source_unknown;
 }
 
-barrier_source_t directive_classify_barrier(const report_frame_t *call)
+barrier_source_t directive_classify_barrier(const struct report_frame *call)
 {
     char *text = call->file && call->line ? read_source(call) : NULL;
     if (!text)

@@ -11,6 +11,6 @@ typedef enum barrier_source {
     barrier_source_workshare
 } barrier_source_t;
 
-barrier_source_t directive_classify_barrier(const report_frame_t *call);
+barrier_source_t directive_classify_barrier(const struct report_frame *call);
 
 #endif

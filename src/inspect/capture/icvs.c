@@ -63,8 +63,8 @@ static void *handle_for(const scopes_t *scopes, ompd_scope_t scope)
 }
 
 /* False if the ICV cannot be read, or if its value is `usual`. */
-static bool read_icv(report_process_t *report, const scopes_t *scopes, const icv_t *icv,
-                     const report_icv_t *usual, report_icv_t *value)
+static bool read_icv(struct report *report, const scopes_t *scopes, const icv_t *icv,
+                     const struct report_icv *usual, struct report_icv *value)
 {
     void *handle = handle_for(scopes, icv->scope);
     const char *text;
@@ -72,7 +72,7 @@ static bool read_icv(report_process_t *report, const scopes_t *scopes, const icv
         return false;
     bool differs = !usual || strcmp(usual->text, text) != 0;
     if (differs) {
-        *value = (report_icv_t){.name = icv->name, .text = report_copy(report, text)};
+        *value = (struct report_icv){.name = icv->name, .text = report_copy(report, text)};
         value->is_number =
             !is_among(icv->name, textual, COUNT_OF(textual))
             && ompd_get_icv_from_scope(handle, icv->scope, icv->id, &value->number) == ompd_rc_ok;
@@ -81,7 +81,7 @@ static bool read_icv(report_process_t *report, const scopes_t *scopes, const icv
     return differs && value->text;
 }
 
-static const report_icv_t *find_in(const report_icvs_t *icvs, const char *name)
+static const struct report_icv *find_in(const struct report_icvs *icvs, const char *name)
 {
     FOR_EACH (icv, *icvs)
         if (strcmp(icv->name, name) == 0)
@@ -89,7 +89,7 @@ static const report_icv_t *find_in(const report_icvs_t *icvs, const char *name)
     return NULL;
 }
 
-static void keep(report_process_t *report, report_icvs_t *icvs, const report_icv_t *values,
+static void keep(struct report *report, struct report_icvs *icvs, const struct report_icv *values,
                  size_t count)
 {
     icvs->items = count ? report_alloc(report, count, sizeof *values) : NULL;
@@ -118,8 +118,8 @@ static gompd_lwp_t first_initial_thread(const snapshot_t *snapshot, report_index
 
 static void capture_runtime(snapshot_t *snapshot, report_index_t runtime)
 {
-    report_process_t *report = snapshot->report;
-    report_icv_t values[MAX_ICVS];
+    struct report *report = snapshot->report;
+    struct report_icv values[MAX_ICVS];
     size_t count = 0;
     scopes_t scopes;
     scopes_open(&scopes, snapshot, runtime, first_initial_thread(snapshot, runtime));
@@ -147,9 +147,9 @@ static void capture_runtime(snapshot_t *snapshot, report_index_t runtime)
 
 static void capture_thread(snapshot_t *snapshot, const thread_t *thread)
 {
-    report_process_t *report = snapshot->report;
-    const report_icvs_t *usual = &report->runtimes[thread->runtime].icvs;
-    report_icv_t values[COUNT_OF(varying)];
+    struct report *report = snapshot->report;
+    const struct report_icvs *usual = &report->runtimes[thread->runtime].icvs;
+    struct report_icv values[COUNT_OF(varying)];
     size_t count = 0;
     scopes_t scopes;
     scopes_open(&scopes, snapshot, thread->runtime, thread->inner_lwp);
@@ -195,9 +195,10 @@ void icvs_capture_threads(snapshot_t *snapshot)
             capture_thread(snapshot, thread);
 }
 
-const report_icv_t *icvs_find(const snapshot_t *snapshot, report_index_t runtime,
-                              const thread_t *thread, const char *name)
+const struct report_icv *icvs_find(const snapshot_t *snapshot, report_index_t runtime,
+                                   const thread_t *thread, const char *name)
 {
-    const report_icv_t *own = thread ? find_in(&thread_report(snapshot, thread)->icvs, name) : NULL;
+    const struct report_icv *own =
+        thread ? find_in(&thread_report(snapshot, thread)->icvs, name) : NULL;
     return own ? own : find_in(&snapshot->report->runtimes[runtime].icvs, name);
 }

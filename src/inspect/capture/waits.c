@@ -50,7 +50,7 @@ static ompd_word_t refine_barrier(snapshot_t *snapshot, table_t *known, ompd_add
 {
     int32_t source = table_get(known, call_site);
     if (source < 0) {
-        const report_frame_t *call = places_call(snapshot->places, call_site);
+        const struct report_frame *call = places_call(snapshot->places, call_site);
         source = (int32_t)(call ? directive_classify_barrier(call) : barrier_source_unknown);
         snapshot_put(snapshot, known, call_site, (size_t)source);
     }
@@ -118,9 +118,9 @@ static wording_t wording_of(const thread_t *thread)
     return (uint64_t)kind < COUNT_OF(inside) ? inside[kind] : (wording_t){0};
 }
 
-static void name_object(snapshot_t *snapshot, const thread_t *thread, report_wait_t *wait)
+static void name_object(snapshot_t *snapshot, const thread_t *thread, struct report_wait *wait)
 {
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     wait->name = places_variable(snapshot->places, wait->address);
     if (thread->wait.kind != gompd_wait_critical) {
         wait->description =
@@ -138,22 +138,23 @@ static void name_object(snapshot_t *snapshot, const thread_t *thread, report_wai
     }
 }
 
-static const report_wait_t *make_wait(snapshot_t *snapshot, const thread_t *thread,
-                                      ompd_word_t state)
+static const struct report_wait *make_wait(snapshot_t *snapshot, const thread_t *thread,
+                                           ompd_word_t state)
 {
     const gompd_wait_info_t *info = &thread->wait;
     wording_t wording = wording_of(thread);
-    report_wait_t *wait = wording.kind ? report_alloc(snapshot->report, 1, sizeof *wait) : NULL;
+    struct report_wait *wait =
+        wording.kind ? report_alloc(snapshot->report, 1, sizeof *wait) : NULL;
     if (!wait)
         return NULL;
-    *wait = (report_wait_t){.kind = wording.kind,
-                            .description = wording.description,
-                            .address = info->address,
-                            .holder = snapshot_lwp(snapshot, info->holder),
-                            .held_from = places_call(snapshot->places, info->held_from),
-                            .site = places_call(snapshot->places, info->call_site),
-                            .spinning = info->spinning == 1,
-                            .timed = info->timed == 1};
+    *wait = (struct report_wait){.kind = wording.kind,
+                                 .description = wording.description,
+                                 .address = info->address,
+                                 .holder = snapshot_lwp(snapshot, info->holder),
+                                 .held_from = places_call(snapshot->places, info->held_from),
+                                 .site = places_call(snapshot->places, info->call_site),
+                                 .spinning = info->spinning == 1,
+                                 .timed = info->timed == 1};
     if (info->kind == gompd_wait_barrier)
         wait->description = barrier_description(state);
     if (wait_is_for_lock(thread) && info->kind != gompd_wait_atomic)
@@ -165,7 +166,7 @@ void waits_assemble(snapshot_t *snapshot)
 {
     table_t barriers = {0};
     FOR_EACH (thread, snapshot->threads) {
-        report_thread_t *shown = thread_report(snapshot, thread);
+        struct report_thread *shown = thread_report(snapshot, thread);
         foreign_classify(snapshot, thread);
         thread->state = state_of(snapshot, &barriers, thread);
         shown->state = state_name(thread->state);

@@ -28,7 +28,7 @@ bool name_is_fortran_file(const char *file)
 }
 
 /* `name` has no suffix such as ".constprop.0". */
-static const char *demangle(report_process_t *report, const char *name, const char *file)
+static const char *demangle(struct report *report, const char *name, const char *file)
 {
     if (strncmp(name, "_Z", 2) == 0) {
         int status;
@@ -48,7 +48,7 @@ static const char *demangle(report_process_t *report, const char *name, const ch
     return name;
 }
 
-const char *name_readable(report_process_t *report, const char *symbol, const char *declared,
+const char *name_readable(struct report *report, const char *symbol, const char *declared,
                           const char *file)
 {
     if (declared && strcmp(symbol, "MAIN__") == 0)

@@ -13,12 +13,12 @@ typedef struct step {
     ompd_addr_t pc;
     unsigned flags;
     place_t place;
-    const report_frame_t *tail_caller; /* between this step and the one within */
+    const struct report_frame *tail_caller; /* between this step and the one within */
 } step_t;
 
 typedef VECTOR(step_t) steps_t;
 
-static bool in_c_library(const report_frame_t *frame)
+static bool in_c_library(const struct report_frame *frame)
 {
     static const char *const prefixes[] = {"libc.so", "libc-", "libpthread", "libm.so", "ld-"};
     for (size_t i = 0; frame->module && i < COUNT_OF(prefixes); i++)
@@ -95,12 +95,12 @@ static void deduce_tail_calls(snapshot_t *snapshot, steps_t *steps)
     }
 }
 
-static void keep_frames(snapshot_t *snapshot, report_thread_t *thread, const steps_t *steps)
+static void keep_frames(snapshot_t *snapshot, struct report_thread *thread, const steps_t *steps)
 {
     size_t count = 0;
     FOR_EACH (step, *steps)
         count += step->place.count + (step->tail_caller != NULL);
-    thread->frames = report_alloc(snapshot->report, count, sizeof(report_frame_t *));
+    thread->frames = report_alloc(snapshot->report, count, sizeof(struct report_frame *));
     if (!thread->frames)
         return;
     FOR_EACH (step, *steps) {
@@ -117,7 +117,7 @@ void stacks_assemble(snapshot_t *snapshot)
         return;
     steps_t steps = {0};
     FOR_EACH (thread, snapshot->threads) {
-        report_thread_t *shown = thread_report(snapshot, thread);
+        struct report_thread *shown = thread_report(snapshot, thread);
         shown->frames_cut = !unwind(snapshot, thread, &steps);
         mark_helpers(snapshot, thread, &steps);
         deduce_tail_calls(snapshot, &steps);
@@ -126,7 +126,7 @@ void stacks_assemble(snapshot_t *snapshot)
     free(steps.items);
 }
 
-report_index_t stack_index(const report_thread_t *thread, ompd_word_t machine_index)
+report_index_t stack_index(const struct report_thread *thread, ompd_word_t machine_index)
 {
     for (size_t i = 0; machine_index >= 0 && i < thread->frame_count; i++) {
         if (machine_index == 0)
@@ -136,7 +136,7 @@ report_index_t stack_index(const report_thread_t *thread, ompd_word_t machine_in
     return REPORT_NONE;
 }
 
-const report_frame_t *stack_find(const report_thread_t *thread, const char *part)
+const struct report_frame *stack_find(const struct report_thread *thread, const char *part)
 {
     for (size_t i = 0; i < thread->frame_count; i++)
         if (thread->frames[i]->function && strstr(thread->frames[i]->function, part))
@@ -144,7 +144,7 @@ const report_frame_t *stack_find(const report_thread_t *thread, const char *part
     return NULL;
 }
 
-static bool is_system_frame(const report_frame_t *frame)
+static bool is_system_frame(const struct report_frame *frame)
 {
     static const char *const libraries[] = {"libstdc++", "libgcc_s", "libgfortran", "vdso"};
     for (size_t i = 0; frame->module && i < COUNT_OF(libraries); i++)
@@ -155,7 +155,7 @@ static bool is_system_frame(const report_frame_t *frame)
                && (strstr(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/")));
 }
 
-const report_frame_t *stack_top(const report_thread_t *thread)
+const struct report_frame *stack_top(const struct report_thread *thread)
 {
     size_t first = 0;
     for (size_t i = 0; i < thread->frame_count; i++)

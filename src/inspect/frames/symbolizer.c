@@ -15,7 +15,7 @@ struct places {
     table_t by_address[FLAG_COMBINATIONS];
     table_t body_is_task;
     const char *inlined_program;
-    VECTOR(const report_frame_t *) callees;
+    VECTOR(const struct report_frame *) callees;
     table_t callee_by_address;
     VECTOR(const char *) variables;
     table_t variable_by_address;
@@ -51,7 +51,7 @@ void places_note_body(places_t *places, ompd_addr_t address, bool is_task)
 
 /* Fills `frames` with what the debug information says, and gives their number. */
 static size_t locate(const snapshot_t *snapshot, ompd_addr_t pc,
-                     report_frame_t frames[MAX_INLINE_DEPTH])
+                     struct report_frame frames[MAX_INLINE_DEPTH])
 {
     const inspect_host_t *host = &snapshot->session->host;
     size_t count = 0;
@@ -60,9 +60,9 @@ static size_t locate(const snapshot_t *snapshot, ompd_addr_t pc,
         if (host->get_location(host->context, pc, count, &location) != ompd_rc_ok)
             break;
         frames[count++] =
-            (report_frame_t){.function = report_copy(snapshot->report, location.function),
-                             .file = report_copy(snapshot->report, location.file),
-                             .line = (uint32_t)location.line};
+            (struct report_frame){.function = report_copy(snapshot->report, location.function),
+                                  .file = report_copy(snapshot->report, location.file),
+                                  .line = (uint32_t)location.line};
     }
     return count;
 }
@@ -77,7 +77,7 @@ static bool find_symbol(const snapshot_t *snapshot, ompd_addr_t address, gompd_s
     return symbol->start != 0;
 }
 
-static bool is_runtime_code(const inspect_session_t *session, ompd_addr_t pc)
+static bool is_runtime_code(const struct session *session, ompd_addr_t pc)
 {
     FOR_EACH (runtime, session->runtimes) {
         int is_runtime = 0;
@@ -90,7 +90,7 @@ static bool is_runtime_code(const inspect_session_t *session, ompd_addr_t pc)
 
 void places_note_caller(places_t *places, ompd_addr_t call_site)
 {
-    report_frame_t frames[MAX_INLINE_DEPTH];
+    struct report_frame frames[MAX_INLINE_DEPTH];
     size_t count =
         call_site && !places->inlined_program ? locate(places->snapshot, call_site - 1, frames) : 0;
     if (count > 1 && name_is_fortran_file(frames[count - 1].file) && frames[count - 1].function
@@ -103,7 +103,7 @@ static const char *program_name(const places_t *places, const char *module)
 {
     const snapshot_t *snapshot = places->snapshot;
     const inspect_host_t *host = &snapshot->session->host;
-    report_frame_t frames[MAX_INLINE_DEPTH];
+    struct report_frame frames[MAX_INLINE_DEPTH];
     ompd_addr_t entry = 0;
     if (host->lookup_symbol(host->context, "MAIN__", module, &entry) != ompd_rc_ok)
         return places->inlined_program;
@@ -111,10 +111,10 @@ static const char *program_name(const places_t *places, const char *module)
     return count ? frames[count - 1].function : NULL;
 }
 
-static void name_frame(places_t *places, report_frame_t *frame, const char *symbol,
+static void name_frame(places_t *places, struct report_frame *frame, const char *symbol,
                        ompd_addr_t start)
 {
-    report_process_t *report = places->snapshot->report;
+    struct report *report = places->snapshot->report;
     const char *declared = frame->function;
     if (!symbol)
         symbol = declared;
@@ -146,16 +146,16 @@ static place_t make_place(places_t *places, ompd_addr_t address, unsigned flags)
     gompd_symbol_t symbol;
     bool has_symbol = find_symbol(snapshot, pc, &symbol);
 
-    report_frame_t found[MAX_INLINE_DEPTH];
-    found[0] = (report_frame_t){0};
+    struct report_frame found[MAX_INLINE_DEPTH];
+    found[0] = (struct report_frame){0};
     size_t count = locate(snapshot, pc, found);
     count += !count;
-    report_frame_t *frames =
+    struct report_frame *frames =
         snapshot_checked(snapshot, report_alloc(snapshot->report, count, sizeof *frames));
     if (!frames)
         return (place_t){0};
     for (size_t i = 0; i < count; i++) {
-        report_frame_t *frame = &frames[i];
+        struct report_frame *frame = &frames[i];
         *frame = found[i];
         frame->pc = address;
         frame->module = path;
@@ -180,19 +180,19 @@ place_t places_get(places_t *places, ompd_addr_t address, unsigned flags)
     return *place;
 }
 
-const report_frame_t *places_call(places_t *places, ompd_addr_t address)
+const struct report_frame *places_call(places_t *places, ompd_addr_t address)
 {
     return address ? places_get(places, address, PLACE_RETURN).frames : NULL;
 }
 
-const report_frame_t *places_entry(places_t *places, ompd_addr_t address)
+const struct report_frame *places_entry(places_t *places, ompd_addr_t address)
 {
     place_t place = address ? places_get(places, address, 0) : (place_t){0};
     return place.count ? &place.frames[place.count - 1] : NULL;
 }
 
 /* Where a direct call goes, on the architectures whose calls are decoded; else 0. */
-static ompd_addr_t call_target(const inspect_session_t *session, ompd_addr_t return_address)
+static ompd_addr_t call_target(const struct session *session, ompd_addr_t return_address)
 {
     enum { X86_CALL = 0xe8, ARM_BL = 0x25, ARM_OFFSET_BITS = 26 };
     const char *architecture = "";
@@ -216,7 +216,7 @@ static ompd_addr_t call_target(const inspect_session_t *session, ompd_addr_t ret
 }
 
 /* Landing on a symbol's first byte shows that the bytes were a call. */
-static const report_frame_t *make_callee(places_t *places, ompd_addr_t return_address)
+static const struct report_frame *make_callee(places_t *places, ompd_addr_t return_address)
 {
     snapshot_t *snapshot = places->snapshot;
     ompd_addr_t target = call_target(snapshot->session, return_address);
@@ -224,8 +224,8 @@ static const report_frame_t *make_callee(places_t *places, ompd_addr_t return_ad
     if (!target || !find_symbol(snapshot, target, &symbol) || symbol.start != target
         || strstr(symbol.name, "@plt"))
         return NULL;
-    const report_frame_t *entry = places_entry(places, target);
-    report_frame_t *callee =
+    const struct report_frame *entry = places_entry(places, target);
+    struct report_frame *callee =
         entry && entry->function ? report_alloc(snapshot->report, 1, sizeof *callee) : NULL;
     if (!callee)
         return NULL;
@@ -235,19 +235,19 @@ static const report_frame_t *make_callee(places_t *places, ompd_addr_t return_ad
     return callee;
 }
 
-const report_frame_t *places_tail_caller(places_t *places, ompd_addr_t return_address,
-                                         const report_frame_t *inner)
+const struct report_frame *places_tail_caller(places_t *places, ompd_addr_t return_address,
+                                              const struct report_frame *inner)
 {
     int32_t known = table_get(&places->callee_by_address, return_address);
     if (known < 0) {
-        const report_frame_t **slot = SNAPSHOT_ADD(places->snapshot, places->callees);
+        const struct report_frame **slot = SNAPSHOT_ADD(places->snapshot, places->callees);
         if (!slot)
             return NULL;
         *slot = make_callee(places, return_address);
         known = (int32_t)places->callees.count - 1;
         snapshot_put(places->snapshot, &places->callee_by_address, return_address, (size_t)known);
     }
-    const report_frame_t *callee = places->callees.items[known];
+    const struct report_frame *callee = places->callees.items[known];
     return callee && !(inner->function && strcmp(inner->function, callee->function) == 0) ? callee
                                                                                           : NULL;
 }
@@ -256,7 +256,7 @@ static const char *name_variable(const snapshot_t *snapshot, ompd_addr_t address
 {
     static const char critical[] = ".gomp_critical_user_";
     const inspect_host_t *host = &snapshot->session->host;
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     gompd_symbol_t symbol;
     bool has_symbol = find_symbol(snapshot, address, &symbol);
     if (has_symbol && strncmp(symbol.name, critical, strlen(critical)) == 0)

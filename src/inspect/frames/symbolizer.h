@@ -9,7 +9,7 @@ typedef struct places places_t;
 
 /* One machine frame: its inlined functions, innermost first, then the real one. */
 typedef struct place {
-    report_frame_t *frames;
+    struct report_frame *frames;
     size_t count; /* 0 only if memory ran out */
 } place_t;
 
@@ -29,12 +29,12 @@ void places_note_caller(places_t *places, ompd_addr_t call_site);
 
 place_t places_get(places_t *places, ompd_addr_t address, unsigned flags);
 /* The call that returns to `address`, and the function that starts there.  NULL for 0. */
-const report_frame_t *places_call(places_t *places, ompd_addr_t address);
-const report_frame_t *places_entry(places_t *places, ompd_addr_t address);
+const struct report_frame *places_call(places_t *places, ompd_addr_t address);
+const struct report_frame *places_entry(places_t *places, ompd_addr_t address);
 /* The function that the call before `return_address` went to, if it has left the stack by a tail
    call, which it has unless `inner` is in it.  NULL also if the call does not name it. */
-const report_frame_t *places_tail_caller(places_t *places, ompd_addr_t return_address,
-                                         const report_frame_t *inner);
+const struct report_frame *places_tail_caller(places_t *places, ompd_addr_t return_address,
+                                              const struct report_frame *inner);
 /* The name of the variable, or the part of one, at `address`; NULL if it has none. */
 const char *places_variable(places_t *places, ompd_addr_t address);
 

@@ -48,7 +48,7 @@ static bool is_join(const snapshot_t *snapshot, const thread_t *thread)
 /* The layout alone could be chance: the owner must exist, or the stack must agree. */
 static bool is_mutex(const snapshot_t *snapshot, const thread_t *thread)
 {
-    const report_thread_t *shown = thread_report(snapshot, thread);
+    const struct report_thread *shown = thread_report(snapshot, thread);
     return thread->mutex_owner
            && (snapshot_thread(snapshot, thread->mutex_owner) || stack_find(shown, "mutex_lock"));
 }
@@ -62,7 +62,7 @@ static bool is_private(const snapshot_t *snapshot, const thread_t *thread)
         && host->get_mapping(host->context, thread->wait.address, &mapping) == ompd_rc_ok
         && mapping.flags & INSPECT_MAPPING_PRIVATE)
         return true;
-    const report_thread_t *shown = thread_report(snapshot, thread);
+    const struct report_thread *shown = thread_report(snapshot, thread);
     return stack_find(shown, "__cxa_guard_acquire") || stack_find(shown, "_M_futex_wait_until");
 }
 

@@ -7,9 +7,9 @@
 
 enum { API_VERSION = 202011, STRING_CHUNK = 64 };
 
-static inspect_session_t *session_of(ompd_address_space_context_t *context)
+static struct session *session_of(ompd_address_space_context_t *context)
 {
-    return (inspect_session_t *)context;
+    return (struct session *)context;
 }
 
 static ompd_rc_t allocate(ompd_size_t size, void **pointer)
@@ -73,8 +73,7 @@ static ompd_rc_t read_string(ompd_address_space_context_t *context, ompd_thread_
     return ompd_rc_incomplete;
 }
 
-static void reorder(const inspect_session_t *session, unsigned char *bytes, size_t size,
-                    size_t count)
+static void reorder(const struct session *session, unsigned char *bytes, size_t size, size_t count)
 {
     if (session->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
         return;
@@ -94,7 +93,7 @@ static ompd_rc_t convert(ompd_address_space_context_t *context, const void *inpu
     return ompd_rc_ok;
 }
 
-bool target_read(const inspect_session_t *session, ompd_addr_t address, size_t size, size_t count,
+bool target_read(const struct session *session, ompd_addr_t address, size_t size, size_t count,
                  void *values)
 {
     const inspect_host_t *host = &session->host;
@@ -136,7 +135,7 @@ static ompd_rc_t get_registers(ompd_address_space_context_t *context, gompd_lwp_
 static ompd_rc_t get_frame(ompd_address_space_context_t *context, gompd_lwp_t lwp,
                            ompd_size_t index, gompd_frame_t *frame)
 {
-    const inspect_session_t *session = session_of(context);
+    const struct session *session = session_of(context);
     const thread_t *thread = find_thread(context, lwp);
     if (!thread || !session->has_frames || !session->host.get_frame)
         return ompd_rc_unavailable;
@@ -146,7 +145,7 @@ static ompd_rc_t get_frame(ompd_address_space_context_t *context, gompd_lwp_t lw
 static ompd_rc_t get_frame_register(ompd_address_space_context_t *context, gompd_lwp_t lwp,
                                     ompd_size_t index, ompd_word_t number, uint64_t *value)
 {
-    const inspect_session_t *session = session_of(context);
+    const struct session *session = session_of(context);
     const thread_t *thread = find_thread(context, lwp);
     if (!thread || !session->has_frames || !session->host.get_frame_register)
         return ompd_rc_unavailable;

@@ -7,14 +7,14 @@
 
 enum { MAX_MODULES = 1 << 16 };
 
-static bool get_module(const inspect_session_t *session, uint64_t index, inspect_module_t *module)
+static bool get_module(const struct session *session, uint64_t index, inspect_module_t *module)
 {
     *module = (inspect_module_t){0};
     return index < MAX_MODULES
            && session->host.get_module(session->host.context, index, module) == ompd_rc_ok;
 }
 
-static uint64_t hash_modules(const inspect_session_t *session)
+static uint64_t hash_modules(const struct session *session)
 {
     uint64_t hash = 0;
     inspect_module_t module;
@@ -30,7 +30,7 @@ static int compare_modules(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static bool list_modules(inspect_session_t *session)
+static bool list_modules(struct session *session)
 {
     inspect_module_t found;
     for (uint64_t i = 0; get_module(session, i, &found); i++) {
@@ -49,7 +49,7 @@ static bool list_modules(inspect_session_t *session)
 }
 
 /* One module can lie in a gap between another's segments, so the last to start is the one. */
-const module_t *module_at(const inspect_session_t *session, ompd_addr_t address)
+const module_t *module_at(const struct session *session, ompd_addr_t address)
 {
     const module_t *found = NULL;
     FOR_EACH (module, session->modules)
@@ -58,7 +58,7 @@ const module_t *module_at(const inspect_session_t *session, ompd_addr_t address)
     return found;
 }
 
-static bool defines(const inspect_session_t *session, const module_t *module, const char *name)
+static bool defines(const struct session *session, const module_t *module, const char *name)
 {
     ompd_addr_t address = 0;
     return session->host.lookup_symbol(session->host.context, name, module->path, &address)
@@ -71,7 +71,7 @@ static bool is_named(const module_t *module, const char *prefix)
     return strncmp(basename(module->path), prefix, strlen(prefix)) == 0;
 }
 
-static void open_libgomp(inspect_session_t *session, runtime_t *runtime)
+static void open_libgomp(struct session *session, runtime_t *runtime)
 {
     ompd_address_space_context_t *context = (ompd_address_space_context_t *)session;
     runtime->info = (gompd_runtime_info_t){.size = sizeof runtime->info};
@@ -85,7 +85,7 @@ static void open_libgomp(inspect_session_t *session, runtime_t *runtime)
         runtime->refusal = (char *)sentence;
 }
 
-static bool examine_module(inspect_session_t *session, module_t *module)
+static bool examine_module(struct session *session, module_t *module)
 {
     /* The name counts too, so that a libgomp whose file is missing is refused and not overlooked.
        A static link keeps only what it uses, and always uses gomp_global_icv. */
@@ -110,7 +110,7 @@ static bool examine_module(inspect_session_t *session, module_t *module)
     return true;
 }
 
-static bool all_are_open(const inspect_session_t *session)
+static bool all_are_open(const struct session *session)
 {
     FOR_EACH (runtime, session->runtimes)
         if (runtime->is_libgomp && !runtime->handle)
@@ -118,7 +118,7 @@ static bool all_are_open(const inspect_session_t *session)
     return true;
 }
 
-bool runtimes_find(inspect_session_t *session, bool reuse)
+bool runtimes_find(struct session *session, bool reuse)
 {
     uint64_t hash = hash_modules(session);
     if (reuse && hash == session->modules_hash && all_are_open(session))
@@ -133,7 +133,7 @@ bool runtimes_find(inspect_session_t *session, bool reuse)
     return true;
 }
 
-void runtimes_free(inspect_session_t *session)
+void runtimes_free(struct session *session)
 {
     FOR_EACH (runtime, session->runtimes) {
         if (runtime->handle)
@@ -149,7 +149,7 @@ void runtimes_free(inspect_session_t *session)
     session->modules_hash = 0;
 }
 
-inspect_status_t runtimes_check(inspect_session_t *session)
+inspect_status_t runtimes_check(struct session *session)
 {
     const runtime_t *refused = NULL;
     FOR_EACH (runtime, session->runtimes) {

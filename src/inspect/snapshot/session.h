@@ -3,8 +3,19 @@
 #ifndef INSPECT_SNAPSHOT_SESSION_H
 #define INSPECT_SNAPSHOT_SESSION_H
 
-#include "inspect/inspect.h"
+#include "host/host.h"
+#include "report/report.h"
+#include "util/failure.h"
 #include "util/table.h"
+
+typedef enum inspect_status {
+    inspect_ok,
+    inspect_no_memory,
+    inspect_host_failed,
+    inspect_no_runtime,
+    inspect_other_runtime,
+    inspect_incompatible
+} inspect_status_t;
 
 typedef struct module {
     char *path;
@@ -29,7 +40,7 @@ typedef struct trail {
     bool moved;
 } trail_t;
 
-struct inspect_session {
+struct session {
     inspect_host_t host;
     bool big_endian;
     uint64_t pointer_size;
@@ -56,23 +67,23 @@ struct inspect_session {
 /* Gives libompd its callbacks, whose context is a session. */
 bool callbacks_install(void);
 /* Reads `count` integers of `size` bytes into the host's byte order. */
-bool target_read(const inspect_session_t *session, ompd_addr_t address, size_t size, size_t count,
+bool target_read(const struct session *session, ompd_addr_t address, size_t size, size_t count,
                  void *values);
 
 /* runtimes.c */
 
 /* Lists the modules and opens each libgomp.  With `reuse`, what is open stays so unless the
    modules have changed.  False if there is no memory. */
-bool runtimes_find(inspect_session_t *session, bool reuse);
-void runtimes_free(inspect_session_t *session);
+bool runtimes_find(struct session *session, bool reuse);
+void runtimes_free(struct session *session);
 /* inspect_ok if some libgomp can be read; otherwise why not, with the session's error set. */
-inspect_status_t runtimes_check(inspect_session_t *session);
-const module_t *module_at(const inspect_session_t *session, ompd_addr_t address);
+inspect_status_t runtimes_check(struct session *session);
+const module_t *module_at(const struct session *session, ompd_addr_t address);
 
 /* session.c */
 
 /* Sets the session's error, and returns `status`. */
-inspect_status_t session_fail(inspect_session_t *session, inspect_status_t status,
+inspect_status_t session_fail(struct session *session, inspect_status_t status,
                               const char *sentences);
 
 #endif

@@ -6,16 +6,16 @@
 
 #include <stdlib.h>
 
-bool snapshot_init(snapshot_t *snapshot, inspect_session_t *session)
+bool snapshot_init(snapshot_t *snapshot, struct session *session)
 {
-    *snapshot = (snapshot_t){.session = session, .report = report_process_new()};
+    *snapshot = (snapshot_t){.session = session, .report = report_new()};
     snapshot->views = calloc(session->runtimes.count + 1, sizeof *snapshot->views);
     snapshot->places = places_new(snapshot);
     session->snapshot = snapshot;
     if (!snapshot->report || !snapshot->views || !snapshot->places)
         return false;
 
-    report_process_t *report = snapshot->report;
+    struct report *report = snapshot->report;
     report->complete = true;
     report->runtime_count = session->runtimes.count;
     report->runtimes = report_alloc(report, report->runtime_count, sizeof *report->runtimes);
@@ -40,7 +40,7 @@ void snapshot_free(snapshot_t *snapshot)
     free(snapshot->dependences.items);
     free(snapshot->started_tasks.items);
     places_free(snapshot->places);
-    report_process_free(snapshot->report);
+    report_free(snapshot->report);
     snapshot->session->snapshot = NULL;
 }
 
@@ -93,7 +93,7 @@ report_lwp_t snapshot_lwp(const snapshot_t *snapshot, gompd_lwp_t inner_lwp)
     return thread ? thread->lwp : 0;
 }
 
-report_thread_t *thread_report(const snapshot_t *snapshot, const thread_t *thread)
+struct report_thread *thread_report(const snapshot_t *snapshot, const thread_t *thread)
 {
     return &snapshot->report->threads[thread - snapshot->threads.items];
 }

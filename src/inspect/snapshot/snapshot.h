@@ -119,8 +119,8 @@ typedef struct view {
 } view_t;
 
 typedef struct snapshot {
-    inspect_session_t *session;
-    report_process_t *report;
+    struct session *session;
+    struct report *report;
     inspect_process_t process; /* without its strings */
     bool no_memory;
     bool is_copying; /* between the host's stop and resume */
@@ -141,7 +141,7 @@ typedef struct snapshot {
 /* snapshot.c */
 
 /* False if there is no memory; snapshot_free is due either way. */
-bool snapshot_init(snapshot_t *snapshot, inspect_session_t *session);
+bool snapshot_init(snapshot_t *snapshot, struct session *session);
 void snapshot_free(snapshot_t *snapshot);
 /* Gives `pointer`, and remembers that memory ran out if it is NULL. */
 void *snapshot_checked(snapshot_t *snapshot, void *pointer);
@@ -158,7 +158,7 @@ bool snapshot_may_miss_openmp(const snapshot_t *snapshot);
 thread_t *snapshot_thread(const snapshot_t *snapshot, gompd_lwp_t inner_lwp);
 /* The LWP that the host knows for it, or 0. */
 report_lwp_t snapshot_lwp(const snapshot_t *snapshot, gompd_lwp_t inner_lwp);
-report_thread_t *thread_report(const snapshot_t *snapshot, const thread_t *thread);
+struct report_thread *thread_report(const snapshot_t *snapshot, const thread_t *thread);
 /* NULL for an idle worker, or a thread that is not OpenMP's. */
 region_t *thread_region(const snapshot_t *snapshot, const thread_t *thread);
 /* The pool that it owns or works in, or NULL. */
@@ -190,8 +190,8 @@ void icvs_capture_runtimes(snapshot_t *snapshot);
 /* Reads only the tasks, which capture_teams has read already. */
 void icvs_capture_threads(snapshot_t *snapshot);
 /* The value in force for `thread`, or for the whole runtime if that is NULL. */
-const report_icv_t *icvs_find(const snapshot_t *snapshot, report_index_t runtime,
-                              const thread_t *thread, const char *name);
+const struct report_icv *icvs_find(const snapshot_t *snapshot, report_index_t runtime,
+                                   const thread_t *thread, const char *name);
 
 /* foreign.c */
 
@@ -206,11 +206,11 @@ void assemble_process(snapshot_t *snapshot);
 void assemble_report(snapshot_t *snapshot);
 void stacks_assemble(snapshot_t *snapshot);
 /* The index among the thread's frames of the first that belongs to that machine frame. */
-report_index_t stack_index(const report_thread_t *thread, ompd_word_t machine_index);
+report_index_t stack_index(const struct report_thread *thread, ompd_word_t machine_index);
 /* The innermost frame whose function's name contains `part`, or NULL. */
-const report_frame_t *stack_find(const report_thread_t *thread, const char *part);
+const struct report_frame *stack_find(const struct report_thread *thread, const char *part);
 /* The innermost frame that is the program's own, as far as can be told; NULL if none is. */
-const report_frame_t *stack_top(const report_thread_t *thread);
+const struct report_frame *stack_top(const struct report_thread *thread);
 void waits_assemble(snapshot_t *snapshot);
 
 /* samples.c */

@@ -7,7 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/base.h"
+#include "util/memory.h"
+#include "util/numbers.h"
+#include "util/text.h"
 
 /* The stream that `path` is another name for, such as /dev/stdout, or NULL. */
 static FILE *standard_stream(const char *path)

@@ -5,6 +5,9 @@
 #include "inspect/inspect.h"
 #include "target/core/core.h"
 #include "target/live/live.h"
+#include "util/clock.h"
+#include "util/memory.h"
+#include "util/text.h"
 
 enum { EXEC_LIMIT = 5 /* how often one look starts over for a new program */ };
 
@@ -12,19 +15,11 @@ struct watch {
     pid_t id;
     const struct options *options;
     struct live live;
-    inspect_session_t *session; /* NULL while `live` is closed */
-    inspect_process_t crash;    /* only its signal and fault address */
+    struct session *session; /* NULL while `live` is closed */
+    inspect_process_t crash; /* only its signal and fault address */
     uint64_t crash_context;
+    uint64_t last_waits;
 };
-
-static bool explain(const inspect_session_t *session, inspect_status_t status, const char *subject,
-                    struct failure *failure)
-{
-    if (status == inspect_no_memory)
-        return failure_no_memory(failure);
-    return failure_set(failure, status == inspect_no_runtime ? FAILURE_NO_RUNTIME : FAILURE_OTHER,
-                       "%s: %s", subject, inspect_error(session));
-}
 
 static uint64_t flags_for(const struct options *options)
 {
@@ -32,19 +27,18 @@ static uint64_t flags_for(const struct options *options)
            | (options->samples > 1 ? INSPECT_SAMPLE : 0);
 }
 
-report_process_t *look_at_core(const char *path, const char *executable,
-                               const struct options *options, struct failure *failure)
+struct report *look_at_core(const char *path, const char *executable, const struct options *options,
+                            struct failure *failure)
 {
-    report_process_t *report = NULL;
+    struct report *report = NULL;
     struct core core;
     if (core_open(&core, path, executable, options, failure)) {
         inspect_host_t host = core_host(&core);
-        inspect_session_t *session = must_have(inspect_open(&host));
-        inspect_status_t status = inspect_look(session, flags_for(options), &report);
-        if (status != inspect_ok) {
-            explain(session, status, path, failure);
+        struct session *session = inspect_open(&host);
+        report = inspect_look(session, flags_for(options), failure);
+        if (!report) {
+            failure_set(failure, failure->kind, "%s: %s", path, failure->message);
             core_explain(&core, failure);
-            report = NULL;
         }
         inspect_close(session);
     }
@@ -70,7 +64,7 @@ static bool start_session(struct watch *watch, struct failure *failure)
     }
     watch->id = watch->live.pid;
     inspect_host_t host = live_host(&watch->live);
-    watch->session = must_have(inspect_open(&host));
+    watch->session = inspect_open(&host);
     return true;
 }
 
@@ -99,26 +93,28 @@ static bool prepare(struct watch *watch, struct failure *failure)
     return live_refresh(&watch->live, failure);
 }
 
-static bool succeeded(const struct watch *watch, inspect_status_t status, struct failure *failure)
+/* Says which process a failure of inspect's is about. */
+static bool explain(const struct watch *watch, struct failure *failure)
 {
-    if (status == inspect_host_failed) {
-        *failure = watch->live.failure;
-    } else if (status != inspect_ok) {
-        const char *program = watch->live.target.program;
-        char *subject = text_format("process %d (%s)", watch->id, program ? program : "unnamed");
-        explain(watch->session, status, subject, failure);
-        free(subject);
-    }
-    return status == inspect_ok;
+    const char *program = watch->live.target.program;
+    if (failure->kind != FAILURE_HOST)
+        return failure_set(failure, failure->kind, "process %d (%s): %s", watch->id,
+                           program ? program : "unnamed", failure->message);
+    *failure = watch->live.failure;
+    return false;
 }
 
-bool watch_glance(struct watch *watch, bool *suspect, struct failure *failure)
+bool watch_probe(struct watch *watch, bool *suspect, struct failure *failure)
 {
-    uint64_t found = 0;
-    bool seen = prepare(watch, failure)
-                && succeeded(watch, inspect_glance(watch->session, &found), failure);
-    *suspect = seen && found;
-    return seen;
+    struct probe probe;
+    *suspect = false;
+    if (!prepare(watch, failure))
+        return false;
+    if (!inspect_probe(watch->session, &probe, failure))
+        return explain(watch, failure);
+    *suspect = probe.release == RELEASE_NOTHING && probe.waits == watch->last_waits;
+    watch->last_waits = probe.waits;
+    return true;
 }
 
 void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t *fault_address,
@@ -140,17 +136,18 @@ static void apply_crash(const inspect_process_t *crash, inspect_process_t *proce
     process->fault_address = crash->fault_address;
 }
 
-report_process_t *watch_look(struct watch *watch, uint64_t flags, struct failure *failure)
+struct report *watch_look(struct watch *watch, uint64_t flags, struct failure *failure)
 {
     for (int attempt = 0; attempt < EXEC_LIMIT; attempt++) {
-        report_process_t *report;
         if (prepare(watch, failure)) {
             apply_crash(&watch->crash, &watch->live.target.process);
             watch->live.crash_context = watch->crash_context;
-            if (succeeded(watch, inspect_look(watch->session, flags, &report), failure)) {
+            struct report *report = inspect_look(watch->session, flags, failure);
+            if (report) {
                 watch->crash = (inspect_process_t){0};
                 return report;
             }
+            explain(watch, failure);
         }
         if (!watch->session || !live_is_replaced(&watch->live))
             return NULL;
@@ -161,15 +158,15 @@ report_process_t *watch_look(struct watch *watch, uint64_t flags, struct failure
     return NULL;
 }
 
-report_process_t *look_at_process(pid_t pid, const struct options *options, struct failure *failure)
+struct report *look_at_process(pid_t pid, const struct options *options, struct failure *failure)
 {
     struct watch *watch = watch_open(pid, options, failure);
     if (!watch)
         return NULL;
-    report_process_t *report = watch_look(watch, flags_for(options), failure);
+    struct report *report = watch_look(watch, flags_for(options), failure);
     for (unsigned taken = 1; report && taken < options->samples; taken++) {
         sleep_ns((uint64_t)(options->interval * (double)NS_PER_SECOND));
-        report_process_t *next = watch_look(watch, flags_for(options), failure);
+        struct report *next = watch_look(watch, flags_for(options), failure);
         if (!next) {
             report->complete = false;
             report_append(report, &report->warnings,
@@ -177,7 +174,7 @@ report_process_t *look_at_process(pid_t pid, const struct options *options, stru
                                         options->samples, failure->message));
             break;
         }
-        report_process_free(report);
+        report_free(report);
         report = next;
     }
     watch_close(watch);

@@ -8,12 +8,11 @@
 #include "util/failure.h"
 
 /* `pid` may be the id of any of the process's threads.  Takes options->samples looks. */
-report_process_t *look_at_process(pid_t pid, const struct options *options,
-                                  struct failure *failure);
+struct report *look_at_process(pid_t pid, const struct options *options, struct failure *failure);
 
 /* `executable` may be NULL. */
-report_process_t *look_at_core(const char *path, const char *executable,
-                               const struct options *options, struct failure *failure);
+struct report *look_at_core(const char *path, const char *executable, const struct options *options,
+                            struct failure *failure);
 
 /* For looking at a live process again and again.  It follows dlopen and exec, holds no ptrace
    attachment between calls and never takes the exit status of a child. */
@@ -22,8 +21,8 @@ struct watch;
 struct watch *watch_open(pid_t pid, const struct options *options, struct failure *failure);
 void watch_close(struct watch *watch);
 
-/* As inspect_glance: stops nothing. */
-bool watch_glance(struct watch *watch, bool *suspect, struct failure *failure);
+/* As inspect_probe: stops nothing. */
+bool watch_probe(struct watch *watch, bool *suspect, struct failure *failure);
 
 /* Makes the next report a crash's.  `fault_address` may be NULL.  If the thread is in a signal
    handler, `context` is the address of its ucontext_t, whose registers stand for the thread's. */
@@ -31,6 +30,6 @@ void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t 
                      uint64_t context);
 
 /* `flags` are inspect_look's. */
-report_process_t *watch_look(struct watch *watch, uint64_t flags, struct failure *failure);
+struct report *watch_look(struct watch *watch, uint64_t flags, struct failure *failure);
 
 #endif

@@ -9,9 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "complain.h"
 #include "report/report.h"
-#include "util/base.h"
 #include "util/failure.h"
+#include "util/numbers.h"
+#include "util/text.h"
 
 enum { SAMPLE_LIMIT = 1000000, SECONDS_LIMIT = 1000000000, HELP_COLUMN = 26 };
 
@@ -173,12 +175,12 @@ static unsigned parse_verdicts(const char *list)
     unsigned verdicts = 0;
     for (const char *name = list;; name += strcspn(name, ",") + 1) {
         size_t length = strcspn(name, ",");
-        report_verdict_t verdict = 0;
-        while (verdict < report_verdict_count
+        enum verdict verdict = 0;
+        while (verdict < VERDICT_COUNT
                && (strlen(report_verdict_name(verdict)) != length
                    || !starts_with(name, report_verdict_name(verdict))))
             verdict++;
-        if (verdict == report_verdict_count)
+        if (verdict == VERDICT_COUNT)
             refuse("--fail-on takes crash, deadlock, stalled, running, idle or unknown, not '%.*s'",
                    (int)length, name);
         verdicts |= 1U << verdict;

@@ -31,7 +31,7 @@ struct options {
     const char *output; /* with its % escapes; NULL for the standard stream */
     bool runtime_frames;
     bool full;
-    unsigned fail_on; /* bit N: report_verdict_t N */
+    unsigned fail_on; /* bit N: enum verdict N */
 
     bool children;
     bool no_stop;

@@ -9,23 +9,25 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "complain.h"
 #include "destination.h"
 #include "render/render.h"
-#include "util/base.h"
 #include "util/failure.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 /* Processes for which -o gives the same name share a file. */
 struct sink {
     char *name; /* NULL for the stream */
     struct destination destination;
-    render_job_t *job;
+    struct render_job *job;
     int error; /* of the first write that failed */
 };
 
 struct output {
     const struct options *options;
     FILE *stream;
-    ARRAY(struct sink) sinks;
+    VECTOR(struct sink) sinks;
     bool partial;
     bool failed;
     bool met_verdict;
@@ -74,7 +76,7 @@ static void write_host(FILE *name, const char *host)
         fputc(*host == '/' || (unsigned char)*host <= ' ' ? '_' : *host, name);
 }
 
-static char *expand(const char *pattern, const report_process_t *report)
+static char *expand(const char *pattern, const struct report *report)
 {
     char *text;
     size_t length;
@@ -118,7 +120,7 @@ static bool wants_color(const struct options *options, FILE *stream)
            && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static render_job_t *start_rendering(const struct options *options, FILE *stream)
+static struct render_job *start_rendering(const struct options *options, FILE *stream)
 {
     static const render_format_t formats[] = {
         [FORMAT_TEXT] = render_text, [FORMAT_JSON] = render_json, [FORMAT_DOT] = render_dot};
@@ -145,7 +147,7 @@ static void allow_more_files(void)
 /* Takes over `name`.  What cannot go to its file goes to the stream, so as not to be lost. */
 static struct sink *sink_for(struct output *output, char *name)
 {
-    ARRAY_EACH (sink, output->sinks) {
+    FOR_EACH (sink, output->sinks) {
         if (name && sink->name ? strcmp(name, sink->name) == 0 : name == sink->name) {
             free(name);
             return sink;
@@ -162,11 +164,11 @@ static struct sink *sink_for(struct output *output, char *name)
         return sink_for(output, NULL);
     }
     sink.job = start_rendering(output->options, sink.destination.stream);
-    ARRAY_ADD(output->sinks, sink);
+    VECTOR_ADD(output->sinks, sink);
     return &output->sinks.items[output->sinks.count - 1];
 }
 
-void output_add(struct output *output, const report_process_t *report)
+void output_add(struct output *output, const struct report *report)
 {
     const struct options *options = output->options;
     struct actions actions = ignore_write_signals();
@@ -187,7 +189,7 @@ void output_note_missing(struct output *output)
 enum status output_close(struct output *output)
 {
     struct actions actions = ignore_write_signals();
-    ARRAY_EACH (sink, output->sinks) {
+    FOR_EACH (sink, output->sinks) {
         if (!render_close(sink->job))
             sink->error = ENOMEM;
         int error = destination_close(&sink->destination, !sink->error);

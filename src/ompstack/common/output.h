@@ -15,7 +15,7 @@ struct output;
 struct output *output_open(const struct options *options, FILE *stream);
 
 /* The caller keeps `report`. */
-void output_add(struct output *output, const report_process_t *report);
+void output_add(struct output *output, const struct report *report);
 
 /* Says that a process which was asked for has no report: the output is then partial. */
 void output_note_missing(struct output *output);

@@ -9,8 +9,10 @@
 #include <unistd.h>
 
 #include "agent/crash/notice.h"
-#include "util/base.h"
+#include "ompstack/common/complain.h"
 #include "util/failure.h"
+#include "util/numbers.h"
+#include "util/text.h"
 
 /* Looks beside ompstack first, so that a build tree or a moved installation uses its own. */
 static char *find_library(const char *subdirectory, const char *name)

@@ -11,8 +11,12 @@
 #include <unistd.h>
 
 #include "launch.h"
+#include "ompstack/common/complain.h"
 #include "supervised.h"
 #include "target/process/rank.h"
+#include "util/clock.h"
+#include "util/memory.h"
+#include "util/numbers.h"
 
 enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
 
@@ -78,14 +82,14 @@ static void close_reports(struct run *run)
 static void answer_crash(struct run *run, struct ward *ward, const struct notice *notice)
 {
     ward->crashed = true;
-    report_process_t *report = wards_look_at_crash(&run->wards, ward, notice);
+    struct report *report = wards_look_at_crash(&run->wards, ward, notice);
     if (!report)
         return;
     run->crash_reported = true;
     if (run->options->output || run->options->format == FORMAT_TEXT)
         complain("process %d has crashed: %s.", ward->pid, strsignal(notice->signal));
     output_add(open_reports(run), report);
-    report_process_free(report);
+    report_free(report);
     /* A file stays open, to hold all the reports of the run. */
     if (!run->options->output)
         close_reports(run);
@@ -222,7 +226,7 @@ static void await_wards(struct run *run, int signal, unsigned patience)
 }
 
 /* `deadlocked` may be NULL. */
-static int report_and_end(struct run *run, const report_process_t *deadlocked, const char *why)
+static int report_and_end(struct run *run, const struct report *deadlocked, const char *why)
 {
     /* Nothing else goes where JSON or DOT does, so that it can be parsed. */
     if (run->options->output || run->options->format == FORMAT_TEXT)
@@ -294,10 +298,10 @@ static int supervise(struct run *run)
             continue;
 
         uint64_t started = cpu_ns();
-        report_process_t *deadlocked = wards_find_deadlock(&run->wards);
+        struct report *deadlocked = wards_find_deadlock(&run->wards);
         if (deadlocked) {
             int status = report_and_end(run, deadlocked, "found a deadlock");
-            report_process_free(deadlocked);
+            report_free(deadlocked);
             return status;
         }
         /* One costly round, such as the first at a new process, says little. */

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "inspect/inspect.h"
+#include "ompstack/common/complain.h"
 #include "ompstack/common/family.h"
+#include "util/vector.h"
 
 enum {
     /* A look stops the process, so each that finds no deadlock doubles the wait for the next. */
@@ -18,7 +20,7 @@ enum {
 
 void wards_release(struct wards *wards)
 {
-    ARRAY_EACH (ward, wards->all) {
+    FOR_EACH (ward, wards->all) {
         if (ward->watch)
             watch_close(ward->watch);
     }
@@ -27,7 +29,7 @@ void wards_release(struct wards *wards)
 
 struct ward *wards_find(struct wards *wards, pid_t pid)
 {
-    ARRAY_EACH (ward, wards->all) {
+    FOR_EACH (ward, wards->all) {
         if (ward->pid == pid)
             return ward;
     }
@@ -48,8 +50,8 @@ void wards_update(struct wards *wards)
         if (pid == getpid())
             continue;
         struct ward *known = wards_find(&old, pid);
-        ARRAY_ADD(wards->all,
-                  known ? *known : (struct ward){.pid = pid, .patience = FIRST_PATIENCE});
+        VECTOR_ADD(wards->all,
+                   known ? *known : (struct ward){.pid = pid, .patience = FIRST_PATIENCE});
         if (known)
             known->watch = NULL;
     }
@@ -64,8 +66,8 @@ static bool open_watch(const struct wards *wards, struct ward *ward, struct fail
     return ward->watch;
 }
 
-static report_process_t *look(const struct wards *wards, struct ward *ward, uint64_t flags,
-                              struct failure *failure)
+static struct report *look(const struct wards *wards, struct ward *ward, uint64_t flags,
+                           struct failure *failure)
 {
     if (wards->options->no_stop && !ward->crashed) /* a crash is read only in a stop */
         flags |= INSPECT_NO_STOP;
@@ -76,7 +78,7 @@ bool wards_uses_openmp(struct wards *wards, struct ward *ward)
 {
     struct failure failure;
     bool suspect;
-    return open_watch(wards, ward, &failure) && watch_glance(ward->watch, &suspect, &failure);
+    return open_watch(wards, ward, &failure) && watch_probe(ward->watch, &suspect, &failure);
 }
 
 static void complain_of_blindness(const struct ward *ward, const struct failure *failure)
@@ -84,11 +86,11 @@ static void complain_of_blindness(const struct ward *ward, const struct failure 
     complain("a deadlock in process %d would go unnoticed: %s", ward->pid, failure->message);
 }
 
-static report_process_t *examine(const struct wards *wards, struct ward *ward)
+static struct report *examine(const struct wards *wards, struct ward *ward)
 {
     struct failure failure;
     bool suspect = false;
-    if (open_watch(wards, ward, &failure) && watch_glance(ward->watch, &suspect, &failure))
+    if (open_watch(wards, ward, &failure) && watch_probe(ward->watch, &suspect, &failure))
         ward->failures = 0;
     else if (failure.kind == FAILURE_OTHER && ++ward->failures == FAILURES_TO_COMPLAIN)
         complain_of_blindness(ward, &failure);
@@ -99,11 +101,11 @@ static report_process_t *examine(const struct wards *wards, struct ward *ward)
     if (ward->suspicions < ward->patience)
         return NULL;
 
-    report_process_t *report = look(wards, ward, 0, &failure);
-    if (report && report->verdict == report_deadlock && !report->may_wake_itself)
+    struct report *report = look(wards, ward, 0, &failure);
+    if (report && report->release == RELEASE_NOTHING)
         return report;
     if (report)
-        report_process_free(report);
+        report_free(report);
     else if (failure.kind == FAILURE_OTHER && ward->patience == FIRST_PATIENCE)
         complain_of_blindness(ward, &failure);
     ward->suspicions = 0;
@@ -111,11 +113,11 @@ static report_process_t *examine(const struct wards *wards, struct ward *ward)
     return NULL;
 }
 
-report_process_t *wards_find_deadlock(struct wards *wards)
+struct report *wards_find_deadlock(struct wards *wards)
 {
     wards_update(wards);
-    ARRAY_EACH (ward, wards->all) {
-        report_process_t *report = ward->crashed ? NULL : examine(wards, ward);
+    FOR_EACH (ward, wards->all) {
+        struct report *report = ward->crashed ? NULL : examine(wards, ward);
         if (report)
             return report;
     }
@@ -124,11 +126,11 @@ report_process_t *wards_find_deadlock(struct wards *wards)
 
 void wards_rehearse(struct wards *wards)
 {
-    ARRAY_EACH (ward, wards->all) {
+    FOR_EACH (ward, wards->all) {
         struct failure failure;
-        report_process_t *report = look(wards, ward, INSPECT_NO_STOP, &failure);
+        struct report *report = look(wards, ward, INSPECT_NO_STOP, &failure);
         if (report)
-            report_process_free(report);
+            report_free(report);
     }
 }
 
@@ -137,10 +139,10 @@ static bool report_ward(const struct wards *wards, struct ward *ward, uint64_t f
                         struct output *output)
 {
     struct failure failure;
-    report_process_t *report = look(wards, ward, flags, &failure);
+    struct report *report = look(wards, ward, flags, &failure);
     if (report) {
         output_add(output, report);
-        report_process_free(report);
+        report_free(report);
     } else if (failure.kind == FAILURE_OTHER) {
         complain("%s", failure.message);
         output_note_missing(output);
@@ -148,14 +150,14 @@ static bool report_ward(const struct wards *wards, struct ward *ward, uint64_t f
     return report || failure.kind == FAILURE_OTHER;
 }
 
-void wards_report(struct wards *wards, const report_process_t *known, struct output *output)
+void wards_report(struct wards *wards, const struct report *known, struct output *output)
 {
     wards_update(wards);
     bool reported = known;
     if (known)
         output_add(output, known);
     uint64_t flags = wards->options->force ? INSPECT_ANY_PROCESS : 0;
-    ARRAY_EACH (ward, wards->all) {
+    FOR_EACH (ward, wards->all) {
         if (!known || known->pid != ward->pid)
             reported |= report_ward(wards, ward, flags, output);
     }
@@ -164,11 +166,11 @@ void wards_report(struct wards *wards, const report_process_t *known, struct out
         report_ward(wards, program, INSPECT_ANY_PROCESS, output);
 }
 
-report_process_t *wards_look_at_crash(struct wards *wards, struct ward *ward,
-                                      const struct notice *notice)
+struct report *wards_look_at_crash(struct wards *wards, struct ward *ward,
+                                   const struct notice *notice)
 {
     struct failure failure;
-    report_process_t *report = NULL;
+    struct report *report = NULL;
     if (open_watch(wards, ward, &failure)) {
         watch_set_crash(ward->watch, notice->lwp, notice->signal,
                         notice->has_fault_address ? &notice->fault_address : NULL, notice->context);
@@ -183,7 +185,7 @@ report_process_t *wards_look_at_crash(struct wards *wards, struct ward *ward,
 void wards_signal(struct wards *wards, int signal)
 {
     wards_update(wards);
-    ARRAY_EACH (ward, wards->all) {
+    FOR_EACH (ward, wards->all) {
         kill(ward->pid, signal);
     }
 }

@@ -6,7 +6,7 @@
 #include "agent/crash/notice.h"
 #include "ompstack/common/look.h"
 #include "ompstack/common/output.h"
-#include "util/base.h"
+#include "util/vector.h"
 
 struct ward {
     pid_t pid;
@@ -20,7 +20,7 @@ struct ward {
 struct wards {
     const struct options *options;
     pid_t program;
-    ARRAY(struct ward) all;
+    VECTOR(struct ward) all;
 };
 
 void wards_release(struct wards *wards);
@@ -32,18 +32,18 @@ struct ward *wards_find(struct wards *wards, pid_t pid);
 bool wards_uses_openmp(struct wards *wards, struct ward *ward);
 
 /* Glances at every ward.  Gives the report of one that is confirmed to be deadlocked, or NULL. */
-report_process_t *wards_find_deadlock(struct wards *wards);
+struct report *wards_find_deadlock(struct wards *wards);
 
 /* Reads the debug information that a report will need, and stops nothing. */
 void wards_rehearse(struct wards *wards);
 
 /* Reports every ward that uses OpenMP, or the program if none does.  `known` is one ward's
    report, or NULL. */
-void wards_report(struct wards *wards, const report_process_t *known, struct output *output);
+void wards_report(struct wards *wards, const struct report *known, struct output *output);
 
 /* NULL if it cannot be made, and for a descendant that does not use OpenMP. */
-report_process_t *wards_look_at_crash(struct wards *wards, struct ward *ward,
-                                      const struct notice *notice);
+struct report *wards_look_at_crash(struct wards *wards, struct ward *ward,
+                                   const struct notice *notice);
 
 void wards_signal(struct wards *wards, int signal);
 

@@ -37,7 +37,7 @@ class inspect_thread_details_t(Structure):
 
 
 class inspect_module_t(Structure):
-    _fields_ = [("path", c_char_p), *_words("start", "end")]
+    _fields_ = [("path", c_char_p), *_words("start", "end", "modified_ns")]
 
 
 class inspect_mapping_t(Structure):
@@ -67,6 +67,7 @@ class inspect_host_t(Structure):
         ("resume", c_void_p),
         ("keep_reads", c_void_p),
         abi.FRAME_REGISTER_CALLBACK,
+        ("get_whole_name", returning_rc(c_void_p, c_uint64, POINTER(c_char_p))),
     ]
 
 
@@ -81,9 +82,8 @@ def load() -> ctypes.CDLL:
     for name, result, parameters in (
         ("inspect_open", c_void_p, [POINTER(inspect_host_t)]),
         ("inspect_close", None, [c_void_p]),
-        ("inspect_look", c_int, [c_void_p, c_uint64, POINTER(c_void_p)]),
-        ("inspect_error", c_char_p, [c_void_p]),
-        ("report_process_free", None, [c_void_p]),
+        ("inspect_look", c_void_p, [c_void_p, c_uint, c_void_p]),
+        ("report_free", None, [c_void_p]),
         ("render_process", c_bool, [c_void_p, POINTER(render_options_t), c_void_p]),
         ("open_memstream", c_void_p, [POINTER(c_void_p), POINTER(ctypes.c_size_t)]),
         ("fclose", c_int, [c_void_p]),

@@ -8,7 +8,7 @@
 
 #define LONG_NAME 60
 
-void phrase_process(struct page *page, const report_process_t *process)
+void phrase_process(struct page *page, const struct report *process)
 {
     page_add(page, "%sprocess", process->is_core ? "core of " : "");
     if (process->pid >= 0)
@@ -21,7 +21,7 @@ void phrase_process(struct page *page, const report_process_t *process)
         return;
     page_add(page, ": ");
     for (size_t i = 0; i < process->runtime_count; i++) {
-        const report_runtime_t *runtime = &process->runtimes[i];
+        const struct report_runtime *runtime = &process->runtimes[i];
         const char *kind = runtime->is_libgomp ? "libgomp" : "another OpenMP runtime";
         page_add(page, "%s", runtime->description ? runtime->description : kind);
         if (process->runtime_count > 1 && runtime->path)
@@ -31,18 +31,18 @@ void phrase_process(struct page *page, const report_process_t *process)
     page_count(page, process->thread_count, "thread");
 }
 
-void phrase_verdict(struct page *page, report_verdict_t verdict)
+void phrase_verdict(struct page *page, enum verdict verdict)
 {
     static const struct {
         const char *word;
         enum style style;
-    } verdicts[report_verdict_count] = {
-        [report_crash] = {"CRASH", STYLE_BAD},
-        [report_deadlock] = {"DEADLOCK", STYLE_BAD},
-        [report_stalled] = {"STALLED", STYLE_WARNING},
-        [report_running] = {"RUNNING", STYLE_GOOD},
-        [report_idle] = {"IDLE", STYLE_GOOD},
-        [report_unknown] = {"UNKNOWN", STYLE_WARNING},
+    } verdicts[VERDICT_COUNT] = {
+        [VERDICT_CRASH] = {"CRASH", STYLE_BAD},
+        [VERDICT_DEADLOCK] = {"DEADLOCK", STYLE_BAD},
+        [VERDICT_STALLED] = {"STALLED", STYLE_WARNING},
+        [VERDICT_RUNNING] = {"RUNNING", STYLE_GOOD},
+        [VERDICT_IDLE] = {"IDLE", STYLE_GOOD},
+        [VERDICT_UNKNOWN] = {"UNKNOWN", STYLE_WARNING},
     };
     page_style(page, verdicts[verdict].style);
     page_add(page, "%s", verdicts[verdict].word);
@@ -116,7 +116,7 @@ static void add_source(struct page *page, const char *function, const char *file
     }
 }
 
-void phrase_function(struct page *page, const report_frame_t *frame)
+void phrase_function(struct page *page, const struct report_frame *frame)
 {
     if (frame->owner) {
         add_name(page, frame->owner);
@@ -130,7 +130,7 @@ void phrase_function(struct page *page, const report_frame_t *frame)
 
 void phrase_location(struct page *page, const struct row *row)
 {
-    const report_frame_t *frame = row->frame;
+    const struct report_frame *frame = row->frame;
     bool hide_source = row->is_system && !page->options->runtime_frames;
     if (frame->file && !hide_source)
         add_file(page, frame->file, row->line);
@@ -138,15 +138,15 @@ void phrase_location(struct page *page, const struct row *row)
         add_file(page, frame->module, 0);
 }
 
-void phrase_place(struct page *page, const report_frame_t *frame)
+void phrase_place(struct page *page, const struct report_frame *frame)
 {
     if (!frame->function && !frame->owner && !frame->file)
         page_add(page, " at 0x%" PRIx64, frame->pc);
     add_source(page, frame->owner ? frame->owner : frame->function, frame->file, frame->line);
 }
 
-void phrase_region(struct page *page, const report_process_t *process,
-                   const report_region_t *region)
+void phrase_region(struct page *page, const struct report *process,
+                   const struct report_region *region)
 {
     page_add(page, "%sparallel region", region->level > 1 ? "nested " : "");
     add_source(page, region->function, region->file, region->line);
@@ -165,13 +165,13 @@ void phrase_region(struct page *page, const report_process_t *process,
              region->in_transition ? ", starting or ending" : "");
 }
 
-static const char *why_missing(const report_process_t *process, const report_region_t *region)
+static const char *why_missing(const struct report *process, const struct report_region *region)
 {
     bool forked = false;
     bool exited = false;
     for (size_t i = 0; i < process->finding_count; i++) {
-        forked |= process->findings[i].kind == report_fork_after_parallel;
-        exited |= process->findings[i].kind == report_missing_thread;
+        forked |= process->findings[i].kind == FINDING_FORK_AFTER_PARALLEL;
+        exited |= process->findings[i].kind == FINDING_MISSING_THREAD;
     }
     if (region->in_transition)
         return "not in the team at this moment";
@@ -180,8 +180,8 @@ static const char *why_missing(const report_process_t *process, const report_reg
     return "missing: not found in this process";
 }
 
-bool phrase_missing(struct page *page, const report_process_t *process,
-                    const report_region_t *region, size_t column)
+bool phrase_missing(struct page *page, const struct report *process,
+                    const struct report_region *region, size_t column)
 {
     struct numbers missing = {0};
     for (size_t i = 0; i < region->members.count; i++)
@@ -198,7 +198,7 @@ bool phrase_missing(struct page *page, const report_process_t *process,
 
 void phrase_idle(struct page *page, const struct outline *outline)
 {
-    const report_process_t *process = outline->process;
+    const struct report *process = outline->process;
     page_count(page, fold_members_from(&outline->parts[OUTLINE_IDLE].threads, 0), "idle worker");
     size_t pools = 0;
     for (size_t i = 0; i < process->pool_count; i++)
@@ -207,7 +207,7 @@ void phrase_idle(struct page *page, const struct outline *outline)
         page_add(page, " in %zu pools", pools);
 }
 
-static void add_numbers(struct page *page, const report_process_t *process,
+static void add_numbers(struct page *page, const struct report *process,
                         const struct numbers *threads, bool by_thread_num)
 {
     int64_t *numbers = page_alloc(page, threads->count, sizeof *numbers);
@@ -216,25 +216,25 @@ static void add_numbers(struct page *page, const report_process_t *process,
     for (size_t i = 0; i < threads->count; i++)
         by_thread_num &= process->threads[threads->items[i]].thread_num >= 0;
     for (size_t i = 0; i < threads->count; i++) {
-        const report_thread_t *thread = &process->threads[threads->items[i]];
+        const struct report_thread *thread = &process->threads[threads->items[i]];
         numbers[i] = by_thread_num ? (int64_t)thread->thread_num : (int64_t)thread->lwp;
     }
     page_numbers(page, by_thread_num ? "thread" : "LWP", numbers, threads->count);
     free(numbers);
 }
 
-void phrase_threads(struct page *page, const report_process_t *process,
-                    const struct section *section, const struct numbers *threads)
+void phrase_threads(struct page *page, const struct report *process, const struct section *section,
+                    const struct numbers *threads)
 {
     add_numbers(page, process, threads, section->region != NULL);
 }
 
-void phrase_lwps(struct page *page, const report_process_t *process, const struct numbers *threads)
+void phrase_lwps(struct page *page, const struct report *process, const struct numbers *threads)
 {
     add_numbers(page, process, threads, false);
 }
 
-void phrase_thread(struct page *page, const report_region_t *region, report_lwp_t lwp)
+void phrase_thread(struct page *page, const struct report_region *region, report_lwp_t lwp)
 {
     for (size_t i = 0; region && region->level != 0 && i < region->members.count; i++) {
         if (region->members.items[i] == lwp) {
@@ -246,7 +246,7 @@ void phrase_thread(struct page *page, const report_region_t *region, report_lwp_
 }
 
 /* libgomp counts those at the region's end apart from those at a barrier within it. */
-static int32_t arrivals(const report_process_t *process, const report_region_t *region,
+static int32_t arrivals(const struct report *process, const struct report_region *region,
                         const char *state)
 {
     static const char at_end[] = "wait_barrier_implicit_parallel";
@@ -259,18 +259,19 @@ static int32_t arrivals(const report_process_t *process, const report_region_t *
     /* This barrier's kind is not known.  It is the inner one if others account for the end. */
     int32_t seen_at_end = 0;
     for (size_t i = 0; i < region->members.count; i++) {
-        const report_thread_t *member = report_find_thread(process, region->members.items[i]);
+        const struct report_thread *member = report_find_thread(process, region->members.items[i]);
         seen_at_end += member && member->region == region - process->regions
                        && same_text(member->state, at_end);
     }
     return seen_at_end == region->arrived_end ? region->arrived_inner : REPORT_NONE;
 }
 
-static void add_wait(struct page *page, const report_process_t *process,
-                     const report_thread_t *thread)
+static void add_wait(struct page *page, const struct report *process,
+                     const struct report_thread *thread)
 {
-    const report_region_t *region = thread->region >= 0 ? &process->regions[thread->region] : NULL;
-    const report_wait_t *wait = thread->wait;
+    const struct report_region *region =
+        thread->region >= 0 ? &process->regions[thread->region] : NULL;
+    const struct report_wait *wait = thread->wait;
     if (wait->description)
         page_add(page, "waiting %s", wait->description);
     else
@@ -303,8 +304,8 @@ static void add_signal(struct page *page, int signal)
         page_add(page, "signal %d", signal);
 }
 
-void phrase_activity(struct page *page, const report_process_t *process,
-                     const report_thread_t *thread, const struct stack *stack)
+void phrase_activity(struct page *page, const struct report *process,
+                     const struct report_thread *thread, const struct stack *stack)
 {
     const char *state = thread->state ? thread->state : "undefined";
     const char *mpi_call = render_mpi_call(thread);
@@ -338,7 +339,7 @@ void phrase_activity(struct page *page, const report_process_t *process,
     }
 }
 
-static void add_index(struct page *page, const report_loop_t *loop, int64_t index)
+static void add_index(struct page *page, const struct report_loop *loop, int64_t index)
 {
     if (loop->is_unsigned)
         page_add(page, "%" PRIu64, (uint64_t)index);
@@ -347,7 +348,7 @@ static void add_index(struct page *page, const report_loop_t *loop, int64_t inde
 }
 
 /* How many iterations there are from `index` to the end.  The step must not be 0. */
-static uint64_t iterations_from(const report_loop_t *loop, int64_t index)
+static uint64_t iterations_from(const struct report_loop *loop, int64_t index)
 {
     bool up = loop->step > 0;
     int64_t low = up ? index : loop->end;
@@ -358,7 +359,7 @@ static uint64_t iterations_from(const report_loop_t *loop, int64_t index)
     return ((uint64_t)high - (uint64_t)low - 1) / stride + 1;
 }
 
-void phrase_loop(struct page *page, const report_loop_t *loop)
+void phrase_loop(struct page *page, const struct report_loop *loop)
 {
     bool sections = same_text(loop->schedule, "sections");
     const char *noun = sections ? "section" : "iteration";
@@ -400,12 +401,11 @@ void phrase_loop(struct page *page, const report_loop_t *loop)
     }
 }
 
-void phrase_tasks(struct page *page, const report_task_t *task, size_t count)
+void phrase_tasks(struct page *page, const struct report_task *task, size_t count)
 {
-    const char *state =
-        task->state < report_task_unknown ? report_task_state_name(task->state) : "other";
+    const char *state = task->state < TASK_UNKNOWN ? report_task_state_name(task->state) : "other";
     page_add(page, "%zu %s task%s", count, state, count == 1 ? "" : "s");
-    const report_frame_t *created = task->created_at;
+    const struct report_frame *created = task->created_at;
     if (task->body || created)
         phrase_place(page, task->body ? task->body : created);
     if (task->body && created && !task->body->file) {

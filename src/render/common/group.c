@@ -25,7 +25,7 @@ likeness_t like_text(likeness_t so_far, const char *text)
     return like_number(so_far, length);
 }
 
-likeness_t like_place(likeness_t so_far, const report_frame_t *frame)
+likeness_t like_place(likeness_t so_far, const struct report_frame *frame)
 {
     if (!frame)
         return like_number(so_far, 0);

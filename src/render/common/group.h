@@ -12,7 +12,7 @@ likeness_t like_number(likeness_t so_far, uint64_t number);
 /* `text` may be NULL. */
 likeness_t like_text(likeness_t so_far, const char *text);
 /* By function, file and line.  `frame` may be NULL. */
-likeness_t like_place(likeness_t so_far, const report_frame_t *frame);
+likeness_t like_place(likeness_t so_far, const struct report_frame *frame);
 
 struct numbers {
     int64_t *items;

@@ -15,8 +15,8 @@ static struct section *section_of_region(struct outline *outline, report_index_t
     return parallel ? &outline->regions[region] : &outline->parts[OUTLINE_SERIAL];
 }
 
-static struct section *section_of_thread(struct outline *outline, const report_thread_t *thread,
-                                         enum urgency urgency)
+static struct section *section_of_thread(struct outline *outline,
+                                         const struct report_thread *thread, enum urgency urgency)
 {
     if (thread->region >= 0)
         return section_of_region(outline, thread->region);
@@ -24,11 +24,11 @@ static struct section *section_of_thread(struct outline *outline, const report_t
         return &outline->parts[OUTLINE_IDLE];
     if (same_text(thread->state, "work_serial"))
         return &outline->parts[OUTLINE_SERIAL];
-    bool outside = thread->role == report_role_none && thread->runtime < 0;
+    bool outside = thread->role == ROLE_NONE && thread->runtime < 0;
     return &outline->parts[outside ? OUTLINE_OUTSIDE : OUTLINE_UNPLACED];
 }
 
-static likeness_t like_activity(const report_thread_t *thread, enum urgency urgency)
+static likeness_t like_activity(const struct report_thread *thread, enum urgency urgency)
 {
     likeness_t likeness = like_text(like_number(urgency == CRASHED, thread->unread), thread->state);
     if (thread->wait)
@@ -37,29 +37,29 @@ static likeness_t like_activity(const report_thread_t *thread, enum urgency urge
 }
 
 /* All that is shown of a thread, except its numbers. */
-static likeness_t like_thread(const report_thread_t *thread, const struct stack *stack,
+static likeness_t like_thread(const struct report_thread *thread, const struct stack *stack,
                               likeness_t likeness)
 {
     likeness = like_number(like_number(likeness, thread->progress), stack->cut);
-    const report_wait_t *wait = thread->wait;
+    const struct report_wait *wait = thread->wait;
     if (wait) {
         likeness = like_number(like_text(likeness, wait->description), wait->holder);
         likeness = like_place(likeness, stack->count ? NULL : wait->site);
     }
-    const report_loop_t *loop = thread->loop;
+    const struct report_loop *loop = thread->loop;
     if (loop) {
         likeness = like_number(like_text(likeness, loop->schedule), (uint64_t)loop->end);
         likeness = like_number(likeness, loop->has_next ? (uint64_t)loop->next : 0);
     }
     for (size_t i = 0; i < thread->icvs.count; i++) {
-        const report_icv_t *icv = &thread->icvs.items[i];
+        const struct report_icv *icv = &thread->icvs.items[i];
 
         likeness = like_text(likeness, icv->name);
         likeness = icv->is_number ? like_number(likeness, (uint64_t)icv->number)
                                   : like_text(likeness, icv->text);
     }
     for (size_t i = 0; i < stack->count; i++) {
-        const report_frame_t *frame = stack->rows[i].frame;
+        const struct report_frame *frame = stack->rows[i].frame;
         likeness = like_number(likeness, stack->rows[i].likeness);
         if (!frame->function)
             likeness = like_number(likeness, frame->pc);
@@ -68,7 +68,7 @@ static likeness_t like_thread(const report_thread_t *thread, const struct stack 
 }
 
 /* For comparing processes.  The line that a working thread happens to be at does not count. */
-static likeness_t like_whereabouts(const report_thread_t *thread, const struct stack *stack,
+static likeness_t like_whereabouts(const struct report_thread *thread, const struct stack *stack,
                                    likeness_t likeness)
 {
     for (size_t i = 0; i < stack->count; i++) {
@@ -87,28 +87,27 @@ static void raise_urgency(int *urgency, int level)
         *urgency = level;
 }
 
-static void urge(const report_process_t *process, int *urgencies, report_lwp_t lwp,
-                 enum urgency level)
+static void urge(const struct report *process, int *urgencies, report_lwp_t lwp, enum urgency level)
 {
-    const report_thread_t *thread = report_find_thread(process, lwp);
+    const struct report_thread *thread = report_find_thread(process, lwp);
     if (thread)
         raise_urgency(&urgencies[thread - process->threads], level);
 }
 
-static int *rate_threads(const report_process_t *process)
+static int *rate_threads(const struct report *process)
 {
     int *urgencies = calloc(process->thread_count + 1, sizeof *urgencies);
     if (!urgencies)
         return NULL;
     for (size_t i = 0; i < process->thread_count; i++) {
-        const report_wait_t *wait = process->threads[i].wait;
+        const struct report_wait *wait = process->threads[i].wait;
         if (wait)
             urge(process, urgencies, wait->holder, HOLDER);
         else
             raise_urgency(&urgencies[i], NOT_WAITING);
     }
     for (size_t i = 0; i < process->finding_count; i++) {
-        const report_lwps_t *named = &process->findings[i].threads;
+        const struct report_lwps *named = &process->findings[i].threads;
         for (size_t j = 0; j < named->count; j++)
             urge(process, urgencies, named->items[j], i == 0 ? IN_FIRST_FINDING : IN_FINDING);
     }
@@ -119,8 +118,8 @@ static int *rate_threads(const report_process_t *process)
 
 static bool add_thread(struct outline *outline, size_t index, int urgency, bool runtime_frames)
 {
-    const report_process_t *process = outline->process;
-    const report_thread_t *thread = &process->threads[index];
+    const struct report *process = outline->process;
+    const struct report_thread *thread = &process->threads[index];
     struct section *section = section_of_thread(outline, thread, urgency);
     struct stack *stack = &outline->stack;
     if (!stack_fill(stack, process, thread, false))
@@ -157,11 +156,11 @@ static bool add_threads(struct outline *outline, bool runtime_frames)
 
 static bool add_tasks(struct outline *outline)
 {
-    const report_process_t *process = outline->process;
-    const report_task_t *last = NULL;
+    const struct report *process = outline->process;
+    const struct report_task *last = NULL;
     likeness_t place = 0;
     for (size_t i = 0; i < process->task_count; i++) {
-        const report_task_t *task = &process->tasks[i];
+        const struct report_task *task = &process->tasks[i];
         if (!task->is_explicit)
             continue;
         if (!last || last->body != task->body || last->created_at != task->created_at) {
@@ -175,13 +174,13 @@ static bool add_tasks(struct outline *outline)
         struct group *group = fold_add(&section->tasks, likeness, (int64_t)i);
         if (!group)
             return false;
-        group->urgency = task->state != report_task_queued && task->state != report_task_blocked;
+        group->urgency = task->state != TASK_QUEUED && task->state != TASK_BLOCKED;
         section->likeness += likeness;
     }
     return true;
 }
 
-static likeness_t like_region(const report_region_t *region, likeness_t contents)
+static likeness_t like_region(const struct report_region *region, likeness_t contents)
 {
     likeness_t likeness = like_text(like_text(contents, region->function), region->file);
     likeness = like_number(like_number(likeness, region->line), (uint64_t)region->team_size);
@@ -199,7 +198,7 @@ static struct section *parent_of(struct outline *outline, size_t index)
 
 static bool add_regions(struct outline *outline)
 {
-    const report_process_t *process = outline->process;
+    const struct report *process = outline->process;
     /* Backwards, since a region is like another only if all within them are alike. */
     for (size_t i = process->region_count; i-- > 0;) {
         struct section *section = &outline->regions[i];
@@ -221,15 +220,15 @@ static bool add_regions(struct outline *outline)
     return true;
 }
 
-static const report_thread_t *first_thread(const struct outline *outline, const void *group)
+static const struct report_thread *first_thread(const struct outline *outline, const void *group)
 {
     return &outline->process->threads[(*(struct group *const *)group)->members.items[0]];
 }
 
 static int compare_thread_nums(const void *left, const void *right, void *outline)
 {
-    const report_thread_t *a = first_thread(outline, left);
-    const report_thread_t *b = first_thread(outline, right);
+    const struct report_thread *a = first_thread(outline, left);
+    const struct report_thread *b = first_thread(outline, right);
     if (a->thread_num != b->thread_num)
         return a->thread_num < b->thread_num ? -1 : 1;
     return (a->lwp > b->lwp) - (a->lwp < b->lwp);
@@ -249,14 +248,14 @@ static void order_threads(struct outline *outline, struct fold *threads)
     raise_urgency(&largest->urgency, LARGEST);
 }
 
-static likeness_t like_verdict(const report_process_t *process, likeness_t threads)
+static likeness_t like_verdict(const struct report *process, likeness_t threads)
 {
     likeness_t likeness = like_text(threads, process->program ? base_name(process->program) : NULL);
     likeness = like_number(like_number(likeness, process->verdict), (uint64_t)process->signal);
     likeness = like_number(likeness, process->complete);
     /* Findings about speed come and go from one look to the next. */
     for (size_t i = 0; i < process->finding_count; i++)
-        if (process->findings[i].kind < report_straggler)
+        if (process->findings[i].kind < FINDING_STRAGGLER)
             likeness = like_number(likeness, process->findings[i].kind);
     /* Of a process that could not be read, why not is all that there is; its pid is left out. */
     for (size_t i = 0; i < process->warnings.count && process->thread_count == 0; i++)
@@ -266,7 +265,7 @@ static likeness_t like_verdict(const report_process_t *process, likeness_t threa
     return likeness;
 }
 
-struct outline *outline_new(const report_process_t *process, bool runtime_frames)
+struct outline *outline_new(const struct report *process, bool runtime_frames)
 {
     struct outline *outline = calloc(1, sizeof *outline);
     if (!outline)
@@ -306,7 +305,8 @@ void outline_free(struct outline *outline)
     free(outline);
 }
 
-const report_thread_t *outline_sample(const struct outline *outline, const struct group *threads)
+const struct report_thread *outline_sample(const struct outline *outline,
+                                           const struct group *threads)
 {
     return &outline->process->threads[threads->members.items[threads->members.count - 1]];
 }

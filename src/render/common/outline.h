@@ -8,10 +8,10 @@
 
 /* The groups' members are indices into the report's arrays. */
 struct section {
-    const report_region_t *region; /* NULL for those that are no parallel region */
-    struct fold threads;           /* those whose innermost region this is */
-    struct fold tasks;             /* explicit ones */
-    struct fold regions;           /* started from this one */
+    const struct report_region *region; /* NULL for those that are no parallel region */
+    struct fold threads;                /* those whose innermost region this is */
+    struct fold tasks;                  /* explicit ones */
+    struct fold regions;                /* started from this one */
     likeness_t likeness;
     int urgency;
 };
@@ -25,7 +25,7 @@ enum outline_part {
 };
 
 struct outline {
-    const report_process_t *process;
+    const struct report *process;
     struct section parts[OUTLINE_PART_COUNT];
     struct section *regions; /* by index; unused for those of level 0 */
     struct stack stack;      /* for whoever draws */
@@ -34,11 +34,12 @@ struct outline {
 };
 
 /* NULL if there is no memory. */
-struct outline *outline_new(const report_process_t *process, bool runtime_frames);
+struct outline *outline_new(const struct report *process, bool runtime_frames);
 void outline_free(struct outline *outline);
 
 /* The thread that stands for a group.  It is the last, so a worker if there is one, whose stack
    shows where it joins that of the thread that started the region. */
-const report_thread_t *outline_sample(const struct outline *outline, const struct group *threads);
+const struct report_thread *outline_sample(const struct outline *outline,
+                                           const struct group *threads);
 
 #endif

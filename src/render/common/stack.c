@@ -11,8 +11,8 @@
 
 struct walk {
     struct stack *stack;
-    const report_process_t *process;
-    const report_thread_t *thread;
+    const struct report *process;
+    const struct report_thread *thread;
     report_index_t region; /* the innermost one whose start has not been passed */
     size_t first;          /* the thread's own frames before this one are MPI's */
     bool everything;
@@ -26,12 +26,7 @@ const char *base_name(const char *path)
     return slash && slash[1] ? slash + 1 : path;
 }
 
-bool same_text(const char *a, const char *b)
-{
-    return a && b && strcmp(a, b) == 0;
-}
-
-static bool is_system(const report_frame_t *frame)
+static bool is_system(const struct report_frame *frame)
 {
     static const char *const libraries[] = {
         "libc.",    "libc-2.", "libpthread", "libm.",       "libm-2.", "librt.",     "ld-linux",
@@ -46,7 +41,7 @@ static bool is_system(const report_frame_t *frame)
     return false;
 }
 
-static struct row describe(struct stack *stack, const report_frame_t *frame)
+static struct row describe(struct stack *stack, const struct report_frame *frame)
 {
     struct row *memo = &stack->memo[like_number(0, (uintptr_t)frame) % STACK_MEMO_SIZE];
     if (memo->frame != frame) {
@@ -61,12 +56,12 @@ static struct row describe(struct stack *stack, const report_frame_t *frame)
 }
 
 /* GCC gives the call that starts a region the line of the statement before the directive. */
-static uint32_t line_of(struct walk *walk, const report_thread_t *thread, size_t index)
+static uint32_t line_of(struct walk *walk, const struct report_thread *thread, size_t index)
 {
-    const report_frame_t *frame = thread->frames[index];
+    const struct report_frame *frame = thread->frames[index];
     const char *function = frame->owner ? frame->owner : frame->function;
     while (walk->region >= 0) {
-        const report_region_t *region = &walk->process->regions[walk->region];
+        const struct report_region *region = &walk->process->regions[walk->region];
         bool placed = region->start_frame >= 0;
         if (placed && (region->primary != thread->lwp || (size_t)region->start_frame > index))
             break;
@@ -79,17 +74,17 @@ static uint32_t line_of(struct walk *walk, const report_thread_t *thread, size_t
 }
 
 /* A frame that should not replace the call that a thread is in. */
-static bool says_nothing(const report_frame_t *frame)
+static bool says_nothing(const struct report_frame *frame)
 {
     return !frame->function || same_text(frame->function, "start_thread")
            || same_text(frame->function, "clone3") || same_text(frame->function, "clone");
 }
 
-static int visit(const report_thread_t *thread, size_t index, void *data)
+static int visit(const struct report_thread *thread, size_t index, void *data)
 {
     struct walk *walk = data;
     struct stack *stack = walk->stack;
-    const report_frame_t *frame = thread->frames[index];
+    const struct report_frame *frame = thread->frames[index];
     bool own = thread == walk->thread;
     /* How a crash came about inside a library is evidence. */
     bool at_fault = walk->crashed && own;
@@ -118,13 +113,13 @@ static int visit(const report_thread_t *thread, size_t index, void *data)
 
 /* What lies within an MPI call changes from moment to moment, as the library polls.  It is shown
    only from where MPI has called the program back. */
-static size_t first_outside_mpi(const report_thread_t *thread)
+static size_t first_outside_mpi(const struct report_thread *thread)
 {
     size_t call = mpi_call_frame(thread);
     if (call == thread->frame_count)
         return 0;
     if (call + 1 < thread->frame_count) {
-        const report_frame_t *caller = thread->frames[call + 1];
+        const struct report_frame *caller = thread->frames[call + 1];
         bool linked_in = same_text(thread->frames[call]->module, caller->module);
         for (size_t i = 0; i < call && !linked_in; i++)
             if (same_text(thread->frames[i]->module, caller->module))
@@ -161,8 +156,8 @@ static void drop_start_up(struct stack *stack)
         stack->count--;
 }
 
-bool stack_fill(struct stack *stack, const report_process_t *process, const report_thread_t *thread,
-                bool everything)
+bool stack_fill(struct stack *stack, const struct report *process,
+                const struct report_thread *thread, bool everything)
 {
     struct walk walk = {.stack = stack,
                         .process = process,
@@ -184,7 +179,7 @@ void stack_release(struct stack *stack)
     free(stack->rows);
 }
 
-const char *stack_library_call(const struct stack *stack, const report_thread_t *thread)
+const char *stack_library_call(const struct stack *stack, const struct report_thread *thread)
 {
     const char *function = NULL;
     for (size_t i = 0; i < stack->count; i++) {

@@ -9,8 +9,8 @@
 #define STACK_MEMO_SIZE 256
 
 struct row {
-    const report_frame_t *frame;
-    const report_thread_t *thread; /* on whose stack it is */
+    const struct report_frame *frame;
+    const struct report_thread *thread; /* on whose stack it is */
     likeness_t likeness;
     uint32_t line;
     bool is_system; /* in the C library, or in a language's */
@@ -27,12 +27,12 @@ struct stack {
 };
 
 /* `everything` hides no frame.  False if memory ran out. */
-bool stack_fill(struct stack *stack, const report_process_t *process, const report_thread_t *thread,
-                bool everything);
+bool stack_fill(struct stack *stack, const struct report *process,
+                const struct report_thread *thread, bool everything);
 void stack_release(struct stack *stack);
 
 /* The system library's function that `thread` is in, or NULL. */
-const char *stack_library_call(const struct stack *stack, const report_thread_t *thread);
+const char *stack_library_call(const struct stack *stack, const struct report_thread *thread);
 
 /* A path without its directories. */
 const char *base_name(const char *path);

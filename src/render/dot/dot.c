@@ -29,7 +29,7 @@ struct picture {
     struct page *page;
     FILE *stream;
     struct outline *outline;
-    const report_process_t *process;
+    const struct report *process;
     size_t number;
     node_t nodes;
     size_t regions;
@@ -50,7 +50,7 @@ void dot_begin(FILE *stream)
           stream);
 }
 
-void dot_caption(struct page *page, const report_process_t *process)
+void dot_caption(struct page *page, const struct report *process)
 {
     page_wrap(page, 2);
     phrase_process(page, process);
@@ -113,8 +113,8 @@ static void add_thread_group(struct picture *picture, const struct section *sect
                              const struct group *threads)
 {
     struct page *page = picture->page;
-    const report_process_t *process = picture->process;
-    const report_thread_t *thread = outline_sample(picture->outline, threads);
+    const struct report *process = picture->process;
+    const struct report_thread *thread = outline_sample(picture->outline, threads);
     struct stack *stack = &picture->outline->stack;
     page->failed |= !stack_fill(stack, process, thread, page->options->runtime_frames);
 
@@ -142,8 +142,8 @@ static void add_thread_group(struct picture *picture, const struct section *sect
 
 static void add_task_node(struct picture *picture, const int64_t *tasks, size_t count)
 {
-    const report_task_t *task = &picture->process->tasks[tasks[0]];
-    const char *fill = task->state == report_task_detached ? BLOCKED_FILL : TASK_FILL;
+    const struct report_task *task = &picture->process->tasks[tasks[0]];
+    const char *fill = task->state == TASK_DETACHED ? BLOCKED_FILL : TASK_FILL;
     node_t node = open_node(picture, fill, "shape=note, style=filled, ");
     phrase_tasks(picture->page, task, count);
     close_node(picture);
@@ -168,7 +168,7 @@ static void add_tasks(struct picture *picture, struct fold *tasks)
     add_omitted(picture, fold_members_from(tasks, shown), "more task");
 }
 
-static void add_missing(struct picture *picture, const report_region_t *region)
+static void add_missing(struct picture *picture, const struct report_region *region)
 {
     size_t present = 0;
     while (present < region->members.count && region->members.items[present])
@@ -247,11 +247,11 @@ static void add_part(struct picture *picture, enum outline_part part, const char
 
 static node_t node_of(const struct picture *picture, report_lwp_t lwp)
 {
-    const report_thread_t *thread = report_find_thread(picture->process, lwp);
+    const struct report_thread *thread = report_find_thread(picture->process, lwp);
     return thread ? picture->thread_nodes[thread - picture->process->threads] : 0;
 }
 
-static void add_lock_edges(struct picture *picture, node_t waiter, const report_wait_t *wait)
+static void add_lock_edges(struct picture *picture, node_t waiter, const struct report_wait *wait)
 {
     struct group *lock = fold_add(&picture->locks, like_text(wait->address, wait->name), 0);
     picture->page->failed |= !lock;
@@ -271,7 +271,7 @@ static void add_lock_edges(struct picture *picture, node_t waiter, const report_
     add_edge(picture, node, node_of(picture, wait->holder), WAIT_COLOR, "held by");
 }
 
-static bool is_lock(const report_wait_t *wait)
+static bool is_lock(const struct report_wait *wait)
 {
     static const char *const kinds[] = {"lock", "nest-lock", "critical", "atomic", "mutex"};
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -280,10 +280,10 @@ static bool is_lock(const report_wait_t *wait)
     return false;
 }
 
-static void add_wait_edges(struct picture *picture, const report_thread_t *thread)
+static void add_wait_edges(struct picture *picture, const struct report_thread *thread)
 {
-    const report_process_t *process = picture->process;
-    const report_wait_t *wait = thread->wait;
+    const struct report *process = picture->process;
+    const struct report_wait *wait = thread->wait;
     node_t waiter = picture->thread_nodes[thread - process->threads];
     if (is_lock(wait)) {
         add_lock_edges(picture, waiter, wait);
@@ -298,19 +298,19 @@ static void add_wait_edges(struct picture *picture, const report_thread_t *threa
 
 static void add_task_edges(struct picture *picture)
 {
-    const report_process_t *process = picture->process;
+    const struct report *process = picture->process;
     const node_t *nodes = picture->task_nodes;
     for (size_t i = 0; i < process->dependence_count; i++) {
-        const report_dependence_t *dependence = &process->dependences[i];
+        const struct report_dependence *dependence = &process->dependences[i];
         if (dependence->task >= 0 && dependence->predecessor >= 0)
             add_edge(picture, nodes[dependence->task], nodes[dependence->predecessor], "#2166ac",
                      dependence->name ? dependence->name : "depends on");
     }
     for (size_t i = 0; i < process->task_count; i++) {
-        const report_task_t *task = &process->tasks[i];
-        if (task->state == report_task_running)
+        const struct report_task *task = &process->tasks[i];
+        if (task->state == TASK_RUNNING)
             add_edge(picture, node_of(picture, task->thread), nodes[i], "gray40", "runs");
-        const report_thread_t *waiter =
+        const struct report_thread *waiter =
             task->parent >= 0 ? report_find_thread(process, process->tasks[task->parent].thread)
                               : NULL;
         if (waiter && waiter->task == task->parent && waiter->wait
@@ -338,7 +338,7 @@ static void draw(struct picture *picture)
         close_node(picture);
     }
     for (size_t i = 0; i < picture->samples.count; i++) {
-        const report_thread_t *thread = &picture->process->threads[picture->samples.items[i]];
+        const struct report_thread *thread = &picture->process->threads[picture->samples.items[i]];
         if (thread->wait)
             add_wait_edges(picture, thread);
     }
@@ -347,7 +347,7 @@ static void draw(struct picture *picture)
 
 void dot_process(struct page *page, struct outline *outline, size_t number)
 {
-    const report_process_t *process = outline->process;
+    const struct report *process = outline->process;
     struct picture picture = {
         .page = page,
         .stream = page->stream,

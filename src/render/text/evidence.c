@@ -20,21 +20,21 @@
 struct text {
     struct page *page;
     struct outline *outline;
-    const report_process_t *process;
+    const struct report *process;
     struct stack_above above;
-    const report_loop_t *loop; /* the last one described in this section */
-    size_t regions;            /* drawn so far */
+    const struct report_loop *loop; /* the last one described in this section */
+    size_t regions;                 /* drawn so far */
     bool several_regions;
 };
 
-static bool same_loop(const report_loop_t *a, const report_loop_t *b)
+static bool same_loop(const struct report_loop *a, const struct report_loop *b)
 {
     return a && same_text(a->schedule, b->schedule) && a->end == b->end && a->step == b->step
            && a->chunk == b->chunk && a->has_next == b->has_next
            && (!a->has_next || a->next == b->next);
 }
 
-static void add_loop(struct text *text, size_t indent, const report_loop_t *loop)
+static void add_loop(struct text *text, size_t indent, const struct report_loop *loop)
 {
     struct page *page = text->page;
     page_start(page, indent);
@@ -48,10 +48,11 @@ static void add_loop(struct text *text, size_t indent, const report_loop_t *loop
 }
 
 /* A name that the program gave a thread, if the whole group has it. */
-static const char *common_name(const report_process_t *process, const struct numbers *threads)
+static const char *common_name(const struct report *process, const struct numbers *threads)
 {
     const char *name = process->threads[threads->items[0]].name;
-    const report_thread_t *main_thread = report_find_thread(process, (report_lwp_t)process->pid);
+    const struct report_thread *main_thread =
+        report_find_thread(process, (report_lwp_t)process->pid);
     if (!main_thread || same_text(name, main_thread->name))
         return NULL;
     for (size_t i = 1; i < threads->count; i++)
@@ -79,10 +80,10 @@ static void add_remarks(struct text *text, const struct section *section,
                         const struct group *threads)
 {
     static const char *const progress[] = {
-        [report_progress_unknown] = "",
-        [report_progress_none] = "; no progress",
-        [report_progress_busy] = "; busy in one place",
-        [report_progress_moved] = "; moved on",
+        [PROGRESS_UNKNOWN] = "",
+        [PROGRESS_NONE] = "; no progress",
+        [PROGRESS_BUSY] = "; busy in one place",
+        [PROGRESS_MOVED] = "; moved on",
     };
     struct page *page = text->page;
     page_add(page, "%s", progress[outline_sample(text->outline, threads)->progress]);
@@ -103,7 +104,7 @@ static void add_thread_group(struct text *text, size_t indent, const struct sect
 {
     struct page *page = text->page;
     struct stack *stack = &text->outline->stack;
-    const report_thread_t *thread = outline_sample(text->outline, threads);
+    const struct report_thread *thread = outline_sample(text->outline, threads);
     page->failed |= !stack_fill(stack, text->process, thread, page->options->runtime_frames);
 
     page_start(page, indent + 2);
@@ -150,7 +151,7 @@ static void add_other_threads(struct text *text, size_t indent, const struct fol
     fold_release(&states);
 }
 
-static size_t first_dependence(const report_process_t *process, int64_t task)
+static size_t first_dependence(const struct report *process, int64_t task)
 {
     size_t low = 0;
     for (size_t high = process->dependence_count; low < high;) {
@@ -166,17 +167,17 @@ static size_t first_dependence(const report_process_t *process, int64_t task)
 static void add_predecessors(struct text *text, size_t indent, const struct numbers *tasks)
 {
     struct page *page = text->page;
-    const report_process_t *process = text->process;
+    const struct report *process = text->process;
     size_t first = first_dependence(process, tasks->items[0]);
     size_t count = first_dependence(process, tasks->items[0] + 1) - first;
     size_t shown = page_limit(page, count, MAX_PREDECESSORS);
     for (size_t i = first; i < first + shown; i++) {
-        const report_dependence_t *dependence = &process->dependences[i];
+        const struct report_dependence *dependence = &process->dependences[i];
         if (dependence->predecessor < 0)
             continue;
         page_start(page, indent);
         page_wrap(page, indent + 2);
-        const report_task_t *predecessor = &process->tasks[dependence->predecessor];
+        const struct report_task *predecessor = &process->tasks[dependence->predecessor];
         page_add(page, "task %" PRId64 " waits for task %" PRId32, tasks->items[0] + 1,
                  dependence->predecessor + 1);
         if (predecessor->body)
@@ -193,12 +194,12 @@ static void add_predecessors(struct text *text, size_t indent, const struct numb
 static void add_task_threads(struct text *text, const struct section *section,
                              const struct numbers *tasks)
 {
-    const report_process_t *process = text->process;
+    const struct report *process = text->process;
     struct fold seen = {0};
     struct numbers threads = {0};
     for (size_t i = 0; i < tasks->count; i++) {
         report_lwp_t lwp = process->tasks[tasks->items[i]].thread;
-        const report_thread_t *thread = lwp ? report_find_thread(process, lwp) : NULL;
+        const struct report_thread *thread = lwp ? report_find_thread(process, lwp) : NULL;
         const struct group *group = thread ? fold_add(&seen, lwp, 0) : NULL;
         if (group && group->members.count == 1)
             text->page->failed |= !numbers_append(&threads, thread - process->threads);
@@ -226,27 +227,28 @@ static void add_tasks(struct text *text, size_t indent, struct section *section)
     fold_choose(&section->tasks, shown);
     for (size_t i = 0; i < shown; i++) {
         const struct numbers *tasks = &section->tasks.items[i]->members;
-        const report_task_t *task = &text->process->tasks[tasks->items[0]];
+        const struct report_task *task = &text->process->tasks[tasks->items[0]];
         page_start(page, indent + 2);
         page_wrap(page, indent + 6);
         phrase_tasks(page, task, tasks->count);
         add_task_threads(text, section, tasks);
-        if (task->state == report_task_detached)
+        if (task->state == TASK_DETACHED)
             page_add(page, ", waiting for %s", tasks->count > 1 ? "their events" : "its event");
         add_ids(page, "task", tasks);
         page_end(page);
-        if (task->state == report_task_blocked)
+        if (task->state == TASK_BLOCKED)
             add_predecessors(text, indent + 6, tasks);
     }
     text_omitted(page, indent + 2, fold_members_from(&section->tasks, shown), "more task");
 }
 
-static void add_descended(struct text *text, size_t indent, const report_region_t *region)
+static void add_descended(struct text *text, size_t indent, const struct report_region *region)
 {
     struct page *page = text->page;
     struct numbers descended = {0};
     for (size_t i = 0; i < region->members.count; i++) {
-        const report_thread_t *member = report_find_thread(text->process, region->members.items[i]);
+        const struct report_thread *member =
+            report_find_thread(text->process, region->members.items[i]);
         if (member && member->region > region - text->process->regions)
             page->failed |= !numbers_append(&descended, (int64_t)i);
     }
@@ -282,11 +284,11 @@ static void add_contents(struct text *text, size_t indent, struct section *secti
 }
 
 /* Says who started a group of like regions. */
-static void add_starters(struct text *text, size_t indent, const report_region_t *parent,
+static void add_starters(struct text *text, size_t indent, const struct report_region *parent,
                          const struct numbers *regions)
 {
     struct page *page = text->page;
-    const report_region_t *all = text->process->regions;
+    const struct report_region *all = text->process->regions;
     struct numbers starters = {0};
     for (size_t i = 0; i < regions->count; i++) {
         report_lwp_t primary = all[regions->items[i]].primary;

@@ -15,7 +15,7 @@ static const char *const chief[] = {
 };
 
 /* The word by which a user knows a value that the report holds as a number. */
-static const char *word_for(const report_icv_t *icv)
+static const char *word_for(const struct report_icv *icv)
 {
     static const struct {
         const char *name;
@@ -42,7 +42,7 @@ static const char *word_for(const report_icv_t *icv)
     return NULL;
 }
 
-static void add_icv(struct page *page, const report_icv_t *icv)
+static void add_icv(struct page *page, const struct report_icv *icv)
 {
     const char *text = icv->is_number ? word_for(icv) : icv->text;
     page_add(page, " %s=", icv->name);
@@ -54,7 +54,7 @@ static void add_icv(struct page *page, const report_icv_t *icv)
         page_add(page, "%" PRId64, icv->number);
 }
 
-void text_thread_icvs(struct page *page, size_t indent, const report_icvs_t *icvs)
+void text_thread_icvs(struct page *page, size_t indent, const struct report_icvs *icvs)
 {
     if (icvs->count == 0)
         return;
@@ -66,19 +66,19 @@ void text_thread_icvs(struct page *page, size_t indent, const report_icvs_t *icv
     page_end(page);
 }
 
-static void add_chief(struct page *page, const report_icvs_t *icvs)
+static void add_chief(struct page *page, const struct report_icvs *icvs)
 {
     for (size_t i = 0; i < COUNT_OF(chief); i++) {
         for (size_t j = 0; j < icvs->count; j++) {
-            const report_icv_t *icv = &icvs->items[j];
+            const struct report_icv *icv = &icvs->items[j];
             if (strcmp(icv->name, chief[i]) == 0 && (icv->is_number || (icv->text && *icv->text)))
                 add_icv(page, icv);
         }
     }
 }
 
-void text_runtime_icvs(struct page *page, const report_process_t *process,
-                       const report_runtime_t *runtime)
+void text_runtime_icvs(struct page *page, const struct report *process,
+                       const struct report_runtime *runtime)
 {
     if (runtime->icvs.count == 0)
         return;

@@ -19,15 +19,15 @@ struct drawing {
     struct page *page;
     size_t indent;
     const struct stack *stack;
-    const report_region_t *region;
-    const report_thread_t *thread; /* of the last row drawn */
+    const struct report_region *region;
+    const struct report_thread *thread; /* of the last row drawn */
 };
 
 static void add_row(struct drawing *drawing, size_t index)
 {
     struct page *page = drawing->page;
     const struct row *row = &drawing->stack->rows[index];
-    const report_frame_t *frame = row->frame;
+    const struct report_frame *frame = row->frame;
     page_start(page, drawing->indent);
     if (frame->runtime)
         page_style(page, STYLE_FAINT);
@@ -140,7 +140,7 @@ static void remember(struct page *page, const struct stack *stack, struct stack_
 }
 
 void text_stack(struct page *page, size_t indent, const struct stack *stack,
-                const report_thread_t *thread, const report_region_t *region,
+                const struct report_thread *thread, const struct report_region *region,
                 struct stack_above *above)
 {
     struct drawing drawing = {page, indent, stack, region, thread};

@@ -7,14 +7,14 @@
 #include "render/common/writer.h"
 
 /* The heading, the verdict, the findings and the warnings. */
-void text_verdict(struct page *page, const report_process_t *process);
+void text_verdict(struct page *page, const struct report *process);
 /* Regions, threads, tasks and ICVs. */
 void text_evidence(struct page *page, struct outline *outline);
 
 /* Those in which a thread differs from its runtime. */
-void text_thread_icvs(struct page *page, size_t indent, const report_icvs_t *icvs);
-void text_runtime_icvs(struct page *page, const report_process_t *process,
-                       const report_runtime_t *runtime);
+void text_thread_icvs(struct page *page, size_t indent, const struct report_icvs *icvs);
+void text_runtime_icvs(struct page *page, const struct report *process,
+                       const struct report_runtime *runtime);
 
 /* The rows of a stack, with recursion and great depth summed up.  `above` remembers the stack that
    was drawn last, so that outer frames in common need not be repeated: zero it to begin. */
@@ -24,7 +24,7 @@ struct stack_above {
 };
 
 void text_stack(struct page *page, size_t indent, const struct stack *stack,
-                const report_thread_t *thread, const report_region_t *region,
+                const struct report_thread *thread, const struct report_region *region,
                 struct stack_above *above);
 
 /* "  ... 12 more things", and how to see them. */

@@ -26,7 +26,8 @@ static bool repeats(const char *sentence, const char *summary)
            && strcmp(sentence + length, ".") == 0;
 }
 
-static void add_finding(struct page *page, const report_finding_t *finding, const char *summary)
+static void add_finding(struct page *page, const struct report_finding *finding,
+                        const char *summary)
 {
     const char *kind = report_finding_name(finding->kind);
     page_start(page, 2);
@@ -51,14 +52,14 @@ static void add_finding(struct page *page, const report_finding_t *finding, cons
     page_paragraph(page, 4, finding->remedy);
 }
 
-static void add_progress(struct page *page, const report_process_t *process)
+static void add_progress(struct page *page, const struct report *process)
 {
     static const char *const phrases[] = {
-        [report_progress_none] = "made no progress",
-        [report_progress_busy] = "used the CPU in one place",
-        [report_progress_moved] = "moved on",
+        [PROGRESS_NONE] = "made no progress",
+        [PROGRESS_BUSY] = "used the CPU in one place",
+        [PROGRESS_MOVED] = "moved on",
     };
-    size_t counts[report_progress_moved + 1] = {0};
+    size_t counts[PROGRESS_MOVED + 1] = {0};
     for (size_t i = 0; i < process->thread_count; i++)
         if (!same_text(process->threads[i].state, "idle"))
             counts[process->threads[i].progress]++;
@@ -69,7 +70,7 @@ static void add_progress(struct page *page, const report_process_t *process)
     if (process->sampled_ms > 0)
         page_add(page, " in %.0f ms", process->sampled_ms);
     const char *separator = ": ";
-    for (int progress = report_progress_moved; progress > report_progress_unknown; progress--) {
+    for (int progress = PROGRESS_MOVED; progress > PROGRESS_UNKNOWN; progress--) {
         if (counts[progress] == 0)
             continue;
         page_add(page, "%s", separator);
@@ -91,7 +92,7 @@ static void add_warning(struct page *page, const char *label, const char *senten
     page_end(page);
 }
 
-static void add_warnings(struct page *page, const report_process_t *process)
+static void add_warnings(struct page *page, const struct report *process)
 {
     if (process->complete && process->warnings.count == 0)
         return;
@@ -104,7 +105,7 @@ static void add_warnings(struct page *page, const report_process_t *process)
         add_warning(page, "warning", "This report is partial.");
 }
 
-void text_verdict(struct page *page, const report_process_t *process)
+void text_verdict(struct page *page, const struct report *process)
 {
     page_wrap(page, 2);
     phrase_process(page, process);

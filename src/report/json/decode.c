@@ -21,7 +21,7 @@ struct ids {
 
 struct decoder {
     struct stream *stream;
-    report_process_t *process;
+    struct report *process;
     /* A million tasks name a few places, so each text and frame is kept once. */
     void *texts;
     void *frames;
@@ -67,7 +67,7 @@ static int compare_texts(const void *left, const void *right)
 /* Frames are zeroed before they are filled, and their texts are kept once. */
 static int compare_frames(const void *left, const void *right)
 {
-    return memcmp(left, right, sizeof(report_frame_t));
+    return memcmp(left, right, sizeof(struct report_frame));
 }
 
 static const void *keep_once(struct decoder *decoder, void **tree, const void *item, size_t size,
@@ -217,7 +217,8 @@ static const struct key *find_key(const struct key_shape *shape, const char *nam
     return key;
 }
 
-static const report_frame_t *keep_frame(struct decoder *decoder, const report_frame_t *frame)
+static const struct report_frame *keep_frame(struct decoder *decoder,
+                                             const struct report_frame *frame)
 {
     return keep_once(decoder, &decoder->frames, frame, sizeof *frame, compare_frames);
 }
@@ -230,7 +231,7 @@ static void decode_object(struct decoder *decoder, const struct key_shape *shape
         store_unknown(key, item);
         body_key = key->type == KEY_BODY ? key : body_key;
     }
-    report_frame_t body;
+    struct report_frame body;
     memset(&body, 0, sizeof body);
     const struct key *expected = shape->keys;
     const struct key *expected_of_body = body_key ? body_key->shape->keys : NULL;
@@ -249,15 +250,15 @@ static void decode_object(struct decoder *decoder, const struct key_shape *shape
         store_pointer((char *)item + body_key->offset, keep_frame(decoder, &body));
 }
 
-static const report_frame_t *decode_frame(struct decoder *decoder)
+static const struct report_frame *decode_frame(struct decoder *decoder)
 {
-    report_frame_t frame;
+    struct report_frame frame;
     decode_object(decoder, &keys_frame, memset(&frame, 0, sizeof frame));
     return keep_frame(decoder, &frame);
 }
 
 static void decode_icv(struct decoder *decoder, const struct key *key, const char *name,
-                       report_icv_t *icv)
+                       struct report_icv *icv)
 {
     struct scalar value = stream_scalar(decoder->stream);
     icv->name = keep_text(decoder, name);
@@ -302,7 +303,7 @@ static size_t element_size(const struct key *key)
     if (key->type == KEY_LIST)
         return key->shape->size;
     if (key->type == KEY_ICVS)
-        return sizeof(report_icv_t);
+        return sizeof(struct report_icv);
     return key->type == KEY_LWPS || key->type == KEY_CPUS ? sizeof(uint32_t) : sizeof(void *);
 }
 
@@ -388,14 +389,14 @@ static void link_list(const struct decoder *decoder, const struct ids *list)
 
 static int compare_threads(const void *left, const void *right)
 {
-    report_lwp_t a = ((const report_thread_t *)left)->lwp;
-    report_lwp_t b = ((const report_thread_t *)right)->lwp;
+    report_lwp_t a = ((const struct report_thread *)left)->lwp;
+    report_lwp_t b = ((const struct report_thread *)right)->lwp;
     return (a > b) - (a < b);
 }
 
 static void check_process(struct decoder *decoder)
 {
-    report_process_t *process = decoder->process;
+    struct report *process = decoder->process;
     if (process->pid < 0 && process->thread_count == 0)
         stream_reject(decoder->stream, "a process has no \"pid\"");
     if (process->thread_count > 1)
@@ -405,9 +406,10 @@ static void check_process(struct decoder *decoder)
             stream_reject(decoder->stream, "a region should come after its parent");
     for (size_t i = 1; i < process->dependence_count; i++) {
         /* One whose task has been filtered out keeps its place, and says nothing. */
-        report_dependence_t *dependence = &process->dependences[i];
+        struct report_dependence *dependence = &process->dependences[i];
         if (dependence->task == REPORT_NONE)
-            *dependence = (report_dependence_t){dependence[-1].task, REPORT_NONE, 0, NULL, false};
+            *dependence =
+                (struct report_dependence){dependence[-1].task, REPORT_NONE, 0, NULL, false};
         if (dependence->task < dependence[-1].task)
             stream_reject(decoder->stream, "dependences should be in the order of their tasks");
     }
@@ -418,9 +420,9 @@ static void keep_item(void *item)
     (void)item;
 }
 
-report_process_t *decode_process(struct stream *stream)
+struct report *decode_process(struct stream *stream)
 {
-    report_process_t *process = report_process_new();
+    struct report *process = report_new();
     if (!process) {
         stream_fail_for_memory(stream);
         return NULL;
@@ -440,6 +442,6 @@ report_process_t *decode_process(struct stream *stream)
     tdestroy(decoder.frames, keep_item);
     if (!stream_failed(stream))
         return process;
-    report_process_free(process);
+    report_free(process);
     return NULL;
 }

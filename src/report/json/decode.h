@@ -8,6 +8,6 @@
 
 /* A key that is absent counts as null, and one that is not known is passed over.  What comes back
    keeps the model's rules, whatever the file held.  NULL if the stream has failed. */
-report_process_t *decode_process(struct stream *stream);
+struct report *decode_process(struct stream *stream);
 
 #endif

@@ -18,12 +18,12 @@ static const char *task_kind_name(unsigned is_explicit)
 
 static const char *task_state_name(unsigned state)
 {
-    return state < report_task_unknown ? report_task_state_name(state) : NULL;
+    return state < TASK_UNKNOWN ? report_task_state_name(state) : NULL;
 }
 
 static const char *finding_name(unsigned kind)
 {
-    return kind < report_finding_kind_count ? report_finding_name(kind) : "other";
+    return kind < FINDING_KIND_COUNT ? report_finding_name(kind) : "other";
 }
 
 static const char *verdict_name(unsigned verdict)
@@ -45,14 +45,13 @@ static const struct key_choices sources = {.name = source_name, .count = 2, .clo
 static const struct key_choices runtime_kinds = {.name = runtime_kind_name, .count = 2};
 static const struct key_choices task_kinds = {.name = task_kind_name, .count = 2, .closed = true};
 static const struct key_choices task_states = {
-    .name = task_state_name, .count = report_task_unknown, .other = report_task_unknown};
+    .name = task_state_name, .count = TASK_UNKNOWN, .other = TASK_UNKNOWN};
 static const struct key_choices finding_kinds = {
-    .name = finding_name, .count = report_finding_kind_count, .other = report_finding_kind_count};
+    .name = finding_name, .count = FINDING_KIND_COUNT, .other = FINDING_KIND_COUNT};
 static const struct key_choices verdicts = {
-    .name = verdict_name, .count = report_verdict_count, .other = report_unknown, .closed = true};
-static const struct key_choices roles = {.name = role_name, .count = report_role_nested_worker + 1};
-static const struct key_choices progresses = {.name = progress_name,
-                                              .count = report_progress_moved + 1};
+    .name = verdict_name, .count = VERDICT_COUNT, .other = VERDICT_UNKNOWN, .closed = true};
+static const struct key_choices roles = {.name = role_name, .count = ROLE_NESTED_WORKER + 1};
+static const struct key_choices progresses = {.name = progress_name, .count = PROGRESS_MOVED + 1};
 
 /* These describe members of the struct that MODEL names at the point of use. */
 #define AT(member) offsetof(MODEL, member)
@@ -73,7 +72,7 @@ static const struct key_choices progresses = {.name = progress_name,
 /* clang-format off */
 #define SHAPE(...) {sizeof(MODEL), (const struct key[]){__VA_ARGS__, {0}}}
 
-#define MODEL report_frame_t
+#define MODEL struct report_frame
 const struct key_shape keys_frame = SHAPE(
     SAME(pc, ADDRESS),
     SAME(function, STRING),
@@ -94,7 +93,7 @@ static const struct key_shape task_body = SHAPE(
     KEY("entry", pc, ADDRESS));
 #undef MODEL
 
-#define MODEL report_runtime_t
+#define MODEL struct report_runtime
 static const struct key_shape runtime = SHAPE(
     DERIVED("id", ID),
     SAME(path, STRING),
@@ -105,7 +104,7 @@ static const struct key_shape runtime = SHAPE(
     ITEMS(icvs, ICVS));
 #undef MODEL
 
-#define MODEL report_pool_t
+#define MODEL struct report_pool
 static const struct key_shape pool = SHAPE(
     DERIVED("id", ID),
     SAME(runtime, REFERENCE, .shape = &runtime),
@@ -114,7 +113,7 @@ static const struct key_shape pool = SHAPE(
     ITEMS(idle, LWPS));
 #undef MODEL
 
-#define MODEL report_region_t
+#define MODEL struct report_region
 static const struct key_shape region = SHAPE(
     DERIVED("id", ID),
     SAME(runtime, REFERENCE, .shape = &runtime),
@@ -138,7 +137,7 @@ static const struct key_shape region = SHAPE(
     SAME(call_site, FRAME));
 #undef MODEL
 
-#define MODEL report_task_t
+#define MODEL struct report_task
 static const struct key_shape task = SHAPE(
     DERIVED("id", ID),
     SAME(region, REFERENCE, .shape = &region),
@@ -155,7 +154,7 @@ static const struct key_shape task = SHAPE(
     SAME(created_at, FRAME));
 #undef MODEL
 
-#define MODEL report_dependence_t
+#define MODEL struct report_dependence
 static const struct key_shape dependence = SHAPE(
     SAME(task, REFERENCE, .shape = &task),
     SAME(predecessor, REFERENCE, .shape = &task),
@@ -164,7 +163,7 @@ static const struct key_shape dependence = SHAPE(
     KEY("in", is_in, BOOL));
 #undef MODEL
 
-#define MODEL report_wait_t
+#define MODEL struct report_wait
 static const struct key_shape waiting = SHAPE(
     SAME(address, ADDRESS),
     SAME(name, STRING),
@@ -178,7 +177,7 @@ static const struct key_shape waiting = SHAPE(
     SAME(held_from, FRAME));
 #undef MODEL
 
-#define MODEL report_loop_t
+#define MODEL struct report_loop
 static const struct key_shape loop = SHAPE(
     SAME(schedule, STRING),
     SAME(chunk, COUNT),
@@ -192,7 +191,7 @@ static const struct key_shape loop = SHAPE(
     SAME(site, FRAME));
 #undef MODEL
 
-#define MODEL report_thread_t
+#define MODEL struct report_thread
 static const struct key_shape thread = SHAPE(
     SAME(lwp, NONZERO),
     SAME(name, STRING),
@@ -216,7 +215,7 @@ static const struct key_shape thread = SHAPE(
     SAME(frames, FRAMES, .companion = AT(frame_count)));
 #undef MODEL
 
-#define MODEL report_finding_t
+#define MODEL struct report_finding
 static const struct key_shape finding = SHAPE(
     SAME(kind, CHOICE, .choices = &finding_kinds),
     ITEMS(threads, LWPS),
@@ -225,7 +224,7 @@ static const struct key_shape finding = SHAPE(
     SAME(remedy, STRING));
 #undef MODEL
 
-#define MODEL report_process_t
+#define MODEL struct report
 const struct key_shape keys_process = SHAPE(
     SAME(pid, COUNT),
     SAME(program, STRING),

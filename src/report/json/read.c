@@ -36,10 +36,10 @@ static void read_processes(const struct reading *reading)
 {
     struct stream *stream = reading->stream;
     for (struct stream_level list = stream_enter(stream, '['); stream_next(stream, &list);) {
-        report_process_t *process = decode_process(stream);
+        struct report *process = decode_process(stream);
         if (process)
             reading->visit(process, reading->data);
-        report_process_free(process);
+        report_free(process);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "stream.h"
 
 /* `process` lasts until the visitor returns. */
-typedef void (*read_visitor_t)(const report_process_t *process, void *data);
+typedef void (*read_visitor_t)(const struct report *process, void *data);
 
 /* Visits each process of each report in the stream, as far as they are whole and valid.  On false,
    the stream's error says what is wrong with the rest. */

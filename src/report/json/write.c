@@ -141,7 +141,7 @@ static void put_milliseconds(struct writer *out, double milliseconds)
     put(out, text);
 }
 
-static void put_bound(struct writer *out, bool known, const report_loop_t *loop, int64_t bits)
+static void put_bound(struct writer *out, bool known, const struct report_loop *loop, int64_t bits)
 {
     if (known && loop->is_unsigned)
         put_digits(out, (uint64_t)bits, 10);
@@ -149,11 +149,11 @@ static void put_bound(struct writer *out, bool known, const report_loop_t *loop,
         put_integer(out, known, bits);
 }
 
-static void put_icvs(struct writer *out, const report_icvs_t *icvs)
+static void put_icvs(struct writer *out, const struct report_icvs *icvs)
 {
     put(out, "{");
     for (size_t i = 0; i < icvs->count; i++) {
-        const report_icv_t *icv = &icvs->items[i];
+        const struct report_icv *icv = &icvs->items[i];
         put(out, i ? ", " : "");
         put_string(out, icv->name);
         put(out, ": ");
@@ -184,7 +184,7 @@ static void put_element(struct writer *out, const struct key *key, const void *i
         put_object(out, key->shape, (const char *)items + index * key->shape->size, index);
     } else if (key->type == KEY_FRAMES) {
         put(out, "\n      ");
-        put_object(out, &keys_frame, ((const report_frame_t *const *)items)[index], index);
+        put_object(out, &keys_frame, ((const struct report_frame *const *)items)[index], index);
     } else if (key->type == KEY_STRINGS) {
         put_string(out, ((const char *const *)items)[index]);
     } else {
@@ -251,7 +251,7 @@ static void put_number(struct writer *out, const struct key *key, const void *it
 static void put_value(struct writer *out, const struct key *key, const void *item, size_t index)
 {
     const void *member = (const char *)item + key->offset;
-    const report_frame_t *frame = item;
+    const struct report_frame *frame = item;
 
     switch (key->type) {
     case KEY_STRING:
@@ -286,13 +286,13 @@ static void put_value(struct writer *out, const struct key *key, const void *ite
 static void put_members(struct writer *out, const struct key_shape *shape, const void *item,
                         size_t index, const char *separator)
 {
-    static const report_frame_t unknown_body;
+    static const struct report_frame unknown_body;
     size_t separator_length = strlen(separator);
     for (const struct key *key = shape->keys; key->name; key++) {
         if (key != shape->keys)
             put_bytes(out, separator, separator_length);
         if (key->type == KEY_BODY) {
-            const report_frame_t *body = load_pointer((const char *)item + key->offset);
+            const struct report_frame *body = load_pointer((const char *)item + key->offset);
             put_members(out, key->shape, body ? body : &unknown_body, index, separator);
             continue;
         }
@@ -308,7 +308,7 @@ void json_report_begin(FILE *stream)
     fprintf(stream, "{\"format\": %d, \"processes\": [", KEYS_FORMAT);
 }
 
-bool json_report_add(FILE *stream, const report_process_t *process, size_t index)
+bool json_report_add(FILE *stream, const struct report *process, size_t index)
 {
     struct writer out = {.stream = stream};
     put(&out, index ? ", {\n  " : "{\n  ");

@@ -9,7 +9,7 @@
 
 void json_report_begin(FILE *stream);
 /* `index` counts the processes before it.  False if memory ran out. */
-bool json_report_add(FILE *stream, const report_process_t *process, size_t index);
+bool json_report_add(FILE *stream, const struct report *process, size_t index);
 void json_report_end(FILE *stream);
 
 #endif

@@ -11,6 +11,9 @@
 #include "notes.h"
 #include "target/host.h"
 #include "target/process/rank.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 enum {
     NAMED_LOSS_LIMIT = 8,
@@ -23,7 +26,7 @@ enum {
 
 static size_t read_extent(const struct core *core, uint64_t address, size_t size, void *buffer)
 {
-    const struct extent *extent = ARRAY_FLOOR(core->extents, address);
+    const struct extent *extent = VECTOR_FLOOR(core->extents, address);
     uint64_t at = extent ? address - extent->address : 0;
     if (!extent || at >= extent->size)
         return 0;
@@ -142,25 +145,25 @@ static bool read_headers(struct core *core, struct headers *headers, struct fail
 
 static void read_segments(struct core *core, const struct headers *headers)
 {
-    ARRAY_EACH (segment, headers->segments) {
+    FOR_EACH (segment, headers->segments) {
         uint64_t end;
         if (segment->p_filesz
             && !__builtin_add_overflow(segment->p_offset, segment->p_filesz, &end))
             core->full_size = MAX(core->full_size, end);
         if (segment->p_type != PT_LOAD)
             continue;
-        ARRAY_ADD(core->target.mappings,
-                  (struct mapping){.start = segment->p_vaddr,
-                                   .end = segment->p_vaddr + segment->p_memsz,
-                                   .access = segment->p_flags & (PF_R | PF_W | PF_X)});
+        VECTOR_ADD(core->target.mappings,
+                   (struct mapping){.start = segment->p_vaddr,
+                                    .end = segment->p_vaddr + segment->p_memsz,
+                                    .access = segment->p_flags & (PF_R | PF_W | PF_X)});
         if (segment->p_filesz && segment->p_offset < core->size)
-            ARRAY_ADD(core->extents,
-                      (struct extent){segment->p_vaddr,
-                                      MIN(segment->p_filesz, core->size - segment->p_offset),
-                                      segment->p_offset});
+            VECTOR_ADD(core->extents,
+                       (struct extent){segment->p_vaddr,
+                                       MIN(segment->p_filesz, core->size - segment->p_offset),
+                                       segment->p_offset});
     }
-    ARRAY_SORT(core->target.mappings);
-    ARRAY_SORT(core->extents);
+    VECTOR_SORT(core->target.mappings);
+    VECTOR_SORT(core->extents);
 }
 
 static bool read_layout(struct core *core, struct failure *failure)
@@ -194,13 +197,13 @@ static void read_rank(struct target *target)
     if (!target_find_symbol(target, "__environ", NULL, &vector)
         || !target_read_word(target, vector, &vector))
         return;
-    ARRAY(char) block = {0};
+    VECTOR(char) block = {0};
     uint64_t address;
     for (size_t i = 0; i < VARIABLE_COUNT_LIMIT; i++) {
         if (!target_read_word(target, vector + i * target->arch->word_size, &address) || !address)
             break;
         char *variable = target_read_string(target, address, VARIABLE_SIZE_LIMIT);
-        ARRAY_RESERVE(block, VARIABLE_SIZE_LIMIT);
+        VECTOR_RESERVE(block, VARIABLE_SIZE_LIMIT);
         if (variable)
             block.count = (size_t)(stpcpy(block.items + block.count, variable) + 1 - block.items);
         free(variable);
@@ -225,7 +228,7 @@ static void read_inner_lwps(struct target *target)
         || !reader_get(&memory, description + DESCRIBED_OFFSET, sizeof bytes, bytes))
         return;
     uint64_t offset = decode_unsigned(bytes, sizeof bytes, false);
-    ARRAY_EACH (thread, target->threads) {
+    FOR_EACH (thread, target->threads) {
         uint64_t descriptor = thread->registers.thread_pointer;
         uint64_t self;
         if (descriptor && target_read_word(target, descriptor, &self) && self == descriptor
@@ -284,7 +287,7 @@ static void warn_of_files(struct core *core)
     size_t named = 0;
     size_t unnamed = 0;
     for (int matters = 1; matters >= 0; matters--) {
-        ARRAY_EACH (placed, target->modules) {
+        FOR_EACH (placed, target->modules) {
             const struct module *module = placed->module;
             if (!files_is_lost(module) || loss_matters(core, module) != matters)
                 continue;
@@ -299,7 +302,7 @@ static void warn_of_files(struct core *core)
     if (unnamed)
         target_warn(target, false, "%zu more files, which no stack needs, are missing or differ.",
                     unnamed);
-    ARRAY_EACH (placed, target->modules) {
+    FOR_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         if (module->file && module->changed > (time_t)target->process.time)
             target_warn(
@@ -332,7 +335,7 @@ void core_explain(const struct core *core, struct failure *failure)
     const struct target *target = &core->target;
     const struct module *lost = NULL;
     bool has_runtime = failure->kind != FAILURE_NO_RUNTIME;
-    ARRAY_EACH (placed, target->modules) {
+    FOR_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         if (files_is_lost(module)
             && (is_libgomp(module) || (!lost && has_runtime && module_is_c_library(module))))

@@ -5,6 +5,7 @@
 #define TARGET_CORE_CORE_H
 
 #include "target/process/target.h"
+#include "util/vector.h"
 
 enum { CORE_AUXV_LIMIT = 1024 };
 
@@ -25,7 +26,7 @@ struct core {
     uint64_t full_size; /* more than `size` if it is cut off */
     bool from_debugger;
     bool has_warned; /* of lost files */
-    ARRAY(struct extent) extents;
+    VECTOR(struct extent) extents;
     struct reader held; /* the memory without the modules' files */
 
     /* From the notes. */

@@ -6,6 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/file.h"
+#include "util/text.h"
+#include "util/vector.h"
+
 enum { MODULE_LIMIT = 8192, DYNAMIC_ENTRY_LIMIT = 1024 };
 
 /* The public start of the loader's struct link_map, in words. */
@@ -86,7 +90,7 @@ static struct module *new_mapped_module(struct core *core, const struct file_map
 /* The mapping of the first page of the file that is mapped at `address`. */
 static const struct file_mapping *first_mapping(const struct core *core, uint64_t address)
 {
-    const struct file_mapping *inside = ARRAY_FLOOR(core->files, address);
+    const struct file_mapping *inside = VECTOR_FLOOR(core->files, address);
     if (!inside || address >= inside->end)
         return NULL;
     const struct file_mapping *first = NULL;
@@ -104,7 +108,7 @@ static void add_mapped_modules(struct core *core)
 {
     struct target *target = &core->target;
     size_t count = 0;
-    ARRAY_EACH (file, core->files) {
+    FOR_EACH (file, core->files) {
         if (file->offset != 0 || target_module(target, file->start)
             || (target->executable && file->start == target->executable->start))
             continue;

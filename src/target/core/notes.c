@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/file.h"
+#include "util/text.h"
+#include "util/vector.h"
+
 enum {
     THREAD_LIMIT = 1 << 17,
     NOTE_LIMIT = 1 << 21,
@@ -60,7 +64,7 @@ static bool read_thread(struct core *core, const uint8_t *bytes, size_t size)
         target->process.signal = signal;
         target->process.signal_lwp = thread.lwp;
     }
-    ARRAY_ADD(target->threads, thread);
+    VECTOR_ADD(target->threads, thread);
     return true;
 }
 
@@ -103,15 +107,15 @@ static bool read_files(struct core *core, const struct note *note)
     char *path = bytes + (2 + 3 * count) * word;
     for (size_t i = 0; i < count && path < bytes + note->size; i++) {
         const char *entry = bytes + (2 + 3 * i) * word;
-        ARRAY_ADD(core->files,
-                  (struct file_mapping){number_at(core, entry, 0, word),
-                                        number_at(core, entry, word, word),
-                                        number_at(core, entry, 2 * word, word) * page_size, path});
+        VECTOR_ADD(core->files,
+                   (struct file_mapping){number_at(core, entry, 0, word),
+                                         number_at(core, entry, word, word),
+                                         number_at(core, entry, 2 * word, word) * page_size, path});
         size_t length = strlen(path);
         strip_deleted_mark(path);
         path += length + 1;
     }
-    ARRAY_SORT(core->files);
+    VECTOR_SORT(core->files);
     return core->files.count == count;
 }
 
@@ -142,10 +146,10 @@ static bool read_note(struct core *core, const struct note *note)
 
 static bool drop_repeated_threads(struct target *target)
 {
-    ARRAY_SORT(target->threads);
+    VECTOR_SORT(target->threads);
     size_t before = target->threads.count;
     size_t count = 0;
-    ARRAY_EACH (thread, target->threads)
+    FOR_EACH (thread, target->threads)
         if (count == 0 || target->threads.items[count - 1].lwp != thread->lwp)
             target->threads.items[count++] = *thread;
     target->threads.count = count;
@@ -157,7 +161,7 @@ bool notes_read(struct core *core, const struct headers *headers)
     struct reader file = reader_of_file(&core->fd);
     bool sound = true;
     size_t count = 0;
-    ARRAY_EACH (segment, headers->segments) {
+    FOR_EACH (segment, headers->segments) {
         if (segment->p_type != PT_NOTE)
             continue;
         uint64_t position = segment->p_offset;

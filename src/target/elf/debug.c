@@ -8,6 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/file.h"
+#include "util/memory.h"
+#include "util/numbers.h"
+#include "util/text.h"
+
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
 
 struct debug_info {

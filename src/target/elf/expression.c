@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "util/numbers.h"
+
 enum { STACK_LIMIT = 16 };
 
 struct machine {

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/file.h"
+#include "util/vector.h"
+
 enum {
     LOADED_SEGMENT_LIMIT = 256,
     CORE_SEGMENT_LIMIT = 1 << 20, /* 16 times the kernel's default for mappings */
@@ -54,7 +57,7 @@ static enum headers_result read_segments(const struct reader *reader, uint64_t b
     uint8_t *bytes = allocate(count, size);
     bool whole = reader_get(reader, base + headers->segments_offset, count * size, bytes);
     for (size_t i = 0; whole && i < count; i++)
-        ARRAY_ADD(headers->segments, decode_segment(headers, bytes + i * size));
+        VECTOR_ADD(headers->segments, decode_segment(headers, bytes + i * size));
     free(bytes);
     return whole ? HEADERS_OK : HEADERS_CUT;
 }
@@ -101,7 +104,7 @@ void headers_release(struct headers *headers)
 
 const GElf_Phdr *headers_find(const struct headers *headers, unsigned type)
 {
-    ARRAY_EACH (segment, headers->segments)
+    FOR_EACH (segment, headers->segments)
         if (segment->p_type == type)
             return segment;
     return NULL;

@@ -6,7 +6,7 @@
 
 #include <gelf.h>
 
-#include "util/base.h"
+#include "util/vector.h"
 
 struct reader {
     /* How many bytes from `position` on could be read. */
@@ -26,7 +26,7 @@ struct headers {
     unsigned section_count;
     uint64_t entry;
     uint64_t segments_offset;
-    ARRAY(GElf_Phdr) segments;
+    VECTOR(GElf_Phdr) segments;
 };
 
 enum headers_result { HEADERS_OK, HEADERS_ABSENT, HEADERS_NOT_ELF, HEADERS_CUT, HEADERS_DAMAGED };

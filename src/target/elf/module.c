@@ -10,6 +10,9 @@
 #include "source.h"
 #include "symbols.h"
 #include "types.h"
+#include "util/file.h"
+#include "util/text.h"
+#include "util/vector.h"
 #include "variables.h"
 
 enum {
@@ -24,7 +27,7 @@ static struct build_id read_build_id(const struct reader *reader, const struct h
                                      bool in_memory, uint64_t bias)
 {
     struct build_id id = {0};
-    ARRAY_EACH (segment, headers->segments) {
+    FOR_EACH (segment, headers->segments) {
         if (segment->p_type != PT_NOTE)
             continue;
         uint64_t position = in_memory ? bias + segment->p_vaddr : segment->p_offset;
@@ -63,7 +66,7 @@ static void set_layout(struct module *module, struct headers *headers, uint64_t 
     module->bias = bias;
     module->start = bias + link_address(&module->headers);
     module->end = module->start;
-    ARRAY_EACH (segment, module->headers.segments)
+    FOR_EACH (segment, module->headers.segments)
         if (segment->p_type == PT_LOAD)
             module->end = MAX(module->end, bias + segment->p_vaddr + segment->p_memsz);
 }
@@ -153,7 +156,7 @@ static bool same_constants(const struct candidate *candidate)
 {
     const struct headers *headers = &candidate->headers;
     uint64_t headers_end = headers->segments_offset + headers->segments.count * sizeof(Elf64_Phdr);
-    ARRAY_EACH (segment, headers->segments) {
+    FOR_EACH (segment, headers->segments) {
         bool is_first = segment->p_offset == 0;
         bool is_code = segment->p_flags & PF_X;
         if (segment->p_type != PT_LOAD || (segment->p_flags & PF_W) || (is_code && !is_first))
@@ -223,7 +226,7 @@ static bool matches(const struct module *module, const struct candidate *candida
 
 static bool is_whole(const struct headers *headers, uint64_t file_size)
 {
-    ARRAY_EACH (segment, headers->segments)
+    FOR_EACH (segment, headers->segments)
         if (segment->p_type == PT_LOAD
             && (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset))
             return false;
@@ -288,13 +291,13 @@ bool module_copy_from_memory(struct module *module, const struct reader *memory)
     if (!module->headers.segments.count || !is_whole(&module->headers, COPY_SIZE_LIMIT))
         return false;
     size_t size = sizeof(Elf64_Ehdr);
-    ARRAY_EACH (segment, module->headers.segments)
+    FOR_EACH (segment, module->headers.segments)
         if (segment->p_type == PT_LOAD)
             size = MAX(size, segment->p_offset + segment->p_filesz);
 
     char *copy = allocate(size, 1);
     bool whole = true;
-    ARRAY_EACH (segment, module->headers.segments)
+    FOR_EACH (segment, module->headers.segments)
         if (whole && segment->p_type == PT_LOAD)
             whole = reader_get(memory, module->bias + segment->p_vaddr, segment->p_filesz,
                                copy + segment->p_offset);
@@ -312,7 +315,7 @@ bool module_holds(const struct module *module, uint64_t address)
 {
     if (address < module->start || address >= module->end)
         return false;
-    ARRAY_EACH (segment, module->headers.segments) {
+    FOR_EACH (segment, module->headers.segments) {
         uint64_t before = segment->p_vaddr % SMALLEST_PAGE;
         if (segment->p_type == PT_LOAD
             && address - module->bias - (segment->p_vaddr - before)
@@ -330,7 +333,7 @@ size_t module_read(struct module *module, uint64_t address, size_t size, void *b
         module->missed = true;
         return 0;
     }
-    ARRAY_EACH (segment, module->headers.segments) {
+    FOR_EACH (segment, module->headers.segments) {
         /* Whole pages are mapped, so a segment shows the file's bytes on both its sides. */
         uint64_t before = segment->p_vaddr % SMALLEST_PAGE;
         uint64_t at = address - module->bias - (segment->p_vaddr - before);

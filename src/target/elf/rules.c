@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 #include "debug.h"
+#include "util/memory.h"
 
 struct frame_rules {
     Dwarf_CFI *loaded; /* .eh_frame */
-    struct dict by_pc;
+    struct map by_pc;
 };
 
 static void add_register(struct frame_rule *rule, uint64_t number)
@@ -65,7 +66,7 @@ const struct frame_rule *frame_rule_at(struct module *module, uint64_t pc)
         module->rules = allocate(1, sizeof *module->rules);
         module->rules->loaded = dwarf_getcfi_elf(module->elf);
     }
-    struct frame_rule *rule = dict_get(&module->rules->by_pc, pc);
+    struct frame_rule *rule = map_get(&module->rules->by_pc, pc);
     if (rule)
         return rule;
     rule = make_rule(module->rules->loaded, pc - module->bias);
@@ -74,7 +75,7 @@ const struct frame_rule *frame_rule_at(struct module *module, uint64_t pc)
             || elf_find_section(debug_file(module), ".debug_frame")))
         rule = make_rule(dwarf_getcfi(debug_dwarf(module)), pc - module->bias);
     if (rule)
-        dict_put(&module->rules->by_pc, pc, rule);
+        map_put(&module->rules->by_pc, pc, rule);
     return rule;
 }
 
@@ -82,7 +83,7 @@ void frame_rules_free(struct frame_rules *rules)
 {
     if (!rules)
         return;
-    dict_clear(&rules->by_pc, free_rule);
+    map_clear(&rules->by_pc, free_rule);
     dwarf_cfi_end(rules->loaded);
     free(rules);
 }

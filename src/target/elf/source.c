@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "symbols.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 struct range {
     uint64_t start;
@@ -12,12 +14,12 @@ struct range {
     Dwarf_Die die;
 };
 
-typedef ARRAY(struct range) ranges_t;
+typedef VECTOR(struct range) ranges_t;
 
 struct source_index {
     bool has_units;
     ranges_t units;
-    struct dict functions; /* a ranges_t for each unit that was asked about */
+    struct map functions; /* a ranges_t for each unit that was asked about */
     char *function;
     char *file;
 };
@@ -30,12 +32,12 @@ static void add_ranges(Dwarf_Die *die, void *data)
     Dwarf_Addr end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start && start < end) /* the linker moves discarded code to 0 */
-            ARRAY_ADD(*ranges, (struct range){start, end, *die});
+            VECTOR_ADD(*ranges, (struct range){start, end, *die});
 }
 
 static bool find_range(const ranges_t *ranges, uint64_t address, Dwarf_Die *die)
 {
-    const struct range *range = ARRAY_FLOOR(*ranges, address);
+    const struct range *range = VECTOR_FLOOR(*ranges, address);
     if (!range || address >= range->end)
         return false;
     *die = range->die;
@@ -56,7 +58,7 @@ static bool find_unit(struct source_index *index, Dwarf *dwarf, uint64_t address
     if (!index->has_units) {
         index->has_units = true;
         debug_each_unit(dwarf, add_ranges, &index->units);
-        ARRAY_SORT(index->units);
+        VECTOR_SORT(index->units);
     }
     return find_range(&index->units, address, unit);
 }
@@ -79,12 +81,12 @@ static void add_functions(Dwarf_Die *parent, ranges_t *functions, unsigned depth
 
 static const ranges_t *functions_of(struct source_index *index, Dwarf_Die *unit)
 {
-    ranges_t *functions = dict_get(&index->functions, (uintptr_t)unit->addr);
+    ranges_t *functions = map_get(&index->functions, (uintptr_t)unit->addr);
     if (!functions) {
         functions = allocate(1, sizeof *functions);
         add_functions(unit, functions, 0);
-        ARRAY_SORT(*functions);
-        dict_put(&index->functions, (uintptr_t)unit->addr, functions);
+        VECTOR_SORT(*functions);
+        map_put(&index->functions, (uintptr_t)unit->addr, functions);
     }
     return functions;
 }
@@ -251,7 +253,7 @@ void source_index_free(struct source_index *index)
 {
     if (!index)
         return;
-    dict_clear(&index->functions, free_ranges);
+    map_clear(&index->functions, free_ranges);
     free(index->units.items);
     free(index->function);
     free(index->file);

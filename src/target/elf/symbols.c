@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "debug.h"
+#include "util/hash.h"
+#include "util/vector.h"
 
 enum {
     HIDDEN_VERSION = 0x8000,
@@ -13,11 +15,11 @@ enum {
 };
 
 struct symbols {
-    ARRAY(struct symbol) all;
+    VECTOR(struct symbol) all;
     /* C++ names are most of a large table, and seldom asked for: they have their own index. */
-    struct dict by_name[2];
+    struct map by_name[2];
     bool indexed[2];
-    ARRAY(struct placed {
+    VECTOR(struct placed {
         uint64_t address;
         const struct symbol *symbol;
     })
@@ -39,7 +41,7 @@ static void add(struct module *module, const GElf_Sym *entry, const char *name, 
         symbol.rank = SYMBOL_OLD_VERSION;
     else if (GELF_ST_BIND(entry->st_info) == STB_LOCAL)
         symbol.rank = SYMBOL_LOCAL;
-    ARRAY_ADD(module->symbols->all, symbol);
+    VECTOR_ADD(module->symbols->all, symbol);
 }
 
 /* `versions` may be NULL. */
@@ -76,7 +78,7 @@ static Elf_Data *loaded_data(const struct module *module, uint64_t address, uint
 {
     if (module->copy && address >= module->start && address < module->end)
         address -= module->bias;
-    ARRAY_EACH (segment, module->headers.segments) {
+    FOR_EACH (segment, module->headers.segments) {
         uint64_t at = address - segment->p_vaddr;
         if (address && segment->p_type == PT_LOAD && at < segment->p_filesz)
             return elf_getdata_rawchunk(module->elf, (int64_t)(segment->p_offset + at),
@@ -190,20 +192,20 @@ const struct symbol *symbols_find(struct module *module, const char *name)
     symbols_load(module);
     struct symbols *symbols = module->symbols;
     bool mangled = is_mangled(name);
-    struct dict *index = &symbols->by_name[mangled];
+    struct map *index = &symbols->by_name[mangled];
     if (!symbols->indexed[mangled]) {
         symbols->indexed[mangled] = true;
-        ARRAY_EACH (symbol, symbols->all) {
+        FOR_EACH (symbol, symbols->all) {
             if (is_mangled(symbol->name) != mangled)
                 continue;
-            uint64_t key = dict_hash(symbol->name, symbol->length);
-            const struct symbol *rival = dict_get(index, key);
+            uint64_t key = hash_bytes(0, symbol->name, symbol->length);
+            const struct symbol *rival = map_get(index, key);
             if (!rival || rival->rank < symbol->rank)
-                dict_put(index, key, symbol);
+                map_put(index, key, symbol);
         }
     }
     size_t length = strlen(name);
-    const struct symbol *found = dict_get(index, dict_hash(name, length));
+    const struct symbol *found = map_get(index, hash_bytes(0, name, length));
     return found && found->length == length && memcmp(found->name, name, length) == 0 ? found
                                                                                       : NULL;
 }
@@ -230,12 +232,12 @@ const struct symbol *symbols_covering(struct module *module, uint64_t address)
     struct symbols *symbols = module->symbols;
     if (!symbols->placed) {
         symbols->placed = true;
-        ARRAY_EACH (symbol, symbols->all)
+        FOR_EACH (symbol, symbols->all)
             if (symbol->size)
-                ARRAY_ADD(symbols->by_address, (struct placed){symbol->address, symbol});
-        ARRAY_SORT(symbols->by_address);
+                VECTOR_ADD(symbols->by_address, (struct placed){symbol->address, symbol});
+        VECTOR_SORT(symbols->by_address);
     }
-    const struct placed *last = ARRAY_FLOOR(symbols->by_address, address);
+    const struct placed *last = VECTOR_FLOOR(symbols->by_address, address);
     size_t count = last ? (size_t)(last - symbols->by_address.items) + 1 : 0;
     const struct symbol *best = NULL;
     for (size_t i = 0; i < MIN(count, OVERLAP_LIMIT); i++) {
@@ -253,7 +255,7 @@ void symbols_free(struct symbols *symbols)
     if (!symbols)
         return;
     for (size_t i = 0; i < COUNT_OF(symbols->by_name); i++)
-        dict_clear(&symbols->by_name[i], NULL);
+        map_clear(&symbols->by_name[i], NULL);
     dwfl_end(symbols->compressed);
     free(symbols->by_address.items);
     free(symbols->all.items);

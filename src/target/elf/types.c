@@ -5,19 +5,21 @@
 #include <string.h>
 
 #include "debug.h"
+#include "util/hash.h"
+#include "util/memory.h"
 
 struct type_index {
-    struct dict by_name; /* of Dwarf_Die, with typedefs resolved */
+    struct map by_name; /* of Dwarf_Die, with typedefs resolved */
 };
 
 static uint64_t key_of(const char *name)
 {
-    return dict_hash(name, strlen(name));
+    return hash_bytes(0, name, strlen(name));
 }
 
 static void add_types(Dwarf_Die *unit, void *data)
 {
-    struct dict *by_name = data;
+    struct map *by_name = data;
     Dwarf_Die child;
     EACH_CHILD (child, unit) {
         int tag = dwarf_tag(&child);
@@ -26,9 +28,9 @@ static void add_types(Dwarf_Die *unit, void *data)
             continue;
         const char *name = dwarf_diename(&child);
         Dwarf_Die type;
-        if (name && !dict_get(by_name, key_of(name)) && dwarf_peel_type(&child, &type) == 0
+        if (name && !map_get(by_name, key_of(name)) && dwarf_peel_type(&child, &type) == 0
             && !dwarf_hasattr(&type, DW_AT_declaration))
-            dict_put(by_name, key_of(name), memcpy(allocate(1, sizeof type), &type, sizeof type));
+            map_put(by_name, key_of(name), memcpy(allocate(1, sizeof type), &type, sizeof type));
     }
 }
 
@@ -40,7 +42,7 @@ static Dwarf_Die *find_type(struct module *module, const char *name)
         debug_each_unit(dwarf, add_types, &module->types->by_name);
         debug_each_unit(dwarf_getalt(dwarf), add_types, &module->types->by_name);
     }
-    return dict_get(&module->types->by_name, key_of(name));
+    return map_get(&module->types->by_name, key_of(name));
 }
 
 bool types_size(struct module *module, const char *type, uint64_t *size)
@@ -102,6 +104,6 @@ bool types_member(struct module *module, const char *type, const char *member, u
 void type_index_free(struct type_index *index)
 {
     if (index)
-        dict_clear(&index->by_name, free);
+        map_clear(&index->by_name, free);
     free(index);
 }

@@ -9,6 +9,8 @@
 #include "source.h"
 #include "symbols.h"
 #include "types.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 enum { DIMENSION_LIMIT = 15 /* Fortran's */ };
 
@@ -18,7 +20,7 @@ struct static_variable {
 };
 
 struct static_index {
-    ARRAY(struct static_variable) variables;
+    VECTOR(struct static_variable) variables;
 };
 
 /* A name in the making: `offset` is what is left to explain within `type`. */
@@ -218,8 +220,8 @@ static void add_common_block(struct module *module, Dwarf_Die *block)
             || dwarf_aggregate_size(&type, &size) != 0 || offset % alignment_bound(type) != 0
             || size > symbol->size - offset)
             return;
-        ARRAY_ADD(module->statics->variables,
-                  (struct static_variable){symbol->address - module->bias + offset, member});
+        VECTOR_ADD(module->statics->variables,
+                   (struct static_variable){symbol->address - module->bias + offset, member});
         offset += size;
     }
 }
@@ -233,7 +235,7 @@ static void add_statics(struct module *module, Dwarf_Die *parent, unsigned depth
         if (tag == DW_TAG_common_block)
             add_common_block(module, &child);
         if (tag == DW_TAG_variable && static_address(&child, &address))
-            ARRAY_ADD(module->statics->variables, (struct static_variable){address, child});
+            VECTOR_ADD(module->statics->variables, (struct static_variable){address, child});
         else if (depth < DEBUG_DEPTH_LIMIT
                  && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block
                      || tag == DW_TAG_namespace || tag == DW_TAG_module
@@ -252,10 +254,10 @@ char *variables_name_static(struct module *module, uint64_t address)
     if (!module->statics) {
         module->statics = allocate(1, sizeof *module->statics);
         debug_each_unit(debug_dwarf(module), add_unit, module);
-        ARRAY_SORT(module->statics->variables);
+        VECTOR_SORT(module->statics->variables);
     }
     address -= module->bias;
-    struct static_variable *variable = ARRAY_FLOOR(module->statics->variables, address);
+    struct static_variable *variable = VECTOR_FLOOR(module->statics->variables, address);
     return variable ? name_within(&variable->die, address - variable->address) : NULL;
 }
 

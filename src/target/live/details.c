@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/vector.h"
+
 enum { CPU_LIMIT = 8192 /* the most that Linux can be built for */ };
 
 struct thread_record {
@@ -43,7 +45,7 @@ static uint64_t read_inner_lwp(pid_t pid, pid_t lwp)
 
 void details_clear(struct details *details)
 {
-    dict_clear(&details->by_lwp, free);
+    map_clear(&details->by_lwp, free);
     free(details->latest);
     details->latest = NULL;
 }
@@ -53,21 +55,21 @@ void details_remember(struct details *details, pid_t pid, bool in_namespace)
     details_clear(details);
     lwps_t lwps = {0};
     proc_list_threads(pid, &lwps);
-    ARRAY_EACH (lwp, lwps) {
+    FOR_EACH (lwp, lwps) {
         struct thread_record *record = read_record(pid, (pid_t)*lwp);
         if (!record)
             continue;
         if (in_namespace)
             record->inner_lwp = read_inner_lwp(pid, (pid_t)*lwp);
-        free(dict_get(&details->by_lwp, *lwp));
-        dict_put(&details->by_lwp, *lwp, record);
+        free(map_get(&details->by_lwp, *lwp));
+        map_put(&details->by_lwp, *lwp, record);
     }
     free(lwps.items);
 }
 
 bool details_get(struct details *details, pid_t pid, pid_t lwp, inspect_thread_details_t *found)
 {
-    struct thread_record *record = dict_get(&details->by_lwp, (uint64_t)lwp);
+    struct thread_record *record = map_get(&details->by_lwp, (uint64_t)lwp);
     if (!record || record->used) {
         free(details->latest);
         record = details->latest = read_record(pid, lwp);
@@ -83,6 +85,6 @@ bool details_get(struct details *details, pid_t pid, pid_t lwp, inspect_thread_d
 
 uint64_t details_inner_lwp(const struct details *details, pid_t pid, pid_t lwp)
 {
-    const struct thread_record *record = dict_get(&details->by_lwp, (uint64_t)lwp);
+    const struct thread_record *record = map_get(&details->by_lwp, (uint64_t)lwp);
     return record && record->inner_lwp ? record->inner_lwp : read_inner_lwp(pid, lwp);
 }

@@ -7,7 +7,7 @@
 
 /* All zeroes is an empty one. */
 struct details {
-    struct dict by_lwp;
+    struct map by_lwp;
     struct thread_record *latest;
 };
 

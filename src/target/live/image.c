@@ -8,6 +8,8 @@
 #include <sys/uio.h>
 
 #include "target/unwind/unwind.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 enum {
     RED_ZONE = 128,
@@ -21,7 +23,7 @@ static bool choose_reader(struct live *live)
     lwps_t lwps = {0};
     proc_list_threads(live->pid, &lwps);
     pid_t before = live->reader;
-    ARRAY_EACH (lwp, lwps) {
+    FOR_EACH (lwp, lwps) {
         struct proc_stat stat;
         if ((pid_t)*lwp != before && proc_read_stat(live->pid, (pid_t)*lwp, &stat)
             && !proc_has_ended(&stat)) {
@@ -102,7 +104,7 @@ static void update_modules(struct live *live, const file_mappings_t *files)
     target->executable = NULL;
     uint64_t entry = target_auxv_value(target, (uint8_t *)live->auxv, live->auxv_size, AT_ENTRY);
 
-    ARRAY_EACH (file, *files) {
+    FOR_EACH (file, *files) {
         if (file->offset != 0 || target_module(target, file->start))
             continue;
         struct module *module =
@@ -111,7 +113,7 @@ static void update_modules(struct live *live, const file_mappings_t *files)
             module_free(module);
             continue;
         }
-        struct placed_module *known = ARRAY_FLOOR(old, file->start);
+        struct placed_module *known = VECTOR_FLOOR(old, file->start);
         bool is_known = known && is_same_module(known->module, module);
         if (is_known) {
             module_free(module);
@@ -124,7 +126,7 @@ static void update_modules(struct live *live, const file_mappings_t *files)
             find_file(live, module, file);
         target_add_module(target, module);
     }
-    ARRAY_EACH (placed, old)
+    FOR_EACH (placed, old)
         module_free(placed->module);
     free(old.items);
 }

@@ -13,6 +13,8 @@
 #include "target/host.h"
 #include "target/process/rank.h"
 #include "tracer.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 enum {
     PAGES_PER_THREAD = 3, /* its stack, its thread-local storage and its part of a team */
@@ -155,7 +157,7 @@ bool live_refresh(struct live *live, struct failure *failure)
         return refusal_explain(live->pid, live->reader, errno, failure);
     read_settings(live);
     target_fetch_debug_files(target);
-    ARRAY_EACH (placed, target->modules) {
+    FOR_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         if (!module->file && module->path[0] == '/')
             target_warn(target, false,
@@ -172,14 +174,14 @@ static bool list_running_threads(struct live *live)
     struct target *target = &live->target;
     lwps_t lwps = {0};
     proc_list_threads(live->pid, &lwps);
-    ARRAY_EACH (lwp, lwps) {
+    FOR_EACH (lwp, lwps) {
         struct thread thread = {.lwp = *lwp};
         struct proc_stat stat;
         if (!proc_read_registers(live->pid, (pid_t)*lwp, target->arch, &thread.registers)
             && (!proc_read_stat(live->pid, (pid_t)*lwp, &stat) || proc_has_ended(&stat)))
             thread.flags = INSPECT_THREAD_EXITED;
         if (!thread.flags || (pid_t)*lwp == live->pid)
-            ARRAY_ADD(target->threads, thread);
+            VECTOR_ADD(target->threads, thread);
     }
     /* A listing can skip a thread when another ends meanwhile. */
     if (proc_count_threads(live->pid) != lwps.count)
@@ -241,7 +243,7 @@ static ompd_rc_t stop(void *context, uint64_t how)
         details_clear(&live->details);
     if (!(how == inspect_stop_none ? list_running_threads(live) : stop_threads(live)))
         return ompd_rc_error;
-    ARRAY_EACH (thread, target->threads)
+    FOR_EACH (thread, target->threads)
         if (live->in_namespace)
             thread->inner_lwp = details_inner_lwp(&live->details, live->pid, (pid_t)thread->lwp);
     return ompd_rc_ok;

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/vector.h"
+
 enum { PATH_SIZE = 96, READ_SIZE = 4096, KERNEL_THREAD_FLAG = 0x200000 };
 
 static int open_entry(pid_t pid, pid_t lwp, const char *name)
@@ -24,11 +26,11 @@ char *proc_read(pid_t pid, pid_t lwp, const char *name, size_t *size)
     int fd = open_entry(pid, lwp, name);
     if (fd < 0)
         return NULL;
-    ARRAY(char) text = {0};
+    VECTOR(char) text = {0};
     ssize_t count = 0;
     do {
         text.count += (size_t)count;
-        ARRAY_RESERVE(text, READ_SIZE);
+        VECTOR_RESERVE(text, READ_SIZE);
         count = TEMP_FAILURE_RETRY(read(fd, text.items + text.count, text.capacity - text.count));
     } while (count > 0);
     int error = errno;
@@ -66,9 +68,9 @@ void proc_list_threads(pid_t pid, lwps_t *lwps)
         return;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (entry->d_name[0] != '.')
-            ARRAY_ADD(*lwps, strtoull(entry->d_name, NULL, 10));
+            VECTOR_ADD(*lwps, strtoull(entry->d_name, NULL, 10));
     closedir(directory);
-    ARRAY_SORT(*lwps);
+    VECTOR_SORT(*lwps);
 }
 
 size_t proc_count_threads(pid_t pid)
@@ -182,14 +184,14 @@ void proc_parse_maps(char *maps, struct target *target, file_mappings_t *files)
                          | (access[2] == 'x' ? PF_X : 0);
         mapping.is_main_stack = strcmp(path, "[stack]") == 0;
         mapping.is_private = access[3] == 'p';
-        ARRAY_ADD(target->mappings, mapping);
+        VECTOR_ADD(target->mappings, mapping);
         /* A shared mapping is never a library, and may be a device's, which is best left unread. */
         if (mapping.is_private && (path[0] == '/' || strcmp(path, "[vdso]") == 0)) {
             strip_deleted_mark(path);
-            ARRAY_ADD(*files, (struct file_mapping){mapping.start, mapping.end,
-                                                    strtoull(offset, NULL, 16), path});
+            VECTOR_ADD(*files, (struct file_mapping){mapping.start, mapping.end,
+                                                     strtoull(offset, NULL, 16), path});
         }
     }
-    ARRAY_SORT(target->mappings);
-    ARRAY_SORT(*files);
+    VECTOR_SORT(target->mappings);
+    VECTOR_SORT(*files);
 }

@@ -4,10 +4,11 @@
 #define TARGET_LIVE_PROC_H
 
 #include "target/process/target.h"
+#include "util/vector.h"
 
 enum { PROC_NAME_SIZE = 64 };
 
-typedef ARRAY(uint64_t) lwps_t;
+typedef VECTOR(uint64_t) lwps_t;
 
 /* All of /proc/PID/task/LWP/`name`, with a NUL after it; `size` may be NULL.  The caller frees it.
    NULL, with errno set, if it cannot be read. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "proc.h"
+#include "util/file.h"
 
 enum { SCOPE_DESCENDANTS = 1, SCOPE_ADMINISTRATOR = 2, SCOPE_NOBODY = 3 };
 

@@ -19,6 +19,8 @@
 
 #include "proc.h"
 #include "refusal.h"
+#include "util/clock.h"
+#include "util/vector.h"
 
 #define SHORTEST_NAP (NS_PER_MS / 50)
 #define LONGEST_NAP (2 * NS_PER_MS)
@@ -61,11 +63,11 @@ static size_t seize_new_threads(struct tracer *tracer)
     lwps_t lwps = {0};
     proc_list_threads(tracer->pid, &lwps);
     size_t count = 0;
-    ARRAY_EACH (lwp, lwps)
+    FOR_EACH (lwp, lwps)
         if (!target_thread(target, *lwp))
             lwps.items[count++] = *lwp;
 
-    ARRAY_RESERVE(target->threads, count);
+    VECTOR_RESERVE(target->threads, count);
     for (size_t i = 0; i < count && !tracer->error; i++) {
         pid_t lwp = (pid_t)lwps.items[i];
         atomic_store(&tracer->seizing, lwp);
@@ -75,11 +77,11 @@ static size_t seize_new_threads(struct tracer *tracer)
             tracer->error = error;
             tracer->refused = lwp;
         }
-        ARRAY_ADD(target->threads,
-                  (struct thread){.lwp = lwps.items[i],
-                                  .flags = error ? INSPECT_THREAD_EXITED : THREAD_SEIZED});
+        VECTOR_ADD(target->threads,
+                   (struct thread){.lwp = lwps.items[i],
+                                   .flags = error ? INSPECT_THREAD_EXITED : THREAD_SEIZED});
     }
-    ARRAY_SORT(target->threads);
+    VECTOR_SORT(target->threads);
     free(lwps.items);
     return count;
 }
@@ -88,7 +90,7 @@ static void interrupt_new_threads(struct tracer *tracer)
 {
     if (!tracer->first_stop)
         tracer->first_stop = clock_ns();
-    ARRAY_EACH (thread, tracer->target->threads) {
+    FOR_EACH (thread, tracer->target->threads) {
         if (thread->flags == THREAD_SEIZED) {
             ptrace(PTRACE_INTERRUPT, (pid_t)thread->lwp, NULL, NULL);
             thread->flags = THREAD_AWAITED;
@@ -126,7 +128,7 @@ static void judge_laggard(const struct tracer *tracer, struct thread *thread, ui
 static void await_stops(const struct tracer *tracer)
 {
     uint64_t progress = clock_ns();
-    ARRAY_EACH (thread, tracer->target->threads) {
+    FOR_EACH (thread, tracer->target->threads) {
         for (uint64_t nap = SHORTEST_NAP; thread->flags == THREAD_AWAITED;
              nap = MIN(2 * nap, LONGEST_NAP)) {
             if (read_registers(tracer->target, thread)) {
@@ -145,7 +147,7 @@ static void await_stops(const struct tracer *tracer)
 /* Then no thread is left to start another, and a second listing can be spared. */
 static bool are_all_stopped(const struct tracer *tracer)
 {
-    ARRAY_EACH (thread, tracer->target->threads)
+    FOR_EACH (thread, tracer->target->threads)
         if (thread->flags)
             return false;
     return proc_count_threads(tracer->pid) == tracer->target->threads.count;
@@ -179,7 +181,7 @@ static void reap_ended_threads(pid_t pid)
 {
     lwps_t lwps = {0};
     proc_list_threads(pid, &lwps);
-    ARRAY_EACH (lwp, lwps) {
+    FOR_EACH (lwp, lwps) {
         siginfo_t info = {0};
         if ((pid_t)*lwp != pid
             && waitid(P_PID, (id_t)*lwp, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0
@@ -233,7 +235,7 @@ static bool drop_ended_threads(struct target *target)
 {
     size_t count = 0;
     bool is_alive = false;
-    ARRAY_EACH (thread, target->threads) {
+    FOR_EACH (thread, target->threads) {
         is_alive |= thread->flags != INSPECT_THREAD_EXITED;
         if (thread->flags != INSPECT_THREAD_EXITED || thread->lwp == target->process.pid)
             target->threads.items[count++] = *thread;

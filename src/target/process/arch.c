@@ -1,4 +1,5 @@
 #include "arch.h"
+#include "util/numbers.h"
 
 #define BITS(first, last) ((BIT((last) - (first) + 1) - 1) << (first))
 

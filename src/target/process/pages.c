@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "util/vector.h"
+
 enum {
     BLOCK_PAGES = 64,
     RECENT_PAGES = 1021, /* a prime, since the stacks of threads lie at a regular stride */
@@ -17,11 +19,11 @@ struct recent_page {
 
 void pages_clear(struct pages *pages)
 {
-    ARRAY_EACH (block, pages->blocks)
+    FOR_EACH (block, pages->blocks)
         munmap(block->bytes, block->pages * PAGE_BYTES);
     free(pages->blocks.items);
     free(pages->recent);
-    dict_clear(&pages->kept, NULL);
+    map_clear(&pages->kept, NULL);
     *pages = (struct pages){0};
 }
 
@@ -32,9 +34,9 @@ void pages_reserve(struct pages *pages, size_t count)
     count = MIN(MAX(count, BLOCK_PAGES), KEPT_PAGE_LIMIT);
     void *bytes = mmap(NULL, count * PAGE_BYTES, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    ARRAY_ADD(pages->blocks, (struct block){must_have(bytes == MAP_FAILED ? NULL : bytes), count});
+    VECTOR_ADD(pages->blocks, (struct block){must_have(bytes == MAP_FAILED ? NULL : bytes), count});
     pages->unused = count;
-    dict_reserve(&pages->kept, pages->kept.count + count);
+    map_reserve(&pages->kept, pages->kept.count + count);
 }
 
 uint8_t *pages_take(struct pages *pages, size_t count)
@@ -50,12 +52,12 @@ uint8_t *pages_take(struct pages *pages, size_t count)
 
 void pages_add(struct pages *pages, uint64_t address, uint8_t *bytes)
 {
-    dict_put(&pages->kept, address, bytes);
+    map_put(&pages->kept, address, bytes);
 }
 
 const uint8_t *pages_find(const struct pages *pages, uint64_t address)
 {
-    return dict_get(&pages->kept, address);
+    return map_get(&pages->kept, address);
 }
 
 const uint8_t *pages_keep(struct pages *pages, const struct reader *source, uint64_t address)

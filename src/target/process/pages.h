@@ -5,6 +5,7 @@
 
 #include "target/elf/headers.h"
 #include "util/map.h"
+#include "util/vector.h"
 
 /* No target has smaller pages, so one of this size is readable as a whole or not at all. */
 #define PAGE_BYTES UINT64_C(4096)
@@ -17,8 +18,8 @@ struct block {
 
 /* All zeroes is an empty one. */
 struct pages {
-    struct dict kept;
-    ARRAY(struct block) blocks;
+    struct map kept;
+    VECTOR(struct block) blocks;
     size_t unused; /* pages at the end of the last block */
     struct recent_page *recent;
 };

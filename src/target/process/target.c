@@ -7,6 +7,8 @@
 
 #include "target/elf/debug.h"
 #include "target/elf/symbols.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 enum { NESTED_MODULE_LIMIT = 64 /* within the gaps of one other */ };
 
@@ -21,7 +23,7 @@ void target_release(struct target *target)
 {
     target_forget_threads(target);
     target_forget_warnings(target);
-    ARRAY_EACH (placed, target->modules)
+    FOR_EACH (placed, target->modules)
         module_free(placed->module);
     pages_clear(&target->pages);
     free(target->threads.items);
@@ -110,19 +112,19 @@ char *target_read_string(struct target *target, uint64_t address, size_t limit)
 
 struct thread *target_thread(const struct target *target, uint64_t lwp)
 {
-    struct thread *thread = ARRAY_FLOOR(target->threads, lwp);
+    struct thread *thread = VECTOR_FLOOR(target->threads, lwp);
     return thread && thread->lwp == lwp ? thread : NULL;
 }
 
 const struct mapping *target_mapping(const struct target *target, uint64_t address)
 {
-    const struct mapping *mapping = ARRAY_FLOOR(target->mappings, address);
+    const struct mapping *mapping = VECTOR_FLOOR(target->mappings, address);
     return mapping && address < mapping->end ? mapping : NULL;
 }
 
 struct module *target_module(const struct target *target, uint64_t address)
 {
-    const struct placed_module *placed = ARRAY_FLOOR(target->modules, address);
+    const struct placed_module *placed = VECTOR_FLOOR(target->modules, address);
     size_t count = placed ? (size_t)(placed - target->modules.items) + 1 : 0;
     for (size_t i = 0; i < MIN(count, NESTED_MODULE_LIMIT); i++)
         if (module_holds((placed - i)->module, address))
@@ -132,8 +134,8 @@ struct module *target_module(const struct target *target, uint64_t address)
 
 void target_add_module(struct target *target, struct module *module)
 {
-    ARRAY_ADD(target->modules, (struct placed_module){module->start, module});
-    ARRAY_SORT(target->modules);
+    VECTOR_ADD(target->modules, (struct placed_module){module->start, module});
+    VECTOR_SORT(target->modules);
 }
 
 bool target_is_loaded(const struct target *target, const file_mappings_t *files,
@@ -141,7 +143,7 @@ bool target_is_loaded(const struct target *target, const file_mappings_t *files,
 {
     const GElf_Phdr *first = headers_find(&module->headers, PT_LOAD);
     const GElf_Phdr *last = NULL;
-    ARRAY_EACH (segment, module->headers.segments)
+    FOR_EACH (segment, module->headers.segments)
         if (segment->p_type == PT_LOAD && segment->p_filesz)
             last = segment;
     if (!last)
@@ -151,7 +153,7 @@ bool target_is_loaded(const struct target *target, const file_mappings_t *files,
         const struct mapping *only = target_mapping(target, address);
         return !only || (only->access & PF_X);
     }
-    const struct file_mapping *file = ARRAY_FLOOR(*files, address);
+    const struct file_mapping *file = VECTOR_FLOOR(*files, address);
     return file && address < file->end && file->start != module->start
            && file->offset + (address - file->start) == last->p_offset
            && strcmp(file->path, module->path) == 0;
@@ -159,7 +161,7 @@ bool target_is_loaded(const struct target *target, const file_mappings_t *files,
 
 void target_fetch_debug_files(struct target *target)
 {
-    ARRAY_EACH (placed, target->modules) {
+    FOR_EACH (placed, target->modules) {
         if (!debug_fetch(placed->module)) {
             target_warn(target, false,
                         "--debuginfod needs libdebuginfod.so.1, which cannot be loaded. Install it "
@@ -196,7 +198,7 @@ bool target_find_symbol(const struct target *target, const char *name, const cha
 
 void target_forget_threads(struct target *target)
 {
-    ARRAY_EACH (thread, target->threads)
+    FOR_EACH (thread, target->threads)
         free(thread->frames.items);
     target->threads.count = 0;
     target->frame_count = 0;
@@ -204,7 +206,7 @@ void target_forget_threads(struct target *target)
 
 void target_forget_warnings(struct target *target)
 {
-    ARRAY_EACH (warning, target->warnings)
+    FOR_EACH (warning, target->warnings)
         free(warning->sentence);
     target->warnings.count = 0;
 }
@@ -216,7 +218,7 @@ void target_warn(struct target *target, bool partial, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(sentence, sizeof sentence, format, arguments);
     va_end(arguments);
-    ARRAY_ADD(target->warnings, (struct warning){text_copy(sentence), partial});
+    VECTOR_ADD(target->warnings, (struct warning){text_copy(sentence), partial});
 }
 
 uint64_t target_auxv_value(const struct target *target, const uint8_t *auxv, size_t size,

@@ -9,6 +9,7 @@
 #include "pages.h"
 #include "target/elf/module.h"
 #include "util/failure.h"
+#include "util/vector.h"
 
 struct frame {
     uint64_t pc;
@@ -23,7 +24,7 @@ struct thread {
     struct registers registers;
     bool unwound;
     bool frames_cut;
-    ARRAY(struct frame) frames;
+    VECTOR(struct frame) frames;
 };
 
 struct mapping {
@@ -41,7 +42,7 @@ struct file_mapping {
     const char *path;
 };
 
-typedef ARRAY(struct file_mapping) file_mappings_t;
+typedef VECTOR(struct file_mapping) file_mappings_t;
 
 struct placed_module {
     uint64_t start;
@@ -67,12 +68,12 @@ struct target {
     char *program;
     char *host;
 
-    ARRAY(struct thread) threads;        /* by LWP */
-    ARRAY(struct mapping) mappings;      /* by address */
-    ARRAY(struct placed_module) modules; /* by address */
+    VECTOR(struct thread) threads;        /* by LWP */
+    VECTOR(struct mapping) mappings;      /* by address */
+    VECTOR(struct placed_module) modules; /* by address */
     struct module *executable;
     struct debug_search search;
-    ARRAY(struct warning) warnings;
+    VECTOR(struct warning) warnings;
     size_t frame_count;
 
     struct reader source; /* the memory, without the pages below */

@@ -5,6 +5,8 @@
 #include "target/elf/rules.h"
 #include "target/elf/symbols.h"
 #include "target/elf/variables.h"
+#include "util/text.h"
+#include "util/vector.h"
 
 enum {
     THREAD_FRAME_LIMIT = 1 << 19, /* more than an overflowed 8 MiB stack can hold */
@@ -190,8 +192,8 @@ void unwind_thread(struct target *target, struct thread *thread)
     enum step step = cursor_start(&cursor, target, thread) ? STEP_CALLER : STEP_CUT;
     while (step == STEP_CALLER && thread->frames.count < THREAD_FRAME_LIMIT
            && target->frame_count++ < TARGET_FRAME_LIMIT) {
-        ARRAY_ADD(thread->frames,
-                  (struct frame){cursor.pc, cursor_sp(&cursor), cursor.interrupted});
+        VECTOR_ADD(thread->frames,
+                   (struct frame){cursor.pc, cursor_sp(&cursor), cursor.interrupted});
         step = cursor_step(&cursor);
     }
     thread->frames_cut = step != STEP_OUTERMOST;
@@ -236,7 +238,7 @@ char *unwind_name_local(struct target *target, uint64_t address)
     const struct mapping *stack = target_mapping(target, address);
     if (!stack)
         return NULL;
-    ARRAY_EACH (thread, target->threads) {
+    FOR_EACH (thread, target->threads) {
         uint64_t sp = thread->registers.general.value[target->arch->sp];
         char *name =
             sp >= stack->start && sp < stack->end ? name_in_thread(target, thread, address) : NULL;

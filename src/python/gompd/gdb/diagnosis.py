@@ -142,10 +142,12 @@ def diagnose(look: Look) -> str:
     if not session:
         raise NoMemory()
     try:
-        if guard.call(library.inspect_look, session, 0, byref(report)):
-            raise Error(os.fsdecode(library.inspect_error(session)))
+        failure = ctypes.create_string_buffer(4096)
+        report.value = guard.call(library.inspect_look, session, 0, failure)
+        if not report:
+            raise Error(os.fsdecode(failure.raw[4:].partition(b"\0")[0]))
         return _render(library, report, gdb.parameter("width") or 0)
     finally:
         if report:
-            library.report_process_free(report)
+            library.report_free(report)
         guard.call(library.inspect_close, session)

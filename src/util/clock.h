@@ -1,0 +1,14 @@
+/* The monotonic clock.
+   SPDX-License-Identifier: MIT */
+#ifndef UTIL_CLOCK_H
+#define UTIL_CLOCK_H
+
+#include <stdint.h>
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+uint64_t clock_ns(void);
+void sleep_ns(uint64_t duration);
+
+#endif

@@ -1,0 +1,21 @@
+/* Strings and paths.  The caller frees each `char *`.
+   SPDX-License-Identifier: MIT */
+#ifndef UTIL_TEXT_H
+#define UTIL_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+
+char *text_copy(const char *text) __attribute__((returns_nonnull));
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *text_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* Both are false if a text is NULL. */
+bool same_text(const char *a, const char *b);
+bool starts_with(const char *text, const char *prefix);
+
+const char *path_base(const char *path);
+char *path_directory(const char *path);
+
+#endif
