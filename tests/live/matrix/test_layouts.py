@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from harness import compile_program, ompstack, products, report, run
-from live.matrix.platforms import MAJORS, stripped, unstripped
+from live.matrix.platforms import MAJORS, fetched, installed, stripped, unstripped
 from live.oracle import SCENES, LiveImage, Truth, check_library, check_report
 
 QUERY = products.SOURCE / "src/libompd/query"
@@ -57,6 +57,13 @@ def describe(directory, build, **changes):
 def test_the_tables_are_what_the_generator_writes(tmp_path):
     builds = {major: major for major in MAJORS}
     assert generate(tmp_path, builds) == (QUERY / "layouts.def").read_text()
+
+
+def test_the_mocks_structs_are_what_its_script_records():
+    mock = products.SOURCE / "tests/unit/libompd/mock"
+    installed("pahole")
+    recorded = run(mock / "record-structs", fetched("debug")).stdout
+    assert recorded == (mock / "structs.def").read_text()
 
 
 def test_the_generator_adds_a_release(tmp_path):

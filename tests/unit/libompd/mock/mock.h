@@ -17,6 +17,7 @@ struct mock_options {
     bool loaded_late;    /* by dlopen */
     bool unknown_layout; /* a task's members lie where no release has them */
     bool described;      /* it has gompd_query_ symbols */
+    bool typed;          /* it has debug information, for a tool that gives types */
     bool agent;          /* it has the agent's symbols, and room for its records */
     const char *const *environment;
 };
@@ -42,8 +43,8 @@ struct _ompd_aspace_cont {
     size_t used;
     uint8_t memory[MOCK_SIZE];
     struct {
-        unsigned offset;
-        unsigned size;
+        ompd_size_t offset;
+        ompd_size_t size;
         bool present;
     } layout[GOMPD_FIELD_COUNT];
     struct mock_symbol symbols[MOCK_MAX_SYMBOLS];
@@ -71,6 +72,9 @@ uint64_t mock_peek(mock_t *mock, ompd_addr_t address, size_t size);
 /* Item `index` of an array of pointers. */
 void mock_poke_word(mock_t *mock, ompd_addr_t array, size_t index, uint64_t value);
 
+/* By libgomp's own names, as debug information has it.  With "" for `name`, the type's size. */
+bool mock_find_member(const mock_t *mock, const char *type, const char *name, ompd_size_t *offset,
+                      ompd_size_t *size);
 ompd_addr_t mock_at(const mock_t *mock, enum gompd_field field, ompd_addr_t base);
 /* Does nothing for a field that the release lacks. */
 void mock_set(mock_t *mock, enum gompd_field field, ompd_addr_t base, uint64_t value);

@@ -25,21 +25,21 @@ static const struct field {
 #undef FIELD
 };
 
-static const struct table {
+/* Not the library's own tables, in which a wrong offset would cancel out. */
+static const struct member {
+    const char *type;
+    const char *name;
     int first;
     int last;
     struct {
-        bool present;
-        unsigned offset[2];
-        unsigned size[2];
-    } rows[COUNT_OF(fields)];
-} tables[] = {
-#define AT(id, offset, size, offset32, size32)                                                     \
-    [F_##id] = {true, {offset, offset32}, {size, size32}},
-#define LAYOUT(first, last, ...) {first, last, {__VA_ARGS__}},
-#include "query/layouts.def"
-#undef LAYOUT
-#undef AT
+        unsigned offset;
+        unsigned size;
+    } wide, narrow;
+} members[] = {
+#define MEMBER(type, name, first, last, offset, size, offset32, size32)                            \
+    {type, name, first, last, {offset, size}, {offset32, size32}},
+#include "structs.def"
+#undef MEMBER
 };
 
 enum c_type { STRUCT, BOOL, INT, LONG, LONG_LONG, POINTER = LONG };
@@ -142,18 +142,33 @@ ompd_addr_t mock_symbol(const mock_t *mock, const char *name)
 
 /* ---- The layout ---- */
 
+bool mock_find_member(const mock_t *mock, const char *type, const char *name, ompd_size_t *offset,
+                      ompd_size_t *size)
+{
+    int major = mock->options.gcc_major;
+    for (const struct member *member = members; member < members + COUNT_OF(members); member++) {
+        if (major < member->first || major > member->last || strcmp(member->name, name) != 0
+            || strcmp(member->type, type) != 0)
+            continue;
+        *offset = mock->word == 4 ? member->narrow.offset : member->wide.offset;
+        *size = mock->word == 4 ? member->narrow.size : member->wide.size;
+        if (mock->options.unknown_layout && strcmp(type, "gomp_task") == 0) {
+            *offset += name[0] ? TASK_SHIFT : 0;
+            *size += name[0] ? 0 : TASK_SHIFT;
+        }
+        return true;
+    }
+    return false;
+}
+
 static void choose_layout(mock_t *mock)
 {
-    const struct table *table = tables;
-    while (table->last < mock->options.gcc_major)
-        table++;
-    bool narrow = mock->word == 4;
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        mock->layout[i].present = table->rows[i].present;
-        mock->layout[i].offset = table->rows[i].offset[narrow];
-        mock->layout[i].size = table->rows[i].size[narrow];
-        if (mock->options.unknown_layout && fields[i].type == F_TASK)
-            *(i == F_TASK ? &mock->layout[i].size : &mock->layout[i].offset) += TASK_SHIFT;
+    for (size_t i = 0; i < F_agent_descriptor; i++) {
+        bool is_type = fields[i].type == i;
+        mock->layout[i].present =
+            mock_find_member(mock, fields[fields[i].type].name, is_type ? "" : fields[i].name,
+                             &mock->layout[i].offset, &mock->layout[i].size);
+        assert((mock->layout[i].present || !is_type) && "a new type: run record-structs");
     }
 }
 

@@ -155,11 +155,28 @@ static ompd_rc_t get_symbol(mock_t *mock, ompd_addr_t address, gompd_symbol_t *s
                                                                            : ompd_rc_unavailable;
 }
 
+static ompd_rc_t get_member(mock_t *mock, ompd_addr_t module, const char *type, const char *member,
+                            ompd_size_t *offset, ompd_size_t *size)
+{
+    bool has_types = mock->options.typed && module >= mock->code && module <= mock->code_end;
+    return has_types && mock_find_member(mock, type, member, offset, size) ? ompd_rc_ok
+                                                                           : ompd_rc_unavailable;
+}
+
+static ompd_rc_t get_type_size(mock_t *mock, ompd_addr_t module, const char *type,
+                               ompd_size_t *size)
+{
+    ompd_size_t offset;
+    return get_member(mock, module, type, "", &offset, size);
+}
+
 const gompd_tool_callbacks_t mock_tool_callbacks = {
     .size = sizeof mock_tool_callbacks,
     .get_registers = get_registers,
     .get_frame = get_frame,
     .get_symbol = get_symbol,
+    .get_type_size = get_type_size,
+    .get_member = get_member,
 };
 
 const gompd_tool_callbacks_t mock_no_tool_callbacks = {.size = sizeof mock_no_tool_callbacks};
