@@ -9,6 +9,7 @@
 #include "target/elf/variables.h"
 #include "target/unwind/unwind.h"
 #include "util/numbers.h"
+#include "util/text.h"
 
 static ompd_rc_t available_if(bool found)
 {
@@ -46,6 +47,7 @@ static ompd_rc_t get_module(void *context, uint64_t index, inspect_module_t *mod
     module->path = found->path;
     module->start = found->start;
     module->end = found->end;
+    module->modified_ns = found->modified_ns;
     if (index + 1 < target->modules.count)
         module->end = MIN(found->end, target->modules.items[index + 1].start);
     return ompd_rc_ok;
@@ -110,6 +112,16 @@ static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *
     return ompd_rc_ok;
 }
 
+static ompd_rc_t get_whole_name(void *context, ompd_addr_t address, const char **name)
+{
+    struct target *target = context;
+    struct module *module = target_module(target, address);
+    const struct symbol *found = module ? symbols_covering(module, address) : NULL;
+    free(target->name);
+    *name = target->name = found ? text_format("%.*s", (int)found->length, found->name) : NULL;
+    return available_if(*name);
+}
+
 static ompd_rc_t get_type_size(void *context, ompd_addr_t module_address, const char *type,
                                ompd_size_t *size)
 {
@@ -142,7 +154,7 @@ static ompd_rc_t get_location(void *context, ompd_addr_t pc, uint64_t depth,
     const struct target *target = context;
     struct module *module = target_module(target, pc);
     /* Unpacking the C library's debug file takes longer than all the rest of a report. */
-    if (module && module_is_c_library(module) && !target->options->runtime_frames)
+    if (module && module_is_c_library(module) && !target->settings.c_library_lines)
         return ompd_rc_unavailable;
     return available_if(module && source_locate(module, pc, depth, location));
 }
@@ -151,10 +163,10 @@ static ompd_rc_t get_variable(void *context, ompd_addr_t address, const char **n
 {
     struct target *target = context;
     struct module *module = target_module(target, address);
-    free(target->variable);
-    target->variable =
+    free(target->name);
+    target->name =
         module ? variables_name_static(module, address) : unwind_name_local(target, address);
-    *name = target->variable;
+    *name = target->name;
     return available_if(*name);
 }
 
@@ -182,6 +194,7 @@ inspect_host_t target_host(struct target *target)
                             .get_frame = get_frame,
                             .get_frame_register = get_frame_register,
                             .get_symbol = get_symbol,
+                            .get_whole_name = get_whole_name,
                             .get_type_size = get_type_size,
                             .get_member = get_member,
                             .get_mapping = get_mapping,

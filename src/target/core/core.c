@@ -240,14 +240,14 @@ static void read_inner_lwps(struct target *target)
 }
 
 bool core_open(struct core *core, const char *path, const char *executable,
-               const struct options *options, struct failure *failure)
+               struct target_settings settings, struct failure *failure)
 {
     *core = (struct core){.path = path, .given = executable, .held = {read_held, core}};
     struct target *target = &core->target;
-    target_init(target, options);
+    target_init(target, settings);
     target->process.flags = INSPECT_PROCESS_CORE;
     target->source = (struct reader){read_memory, core};
-    target->search.root = options->sysroot ? text_copy(options->sysroot) : NULL;
+    target->search.root = settings.sysroot ? text_copy(settings.sysroot) : NULL;
     if (!open_file(core, failure) || !read_layout(core, failure) || !files_find(core, failure))
         return false;
     target->mode = READ_CACHED;

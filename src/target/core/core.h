@@ -38,7 +38,7 @@ struct core {
 
 /* `executable` may be NULL.  Whatever the result, core_close follows. */
 bool core_open(struct core *core, const char *path, const char *executable,
-               const struct options *options, struct failure *failure);
+               struct target_settings settings, struct failure *failure);
 void core_close(struct core *core);
 
 inspect_host_t core_host(struct core *core);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/vector.h"
@@ -39,7 +40,7 @@ static void try_beside(struct core *core, struct module *module, const char *fil
 static void find_file(struct core *core, struct module *module)
 {
     const struct target *target = &core->target;
-    const char *sysroot = target->options->sysroot;
+    const char *sysroot = target->settings.sysroot;
     if (core->given && !core->given_matches) {
         /* A program that was started through the loader is mapped like a library. */
         core->given_matches |= module_try_file(module, core->given, &core->held);
@@ -59,6 +60,8 @@ static void find_file(struct core *core, struct module *module)
         try_beside(core, module, target->executable->file);
     try_beside(core, module, core->path);
     module_copy_from_memory(module, &core->held);
+    if (module->modified_ns / NS_PER_SECOND > target->process.time)
+        module->modified_ns = 0; /* it is a copy, made after the core */
 }
 
 static bool refuse_executable(const struct core *core, struct failure *failure)

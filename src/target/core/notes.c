@@ -108,9 +108,9 @@ static bool read_files(struct core *core, const struct note *note)
     for (size_t i = 0; i < count && path < bytes + note->size; i++) {
         const char *entry = bytes + (2 + 3 * i) * word;
         VECTOR_ADD(core->files,
-                   (struct file_mapping){number_at(core, entry, 0, word),
-                                         number_at(core, entry, word, word),
-                                         number_at(core, entry, 2 * word, word) * page_size, path});
+                   (struct file_mapping){
+                       number_at(core, entry, 0, word), number_at(core, entry, word, word),
+                       number_at(core, entry, 2 * word, word) * page_size, path, false});
         size_t length = strlen(path);
         strip_deleted_mark(path);
         path += length + 1;

@@ -10,6 +10,7 @@
 #include "source.h"
 #include "symbols.h"
 #include "types.h"
+#include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
 #include "util/vector.h"
@@ -257,6 +258,8 @@ bool module_try_file(struct module *module, const char *file, const struct reade
     if (is_elf && fstat(fd, &status) == 0
         && place_and_match(module, &candidate, (uint64_t)status.st_size)) {
         module->elf = elf_from_fd(fd);
+        module->modified_ns =
+            (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec;
         module->changed = module->build_id.size ? 0 : status.st_mtime;
     } else {
         close(fd);

@@ -27,9 +27,10 @@ struct module {
     uint64_t dynamic; /* where the link map puts the dynamic section; 0 if not known */
     uint64_t entry;   /* where the auxiliary vector puts the entry point; likewise */
 
-    Elf *elf;       /* NULL while no file matches */
-    char *file;     /* where it was found; NULL for a copy from memory */
-    time_t changed; /* its modification time, unless a build id proved it */
+    Elf *elf;             /* NULL while no file matches */
+    char *file;           /* where it was found; NULL for a copy from memory */
+    uint64_t modified_ns; /* as the host gives it: 0 if `file` may be a later copy */
+    time_t changed;       /* its modification time, unless a build id proved it */
     void *copy;
     char *rejected; /* the first file that did not match */
     bool missed;    /* something was asked that only the file could answer */

@@ -81,10 +81,14 @@ static void find_file(struct live *live, struct module *module, const struct fil
         try_file(live, module,
                  text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, live->reader, first->start,
                              first->end));
+        bool is_original = module->elf;
         try_file(live, module, text_format("/proc/%d/root%s", live->reader, module->path));
+        is_original |= module->elf && !first->is_deleted;
         try_file(live, module, text_copy(module->path));
-        if (target->options->sysroot)
-            try_file(live, module, text_format("%s%s", target->options->sysroot, module->path));
+        if (target->settings.sysroot)
+            try_file(live, module, text_format("%s%s", target->settings.sysroot, module->path));
+        if (!is_original)
+            module->modified_ns = 0;
     }
     module_copy_from_memory(module, &target->source);
 }

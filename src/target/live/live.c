@@ -93,11 +93,12 @@ static void read_identity(struct live *live)
     target->search.root = text_format("/proc/%d/root", live->reader);
 }
 
-bool live_open(struct live *live, pid_t id, const struct options *options, struct failure *failure)
+bool live_open(struct live *live, pid_t id, struct target_settings settings,
+               struct failure *failure)
 {
     *live = (struct live){0};
     struct target *target = &live->target;
-    target_init(target, options);
+    target_init(target, settings);
     target->source = (struct reader){image_read, live};
     if (!identify(live, id, failure))
         return false;

@@ -21,7 +21,8 @@ struct live {
 };
 
 /* `id` is that of any of its threads.  Whatever the result, live_close follows. */
-bool live_open(struct live *live, pid_t id, const struct options *options, struct failure *failure);
+bool live_open(struct live *live, pid_t id, struct target_settings settings,
+               struct failure *failure);
 void live_close(struct live *live);
 
 /* Whether it has replaced its program since live_open, or has ended. */

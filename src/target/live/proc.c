@@ -187,9 +187,9 @@ void proc_parse_maps(char *maps, struct target *target, file_mappings_t *files)
         VECTOR_ADD(target->mappings, mapping);
         /* A shared mapping is never a library, and may be a device's, which is best left unread. */
         if (mapping.is_private && (path[0] == '/' || strcmp(path, "[vdso]") == 0)) {
-            strip_deleted_mark(path);
+            bool is_deleted = strip_deleted_mark(path);
             VECTOR_ADD(*files, (struct file_mapping){mapping.start, mapping.end,
-                                                     strtoull(offset, NULL, 16), path});
+                                                     strtoull(offset, NULL, 16), path, is_deleted});
         }
     }
     VECTOR_SORT(target->mappings);

@@ -12,11 +12,11 @@
 
 enum { NESTED_MODULE_LIMIT = 64 /* within the gaps of one other */ };
 
-void target_init(struct target *target, const struct options *options)
+void target_init(struct target *target, struct target_settings settings)
 {
     *target = (struct target){
-        .options = options,
-        .search = {.directory = options->debug_dir, .debuginfod = options->debuginfod}};
+        .settings = settings,
+        .search = {.directory = settings.debug_directory, .debuginfod = settings.debuginfod}};
 }
 
 void target_release(struct target *target)
@@ -33,7 +33,7 @@ void target_release(struct target *target)
     free(target->search.root);
     free(target->program);
     free(target->host);
-    free(target->variable);
+    free(target->name);
 }
 
 bool target_is_big_endian(const struct target *target)

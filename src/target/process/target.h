@@ -5,11 +5,18 @@
 
 #include "arch.h"
 #include "host/host.h"
-#include "ompstack/common/options.h"
 #include "pages.h"
 #include "target/elf/module.h"
 #include "util/failure.h"
 #include "util/vector.h"
+
+/* The strings must outlast the target. */
+struct target_settings {
+    const char *sysroot;         /* a directory with copies of the target's files, or NULL */
+    const char *debug_directory; /* one with separate debug files, or NULL */
+    bool debuginfod;             /* whether debug files may be downloaded */
+    bool c_library_lines;        /* whether the C library's source lines are wanted */
+};
 
 struct frame {
     uint64_t pc;
@@ -40,6 +47,7 @@ struct file_mapping {
     uint64_t end;
     uint64_t offset;
     const char *path;
+    bool is_deleted; /* so the path is no longer its own */
 };
 
 typedef VECTOR(struct file_mapping) file_mappings_t;
@@ -62,7 +70,7 @@ enum read_mode {
 };
 
 struct target {
-    const struct options *options;
+    struct target_settings settings;
     const struct arch *arch;
     inspect_process_t process; /* its strings are the next two */
     char *program;
@@ -81,10 +89,10 @@ struct target {
     struct pages pages;
     size_t spare_pages; /* how many more are kept even under READ_CACHED */
 
-    char *variable; /* the last name given to inspect */
+    char *name; /* the last name given to inspect */
 };
 
-void target_init(struct target *target, const struct options *options);
+void target_init(struct target *target, struct target_settings settings);
 void target_release(struct target *target);
 bool target_is_big_endian(const struct target *target);
 
