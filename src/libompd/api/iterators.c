@@ -108,13 +108,13 @@ static ompd_rc_t for_each_task(ompd_parallel_handle_t *region, bool started,
     TRY(gompd_task_index_of(space, &region->region, &task_index));
     ompd_rc_t result = task_index->is_incomplete ? ompd_rc_incomplete : ompd_rc_ok;
     for (size_t i = 0; i < task_index->count; i++) {
-        const struct gompd_indexed_task *counted = &task_index->tasks[i];
+        const struct gompd_indexed_task *indexed = &task_index->tasks[i];
         bool has_started =
-            counted->state == gompd_task_running || counted->state == gompd_task_suspended;
-        if (!counted->state || has_started != started)
+            indexed->state == gompd_task_running || indexed->state == gompd_task_suspended;
+        if (!indexed->state || has_started != started)
             continue;
         ompd_task_handle_t lent = {.owner = region->owner};
-        ompd_rc_t rc = gompd_task_at(space, &region->region, counted->address, &lent.task);
+        ompd_rc_t rc = gompd_task_at(space, &region->region, indexed->address, &lent.task);
         ATTEMPT(rc);
         if (rc != ompd_rc_ok)
             result = ompd_rc_incomplete;

@@ -39,11 +39,11 @@ ompd_rc_t ompd_get_scheduling_task_handle(ompd_task_handle_t *task_handle,
     ENTER_TASK(task_handle, scheduling_task_handle);
     if (!gompd_task_is_explicit(&task_handle->task))
         return ompd_rc_unavailable;
-    const struct gompd_layer *layer;
-    TRY(gompd_task_layer(space, &task_handle->task, &task_handle->found_on, &layer));
-    if (!layer->lies_on_next)
+    const struct gompd_stacked_task *stacked;
+    TRY(gompd_task_find_stacked(space, &task_handle->task, &task_handle->found_on, &stacked));
+    if (!stacked->lies_on_next)
         return ompd_rc_unavailable;
-    return new_task_handle(task_handle->owner, &layer[1].task, &task_handle->found_on,
+    return new_task_handle(task_handle->owner, &stacked[1].task, &task_handle->found_on,
                            scheduling_task_handle);
 }
 
@@ -104,9 +104,9 @@ ompd_rc_t ompd_get_task_frame(ompd_task_handle_t *task_handle, ompd_frame_info_t
     if (!gompd_sees_bodies(space))
         return ompd_rc_unavailable;
     TRY(gompd_task_check(space, &task_handle->task));
-    const struct gompd_layer *layer;
-    TRY(gompd_task_layer(space, &task_handle->task, &task_handle->found_on, &layer));
-    return gompd_layer_frames(layer, exit_frame, enter_frame);
+    const struct gompd_stacked_task *stacked;
+    TRY(gompd_task_find_stacked(space, &task_handle->task, &task_handle->found_on, &stacked));
+    return gompd_stacked_task_frames(stacked, exit_frame, enter_frame);
 }
 
 ompd_rc_t gompd_get_task_info(ompd_task_handle_t *task, gompd_task_info_t *info)
@@ -130,10 +130,10 @@ static bool match_task(const struct gompd_region *region, void *data)
     struct task_search *search = data;
     const struct gompd_task_index *task_index;
     ompd_rc_t rc = gompd_task_index_of(search->space, region, &task_index);
-    const struct gompd_indexed_task *counted =
+    const struct gompd_indexed_task *indexed =
         rc == ompd_rc_ok ? gompd_task_index_find(task_index, search->id) : NULL;
-    if (counted)
-        search->rc = gompd_task_at(search->space, region, counted->address, &search->task);
+    if (indexed)
+        search->rc = gompd_task_at(search->space, region, indexed->address, &search->task);
     else if (rc == ompd_rc_nomem)
         search->rc = rc;
     return search->rc != ompd_rc_unavailable;

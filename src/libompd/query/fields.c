@@ -1,4 +1,4 @@
-/* The accessors of fields. */
+/* The accessors of fields.  Nothing else reads the layout, which layout.c fills. */
 #include "target.h"
 
 /* One read covers fields up to this far apart: a whole team, and less than a page. */
@@ -19,22 +19,12 @@ bool gompd_has(const struct gompd_target *target, enum gompd_field field)
     return (unsigned)field < GOMPD_FIELD_COUNT && target->layout[field].present;
 }
 
-ompd_addr_t gompd_at(const struct gompd_target *target, enum gompd_field field, ompd_addr_t base)
-{
-    return base + target->layout[field].offset;
-}
-
-ompd_size_t gompd_sizeof(const struct gompd_target *target, enum gompd_field field)
-{
-    return target->layout[field].size;
-}
-
 ompd_rc_t gompd_getAddress(const struct gompd_target *target, enum gompd_field field,
                            ompd_addr_t base, ompd_addr_t *address)
 {
     if (!gompd_has(target, field))
         return ompd_rc_unavailable;
-    *address = gompd_at(target, field, base);
+    *address = base + target->layout[field].offset;
     return ompd_rc_ok;
 }
 
@@ -43,50 +33,74 @@ ompd_rc_t gompd_getSize(const struct gompd_target *target, enum gompd_field fiel
 {
     if (!gompd_has(target, field))
         return ompd_rc_unavailable;
-    *size = gompd_sizeof(target, field);
+    *size = target->layout[field].size;
     return ompd_rc_ok;
 }
 
-static ompd_rc_t convert(const struct gompd_target *target, enum gompd_field field,
-                         const uint8_t *bytes, uint64_t *value)
+/* Where a field that holds a number lies. */
+static ompd_rc_t locate_value(const struct gompd_target *target, enum gompd_field field,
+                              ompd_addr_t base, ompd_addr_t *address, ompd_size_t *size)
 {
-    unsigned size = target->layout[field].size;
-    TRY(gompd_to_host(target, bytes, size, value));
+    TRY(gompd_getAddress(target, field, base, address));
+    TRY(gompd_getSize(target, field, size));
+    if (*size == 0 || *size > sizeof(uint64_t))
+        return ompd_rc_error;
+    return !base || *address + *size < base ? ompd_rc_device_read_error : ompd_rc_ok;
+}
+
+ompd_rc_t gompd_getValue(struct gompd_target *target, enum gompd_field field, ompd_addr_t base,
+                         uint64_t *value)
+{
+    ompd_addr_t address;
+    ompd_size_t size;
+    TRY(locate_value(target, field, base, &address, &size));
+    TRY(gompd_read_integer(target, address, size, value));
     if (gompd_fields[field].flag == GOMPD_SIGNED)
         *value = gompd_extend(*value, size * 8);
     return ompd_rc_ok;
 }
 
-/* A run of slots that one read serves. */
-struct span {
-    ompd_addr_t start;
-    ompd_addr_t end;
-    size_t count;
-};
+/* ---- Several fields at once ---- */
 
-static ompd_rc_t find_span(const struct gompd_target *target, const struct gompd_slot *slots,
-                           size_t count, struct span *span)
+static bool is_left_out(const struct gompd_target *target, const struct gompd_slot *slot)
 {
-    for (*span = (struct span){UINT64_MAX, 0, 0}; span->count < count; span->count++) {
-        const struct gompd_slot *slot = &slots[span->count];
-        if (!gompd_has(target, slot->field)) {
-            if (gompd_fields[slot->field].flag != GOMPD_OPTIONAL)
-                return ompd_rc_unavailable;
+    return !gompd_has(target, slot->field) && gompd_fields[slot->field].flag == GOMPD_OPTIONAL;
+}
+
+/* Caches, with one read, as many of the first slots as lie close together, and says how many. */
+static ompd_rc_t prefetch_run(struct gompd_target *target, const struct gompd_slot *slots,
+                              size_t count, size_t *run)
+{
+    ompd_addr_t low = UINT64_MAX;
+    ompd_addr_t high = 0;
+    for (*run = 0; *run < count; ++*run) {
+        const struct gompd_slot *slot = &slots[*run];
+        if (is_left_out(target, slot))
             continue;
-        }
-        ompd_size_t size = gompd_sizeof(target, slot->field);
-        if (size == 0 || size > sizeof *slot->value)
-            return ompd_rc_error;
-        ompd_addr_t start = gompd_at(target, slot->field, slot->base);
-        ompd_addr_t end = start + size;
-        if (!slot->base || end < slot->base)
-            return ompd_rc_device_read_error;
-        start = start < span->start ? start : span->start;
-        end = end > span->end ? end : span->end;
+        ompd_addr_t address;
+        ompd_size_t size;
+        TRY(locate_value(target, slot->field, slot->base, &address, &size));
+        ompd_addr_t start = address < low ? address : low;
+        ompd_addr_t end = address + size > high ? address + size : high;
         if (end - start > MAX_SPAN)
             break;
-        span->start = start;
-        span->end = end;
+        low = start;
+        high = end;
+    }
+    uint8_t bytes[MAX_SPAN];
+    return high ? gompd_read_bytes(target, low, high - low, bytes) : ompd_rc_ok;
+}
+
+static ompd_rc_t get_held_values(struct gompd_target *target, const struct gompd_slot *slots,
+                                 size_t count)
+{
+    /* A bulk hold caches whole pages by itself. */
+    size_t cached = target->memory.bulk_holds ? count : 0;
+    for (size_t i = 0; i < count; i++, cached--) {
+        if (!cached)
+            TRY(prefetch_run(target, slots + i, count - i, &cached));
+        if (!is_left_out(target, &slots[i]))
+            TRY(gompd_getValue(target, slots[i].field, slots[i].base, slots[i].value));
     }
     return ompd_rc_ok;
 }
@@ -94,25 +108,8 @@ static ompd_rc_t find_span(const struct gompd_target *target, const struct gompd
 ompd_rc_t gompd_get_values(struct gompd_target *target, const struct gompd_slot *slots,
                            size_t count)
 {
-    for (struct span span; count; slots += span.count, count -= span.count) {
-        uint8_t bytes[MAX_SPAN];
-        TRY(find_span(target, slots, count, &span));
-        if (span.end)
-            TRY(gompd_read_bytes(target, span.start, span.end - span.start, bytes));
-        for (const struct gompd_slot *slot = slots; slot < slots + span.count; slot++) {
-            if (!gompd_has(target, slot->field))
-                continue;
-            size_t offset = gompd_at(target, slot->field, slot->base) - span.start;
-            TRY(convert(target, slot->field, bytes + offset, slot->value));
-        }
-    }
-    return ompd_rc_ok;
-}
-
-ompd_rc_t gompd_getValue(struct gompd_target *target, enum gompd_field field, ompd_addr_t base,
-                         uint64_t *value)
-{
-    if (!gompd_has(target, field))
-        return ompd_rc_unavailable;
-    return gompd_get_values(target, &(struct gompd_slot){field, base, value}, 1);
+    gompd_target_hold(target, false);
+    ompd_rc_t rc = get_held_values(target, slots, count);
+    gompd_target_release(target, false);
+    return rc;
 }

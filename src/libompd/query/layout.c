@@ -165,12 +165,11 @@ static ompd_rc_t load_fields(struct gompd_target *target, const struct source *s
 static bool agrees_with_table(struct gompd_target *target)
 {
     for (int field = 0; field < FIRST_AGENT_FIELD; field++) {
-        const struct gompd_extent *known = &target->layout[field];
         uint64_t offset;
         uint64_t size;
-        if (known->present
+        if (gompd_has(target, field)
             && (from_table(target, NULL, field, &offset, &size) != ompd_rc_ok
-                || offset != known->offset || size != known->size))
+                || offset != gompd_at(target, field, 0) || size != gompd_sizeof(target, field)))
             return false;
     }
     return true;

@@ -20,6 +20,7 @@ void gompd_memory_drop_pages(struct gompd_memory *memory)
     gompd_map_clear(&memory->page_index);
     memory->pages = NULL;
     memory->pages_capacity = 0;
+    memory->last_page = 0;
     memory->pages_used = 0;
 }
 
@@ -129,6 +130,19 @@ static ompd_rc_t load_page(struct gompd_target *target, ompd_addr_t start, uint6
     return ompd_rc_ok;
 }
 
+static ompd_rc_t find_page(struct gompd_target *target, ompd_addr_t start, uint64_t *index)
+{
+    struct gompd_memory *memory = &target->memory;
+    if (start != memory->last_page) {
+        memory->last_page = 0;
+        if (!gompd_map_get(&memory->page_index, start, &memory->last_index))
+            TRY(load_page(target, start, &memory->last_index));
+        memory->last_page = start;
+    }
+    *index = memory->last_index;
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t read_paged(struct gompd_target *target, ompd_addr_t address, size_t size,
                             uint8_t *bytes)
 {
@@ -136,8 +150,7 @@ static ompd_rc_t read_paged(struct gompd_target *target, ompd_addr_t address, si
         size_t offset = address % BLOCK_SIZE;
         part = part_within(BLOCK_SIZE, address, size);
         uint64_t index;
-        if (!gompd_map_get(&target->memory.page_index, address - offset, &index))
-            TRY(load_page(target, address - offset, &index));
+        TRY(find_page(target, address - offset, &index));
         if (index == NO_PAGE)
             TRY(read_exactly(target, address, part, bytes));
         else

@@ -26,6 +26,9 @@ struct gompd_memory {
     size_t pages_capacity;
     size_t pages_allocated;
     size_t pages_used;
+    /* The page read last, since a struct's fields are read one after another; 0 if none. */
+    ompd_addr_t last_page;
+    uint64_t last_index;
 };
 
 /* gompd_read_bytes for code and strings, whose end is not known beforehand.  It may read a little

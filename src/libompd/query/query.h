@@ -53,17 +53,38 @@ void gompd_target_release(struct gompd_target *target, bool bulk);
 
 /* ---- Fields.  `base` is the address of the struct that holds the field. ---- */
 
-bool gompd_has(const struct gompd_target *target, enum gompd_field field);
+/* These three are the one way to a field, whichever source described it.  Each is unavailable for
+   a field that this target lacks, and writes its result only on success. */
+
+/* Reads nothing, so a `base` of 0 gives the field's offset. */
 ompd_rc_t gompd_getAddress(const struct gompd_target *target, enum gompd_field field,
                            ompd_addr_t base, ompd_addr_t *address);
 ompd_rc_t gompd_getSize(const struct gompd_target *target, enum gompd_field field,
                         ompd_size_t *size);
+/* In the host's byte order, and sign-extended if the field is SIGNED.  ompd_rc_error for a field
+   that is not 1, 2, 4 or 8 bytes wide. */
 ompd_rc_t gompd_getValue(struct gompd_target *target, enum gompd_field field, ompd_addr_t base,
                          uint64_t *value);
 
-/* gompd_getAddress and gompd_getSize for what every layout has, which cannot fail. */
-ompd_addr_t gompd_at(const struct gompd_target *target, enum gompd_field field, ompd_addr_t base);
-ompd_size_t gompd_sizeof(const struct gompd_target *target, enum gompd_field field);
+/* The rest are shorthands for them. */
+
+bool gompd_has(const struct gompd_target *target, enum gompd_field field);
+
+/* gompd_getAddress within an expression, for a field that is known to exist.  A missing one is at
+   0, where nothing can be read. */
+static inline ompd_addr_t gompd_at(const struct gompd_target *target, enum gompd_field field,
+                                   ompd_addr_t base)
+{
+    ompd_addr_t address;
+    return gompd_getAddress(target, field, base, &address) == ompd_rc_ok ? address : 0;
+}
+
+/* gompd_getSize likewise; 0 for a missing field. */
+static inline ompd_size_t gompd_sizeof(const struct gompd_target *target, enum gompd_field field)
+{
+    ompd_size_t size;
+    return gompd_getSize(target, field, &size) == ompd_rc_ok ? size : 0;
+}
 
 struct gompd_slot {
     enum gompd_field field;

@@ -31,7 +31,7 @@ ompd_rc_t gompd_refuse_old_release(struct gompd_target *target)
                         NULL);
 }
 
-static ompd_rc_t learn_word(struct gompd_target *target)
+static ompd_rc_t learn_data_model(struct gompd_target *target)
 {
     ompd_device_type_sizes_t sizes = {0};
     TRY(gompd_tool.standard.sizeof_type(target->facts.context, &sizes));
@@ -52,7 +52,7 @@ static ompd_rc_t learn_word(struct gompd_target *target)
 static ompd_rc_t examine(struct gompd_target *target, const char *module)
 {
     uint64_t tls_offset;
-    TRY(learn_word(target));
+    TRY(learn_data_model(target));
     TRY(gompd_symbols_open(target, module));
     TRY(gompd_threads_open(target));
     TRY(gompd_layout_choose(target));

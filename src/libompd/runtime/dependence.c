@@ -62,14 +62,14 @@ ompd_rc_t gompd_dependence_walk(struct gompd_space *space, const struct gompd_ta
 {
     const struct gompd_task_index *task_index;
     TRY(gompd_task_index_of(space, &task->region, &task_index));
-    const struct gompd_indexed_task *counted =
+    const struct gompd_indexed_task *indexed =
         gompd_task_index_find(task_index, gompd_task_id(task));
-    if (!counted)
+    if (!indexed)
         return ompd_rc_unavailable;
 
     struct gompd_map accesses = {0};
-    ompd_rc_t rc = counted->first_edge ? index_items(space, task->address, &accesses) : ompd_rc_ok;
-    for (uint32_t edge = counted->first_edge; edge && rc == ompd_rc_ok;
+    ompd_rc_t rc = indexed->first_edge ? index_items(space, task->address, &accesses) : ompd_rc_ok;
+    for (uint32_t edge = indexed->first_edge; edge && rc == ompd_rc_ok;
          edge = task_index->edges[edge - 1].next) {
         gompd_dependence_info_t info = {
             .size = sizeof info,

@@ -1,9 +1,9 @@
 #include "describe.h"
 
+#include "activity.h"
 #include "member.h"
 #include "origin.h"
 #include "task_index.h"
-#include "word.h"
 
 /* A worker joins the next team some time before it leaves the dock. */
 static ompd_rc_t is_docked(struct gompd_space *space, const struct gompd_thread *thread,
@@ -12,8 +12,8 @@ static ompd_rc_t is_docked(struct gompd_space *space, const struct gompd_thread 
     *docked = false;
     if (thread->at.level != 1 || thread->at.number == 0)
         return ompd_rc_ok;
-    struct gompd_word word = {0};
-    ATTEMPT(gompd_word_of(space, thread->native.lwp, &word));
+    struct gompd_activity word = {0};
+    ATTEMPT(gompd_activity_of(space, thread->native.lwp, &word));
     *docked = word.waits && word.wait.address == gompd_pool_dock_word(space, thread->pool)
               && word.value == word.wait.expected && !word.wait.spinning;
     return ompd_rc_ok;
@@ -62,16 +62,16 @@ static ompd_rc_t describe_team(struct gompd_space *space, const struct gompd_tea
     uint64_t queued;
     uint64_t detached = 0;
     uint64_t cancelled;
-    uint64_t share_cancelled;
+    uint64_t work_share_cancelled;
     ompd_addr_t at = team->address;
     TRY(READ(space, {F_TEAM_TASK_COUNT, at, &unfinished}, {F_TEAM_TASK_QUEUED_COUNT, at, &queued},
              {F_TEAM_TASK_DETACH_COUNT, at, &detached}, {F_TEAM_TEAM_CANCELLED, at, &cancelled},
-             {F_TEAM_WORK_SHARE_CANCELLED, at, &share_cancelled}));
+             {F_TEAM_WORK_SHARE_CANCELLED, at, &work_share_cancelled}));
     info->arrived_inner = (ompd_word_t)team->arrived_inner;
     info->arrived_end = (ompd_word_t)team->arrived_end;
     info->awaits_tasks = (team->generation & GOMPD_BARRIER_AWAITS_TASKS) != 0;
     info->cancelled = cancelled != 0;
-    info->workshare_cancelled = share_cancelled != 0;
+    info->workshare_cancelled = work_share_cancelled != 0;
     info->tasks_unfinished = (ompd_word_t)unfinished;
     info->tasks_queued = (ompd_word_t)queued;
     info->tasks_detached = (ompd_word_t)detached;
@@ -116,41 +116,44 @@ ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_re
 
 static ompd_rc_t find_counted(struct gompd_space *space, const struct gompd_task *task,
                               const struct gompd_task_index **task_index,
-                              const struct gompd_indexed_task **counted)
+                              const struct gompd_indexed_task **indexed)
 {
     TRY(gompd_task_index_of(space, &task->region, task_index));
-    *counted = gompd_task_index_find(*task_index, gompd_task_id(task));
-    return *counted && (*counted)->state ? ompd_rc_ok : ompd_rc_unavailable;
+    *indexed = gompd_task_index_find(*task_index, gompd_task_id(task));
+    return *indexed && (*indexed)->state ? ompd_rc_ok : ompd_rc_unavailable;
 }
 
-static ompd_rc_t layer_on(struct gompd_space *space, const struct gompd_native *native,
-                          const struct gompd_task *task, const struct gompd_layer **layer)
+static ompd_rc_t find_on_thread(struct gompd_space *space, const struct gompd_native *native,
+                                const struct gompd_task *task,
+                                const struct gompd_stacked_task **stacked)
 {
     struct gompd_thread thread;
     TRY(gompd_thread_read(space, native, &thread));
-    const struct gompd_task_stack *layers;
-    TRY(gompd_task_stack_of(space, &thread, &layers));
-    *layer = gompd_layer_find(layers, task);
+    const struct gompd_task_stack *task_stack;
+    TRY(gompd_task_stack_of(space, &thread, &task_stack));
+    *stacked = gompd_task_stack_find(task_stack, task);
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_task_layer(struct gompd_space *space, const struct gompd_task *task,
-                           const struct gompd_native *hint, const struct gompd_layer **layer)
+ompd_rc_t gompd_task_find_stacked(struct gompd_space *space, const struct gompd_task *task,
+                                  const struct gompd_native *hint,
+                                  const struct gompd_stacked_task **stacked)
 {
-    const struct gompd_layer *found = NULL;
+    const struct gompd_stacked_task *found = NULL;
     if (hint && hint->lwp)
-        ATTEMPT(layer_on(space, hint, task, &found));
+        ATTEMPT(find_on_thread(space, hint, task, &found));
     if (!found && !gompd_task_is_explicit(task)) {
-        TRY(gompd_implicit_layer(space, &task->region, gompd_task_number(space, task), &found));
+        TRY(gompd_implicit_stacked_task(space, &task->region, gompd_task_number(space, task),
+                                        &found));
     } else if (!found) {
         const struct gompd_task_index *task_index;
-        const struct gompd_indexed_task *counted;
-        TRY(find_counted(space, task, &task_index, &counted));
-        found = gompd_task_index_layer(task_index, counted);
+        const struct gompd_indexed_task *indexed;
+        TRY(find_counted(space, task, &task_index, &indexed));
+        found = gompd_task_index_stacked(task_index, indexed);
     }
     if (!found)
         return ompd_rc_unavailable;
-    *layer = found;
+    *stacked = found;
     return ompd_rc_ok;
 }
 
@@ -168,19 +171,19 @@ static ompd_rc_t deferred_function(struct gompd_space *space, const struct gompd
     return space->agent && fn ? gompd_agent_unwrap(space->agent, fn, function, site) : ompd_rc_ok;
 }
 
-/* `layer` may be NULL.  Leaves what is not known as it is. */
+/* `stacked` may be NULL.  Leaves what is not known as it is. */
 static ompd_rc_t find_function(struct gompd_space *space, const struct gompd_task *task,
-                               const struct gompd_layer *layer, ompd_addr_t *function,
+                               const struct gompd_stacked_task *stacked, ompd_addr_t *function,
                                ompd_addr_t *site)
 {
     if (task->kind == gompd_task_deferred)
         return deferred_function(space, task, function, site);
     if (task->kind == gompd_task_initial)
         return ompd_rc_ok;
-    if (layer) {
-        TRY(gompd_layer_function(space, layer, function));
-        if (layer->record)
-            *site = layer->record->site;
+    if (stacked) {
+        TRY(gompd_stacked_task_function(space, stacked, function));
+        if (stacked->record)
+            *site = stacked->record->site;
     }
     if (!*function && task->kind == gompd_task_implicit) {
         const struct gompd_origin *origin;
@@ -193,12 +196,12 @@ static ompd_rc_t find_function(struct gompd_space *space, const struct gompd_tas
 ompd_rc_t gompd_task_function(struct gompd_space *space, const struct gompd_task *task,
                               const struct gompd_native *hint, ompd_addr_t *function)
 {
-    const struct gompd_layer *layer = NULL;
+    const struct gompd_stacked_task *stacked = NULL;
     if (task->kind == gompd_task_undeferred)
-        ATTEMPT(gompd_task_layer(space, task, hint, &layer));
+        ATTEMPT(gompd_task_find_stacked(space, task, hint, &stacked));
     ompd_addr_t found = 0;
     ompd_addr_t site = 0;
-    TRY(find_function(space, task, layer, &found, &site));
+    TRY(find_function(space, task, stacked, &found, &site));
     if (!found)
         return ompd_rc_unavailable;
     *function = found;
@@ -216,11 +219,11 @@ ompd_rc_t gompd_task_generator(struct gompd_space *space, const struct gompd_tas
     if (!items || !predecessors)
         return gompd_task_parent(space, task, parent);
     const struct gompd_task_index *task_index;
-    const struct gompd_indexed_task *counted;
-    TRY(find_counted(space, task, &task_index, &counted));
-    if (!counted->parent)
+    const struct gompd_indexed_task *indexed;
+    TRY(find_counted(space, task, &task_index, &indexed));
+    if (!indexed->parent)
         return ompd_rc_unavailable;
-    return gompd_task_at(space, &task->region, task_index->tasks[counted->parent - 1].address,
+    return gompd_task_at(space, &task->region, task_index->tasks[indexed->parent - 1].address,
                          parent);
 }
 
@@ -241,28 +244,28 @@ ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task
                               gompd_task_info_t *info)
 {
     const struct gompd_task_index *task_index;
-    const struct gompd_indexed_task *counted;
-    TRY(find_counted(space, task, &task_index, &counted));
-    const struct gompd_layer *layer = gompd_task_index_layer(task_index, counted);
+    const struct gompd_indexed_task *indexed;
+    TRY(find_counted(space, task, &task_index, &indexed));
+    const struct gompd_stacked_task *stacked = gompd_task_index_stacked(task_index, indexed);
     *info = (gompd_task_info_t){
         .size = sizeof *info,
         .id = gompd_task_id(task),
-        .unique_id = layer && layer->record ? layer->record->id : 0,
+        .unique_id = stacked && stacked->record ? stacked->record->id : 0,
         .region = gompd_region_id(&task->region),
-        .parent = counted->parent
-                      ? gompd_task_index_id(task_index, &task_index->tasks[counted->parent - 1])
+        .parent = indexed->parent
+                      ? gompd_task_index_id(task_index, &task_index->tasks[indexed->parent - 1])
                       : 0,
         .kind = task->kind,
-        .state = counted->state,
-        .thread = layer ? layer->lwp : 0,
-        .thread_num = layer ? (ompd_word_t)layer->number : GOMPD_UNKNOWN,
-        .children = counted->children,
+        .state = indexed->state,
+        .thread = stacked ? stacked->lwp : 0,
+        .thread_num = stacked ? (ompd_word_t)stacked->number : GOMPD_UNKNOWN,
+        .children = indexed->children,
     };
-    for (uint32_t edge = counted->first_edge; edge; edge = task_index->edges[edge - 1].next)
+    for (uint32_t edge = indexed->first_edge; edge; edge = task_index->edges[edge - 1].next)
         info->predecessors++;
     if (task_index->is_damaged)
         info->children = info->predecessors = GOMPD_UNKNOWN;
-    if (!layer && counted->state == gompd_task_suspended
+    if (!stacked && indexed->state == gompd_task_suspended
         && (task_index->is_damaged || task_index->has_unread_member))
         info->state = GOMPD_UNKNOWN;
     if (!gompd_task_is_explicit(task))
@@ -273,6 +276,6 @@ ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task
         ATTEMPT(rc);
         info->parent = rc == ompd_rc_ok ? gompd_task_id(&parent) : 0;
     }
-    ATTEMPT(find_function(space, task, layer, &info->function, &info->creation_site));
-    return counted->address ? describe_record(space, task, counted->address, info) : ompd_rc_ok;
+    ATTEMPT(find_function(space, task, stacked, &info->function, &info->creation_site));
+    return indexed->address ? describe_record(space, task, indexed->address, info) : ompd_rc_ok;
 }

@@ -13,8 +13,9 @@ ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task
 
 /* Where a task lies on a thread; unavailable if that is not known.  `hint` is a thread to try
    first, and may be NULL. */
-ompd_rc_t gompd_task_layer(struct gompd_space *space, const struct gompd_task *task,
-                           const struct gompd_native *hint, const struct gompd_layer **layer);
+ompd_rc_t gompd_task_find_stacked(struct gompd_space *space, const struct gompd_task *task,
+                                  const struct gompd_native *hint,
+                                  const struct gompd_stacked_task **stacked);
 /* Unavailable if it is not known. */
 ompd_rc_t gompd_task_function(struct gompd_space *space, const struct gompd_task *task,
                               const struct gompd_native *hint, ompd_addr_t *function);

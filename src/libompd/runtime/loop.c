@@ -23,7 +23,7 @@ struct evidence {
 struct survey {
     const struct gompd_region *region;
     const struct gompd_team *team;
-    ompd_addr_t share;
+    ompd_addr_t work_share;
 };
 
 static ompd_rc_t survey_member(struct gompd_space *space, const struct survey *survey,
@@ -33,12 +33,12 @@ static ompd_rc_t survey_member(struct gompd_space *space, const struct survey *s
     TRY(gompd_member_read(space, survey->region, survey->team, number, &member));
     struct gompd_position position;
     TRY(gompd_member_position(space, survey->region, &member, &position));
-    struct gompd_work_share share;
-    TRY(gompd_work_share_read(space, &position, &share));
-    if (share.address != survey->share)
+    struct gompd_work_share work_share;
+    TRY(gompd_work_share_read(space, &position, &work_share));
+    if (work_share.address != survey->work_share)
         return ompd_rc_ok;
     if (member.thread.at.level > position.level) {
-        evidence->working += share.previous != 0;
+        evidence->working += work_share.previous != 0;
         return ompd_rc_ok;
     }
 
@@ -52,7 +52,8 @@ static ompd_rc_t survey_member(struct gompd_space *space, const struct survey *s
         bool is_own_task =
             !position.level
             || member.thread.task == gompd_team_implicit_task(space, position.team, number);
-        evidence->working += share.previous && is_own_task && wait.state != ompt_state_overhead;
+        evidence->working +=
+            work_share.previous && is_own_task && wait.state != ompt_state_overhead;
     } else if (wait.barrier == gompd_barrier_workshare && wait.call_site) {
         enum gompd_entry entry;
         bool indirect;
@@ -71,107 +72,109 @@ static ompd_rc_t build_evidence(struct gompd_space *space, const void *input, vo
     return ompd_rc_ok;
 }
 
-static bool is_upward(const struct gompd_work_share *share)
+static bool is_upward(const struct gompd_work_share *work_share)
 {
-    return (int64_t)share->step > 0;
+    return (int64_t)work_share->step > 0;
 }
 
-static bool is_plausible(const struct gompd_space *space, const struct gompd_work_share *share)
+static bool is_plausible(const struct gompd_space *space, const struct gompd_work_share *work_share)
 {
-    if (!share->address || !share->step || share->schedule < gompd_schedule_static
-        || share->schedule > gompd_schedule_guided)
+    if (!work_share->address || !work_share->step || work_share->schedule < gompd_schedule_static
+        || work_share->schedule > gompd_schedule_guided)
         return false;
     /* A 32-bit target lays out a loop over long long otherwise, and does not say so: what is
        read as the end would then be the upper half of the chunk. */
     if (gompd_facts(space->target)->pointer_size < sizeof(uint64_t)
-        && (share->end == 0 || share->end == UINT64_MAX))
+        && (work_share->end == 0 || work_share->end == UINT64_MAX))
         return false;
-    if (share->schedule != gompd_schedule_dynamic)
-        return (int64_t)share->chunk >= 0;
-    uint64_t chunk = is_upward(share) ? share->chunk : -share->chunk;
-    uint64_t step = is_upward(share) ? share->step : -share->step;
+    if (work_share->schedule != gompd_schedule_dynamic)
+        return (int64_t)work_share->chunk >= 0;
+    uint64_t chunk = is_upward(work_share) ? work_share->chunk : -work_share->chunk;
+    uint64_t step = is_upward(work_share) ? work_share->step : -work_share->step;
     return (int64_t)chunk > 0 && chunk % step == 0;
 }
 
 /* Sets `next` and the index's signedness, and says whether iterations are left to hand out. */
-static bool read_progress(const struct gompd_work_share *share, uint64_t team_size,
+static bool read_progress(const struct gompd_work_share *work_share, uint64_t team_size,
                           gompd_loop_info_t *info)
 {
-    uint64_t low = is_upward(share) ? share->next : share->end;
-    uint64_t high = is_upward(share) ? share->end : share->next;
-    bool is_dynamic = share->schedule == gompd_schedule_dynamic;
+    uint64_t low = is_upward(work_share) ? work_share->next : work_share->end;
+    uint64_t high = is_upward(work_share) ? work_share->end : work_share->next;
+    bool is_dynamic = work_share->schedule == gompd_schedule_dynamic;
     /* Each member takes one chunk too many before it sees the end. */
-    uint64_t chunk = is_upward(share) ? share->chunk : -share->chunk;
+    uint64_t chunk = is_upward(work_share) ? work_share->chunk : -work_share->chunk;
     bool overshot =
-        is_dynamic && (share->mode & MODE_OVERSHOOTS) && (low - high) / chunk <= team_size + 1;
+        is_dynamic && (work_share->mode & MODE_OVERSHOOTS) && (low - high) / chunk <= team_size + 1;
     bool as_signed = (int64_t)low < (int64_t)high;
     bool as_unsigned = low < high;
     bool remains = !overshot && (as_signed || as_unsigned);
 
-    info->next = (ompd_word_t)(remains ? share->next : share->end);
-    if (is_dynamic && !is_upward(share))
-        info->is_unsigned = (share->mode & MODE_UNSIGNED_DOWN) != 0;
+    info->next = (ompd_word_t)(remains ? work_share->next : work_share->end);
+    if (is_dynamic && !is_upward(work_share))
+        info->is_unsigned = (work_share->mode & MODE_UNSIGNED_DOWN) != 0;
     else if (remains && as_signed != as_unsigned)
         info->is_unsigned = as_unsigned;
     return remains;
 }
 
 /* Only a cancelled loop is left behind with iterations to hand out. */
-static ompd_rc_t is_handing_out(struct gompd_space *space, const struct gompd_work_share *share,
-                                bool *is)
+static ompd_rc_t is_handing_out(struct gompd_space *space,
+                                const struct gompd_work_share *work_share, bool *is)
 {
     uint64_t can_cancel = 1;
     ATTEMPT(gompd_global_value(space->target, G_CANCEL, &can_cancel));
-    *is = !can_cancel && share->schedule != gompd_schedule_static;
+    *is = !can_cancel && work_share->schedule != gompd_schedule_static;
     return ompd_rc_ok;
 }
 
 /* The first member to arrive points to the record before it has filled it. */
-static ompd_rc_t check_published(struct gompd_space *space, const struct gompd_work_share *share)
+static ompd_rc_t check_published(struct gompd_space *space,
+                                 const struct gompd_work_share *work_share)
 {
-    ompd_addr_t published = share->address;
-    if (share->previous)
-        TRY(gompd_getValue(space->target, F_SHARE_NEXT_WS, share->previous, &published));
+    ompd_addr_t published = work_share->address;
+    if (work_share->previous)
+        TRY(gompd_getValue(space->target, F_WORK_SHARE_NEXT_WS, work_share->previous, &published));
     /* The last to finish frees the previous record, whose link is then the free list's. */
     enum { LOCKED = 1, CONTENDED = 2 };
     return published == LOCKED || published == CONTENDED ? ompd_rc_unavailable : ompd_rc_ok;
 }
 
-static ompd_rc_t read_ordered(struct gompd_space *space, const struct gompd_work_share *share,
+static ompd_rc_t read_ordered(struct gompd_space *space, const struct gompd_work_share *work_share,
                               uint64_t team_size, const struct evidence *evidence,
                               gompd_loop_info_t *info)
 {
     struct gompd_doacross doacross;
-    ompd_rc_t rc =
-        share->turns ? gompd_work_share_doacross(space, share, team_size, &doacross) : ompd_rc_ok;
+    ompd_rc_t rc = work_share->turns
+                       ? gompd_work_share_doacross(space, work_share, team_size, &doacross)
+                       : ompd_rc_ok;
     if (rc != ompd_rc_unavailable) {
         info->ordered = 2;
         return rc;
     }
     uint64_t turn;
-    rc = gompd_work_share_turn(space, share, team_size, &turn);
+    rc = gompd_work_share_turn(space, work_share, team_size, &turn);
     ATTEMPT(rc);
     /* A team of one keeps no turns, and under a static schedule fresh memory looks like a turn. */
     if (evidence->awaits_turn
-        || (rc == ompd_rc_ok && share->schedule != gompd_schedule_static && team_size > 1))
+        || (rc == ompd_rc_ok && work_share->schedule != gompd_schedule_static && team_size > 1))
         info->ordered = 1;
     else if (rc == ompd_rc_unavailable && team_size > 1)
         info->ordered = 0;
     return ompd_rc_ok;
 }
 
-static void read_bounds(const struct gompd_work_share *share, gompd_loop_info_t *info)
+static void read_bounds(const struct gompd_work_share *work_share, gompd_loop_info_t *info)
 {
-    bool is_dynamic = share->schedule == gompd_schedule_dynamic;
-    info->chunk = is_dynamic ? (ompd_word_t)share->chunk / (ompd_word_t)share->step
-                             : (ompd_word_t)share->chunk;
-    info->has_next = share->schedule != gompd_schedule_static;
+    bool is_dynamic = work_share->schedule == gompd_schedule_dynamic;
+    info->chunk = is_dynamic ? (ompd_word_t)work_share->chunk / (ompd_word_t)work_share->step
+                             : (ompd_word_t)work_share->chunk;
+    info->has_next = work_share->schedule != gompd_schedule_static;
     if (!info->has_next) {
         info->has_first = 1;
-        info->first = (ompd_word_t)share->next;
+        info->first = (ompd_word_t)work_share->next;
         info->next = 0;
     }
-    if (!is_dynamic || info->chunk != 1 || share->step != 1)
+    if (!is_dynamic || info->chunk != 1 || work_share->step != 1)
         info->is_sections = 0;
 }
 
@@ -209,34 +212,34 @@ ompd_rc_t gompd_describe_loop(struct gompd_space *space, const struct gompd_thre
     TRY(gompd_thread_region(space, thread, &region));
     struct gompd_team team;
     TRY(gompd_region_team(space, &region, &team));
-    struct gompd_work_share share;
-    TRY(gompd_work_share_read(space, &thread->at, &share));
-    if (!is_plausible(space, &share))
+    struct gompd_work_share work_share;
+    TRY(gompd_work_share_read(space, &thread->at, &work_share));
+    if (!is_plausible(space, &work_share))
         return ompd_rc_unavailable;
-    TRY(check_published(space, &share));
+    TRY(check_published(space, &work_share));
 
     *info = (gompd_loop_info_t){
         .size = sizeof *info,
-        .id = share.address,
+        .id = work_share.address,
         .is_sections = GOMPD_UNKNOWN,
-        .schedule = (ompd_word_t)share.schedule,
+        .schedule = (ompd_word_t)work_share.schedule,
         .ordered = GOMPD_UNKNOWN,
         .is_unsigned = GOMPD_UNKNOWN,
-        .end = (ompd_word_t)share.end,
-        .step = (ompd_word_t)share.step,
+        .end = (ompd_word_t)work_share.end,
+        .step = (ompd_word_t)work_share.step,
     };
     bool proven = false;
-    if (read_progress(&share, team.size, info))
-        TRY(is_handing_out(space, &share, &proven));
+    if (read_progress(&work_share, team.size, info))
+        TRY(is_handing_out(space, &work_share, &proven));
 
     const struct evidence *evidence;
-    TRY(gompd_memo(space, &type, share.address, &(struct survey){&region, &team, share.address},
-                   &evidence));
-    bool is_loop = share.previous && evidence->in_loop_call;
-    bool is_sections = share.previous && evidence->in_sections_call;
+    TRY(gompd_memo(space, &type, work_share.address,
+                   &(struct survey){&region, &team, work_share.address}, &evidence));
+    bool is_loop = work_share.previous && evidence->in_loop_call;
+    bool is_sections = work_share.previous && evidence->in_sections_call;
     /* A combined construct uses the team's first record, with no call to begin it. */
-    if (!share.previous && region.level
-        && share.address == gompd_at(space->target, F_TEAM_WORK_SHARES, team.address)) {
+    if (!work_share.previous && region.level
+        && work_share.address == gompd_at(space->target, F_TEAM_WORK_SHARES, team.address)) {
         const struct gompd_origin *origin;
         TRY(gompd_origin_of(space, &region, &origin));
         is_loop = origin->entry == GOMPD_ENTRY_PARALLEL_LOOP;
@@ -244,12 +247,12 @@ ompd_rc_t gompd_describe_loop(struct gompd_space *space, const struct gompd_thre
     }
     if (is_loop || is_sections)
         info->is_sections = is_sections;
-    read_bounds(&share, info);
+    read_bounds(&work_share, info);
     bool recorded;
     TRY(read_record(space, thread, info, &recorded));
     /* Only one member runs a single construct. */
     if (!proven && !is_loop && !is_sections && !recorded
-        && !(share.previous && evidence->working > 1))
+        && !(work_share.previous && evidence->working > 1))
         return ompd_rc_unavailable;
-    return read_ordered(space, &share, team.size, evidence, info);
+    return read_ordered(space, &work_share, team.size, evidence, info);
 }

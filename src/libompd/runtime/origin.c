@@ -3,8 +3,8 @@
 #include "../query/machine.h"
 #include "member.h"
 
-static ompd_rc_t find_implicit_layer(struct gompd_space *space, const struct gompd_region *region,
-                                     uint64_t number, const struct gompd_layer **layer)
+static ompd_rc_t find_stacked_task(struct gompd_space *space, const struct gompd_region *region,
+                                   uint64_t number, const struct gompd_stacked_task **stacked)
 {
     struct gompd_team team;
     TRY(gompd_region_team(space, region, &team));
@@ -12,39 +12,39 @@ static ompd_rc_t find_implicit_layer(struct gompd_space *space, const struct gom
     TRY(gompd_member_read(space, region, &team, number, &member));
     if (member.presence != gompd_member_present || member.is_hidden)
         return ompd_rc_unavailable;
-    const struct gompd_task_stack *layers;
-    TRY(gompd_task_stack_of(space, &member.thread, &layers));
+    const struct gompd_task_stack *task_stack;
+    TRY(gompd_task_stack_of(space, &member.thread, &task_stack));
     struct gompd_task implicit = gompd_implicit_task(space, region, number);
-    *layer = gompd_layer_find(layers, &implicit);
+    *stacked = gompd_task_stack_find(task_stack, &implicit);
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_implicit_layer(struct gompd_space *space, const struct gompd_region *region,
-                               uint64_t number, const struct gompd_layer **layer)
+ompd_rc_t gompd_implicit_stacked_task(struct gompd_space *space, const struct gompd_region *region,
+                                      uint64_t number, const struct gompd_stacked_task **stacked)
 {
-    *layer = NULL;
+    *stacked = NULL;
     if (gompd_sees_bodies(space))
-        ATTEMPT(find_implicit_layer(space, region, number, layer));
+        ATTEMPT(find_stacked_task(space, region, number, stacked));
     return ompd_rc_ok;
 }
 
-static ompd_rc_t find_start(struct gompd_space *space, const struct gompd_layer *primary,
+static ompd_rc_t find_start(struct gompd_space *space, const struct gompd_stacked_task *primary,
                             struct gompd_origin *origin)
 {
-    struct gompd_gate gate = {.call_site = origin->call_site};
+    struct gompd_runtime_call runtime_call = {.call_site = origin->call_site};
     if (primary && primary->start) {
-        gate = *primary->start;
-        if (gate.frame)
-            origin->start_frame = (ompd_word_t)gate.frame;
+        runtime_call = *primary->start;
+        if (runtime_call.frame)
+            origin->start_frame = (ompd_word_t)runtime_call.frame;
     }
     /* After a tail call, the return address is that of another call than the construct's. */
     bool indirect = false;
     if (gompd_tool.extension.get_symbol)
-        TRY(gompd_gate_entry(space, &gate, &origin->entry, &indirect));
+        TRY(gompd_runtime_call_entry(space, &runtime_call, &origin->entry, &indirect));
     /* Outside the body, the primary may be in libgomp for another reason, such as its exit. */
     bool is_doubtful =
         primary && primary->start && !primary->body && origin->entry == GOMPD_ENTRY_UNKNOWN;
-    origin->call_site = indirect || is_doubtful ? 0 : gate.call_site;
+    origin->call_site = indirect || is_doubtful ? 0 : runtime_call.call_site;
     return ompd_rc_ok;
 }
 
@@ -57,10 +57,10 @@ static ompd_rc_t find_function(struct gompd_space *space, const struct gompd_reg
     struct gompd_team team;
     TRY(gompd_region_team(space, region, &team));
     for (uint64_t number = 0; number < team.size && !origin->function; number++) {
-        const struct gompd_layer *layer;
-        TRY(gompd_implicit_layer(space, region, number, &layer));
-        if (layer)
-            TRY(gompd_layer_function(space, layer, &origin->function));
+        const struct gompd_stacked_task *stacked;
+        TRY(gompd_implicit_stacked_task(space, region, number, &stacked));
+        if (stacked)
+            TRY(gompd_stacked_task_function(space, stacked, &origin->function));
     }
     return ompd_rc_ok;
 }
@@ -91,9 +91,9 @@ static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void
         origin->function = record->function;
         origin->call_site = record->site;
     }
-    const struct gompd_layer *primary = NULL;
+    const struct gompd_stacked_task *primary = NULL;
     if (gompd_tool.extension.get_frame)
-        TRY(gompd_implicit_layer(space, region, 0, &primary));
+        TRY(gompd_implicit_stacked_task(space, region, 0, &primary));
     TRY(find_start(space, primary, origin));
     TRY(find_function(space, region, origin));
     ATTEMPT(find_argument(space, origin));

@@ -16,8 +16,8 @@ struct gompd_origin {
 ompd_rc_t gompd_origin_of(struct gompd_space *space, const struct gompd_region *region,
                           const struct gompd_origin **origin);
 
-/* The layer of a member's implicit task, or NULL. */
-ompd_rc_t gompd_implicit_layer(struct gompd_space *space, const struct gompd_region *region,
-                               uint64_t number, const struct gompd_layer **layer);
+/* A member's implicit task as it lies on its thread, or NULL. */
+ompd_rc_t gompd_implicit_stacked_task(struct gompd_space *space, const struct gompd_region *region,
+                                      uint64_t number, const struct gompd_stacked_task **stacked);
 
 #endif

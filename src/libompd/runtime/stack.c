@@ -5,16 +5,17 @@ enum { MAX_THREAD_STARTS = 64 };
 struct reader {
     struct gompd_space *space;
     struct gompd_stack *stack;
-    bool gate_open; /* the frames just within are the runtime's, and their gate is not found */
+    bool call_pending; /* the frames just within are the runtime's, and the call into them is not
+                          found yet */
     ompd_addr_t program_pc; /* of the frame just within, if it is the program's */
     bool body_just_within;  /* the frame just within called a body */
     bool all_decoded;
 };
 
-static struct gompd_gate *open_gate(struct reader *reader)
+static struct gompd_runtime_call *pending_call(struct reader *reader)
 {
     struct gompd_stack *stack = reader->stack;
-    return stack->count ? &stack->bodies[stack->count - 1].gate : &stack->gate;
+    return stack->count ? &stack->bodies[stack->count - 1].runtime_call : &stack->runtime_call;
 }
 
 /* An address within the instruction that the frame is at. */
@@ -56,12 +57,12 @@ static ompd_rc_t add_libgomp_frame(struct reader *reader, const gompd_frame_t *f
             .pc = reader->program_pc,
         };
         reader->body_just_within = true;
-        reader->gate_open = true;
+        reader->call_pending = true;
     } else if (index == 0 || system_call) {
-        reader->gate_open = true;
+        reader->call_pending = true;
     }
-    if (reader->gate_open && role.within != GOMPD_ENTRY_UNKNOWN)
-        open_gate(reader)->outermost = role.within;
+    if (reader->call_pending && role.within != GOMPD_ENTRY_UNKNOWN)
+        pending_call(reader)->outermost = role.within;
     reader->program_pc = 0;
     return ompd_rc_ok;
 }
@@ -76,19 +77,19 @@ static ompd_rc_t add_frame(struct reader *reader, const gompd_frame_t *frame, si
     enum gompd_code code;
     TRY(gompd_code_at(reader->space, frame_position(frame, index), &code));
     if (index == 0)
-        reader->gate_open = stack->in_runtime = code != GOMPD_CODE_PROGRAM;
+        reader->call_pending = stack->in_runtime = code != GOMPD_CODE_PROGRAM;
     if (code == GOMPD_CODE_LIBGOMP)
         return add_libgomp_frame(reader, frame, index);
     if (code == GOMPD_CODE_AGENT)
         return ompd_rc_ok;
 
-    if (reader->gate_open) {
-        struct gompd_gate *gate = open_gate(reader);
-        gate->frame = index;
-        gate->call_site = frame->pc;
-        gate->cfa = frame->sp;
+    if (reader->call_pending) {
+        struct gompd_runtime_call *runtime_call = pending_call(reader);
+        runtime_call->frame = index;
+        runtime_call->call_site = frame->pc;
+        runtime_call->cfa = frame->sp;
     }
-    reader->gate_open = false;
+    reader->call_pending = false;
     reader->program_pc = frame_position(frame, index);
     return ompd_rc_ok;
 }
@@ -104,7 +105,7 @@ static ompd_rc_t build_stack(struct gompd_space *space, const void *input, void 
         ATTEMPT(rc);
         if (rc != ompd_rc_ok) {
             reader.stack->complete =
-                rc == ompd_rc_unavailable && reader.all_decoded && !reader.gate_open;
+                rc == ompd_rc_unavailable && reader.all_decoded && !reader.call_pending;
             return index ? ompd_rc_ok : ompd_rc_unavailable;
         }
         reader.stack->depth++;
@@ -165,14 +166,15 @@ ompd_rc_t gompd_stack_note_worker(struct gompd_space *space, const struct gompd_
     return gompd_map_put(&space->thread_starts, stack->last_call, 0);
 }
 
-ompd_rc_t gompd_gate_entry(struct gompd_space *space, const struct gompd_gate *gate,
-                           enum gompd_entry *entry, bool *indirect)
+ompd_rc_t gompd_runtime_call_entry(struct gompd_space *space,
+                                   const struct gompd_runtime_call *runtime_call,
+                                   enum gompd_entry *entry, bool *indirect)
 {
     *entry = GOMPD_ENTRY_UNKNOWN;
     *indirect = false;
-    if (gate->call_site)
-        TRY(gompd_entry_called(space, gate->call_site, entry, indirect));
+    if (runtime_call->call_site)
+        TRY(gompd_entry_called(space, runtime_call->call_site, entry, indirect));
     if (*entry == GOMPD_ENTRY_UNKNOWN)
-        *entry = gate->outermost;
+        *entry = runtime_call->outermost;
     return ompd_rc_ok;
 }

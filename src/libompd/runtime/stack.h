@@ -5,7 +5,7 @@
 #include "code.h"
 
 /* Where the program called into the runtime. */
-struct gompd_gate {
+struct gompd_runtime_call {
     size_t frame;          /* the calling frame; 0 if there is none, as after a body's tail call */
     ompd_addr_t call_site; /* its return address */
     ompd_addr_t cfa;       /* of the runtime's outermost frame */
@@ -20,18 +20,18 @@ struct gompd_body {
     int pointer_register; /* where the caller still has the body's address, or GOMPD_UNKNOWN */
     ompd_addr_t caller_sp;
     ompd_addr_t caller_cfa;
-    ompd_addr_t pc;         /* in the outermost of the program's frames within, or 0 */
-    struct gompd_gate gate; /* how the caller was reached */
+    ompd_addr_t pc; /* in the outermost of the program's frames within, or 0 */
+    struct gompd_runtime_call runtime_call; /* how the caller was reached */
 };
 
 struct gompd_stack {
     struct gompd_memo memo;
-    ompd_addr_t last_call;  /* the outermost return address in libgomp */
-    size_t depth;           /* frames that could be unwound */
-    bool complete;          /* unwound to its end, and every body was recognized */
-    bool in_runtime;        /* the innermost frame is the runtime's, or a system call made for it */
-    struct gompd_gate gate; /* if so, how it was reached */
-    struct gompd_body *bodies; /* innermost first */
+    ompd_addr_t last_call; /* the outermost return address in libgomp */
+    size_t depth;          /* frames that could be unwound */
+    bool complete;         /* unwound to its end, and every body was recognized */
+    bool in_runtime;       /* the innermost frame is the runtime's, or a system call made for it */
+    struct gompd_runtime_call runtime_call; /* if so, how it was reached */
+    struct gompd_body *bodies;              /* innermost first */
     size_t count;
     size_t capacity;
 };
@@ -48,8 +48,9 @@ ompd_rc_t gompd_body_function(struct gompd_space *space, gompd_lwp_t lwp,
    half its unwinding. */
 ompd_rc_t gompd_stack_note_worker(struct gompd_space *space, const struct gompd_stack *stack);
 
-/* The entry point that the program called at a gate. */
-ompd_rc_t gompd_gate_entry(struct gompd_space *space, const struct gompd_gate *gate,
-                           enum gompd_entry *entry, bool *indirect);
+/* The entry point that the program called there. */
+ompd_rc_t gompd_runtime_call_entry(struct gompd_space *space,
+                                   const struct gompd_runtime_call *runtime_call,
+                                   enum gompd_entry *entry, bool *indirect);
 
 #endif

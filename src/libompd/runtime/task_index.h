@@ -34,8 +34,8 @@ struct gompd_task_index {
     struct gompd_edge *edges;
     size_t edge_count;
     size_t edge_capacity;
-    struct gompd_map index;  /* by address */
-    struct gompd_map layers; /* by index plus one, for tasks on a known thread */
+    struct gompd_map index;   /* by address */
+    struct gompd_map stacked; /* by index plus one, for tasks on a known thread */
 };
 
 ompd_rc_t gompd_task_index_of(struct gompd_space *space, const struct gompd_region *region,
@@ -45,9 +45,9 @@ ompd_rc_t gompd_task_index_of(struct gompd_space *space, const struct gompd_regi
 const struct gompd_indexed_task *gompd_task_index_find(const struct gompd_task_index *task_index,
                                                        gompd_id_t id);
 gompd_id_t gompd_task_index_id(const struct gompd_task_index *task_index,
-                               const struct gompd_indexed_task *counted);
+                               const struct gompd_indexed_task *indexed);
 /* NULL unless its thread is known. */
-const struct gompd_layer *gompd_task_index_layer(const struct gompd_task_index *task_index,
-                                                 const struct gompd_indexed_task *counted);
+const struct gompd_stacked_task *gompd_task_index_stacked(const struct gompd_task_index *task_index,
+                                                          const struct gompd_indexed_task *indexed);
 
 #endif

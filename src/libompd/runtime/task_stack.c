@@ -1,7 +1,7 @@
 #include "task_stack.h"
 
+#include "activity.h"
 #include "taskgroup.h"
-#include "word.h"
 
 /* The frames do not fit libgomp's memory, as while a task is being switched. */
 #define MISMATCH ompd_rc_incomplete
@@ -9,12 +9,12 @@
 struct builder {
     struct gompd_space *space;
     const struct gompd_thread *thread;
-    struct gompd_task_stack *layers;
+    struct gompd_task_stack *task_stack;
     const struct gompd_agent_thread *records;
 
     const struct gompd_stack *stack; /* NULL when doing without frames */
     size_t next_body;
-    const struct gompd_gate *gate; /* the last one passed */
+    const struct gompd_runtime_call *runtime_call; /* the last one passed */
     bool is_worker;
     bool outside_body; /* the innermost region's body has not begun, or has returned */
 };
@@ -25,7 +25,8 @@ static bool is_region_body(const struct builder *builder, size_t index)
     const struct gompd_body *body = &stack->bodies[index];
     /* A worker's start function has no name in a stripped library, but is its outermost frame. */
     bool is_start = builder->is_worker && index == stack->count - 1
-                    && body->caller == GOMPD_ENTRY_UNKNOWN && body->gate.frame == body->frame + 1;
+                    && body->caller == GOMPD_ENTRY_UNKNOWN
+                    && body->runtime_call.frame == body->frame + 1;
     return is_start || gompd_entry_starts_region(body->caller);
 }
 
@@ -38,7 +39,7 @@ static bool next_is_region_body(const struct builder *builder)
 static const struct gompd_body *take_body(struct builder *builder)
 {
     const struct gompd_body *body = &builder->stack->bodies[builder->next_body++];
-    builder->gate = &body->gate;
+    builder->runtime_call = &body->runtime_call;
     return body;
 }
 
@@ -49,7 +50,7 @@ static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *c
     struct gompd_position outermost = builder->thread->at;
     TRY(gompd_position_unwind(builder->space, &outermost, 0));
     builder->is_worker = outermost.number != 0;
-    builder->gate = stack->in_runtime ? &stack->gate : NULL;
+    builder->runtime_call = stack->in_runtime ? &stack->runtime_call : NULL;
 
     uint64_t expected = builder->thread->at.level - outermost.level + builder->is_worker;
     uint64_t found = 0;
@@ -64,8 +65,8 @@ static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *c
 
     /* libgomp makes a task current a moment before it calls it, and undoes that a moment after. */
     if (current->kind == gompd_task_deferred && stack->in_runtime) {
-        struct gompd_word word;
-        ompd_rc_t rc = gompd_word_of(builder->space, builder->thread->native.lwp, &word);
+        struct gompd_activity word;
+        ompd_rc_t rc = gompd_activity_of(builder->space, builder->thread->native.lwp, &word);
         ATTEMPT(rc);
         if (rc != ompd_rc_ok || !word.waits)
             return MISMATCH;
@@ -73,28 +74,28 @@ static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *c
     return ompd_rc_ok;
 }
 
-static ompd_rc_t match_frames(struct builder *builder, struct gompd_layer *layer)
+static ompd_rc_t match_frames(struct builder *builder, struct gompd_stacked_task *stacked)
 {
-    layer->on_stack = true;
-    if (layer->task.kind == gompd_task_implicit && builder->outside_body) {
+    stacked->on_stack = true;
+    if (stacked->task.kind == gompd_task_implicit && builder->outside_body) {
         builder->outside_body = false;
-        layer->start = builder->gate;
+        stacked->start = builder->runtime_call;
         return ompd_rc_ok;
     }
-    layer->inward = builder->gate;
-    if (layer->task.kind == gompd_task_initial) {
+    stacked->inward = builder->runtime_call;
+    if (stacked->task.kind == gompd_task_initial) {
         /* Without every body, one might lie between. */
-        layer->on_stack = builder->stack->complete || builder->gate;
+        stacked->on_stack = builder->stack->complete || builder->runtime_call;
         return ompd_rc_ok;
     }
     if (builder->next_body == builder->stack->count
-        || next_is_region_body(builder) != (layer->task.kind == gompd_task_implicit))
+        || next_is_region_body(builder) != (stacked->task.kind == gompd_task_implicit))
         return MISMATCH;
-    layer->body = take_body(builder);
-    if (layer->task.kind == gompd_task_implicit)
-        layer->start = builder->gate;
-    else if ((layer->body->caller == GOMPD_ENTRY_TASK)
-             != (layer->task.kind == gompd_task_undeferred))
+    stacked->body = take_body(builder);
+    if (stacked->task.kind == gompd_task_implicit)
+        stacked->start = builder->runtime_call;
+    else if ((stacked->body->caller == GOMPD_ENTRY_TASK)
+             != (stacked->task.kind == gompd_task_undeferred))
         return MISMATCH;
     return ompd_rc_ok;
 }
@@ -107,15 +108,16 @@ static ompd_rc_t check_no_priorities(struct gompd_space *space)
     return highest ? ompd_rc_unavailable : ompd_rc_ok;
 }
 
-static ompd_rc_t beneath_by_records(struct builder *builder, const struct gompd_layer *layer,
+static ompd_rc_t beneath_by_records(struct builder *builder,
+                                    const struct gompd_stacked_task *stacked,
                                     struct gompd_task *beneath)
 {
-    if (!layer->record)
+    if (!stacked->record)
         return ompd_rc_unavailable;
-    const struct gompd_agent_body *wanted = layer->record + 1;
+    const struct gompd_agent_body *wanted = stacked->record + 1;
     if (wanted->kind != GOMPD_BODY_TASK)
         return ompd_rc_ok;
-    struct gompd_task ancestor = layer->task;
+    struct gompd_task ancestor = stacked->task;
     for (size_t depth = 0; depth < GOMPD_MAX_TASK_DEPTH && gompd_task_is_explicit(&ancestor);
          depth++) {
         struct gompd_task child = ancestor;
@@ -130,11 +132,12 @@ static ompd_rc_t beneath_by_records(struct builder *builder, const struct gompd_
     return ompd_rc_unavailable;
 }
 
-static ompd_rc_t beneath_by_frames(struct builder *builder, const struct gompd_layer *layer,
+static ompd_rc_t beneath_by_frames(struct builder *builder,
+                                   const struct gompd_stacked_task *stacked,
                                    struct gompd_task *beneath)
 {
     struct gompd_space *space = builder->space;
-    const struct gompd_body *body = layer->body;
+    const struct gompd_body *body = stacked->body;
     if (!builder->stack)
         return ompd_rc_unavailable;
     if (next_is_region_body(builder))
@@ -142,45 +145,46 @@ static ompd_rc_t beneath_by_frames(struct builder *builder, const struct gompd_l
     if (body->caller == GOMPD_ENTRY_TASKWAIT || body->caller == GOMPD_ENTRY_TASKGROUP_END) {
         TRY(check_no_priorities(space));
         return body->caller == GOMPD_ENTRY_TASKWAIT
-                   ? gompd_task_parent(space, &layer->task, beneath)
-                   : gompd_taskgroup_waiter(space, &layer->task, beneath);
+                   ? gompd_task_parent(space, &stacked->task, beneath)
+                   : gompd_taskgroup_waiter(space, &stacked->task, beneath);
     }
     /* That leaves a barrier, or a wait for dependences, which keeps its record in this frame. */
     ompd_addr_t wait = 0;
-    if (layer->task.parent)
-        TRY(gompd_getValue(space->target, F_TASK_TASKWAIT, layer->task.parent, &wait));
+    if (stacked->task.parent)
+        TRY(gompd_getValue(space->target, F_TASK_TASKWAIT, stacked->task.parent, &wait));
     if (wait && !body->caller_cfa)
         return ompd_rc_unavailable;
     if (wait >= body->caller_sp && wait < body->caller_cfa)
-        return gompd_task_parent(space, &layer->task, beneath);
+        return gompd_task_parent(space, &stacked->task, beneath);
     return ompd_rc_ok;
 }
 
 /* Whatever runs an implicit task's child on that task's own thread is the implicit task. */
-static ompd_rc_t beneath_by_memory(struct builder *builder, const struct gompd_layer *layer,
+static ompd_rc_t beneath_by_memory(struct builder *builder,
+                                   const struct gompd_stacked_task *stacked,
                                    struct gompd_task *beneath)
 {
     struct gompd_task parent;
-    TRY(gompd_task_parent(builder->space, &layer->task, &parent));
+    TRY(gompd_task_parent(builder->space, &stacked->task, &parent));
     if (gompd_task_id(&parent) != gompd_task_id(beneath))
         return ompd_rc_unavailable;
     return check_no_priorities(builder->space);
 }
 
 /* Each way starts from the thread's implicit task, and leaves it if that is the answer. */
-static ompd_rc_t find_beneath(struct builder *builder, struct gompd_layer *layer,
+static ompd_rc_t find_beneath(struct builder *builder, struct gompd_stacked_task *stacked,
                               struct gompd_task *beneath)
 {
-    static ompd_rc_t (*const WAYS[])(struct builder *, const struct gompd_layer *,
+    static ompd_rc_t (*const WAYS[])(struct builder *, const struct gompd_stacked_task *,
                                      struct gompd_task *) = {beneath_by_records, beneath_by_frames,
                                                              beneath_by_memory};
-    *beneath = gompd_implicit_task(builder->space, &layer->task.region, layer->number);
-    for (size_t i = 0; i < COUNT_OF(WAYS) && !layer->lies_on_next; i++) {
-        ompd_rc_t rc = WAYS[i](builder, layer, beneath);
+    *beneath = gompd_implicit_task(builder->space, &stacked->task.region, stacked->number);
+    for (size_t i = 0; i < COUNT_OF(WAYS) && !stacked->lies_on_next; i++) {
+        ompd_rc_t rc = WAYS[i](builder, stacked, beneath);
         ATTEMPT(rc);
-        layer->lies_on_next = rc == ompd_rc_ok;
+        stacked->lies_on_next = rc == ompd_rc_ok;
     }
-    if (layer->lies_on_next || !builder->stack)
+    if (stacked->lies_on_next || !builder->stack)
         return ompd_rc_ok;
     if (builder->outside_body)
         return MISMATCH;
@@ -189,24 +193,25 @@ static ompd_rc_t find_beneath(struct builder *builder, struct gompd_layer *layer
     return ompd_rc_ok;
 }
 
-static ompd_rc_t add_layer(struct builder *builder, const struct gompd_task *task, uint64_t number,
-                           struct gompd_layer **added)
+static ompd_rc_t push_task(struct builder *builder, const struct gompd_task *task, uint64_t number,
+                           struct gompd_stacked_task **added)
 {
-    struct gompd_task_stack *layers = builder->layers;
-    if (layers->count == GOMPD_MAX_TASK_DEPTH || gompd_layer_find(layers, task))
+    struct gompd_task_stack *task_stack = builder->task_stack;
+    if (task_stack->count == GOMPD_MAX_TASK_DEPTH || gompd_task_stack_find(task_stack, task))
         return builder->stack ? MISMATCH : ompd_rc_error;
-    TRY(gompd_reserve(&layers->items, &layers->capacity, layers->count + 1, sizeof *layers->items));
-    TRY(gompd_map_put(&layers->index, gompd_task_id(task), layers->count));
-    struct gompd_layer *layer = &layers->items[layers->count];
-    *layer = (struct gompd_layer){
+    TRY(gompd_reserve(&task_stack->items, &task_stack->capacity, task_stack->count + 1,
+                      sizeof *task_stack->items));
+    TRY(gompd_map_put(&task_stack->index, gompd_task_id(task), task_stack->count));
+    struct gompd_stacked_task *stacked = &task_stack->items[task_stack->count];
+    *stacked = (struct gompd_stacked_task){
         .task = *task,
         .lwp = builder->thread->native.lwp,
         .number = number,
-        .is_current = layers->count++ == 0,
+        .is_current = task_stack->count++ == 0,
     };
-    TRY(gompd_task_agent_record(builder->space, builder->records, task, &layer->record));
-    *added = layer;
-    return builder->stack ? match_frames(builder, layer) : ompd_rc_ok;
+    TRY(gompd_task_agent_record(builder->space, builder->records, task, &stacked->record));
+    *added = stacked;
+    return builder->stack ? match_frames(builder, stacked) : ompd_rc_ok;
 }
 
 static ompd_rc_t descend(struct builder *builder, struct gompd_task task)
@@ -215,25 +220,25 @@ static ompd_rc_t descend(struct builder *builder, struct gompd_task task)
     if (builder->stack)
         TRY(align_stack(builder, &task));
     for (uint64_t number = builder->thread->at.number;;) {
-        struct gompd_layer *layer;
-        TRY(add_layer(builder, &task, number, &layer));
+        struct gompd_stacked_task *stacked;
+        TRY(push_task(builder, &task, number, &stacked));
         if (task.kind == gompd_task_initial || (task.kind == gompd_task_implicit && number))
             return ompd_rc_ok;
         if (task.kind == gompd_task_deferred) {
-            TRY(find_beneath(builder, layer, &task));
+            TRY(find_beneath(builder, stacked, &task));
             continue;
         }
         struct gompd_region enclosing;
         if (task.kind == gompd_task_implicit)
             TRY(gompd_region_enclosing(space, &task.region, &enclosing, &number));
-        TRY(gompd_task_parent(space, &layer->task, &task));
-        layer->lies_on_next = true;
+        TRY(gompd_task_parent(space, &stacked->task, &task));
+        stacked->lies_on_next = true;
     }
 }
 
 static ompd_rc_t build_task_stack(struct gompd_space *space, const void *input, void *memo)
 {
-    struct builder plain = {.space = space, .thread = input, .layers = memo};
+    struct builder plain = {.space = space, .thread = input, .task_stack = memo};
     struct gompd_task current;
     TRY(gompd_task_current(space, plain.thread, &current));
     TRY(gompd_records_of(space, &plain.thread->native, &plain.records));
@@ -243,41 +248,43 @@ static ompd_rc_t build_task_stack(struct gompd_space *space, const void *input, 
     ompd_rc_t rc = descend(&with_frames, current);
     if (rc != MISMATCH)
         return rc;
-    plain.layers->count = 0;
-    gompd_map_clear(&plain.layers->index);
+    plain.task_stack->count = 0;
+    gompd_map_clear(&plain.task_stack->index);
     return descend(&plain, current);
 }
 
 static void clear_task_stack(struct gompd_memo *memo)
 {
-    struct gompd_task_stack *layers = (struct gompd_task_stack *)memo;
-    gompd_free(layers->items);
-    gompd_map_clear(&layers->index);
+    struct gompd_task_stack *task_stack = (struct gompd_task_stack *)memo;
+    gompd_free(task_stack->items);
+    gompd_map_clear(&task_stack->index);
 }
 
 ompd_rc_t gompd_task_stack_of(struct gompd_space *space, const struct gompd_thread *thread,
-                              const struct gompd_task_stack **layers)
+                              const struct gompd_task_stack **task_stack)
 {
     static const struct gompd_memo_type type = {
         GOMPD_MEMO_TASK_STACK, sizeof(struct gompd_task_stack), build_task_stack, clear_task_stack};
-    return gompd_memo(space, &type, thread->native.state, thread, layers);
+    return gompd_memo(space, &type, thread->native.state, thread, task_stack);
 }
 
-const struct gompd_layer *gompd_layer_find(const struct gompd_task_stack *layers,
-                                           const struct gompd_task *task)
+const struct gompd_stacked_task *gompd_task_stack_find(const struct gompd_task_stack *task_stack,
+                                                       const struct gompd_task *task)
 {
     uint64_t index;
-    return gompd_map_get(&layers->index, gompd_task_id(task), &index) ? &layers->items[index]
-                                                                      : NULL;
+    return gompd_map_get(&task_stack->index, gompd_task_id(task), &index)
+               ? &task_stack->items[index]
+               : NULL;
 }
 
-ompd_rc_t gompd_layer_function(struct gompd_space *space, const struct gompd_layer *layer,
-                               ompd_addr_t *function)
+ompd_rc_t gompd_stacked_task_function(struct gompd_space *space,
+                                      const struct gompd_stacked_task *stacked,
+                                      ompd_addr_t *function)
 {
-    *function = layer->record ? layer->record->function : 0;
-    if (*function || !layer->body)
+    *function = stacked->record ? stacked->record->function : 0;
+    if (*function || !stacked->body)
         return ompd_rc_ok;
-    return gompd_body_function(space, layer->lwp, layer->body, function);
+    return gompd_body_function(space, stacked->lwp, stacked->body, function);
 }
 
 static ompd_frame_info_t frame_info(ompd_addr_t address, ompd_word_t flags)
@@ -285,20 +292,20 @@ static ompd_frame_info_t frame_info(ompd_addr_t address, ompd_word_t flags)
     return (ompd_frame_info_t){{OMPD_SEGMENT_UNSPECIFIED, address}, flags};
 }
 
-ompd_rc_t gompd_layer_frames(const struct gompd_layer *layer, ompd_frame_info_t *exit_frame,
-                             ompd_frame_info_t *enter_frame)
+ompd_rc_t gompd_stacked_task_frames(const struct gompd_stacked_task *stacked,
+                                    ompd_frame_info_t *exit_frame, ompd_frame_info_t *enter_frame)
 {
-    if (layer->record) {
-        *exit_frame = frame_info(layer->record->exit_frame, GOMPD_AGENT_EXIT_FLAGS);
-        *enter_frame = frame_info(layer->record->enter_frame, GOMPD_AGENT_ENTER_FLAGS);
+    if (stacked->record) {
+        *exit_frame = frame_info(stacked->record->exit_frame, GOMPD_AGENT_EXIT_FLAGS);
+        *enter_frame = frame_info(stacked->record->enter_frame, GOMPD_AGENT_ENTER_FLAGS);
         return ompd_rc_ok;
     }
-    const struct gompd_body *body = layer->body;
+    const struct gompd_body *body = stacked->body;
     ompd_addr_t enter = 0;
-    if (layer->inward)
+    if (stacked->inward)
         /* After a tail call the runtime's frame has taken the body's place. */
-        enter = layer->inward->frame || !body ? layer->inward->cfa : body->caller_sp;
-    if (!layer->on_stack || (body && !body->caller_cfa) || (layer->inward && !enter))
+        enter = stacked->inward->frame || !body ? stacked->inward->cfa : body->caller_sp;
+    if (!stacked->on_stack || (body && !body->caller_cfa) || (stacked->inward && !enter))
         return ompd_rc_unavailable;
     *exit_frame = frame_info(body ? body->caller_cfa : 0, ompt_frame_runtime | ompt_frame_cfa);
     *enter_frame = frame_info(enter, ompt_frame_runtime | ompt_frame_cfa);

@@ -8,7 +8,8 @@
 #include "records.h"
 #include "stack.h"
 
-struct gompd_layer {
+/* One task of a thread's task stack. */
+struct gompd_stacked_task {
     struct gompd_task task;
     gompd_lwp_t lwp;
     uint64_t number; /* the thread's, in the task's region */
@@ -17,16 +18,16 @@ struct gompd_layer {
 
     const struct gompd_agent_body *record; /* or NULL */
 
-    bool on_stack;                   /* the frames were matched, so these three can be trusted */
-    const struct gompd_body *body;   /* NULL if its function is not running */
-    const struct gompd_gate *inward; /* its call into the runtime, or NULL */
-    const struct gompd_gate
+    bool on_stack;                 /* the frames were matched, so these three can be trusted */
+    const struct gompd_body *body; /* NULL if its function is not running */
+    const struct gompd_runtime_call *inward; /* its call into the runtime, or NULL */
+    const struct gompd_runtime_call
         *start; /* of a primary's implicit task: the call that began the region */
 };
 
 struct gompd_task_stack {
     struct gompd_memo memo;
-    struct gompd_layer *items; /* never empty */
+    struct gompd_stacked_task *items; /* never empty */
     size_t count;
     size_t capacity;
     struct gompd_map index; /* by task id */
@@ -40,16 +41,17 @@ static inline bool gompd_sees_bodies(const struct gompd_space *space)
 
 /* Unavailable for a thread that is not active. */
 ompd_rc_t gompd_task_stack_of(struct gompd_space *space, const struct gompd_thread *thread,
-                              const struct gompd_task_stack **layers);
+                              const struct gompd_task_stack **task_stack);
 
 /* NULL if the task is not among them. */
-const struct gompd_layer *gompd_layer_find(const struct gompd_task_stack *layers,
-                                           const struct gompd_task *task);
+const struct gompd_stacked_task *gompd_task_stack_find(const struct gompd_task_stack *task_stack,
+                                                       const struct gompd_task *task);
 
 /* 0 where it is not proven. */
-ompd_rc_t gompd_layer_function(struct gompd_space *space, const struct gompd_layer *layer,
-                               ompd_addr_t *function);
-ompd_rc_t gompd_layer_frames(const struct gompd_layer *layer, ompd_frame_info_t *exit_frame,
-                             ompd_frame_info_t *enter_frame);
+ompd_rc_t gompd_stacked_task_function(struct gompd_space *space,
+                                      const struct gompd_stacked_task *stacked,
+                                      ompd_addr_t *function);
+ompd_rc_t gompd_stacked_task_frames(const struct gompd_stacked_task *stacked,
+                                    ompd_frame_info_t *exit_frame, ompd_frame_info_t *enter_frame);
 
 #endif

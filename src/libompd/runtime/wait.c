@@ -73,12 +73,12 @@ static ompd_rc_t waiter_start(struct gompd_space *space, const struct gompd_thre
 /* Leaves the state unknown if the registers cannot tell. */
 static ompd_rc_t ask_registers(struct gompd_waiter *waiter)
 {
-    struct gompd_word word;
-    ompd_rc_t rc = gompd_word_of(waiter->space, waiter->thread->native.lwp, &word);
-    if (rc == ompd_rc_ok && word.waits)
-        rc = gompd_match_word(waiter, &word);
+    struct gompd_activity activity;
+    ompd_rc_t rc = gompd_activity_of(waiter->space, waiter->thread->native.lwp, &activity);
+    if (rc == ompd_rc_ok && activity.waits)
+        rc = gompd_match_wait(waiter, &activity);
     if (rc == ompd_rc_ok)
-        waiter->info.state = state_for(waiter, word.in_runtime == GOMPD_YES
+        waiter->info.state = state_for(waiter, activity.in_runtime == GOMPD_YES
                                                    || waiter->info.kind == gompd_wait_team_change);
     return rc == ompd_rc_needs_state_tracking ? ompd_rc_ok : rc;
 }

@@ -2,8 +2,8 @@
 #ifndef GOMPD_RUNTIME_WAIT_H
 #define GOMPD_RUNTIME_WAIT_H
 
+#include "activity.h"
 #include "region.h"
-#include "word.h"
 
 /* What the parts of the answer share. */
 struct gompd_waiter {
@@ -26,7 +26,7 @@ ompd_rc_t gompd_state_of(struct gompd_space *space, const struct gompd_thread *t
 /* The parts.  Each fills `waiter->info`. */
 
 /* Sets the kind of wait from the awaited word, and whether the thread is blocked. */
-ompd_rc_t gompd_match_word(struct gompd_waiter *waiter, const struct gompd_word *word);
+ompd_rc_t gompd_match_wait(struct gompd_waiter *waiter, const struct gompd_activity *activity);
 /* Sets the kind only if memory alone proves a wait. */
 ompd_rc_t gompd_prove_wait(struct gompd_waiter *waiter);
 /* For a thread known to wait in this gomp_taskwait. */

@@ -15,11 +15,11 @@ static ompd_rc_t match_owner(struct gompd_space *space, const struct gompd_threa
                              void *data, bool *stop)
 {
     struct nest_lock *lock = data;
-    const struct gompd_task_stack *layers;
-    TRY(gompd_task_stack_of(space, thread, &layers));
-    for (size_t i = 0; i < layers->count && !*stop; i++) {
+    const struct gompd_task_stack *task_stack;
+    TRY(gompd_task_stack_of(space, thread, &task_stack));
+    for (size_t i = 0; i < task_stack->count && !*stop; i++) {
         ompd_addr_t record;
-        TRY(gompd_task_record(space, &layers->items[i].task, &record));
+        TRY(gompd_task_record(space, &task_stack->items[i].task, &record));
         *stop = record == lock->task;
     }
     if (*stop)
@@ -64,19 +64,19 @@ static ompd_rc_t find_turn_holder(struct gompd_waiter *waiter)
         return ompd_rc_ok;
     struct gompd_team team;
     TRY(gompd_region_team(space, &waiter->region, &team));
-    struct gompd_work_share share;
-    TRY(gompd_work_share_read(space, &waiter->thread->at, &share));
+    struct gompd_work_share work_share;
+    TRY(gompd_work_share_read(space, &waiter->thread->at, &work_share));
     uint64_t number;
     if (waiter->info.kind == gompd_wait_ordered) {
-        TRY(gompd_work_share_turn(space, &share, team.size, &number));
+        TRY(gompd_work_share_turn(space, &work_share, team.size, &number));
         /* Its own turn has come, and it has not woken yet. */
         if (number == waiter->thread->at.number)
             return ompd_rc_ok;
     } else {
         struct gompd_doacross doacross;
-        TRY(gompd_work_share_doacross(space, &share, team.size, &doacross));
+        TRY(gompd_work_share_doacross(space, &work_share, team.size, &doacross));
         number = (waiter->info.address - doacross.array) / doacross.stride;
-        if (share.schedule != gompd_schedule_static || number >= team.size)
+        if (work_share.schedule != gompd_schedule_static || number >= team.size)
             return ompd_rc_ok;
     }
     struct gompd_member member;

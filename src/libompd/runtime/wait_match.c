@@ -12,7 +12,7 @@
 #define MUTEX_CONTENDED UINT32_MAX
 
 /* Each matcher sets the kind if the word is one of its own. */
-typedef ompd_rc_t matcher(struct gompd_waiter *waiter, const struct gompd_word *word);
+typedef ompd_rc_t matcher(struct gompd_waiter *waiter, const struct gompd_activity *activity);
 
 /* The owner waits on the dock for workers that are on their way, unless they are gone, or at
    the barrier of a region that the owner is leaving by pthread_exit. */
@@ -33,10 +33,11 @@ static ompd_rc_t is_dock_stuck(struct gompd_waiter *waiter, bool *stuck)
     return ompd_rc_ok;
 }
 
-static ompd_rc_t match_dock(struct gompd_waiter *waiter, const struct gompd_word *word)
+static ompd_rc_t match_dock(struct gompd_waiter *waiter, const struct gompd_activity *activity)
 {
     const struct gompd_thread *thread = waiter->thread;
-    if (!thread->pool || word->wait.address != gompd_pool_dock_word(waiter->space, thread->pool))
+    if (!thread->pool
+        || activity->wait.address != gompd_pool_dock_word(waiter->space, thread->pool))
         return ompd_rc_ok;
     if (thread->at.number) {
         waiter->info.kind = gompd_wait_dock;
@@ -52,12 +53,12 @@ static ompd_rc_t match_dock(struct gompd_waiter *waiter, const struct gompd_word
 /* Whether the frames show the thread in its region's body. */
 static ompd_rc_t is_in_body(struct gompd_waiter *waiter, enum gompd_truth *in_body)
 {
-    const struct gompd_task_stack *layers = NULL;
+    const struct gompd_task_stack *task_stack = NULL;
     if (gompd_tool.extension.get_frame)
-        ATTEMPT(gompd_task_stack_of(waiter->space, waiter->thread, &layers));
+        ATTEMPT(gompd_task_stack_of(waiter->space, waiter->thread, &task_stack));
     *in_body = GOMPD_NOT_KNOWN;
-    if (layers && layers->items[0].on_stack)
-        *in_body = layers->items[0].body || layers->items[0].task.kind == gompd_task_initial
+    if (task_stack && task_stack->items[0].on_stack)
+        *in_body = task_stack->items[0].body || task_stack->items[0].task.kind == gompd_task_initial
                        ? GOMPD_YES
                        : GOMPD_NO;
     return ompd_rc_ok;
@@ -70,7 +71,7 @@ static ompd_rc_t entry_of_wait(struct gompd_waiter *waiter, enum gompd_entry *en
     *entry = GOMPD_ENTRY_UNKNOWN;
     bool indirect;
     return stack && stack->in_runtime
-               ? gompd_gate_entry(waiter->space, &stack->gate, entry, &indirect)
+               ? gompd_runtime_call_entry(waiter->space, &stack->runtime_call, entry, &indirect)
                : ompd_rc_ok;
 }
 
@@ -106,22 +107,23 @@ static ompd_rc_t tell_barrier(struct gompd_waiter *waiter, const struct gompd_te
 }
 
 static ompd_rc_t match_doacross(struct gompd_waiter *waiter, const struct gompd_team *team,
-                                const struct gompd_word *word)
+                                const struct gompd_activity *activity)
 {
-    struct gompd_work_share share;
-    TRY(gompd_work_share_read(waiter->space, &waiter->thread->at, &share));
+    struct gompd_work_share work_share;
+    TRY(gompd_work_share_read(waiter->space, &waiter->thread->at, &work_share));
     struct gompd_doacross doacross;
-    ompd_rc_t rc = gompd_work_share_doacross(waiter->space, &share, team->size, &doacross);
+    ompd_rc_t rc = gompd_work_share_doacross(waiter->space, &work_share, team->size, &doacross);
     ATTEMPT(rc);
     if (rc == ompd_rc_ok
-        && (word->wait.address - doacross.array) / doacross.stride < doacross.entries)
+        && (activity->wait.address - doacross.array) / doacross.stride < doacross.entries)
         waiter->info.kind = gompd_wait_doacross;
-    else if (word->wait.address - share.address < gompd_sizeof(waiter->space->target, F_SHARE))
+    else if (activity->wait.address - work_share.address
+             < gompd_sizeof(waiter->space->target, F_WORK_SHARE))
         waiter->info.kind = gompd_wait_internal;
     return ompd_rc_ok;
 }
 
-static ompd_rc_t match_team(struct gompd_waiter *waiter, const struct gompd_word *word)
+static ompd_rc_t match_team(struct gompd_waiter *waiter, const struct gompd_activity *activity)
 {
     struct gompd_space *space = waiter->space;
     const struct gompd_position *at = &waiter->thread->at;
@@ -137,8 +139,9 @@ static ompd_rc_t match_team(struct gompd_waiter *waiter, const struct gompd_word
     if (info->address == gompd_team_barrier_word(space, at->team)) {
         info->kind = gompd_wait_barrier;
         /* The last to arrive sets this flag without waking the others. */
-        info->blocked |= word->readable && !word->wait.timed
-                         && word->value == (word->wait.expected | GOMPD_BARRIER_AWAITS_TASKS);
+        info->blocked |=
+            activity->readable && !activity->wait.timed
+            && activity->value == (activity->wait.expected | GOMPD_BARRIER_AWAITS_TASKS);
         return tell_barrier(waiter, &team);
     }
     if (info->address == turn)
@@ -146,11 +149,11 @@ static ompd_rc_t match_team(struct gompd_waiter *waiter, const struct gompd_word
     else if (info->address - at->team < gompd_sizeof(space->target, F_TEAM))
         info->kind = gompd_wait_internal;
     else
-        return match_doacross(waiter, &team, word);
+        return match_doacross(waiter, &team, activity);
     return ompd_rc_ok;
 }
 
-static ompd_rc_t match_task(struct gompd_waiter *waiter, const struct gompd_word *word)
+static ompd_rc_t match_task(struct gompd_waiter *waiter, const struct gompd_activity *activity)
 {
     const struct gompd_target *target = waiter->space->target;
     ompd_addr_t task = waiter->thread->task;
@@ -161,35 +164,35 @@ static ompd_rc_t match_task(struct gompd_waiter *waiter, const struct gompd_word
     ompd_addr_t event = 0;
     TRY(READ(waiter->space, {F_TASK_TASKWAIT, task, &taskwait}, {F_TASK_TASKGROUP, task, &group},
              {F_TASK_COMPLETION_SEM, task, &event}));
-    if (taskwait && word->wait.address == gompd_at(target, F_TASKWAIT_TASKWAIT_SEM, taskwait))
+    if (taskwait && activity->wait.address == gompd_at(target, F_TASKWAIT_TASKWAIT_SEM, taskwait))
         return gompd_tell_taskwait(waiter, taskwait);
-    if (group && word->wait.address == gompd_at(target, F_TASKGROUP_TASKGROUP_SEM, group))
+    if (group && activity->wait.address == gompd_at(target, F_TASKGROUP_TASKGROUP_SEM, group))
         waiter->info.kind = gompd_wait_taskgroup;
-    else if (event && word->wait.address == event)
+    else if (event && activity->wait.address == event)
         waiter->info.kind = gompd_wait_event;
     return ompd_rc_ok;
 }
 
-static ompd_rc_t match_global(struct gompd_waiter *waiter, const struct gompd_word *word)
+static ompd_rc_t match_global(struct gompd_waiter *waiter, const struct gompd_activity *activity)
 {
     ompd_addr_t critical = 0;
     ompd_addr_t atomic = 0;
     ATTEMPT(gompd_global_address(waiter->space->target, G_CRITICAL_LOCK, &critical));
     ATTEMPT(gompd_global_address(waiter->space->target, G_ATOMIC_LOCK, &atomic));
-    if (critical && word->wait.address == critical)
+    if (critical && activity->wait.address == critical)
         waiter->info.kind = gompd_wait_critical;
-    else if (atomic && word->wait.address == atomic)
+    else if (atomic && activity->wait.address == atomic)
         waiter->info.kind = gompd_wait_atomic;
     return ompd_rc_ok;
 }
 
 /* What is left of libgomp's waits: a user's mutex, or something that the thread no longer points
    to, such as the nested team that it has just left. */
-static ompd_rc_t match_mutex(struct gompd_waiter *waiter, const struct gompd_word *word)
+static ompd_rc_t match_mutex(struct gompd_waiter *waiter, const struct gompd_activity *activity)
 {
     gompd_wait_info_t *info = &waiter->info;
     info->kind = gompd_wait_internal;
-    uint32_t awaited = word->wait.spinning ? word->value : word->wait.expected;
+    uint32_t awaited = activity->wait.spinning ? activity->value : activity->wait.expected;
     if (awaited != MUTEX_HELD && awaited != MUTEX_CONTENDED)
         return ompd_rc_ok;
     enum gompd_entry entry;
@@ -216,29 +219,31 @@ static ompd_rc_t find_call_site(struct gompd_waiter *waiter)
         return ompd_rc_ok;
     const struct gompd_stack *stack = NULL;
     ATTEMPT(gompd_stack_of(waiter->space, waiter->thread->native.lwp, &stack));
-    /* A worker's outermost gate is the thread's start, not a call of the program's. */
+    /* A worker's outermost call into the runtime is the thread's start, not a call of the
+     * program's. */
     bool is_thread_start = stack && waiter->thread->at.number && stack->count == 0;
     if (stack && stack->in_runtime && !is_thread_start)
-        info->call_site = stack->gate.call_site;
+        info->call_site = stack->runtime_call.call_site;
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_match_word(struct gompd_waiter *waiter, const struct gompd_word *word)
+ompd_rc_t gompd_match_wait(struct gompd_waiter *waiter, const struct gompd_activity *activity)
 {
     static matcher *const MATCHERS[] = {match_dock, match_team, match_task, match_global};
     gompd_wait_info_t found = waiter->info;
     gompd_wait_info_t *info = &waiter->info;
-    info->address = word->wait.address;
-    info->value = (int32_t)word->value;
-    info->spinning = word->wait.spinning;
-    info->timed = word->wait.timed;
-    info->futex_op = word->wait.spinning ? GOMPD_UNKNOWN : word->wait.op;
-    info->is_shared = word->wait.shared;
-    info->blocked = word->wait.spinning
-                    || (word->readable && !word->wait.timed && word->value == word->wait.expected);
+    info->address = activity->wait.address;
+    info->value = (int32_t)activity->value;
+    info->spinning = activity->wait.spinning;
+    info->timed = activity->wait.timed;
+    info->futex_op = activity->wait.spinning ? GOMPD_UNKNOWN : activity->wait.op;
+    info->is_shared = activity->wait.shared;
+    info->blocked = activity->wait.spinning
+                    || (activity->readable && !activity->wait.timed
+                        && activity->value == activity->wait.expected);
     /* libgomp's futexes are private. */
-    if (word->in_runtime == GOMPD_NO
-        || (word->in_runtime == GOMPD_NOT_KNOWN && word->wait.shared)) {
+    if (activity->in_runtime == GOMPD_NO
+        || (activity->in_runtime == GOMPD_NOT_KNOWN && activity->wait.shared)) {
         info->kind = gompd_wait_foreign;
         return ompd_rc_ok;
     }
@@ -246,15 +251,15 @@ ompd_rc_t gompd_match_word(struct gompd_waiter *waiter, const struct gompd_word 
     ompd_rc_t rc = ompd_rc_ok;
     for (size_t i = 0; i < COUNT_OF(MATCHERS) && info->kind == gompd_wait_none && rc == ompd_rc_ok;
          i++)
-        rc = MATCHERS[i](waiter, word);
+        rc = MATCHERS[i](waiter, activity);
     ATTEMPT(rc);
     /* With a structure unread, the word might be that structure's. */
-    if (rc != ompd_rc_ok || (info->kind == gompd_wait_none && word->in_runtime != GOMPD_YES)) {
+    if (rc != ompd_rc_ok || (info->kind == gompd_wait_none && activity->in_runtime != GOMPD_YES)) {
         *info = found;
         return ompd_rc_needs_state_tracking;
     }
     if (info->kind == gompd_wait_none)
-        TRY(match_mutex(waiter, word));
+        TRY(match_mutex(waiter, activity));
     /* Whoever libgomp waits for here is running its own code. */
     if (info->kind == gompd_wait_internal)
         info->blocked = 0;

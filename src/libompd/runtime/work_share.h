@@ -21,7 +21,7 @@ struct gompd_work_share {
 };
 
 ompd_rc_t gompd_work_share_read(struct gompd_space *space, const struct gompd_position *position,
-                                struct gompd_work_share *share);
+                                struct gompd_work_share *work_share);
 
 /* Where a doacross loop's members post their progress. */
 struct gompd_doacross {
@@ -31,11 +31,13 @@ struct gompd_doacross {
 };
 
 /* Unavailable if it is not a doacross loop. */
-ompd_rc_t gompd_work_share_doacross(struct gompd_space *space, const struct gompd_work_share *share,
-                                    uint64_t team_size, struct gompd_doacross *doacross);
+ompd_rc_t gompd_work_share_doacross(struct gompd_space *space,
+                                    const struct gompd_work_share *work_share, uint64_t team_size,
+                                    struct gompd_doacross *doacross);
 
 /* The number of the member whose ordered turn it is; unavailable if it is nobody's. */
-ompd_rc_t gompd_work_share_turn(struct gompd_space *space, const struct gompd_work_share *share,
-                                uint64_t team_size, uint64_t *number);
+ompd_rc_t gompd_work_share_turn(struct gompd_space *space,
+                                const struct gompd_work_share *work_share, uint64_t team_size,
+                                uint64_t *number);
 
 #endif

@@ -152,7 +152,7 @@ START_TEST(taskgroups_and_work_shares_in_a_cycle)
     mock_set(mock, F_TASKGROUP_PREV, group, group);
     mock_set(mock, F_TASK_TASKGROUP, mock_implicit_task(mock, scene.outer, MAIN), group);
     mock_set(mock, F_TASK_TASKGROUP, scene.undeferred, group);
-    mock_set(mock, F_SHARE_NEXT_WS, scene.share, scene.share);
+    mock_set(mock, F_WORK_SHARE_NEXT_WS, scene.share, scene.share);
     survive();
 }
 

@@ -246,11 +246,11 @@ ompd_addr_t mock_block_task(mock_t *mock, ompd_addr_t thread, ompd_addr_t functi
 ompd_addr_t mock_share_loop(mock_t *mock, ompd_addr_t thread)
 {
     ompd_addr_t share = mock_get(mock, F_STATE_WORK_SHARE, state_of(mock, thread));
-    mock_set(mock, F_SHARE_SCHED, share, SCHEDULE_DYNAMIC);
-    mock_set(mock, F_SHARE_MODE, share, 1);
-    mock_set(mock, F_SHARE_CHUNK_SIZE, share, 2 * 3);
-    mock_set(mock, F_SHARE_END, share, 100);
-    mock_set(mock, F_SHARE_INCR, share, 3);
-    mock_set(mock, F_SHARE_NEXT, share, 22);
+    mock_set(mock, F_WORK_SHARE_SCHED, share, SCHEDULE_DYNAMIC);
+    mock_set(mock, F_WORK_SHARE_MODE, share, 1);
+    mock_set(mock, F_WORK_SHARE_CHUNK_SIZE, share, 2 * 3);
+    mock_set(mock, F_WORK_SHARE_END, share, 100);
+    mock_set(mock, F_WORK_SHARE_INCR, share, 3);
+    mock_set(mock, F_WORK_SHARE_NEXT, share, 22);
     return share;
 }

@@ -1,13 +1,13 @@
-/* The word in memory that a thread waits on, going by its registers. */
-#ifndef GOMPD_RUNTIME_WORD_H
-#define GOMPD_RUNTIME_WORD_H
+/* What a thread's registers show: whose code it runs, and the word in memory that it waits on. */
+#ifndef GOMPD_RUNTIME_ACTIVITY_H
+#define GOMPD_RUNTIME_ACTIVITY_H
 
 #include "../query/machine.h"
 #include "space.h"
 
 enum gompd_truth { GOMPD_NOT_KNOWN, GOMPD_NO, GOMPD_YES };
 
-struct gompd_word {
+struct gompd_activity {
     enum gompd_truth in_runtime; /* libgomp's or the agent's code, or a system call made for it */
     bool waits;
     /* The rest is for a thread that waits. */
@@ -17,6 +17,7 @@ struct gompd_word {
 };
 
 /* ompd_rc_needs_state_tracking if the tool gives no registers, or they cannot tell. */
-ompd_rc_t gompd_word_of(struct gompd_space *space, gompd_lwp_t lwp, struct gompd_word *word);
+ompd_rc_t gompd_activity_of(struct gompd_space *space, gompd_lwp_t lwp,
+                            struct gompd_activity *activity);
 
 #endif

@@ -1,4 +1,4 @@
-#include "word.h"
+#include "activity.h"
 
 #include "stack.h"
 
@@ -30,17 +30,17 @@ static ompd_rc_t is_called_by_runtime(struct gompd_space *space, gompd_lwp_t lwp
     return ompd_rc_ok;
 }
 
-struct word_memo {
+struct activity_memo {
     struct gompd_memo memo;
-    struct gompd_word word;
+    struct gompd_activity activity;
 };
 
-static ompd_rc_t build_word(struct gompd_space *space, const void *input, void *memo)
+static ompd_rc_t build_activity(struct gompd_space *space, const void *input, void *memo)
 {
     gompd_lwp_t lwp = *(const gompd_lwp_t *)input;
     gompd_registers_t registers;
     TRY(read_registers(space, lwp, &registers));
-    struct gompd_word read = {0};
+    struct gompd_activity read = {0};
     enum gompd_code code = GOMPD_CODE_PROGRAM;
     ompd_rc_t rc = gompd_code_at(space, registers.pc, &code);
     ATTEMPT(rc);
@@ -64,18 +64,19 @@ static ompd_rc_t build_word(struct gompd_space *space, const void *input, void *
         read.readable = rc == ompd_rc_ok;
     }
     read.value = (uint32_t)value;
-    ((struct word_memo *)memo)->word = read;
+    ((struct activity_memo *)memo)->activity = read;
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_word_of(struct gompd_space *space, gompd_lwp_t lwp, struct gompd_word *word)
+ompd_rc_t gompd_activity_of(struct gompd_space *space, gompd_lwp_t lwp,
+                            struct gompd_activity *activity)
 {
-    static const struct gompd_memo_type type = {GOMPD_MEMO_WORD, sizeof(struct word_memo),
-                                                build_word, NULL};
+    static const struct gompd_memo_type type = {GOMPD_MEMO_ACTIVITY, sizeof(struct activity_memo),
+                                                build_activity, NULL};
     if (!gompd_tool.extension.get_registers)
         return ompd_rc_needs_state_tracking;
-    const struct word_memo *memo;
+    const struct activity_memo *memo;
     TRY(gompd_memo(space, &type, lwp, &lwp, &memo));
-    *word = memo->word;
+    *activity = memo->activity;
     return ompd_rc_ok;
 }
