@@ -1,4 +1,4 @@
-/* What the agent's parts share: the process's and the thread's records, frames and events. */
+/* What the agent's parts share: the process's and the thread's records, and events. */
 #ifndef GOMPD_AGENT_AGENT_H
 #define GOMPD_AGENT_AGENT_H
 
@@ -21,7 +21,7 @@ enum { CACHE_LINE = 64 };
 extern struct agent_descriptor agent_process;
 
 /* For use within loaded_visit, once. */
-void agent_start(const struct loaded *loaded);
+void agent_start(struct loaded *loaded);
 /* Sets ompd_dll_locations, once a libgomp is listed. */
 void agent_announce(void);
 
@@ -40,12 +40,17 @@ struct agent_membership {
     uint32_t barriers;           /* passed so far */
 };
 
+enum { FRAMES_IN_TLS = 8 };
+
 struct agent_self {
     struct agent_runtime *direct; /* the linked runtime, once the thread is known */
     uint64_t last_id;
     bool turn; /* flips with each region that the thread starts */
     struct agent_membership member;
+    struct agent_region *spare_regions;
+    struct agent_chunk *chunks; /* of further frames, the newest first */
     struct agent_thread record;
+    struct agent_frame frames[FRAMES_IN_TLS];
 };
 
 extern THREAD_LOCAL struct agent_self agent_self;
@@ -68,28 +73,6 @@ static inline uint64_t agent_new_id(void)
     if (UNLIKELY(agent_self.last_id % ID_BLOCK == 0))
         agent_self.last_id = agent_take_id_block();
     return ++agent_self.last_id;
-}
-
-static inline void agent_push(struct agent_frame *frame, enum agent_frame_kind kind,
-                              struct agent_runtime *runtime, const void *object, const void *site,
-                              const void *cfa)
-{
-    frame->outer = agent_self.record.top;
-    frame->runtime = runtime;
-    frame->object = object;
-    frame->site = site;
-    frame->cfa = cfa;
-    frame->kind = kind;
-    PUBLISH();
-    agent_self.record.top = frame;
-    PUBLISH();
-}
-
-static inline void agent_pop(const struct agent_frame *frame)
-{
-    PUBLISH();
-    agent_self.record.top = frame->outer;
-    PUBLISH();
 }
 
 /* ---- events.c ---- */

@@ -1,5 +1,6 @@
 #include "loaded.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,14 +17,22 @@ enum { VERSION_HIDDEN = 0x8000, FILES_ON_STACK = 32 };
 
 void agent_fail(const char *message, const char *detail)
 {
-    dprintf(STDERR_FILENO, "libgompd-agent: %s %s\n", message, detail);
+    dprintf(STDERR_FILENO, "gompd-agent: %s %s\n", message, detail);
     abort();
+}
+
+void *agent_try_map(size_t size)
+{
+    int saved_errno = errno;
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = saved_errno;
+    return memory == MAP_FAILED ? NULL : memory;
 }
 
 void *agent_map(size_t size)
 {
-    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
+    void *memory = agent_try_map(size);
+    if (!memory)
         agent_fail("out of memory while looking for", "the OpenMP runtime");
     return memory;
 }

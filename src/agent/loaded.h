@@ -47,6 +47,8 @@ struct loaded_file *loaded_search(struct loaded *loaded, struct loaded_file *roo
 
 /* Zeroed memory that does not come from the program's allocator. */
 void *agent_map(size_t size);
+/* The same, but NULL if there is none.  It leaves errno alone. */
+void *agent_try_map(size_t size);
 /* For when the program cannot go on: writes the two parts to standard error, and aborts. */
 _Noreturn void agent_fail(const char *message, const char *detail);
 

@@ -147,10 +147,9 @@ static inline bool forget_quickly(const void *lock)
     OUT_OF_LINE static void set_##suffix(void *lock, const void *site, const void *cfa)            \
     {                                                                                              \
         RESOLVE_AT(omp_set_##suffix, NULL, (lock), site, cfa);                                     \
-        struct agent_frame frame;                                                                  \
-        agent_push(&frame, kind, runtime, lock, site, cfa);                                        \
+        struct agent_frame *frame = agent_push(kind, runtime, lock, site, cfa);                    \
         real(lock);                                                                                \
-        agent_pop(&frame);                                                                         \
+        agent_pop(frame);                                                                          \
         note_taken(lock, kind, runtime, site);                                                     \
     }                                                                                              \
     WRAPPER(void, omp_set_##suffix, (void *lock))                                                  \

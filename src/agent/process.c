@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "agent.h"
+#include "jumps.h"
 
 #define TYPE(id, type) EXPORT const uint64_t gompd_query_size_##type = sizeof(struct type);
 #define FIELD(id, type, member, flags)                                                             \
@@ -29,21 +30,25 @@ EXPORT const char **ompd_dll_locations;
 
 static char own_directory[PATH_MAX];
 
-static enum agent_mode mode_from_environment(void)
+/* The standard allows either case, and white space around a value. */
+static bool is_set_to(const char *variable, const char *wanted)
 {
-    const char *value = getenv("OMP_DEBUG");
+    const char *value = getenv(variable);
     char word[16];
     char rest;
-    /* The standard allows either case, and white space around the value. */
-    if (!value || sscanf(value, "%15s %c", word, &rest) != 1)
-        return AGENT_RECORDING;
-    if (strcasecmp(word, "disabled") == 0)
-        return AGENT_DISABLED;
-    return strcasecmp(word, "enabled") == 0 ? AGENT_DEBUG_ENABLED : AGENT_RECORDING;
+    return value && sscanf(value, "%15s %c", word, &rest) == 1 && strcasecmp(word, wanted) == 0;
 }
 
-void agent_start(const struct loaded *loaded)
+static enum agent_mode mode_from_environment(void)
 {
+    if (is_set_to("OMP_DEBUG", "disabled"))
+        return AGENT_DISABLED;
+    return is_set_to("OMP_DEBUG", "enabled") ? AGENT_DEBUG_ENABLED : AGENT_RECORDING;
+}
+
+void agent_start(struct loaded *loaded)
+{
+    agent_find_jumps(loaded, NULL);
     const struct loaded_file *own = loaded_at(loaded, &agent_process);
     agent_process.module_start = own->start;
     agent_process.module_end = own->end;
@@ -52,6 +57,7 @@ void agent_start(const struct loaded *loaded)
     agent_process.thunk_count = AGENT_THUNKS;
     agent_process.constructs = agent_constructs;
     agent_process.disowned = agent_disowned;
+    agent_process.skips_tasks = is_set_to("GOMPD_AGENT_TASKS", "off");
     PUBLISH();
     agent_process.mode = mode_from_environment();
 
@@ -76,18 +82,23 @@ static bool is_traced(void)
     return line && line[strlen(label)] != '0';
 }
 
-/* libompd lies beside the agent, wherever the package is.  The configured directory serves an
-   agent that was copied alone. */
+/* libompd lies beside the agent, or one directory up where it is installed, wherever the package
+   is.  The configured directory serves an agent that was copied alone. */
 static const char **find_libompd(void)
 {
-    static char beside[PATH_MAX + sizeof "/libompd.so.1"];
+    static char near[PATH_MAX + sizeof "/libompd.so.1"];
     static const char *locations[3];
     size_t count = 0;
     static const char *const names[] = {"libompd.so", "libompd.so.1"};
-    for (size_t i = 0; i < sizeof names / sizeof *names && count == 0; i++) {
-        snprintf(beside, sizeof beside, "%s/%s", own_directory, names[i]);
-        if (access(beside, R_OK) == 0)
-            locations[count++] = beside;
+    const char *slash = strrchr(own_directory, '/');
+    bool is_installed = slash && strcmp(slash, "/gompd") == 0;
+    for (int up = 0; up <= is_installed; up++) {
+        int length = up ? slash - own_directory : PATH_MAX - 1;
+        for (size_t i = 0; i < sizeof names / sizeof *names && count == 0; i++) {
+            snprintf(near, sizeof near, "%.*s/%s", length, own_directory, names[i]);
+            if (access(near, R_OK) == 0)
+                locations[count++] = near;
+        }
     }
     locations[count] = GOMPD_LIBDIR "/libompd.so.1";
     return locations;

@@ -11,7 +11,7 @@
 #define AGENT_MAGIC UINT64_C(0x746e656761646d67)
 
 enum {
-    AGENT_VERSION = 1,
+    AGENT_VERSION = 2,
     AGENT_MAX_HELD = 32,    /* locks and critical sections recorded for one thread */
     AGENT_THUNKS = 1024,    /* task and target constructs recorded in one process */
     AGENT_SERIALIZE_BIT = 0 /* of an event mask; the others are gompd_event_t */
@@ -29,7 +29,9 @@ struct agent_runtime_record {
     uint32_t bit; /* stands for it in a thread's `known` */
 };
 
-/* ---- Frames: one on the stack for each body that runs and each call in progress ---- */
+/* ---- Frames: one for each body that runs and each call in progress ----
+
+   In version 1 they lay on the thread's stack. */
 
 enum agent_frame_kind {
     FRAME_IMPLICIT = 1,
@@ -69,11 +71,13 @@ enum agent_frame_kind {
 /* Only the members that its kind uses are set. */
 struct agent_frame {
     struct agent_frame *outer;
+    struct agent_frame *inner; /* where the next frame goes; NULL until there has been one */
     struct agent_runtime *runtime;
     const void *object; /* a lock, or the function of a body or region */
     const void *site;
     const void *cfa; /* of the agent's function; NULL until an implicit task starts */
     uint32_t kind;
+    uint32_t is_doubtful; /* the thread may have left it without returning */
     /* Bodies. */
     uint64_t id;
     const void *data;
@@ -104,8 +108,9 @@ struct agent_loop {
 /* In static TLS, and so at the same distance from every pthread_t. */
 struct agent_thread {
     struct agent_frame *top;
-    uint32_t known;  /* the runtimes that it has used */
-    uint32_t events; /* the debugger writes it */
+    uint32_t known;         /* the runtimes that it has used */
+    uint32_t events;        /* the debugger writes it */
+    uint32_t is_chain_lost; /* there was no memory for a frame */
     struct agent_loop loop;
 
     /* The last region whose body it finished as a worker. */
@@ -161,6 +166,7 @@ struct agent_descriptor {
     uint32_t thunk_count;
     uint32_t tasks_full;
     uint32_t locks_full;
+    uint32_t skips_tasks; /* GOMPD_AGENT_TASKS=off: explicit tasks have no frames */
 
     /* The debugger writes these. */
     uint32_t events; /* for all threads */

@@ -1,41 +1,13 @@
-/* Parallel and teams regions.  libgomp is given the agent's function as the body, and a record on
-   the encountering thread's stack as its data. */
+/* Parallel and teams regions.  libgomp is given the agent's function as the body, and a record of
+   the region as its data. */
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "region_pool.h"
 #include "wrapper.h"
-
-/* All that a worker reads as a rule.  It fills one cache line, and has the next to itself too,
-   since processors fetch them in pairs. */
-struct brief {
-    _Alignas(2 * CACHE_LINE) void *first_word; /* with task reductions, libgomp reads data[0] */
-    agent_body_t body;
-    void *data;
-    struct agent_runtime *runtime;
-    struct agent_thread *primary;
-    const void *site;
-    uint64_t id;
-    uint32_t requested_size;
-    uint32_t level : 29;
-    bool turn : 1; /* its index in `briefs` */
-    bool holds_workers : 1;
-    bool has_loop : 1;
-};
-
-struct agent_region {
-    /* Regions in a loop use them in turn, so that the primary thread can take one back from the
-       workers' caches while they are still waking up to the other. */
-    struct brief briefs[2];
-    struct brief *brief;
-    long loop_first;
-    uint32_t workers_held;
-    uint32_t workers_released;
-    uint64_t arrivals;
-    struct agent_frame frame;
-};
 
 /* ---- Holding the workers for ompd_bp_parallel_begin ----
 
@@ -61,15 +33,26 @@ static void advance(uint32_t *word)
     futex(word, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
+/* Another stack of this thread may have taken the frame over, while this one was switched out. */
+static void set_stage(const struct agent_region *region, enum agent_frame_kind stage)
+{
+    struct agent_frame *frame = region->frame;
+    if (frame->kind >= FRAME_REGION && frame->kind <= FRAME_REGION_END
+        && frame->region == region->brief->id)
+        frame->kind = stage;
+    PUBLISH();
+}
+
 static void begin_as_primary(struct agent_region *region, const struct brief *brief)
 {
     region->briefs[!brief->turn].id = 0;
-    region->frame.team_size = brief->runtime->get_num_threads();
+    uint32_t team_size = brief->runtime->get_num_threads();
+    region->frame->team_size = team_size;
     if (UNLIKELY(brief->holds_workers))
-        await(&region->workers_held, region->frame.team_size - 1);
-    region->frame.kind = FRAME_REGION_BEGIN;
+        await(&region->workers_held, team_size - 1);
+    region->frame->kind = FRAME_REGION_BEGIN;
     ompd_bp_parallel_begin();
-    region->frame.kind = FRAME_REGION;
+    region->frame->kind = FRAME_REGION;
     if (UNLIKELY(brief->holds_workers))
         advance(&region->workers_released);
 }
@@ -99,7 +82,7 @@ static bool arrives_last(struct agent_region *region, enum agent_barrier barrier
     } while (!__atomic_compare_exchange_n(&region->arrivals, &old, new, true, __ATOMIC_ACQ_REL,
                                           __ATOMIC_RELAXED));
     *wanted = new &wanted_bit;
-    return new % wanted_bit == (uint64_t)region->frame.runtime->get_num_threads();
+    return new % wanted_bit == (uint64_t)region->brief->runtime->get_num_threads();
 }
 
 void agent_raise_arrival(struct agent_runtime *runtime, enum agent_barrier barrier,
@@ -116,8 +99,8 @@ void agent_raise_arrival(struct agent_runtime *runtime, enum agent_barrier barri
     struct agent_region *region = agent_self.member.region;
     bool wanted = agent_wants(all);
     bool last = runtime->get_num_threads() == 1;
-    if (!last && region && region->frame.runtime == runtime
-        && region->frame.level == (uint32_t)runtime->get_level())
+    if (!last && region && region->brief->runtime == runtime
+        && region->brief->level == (uint32_t)runtime->get_level())
         last = arrives_last(region, barrier, &wanted);
     if (last && wanted)
         agent_raise(all, NULL, site);
@@ -148,39 +131,39 @@ static void run_implicit_task(void *data)
     if (brief->has_loop)
         record->loop = (struct agent_loop){runtime, brief->site, region->loop_first, false};
 
-    struct agent_frame frame;
-    frame.id = 0;
-    describe_region(&frame, brief);
-    agent_push(&frame, FRAME_IMPLICIT, runtime, brief->body, brief->site, NULL);
+    struct agent_frame *frame = agent_next_frame(CFA);
+    frame->id = 0;
+    describe_region(frame, brief);
+    agent_publish(frame, FRAME_IMPLICIT, runtime, brief->body, brief->site, NULL);
     if (is_primary)
         begin_as_primary(region, brief);
     else
         begin_as_worker(region, brief);
 
-    frame.id = agent_new_id();
-    frame.cfa = CFA;
+    frame->id = agent_new_id();
+    frame->cfa = CFA;
     ompd_bp_task_begin();
     brief->body(brief->data);
     ompd_bp_task_end();
 
     record->loop.runtime = NULL;
     if (is_primary) {
-        region->frame.kind = FRAME_REGION_JOIN;
+        set_stage(region, FRAME_REGION_JOIN);
     } else {
         record->left_runtime = runtime;
         record->left_primary = brief->primary;
         record->left_region = brief->id;
     }
-    agent_pop(&frame);
+    agent_pop(frame);
     agent_arrive(runtime, BARRIER_REGION_END, brief->site);
     agent_self.member = outer_member;
     record->loop = outer_loop;
 }
 
 /* Gives the number of threads to ask libgomp for. */
-static unsigned begin_region(struct agent_region *region, struct agent_runtime *runtime,
-                             agent_body_t body, void *data, unsigned threads, const void *site,
-                             const void *cfa)
+static inline __attribute__((always_inline)) unsigned
+begin_region(struct agent_region *region, struct agent_runtime *runtime, agent_body_t body,
+             void *data, unsigned threads, const void *site, const void *cfa)
 {
     uint64_t id = agent_new_id();
     agent_self.turn = !agent_self.turn;
@@ -200,49 +183,56 @@ static unsigned begin_region(struct agent_region *region, struct agent_runtime *
     region->workers_held = 0;
     region->workers_released = 0;
     region->arrivals = 0;
-    describe_region(&region->frame, brief);
-    agent_push(&region->frame, FRAME_REGION, runtime, body, site, cfa);
+    region->frame = agent_next_frame(cfa);
+    describe_region(region->frame, brief);
+    agent_publish(region->frame, FRAME_REGION, runtime, body, site, cfa);
     return agent_armed(1u << AGENT_SERIALIZE_BIT) && agent_take_serialize() ? 1 : threads;
 }
 
-static void end_region(struct agent_region *region)
+static void end_region(struct agent_region *const *ended)
 {
-    region->frame.kind = FRAME_REGION_END;
-    PUBLISH();
-    agent_event(gompd_event_implicit_barrier_exit, NULL, region->frame.site);
+    struct agent_region *region = *ended;
+    const struct brief *brief = region->brief;
+    set_stage(region, FRAME_REGION_END);
+    agent_event(gompd_event_implicit_barrier_exit, NULL, brief->site);
     ompd_bp_parallel_end();
-    agent_pop(&region->frame);
+    agent_pop(region->frame);
+    /* After a jump out of an inner region, libgomp has ended that one in this one's place, and
+       this one's workers may still be on their way. */
+    if ((uint32_t)brief->runtime->get_level() + 1 == brief->level)
+        agent_return_region(region);
 }
 
-/* Declares `region`, which ends with the block, and may lower `threads`. */
-#define BEGIN_REGION()                                                                             \
-    struct agent_region region __attribute__((cleanup(end_region)));                               \
-    threads = begin_region(&region, runtime, body, data, threads, SITE, CFA)
+/* As RESOLVE.  Also declares `region`, which ends with the block, and may lower `threads`. */
+#define BEGIN_REGION(name, arguments)                                                              \
+    RESOLVE(name, body, arguments);                                                                \
+    struct agent_region *taken = agent_take_region();                                              \
+    if (UNLIKELY(!taken))                                                                          \
+        return real arguments;                                                                     \
+    struct agent_region *region __attribute__((cleanup(end_region))) = taken;                      \
+    threads = begin_region(region, runtime, body, data, threads, SITE, CFA)
 
 WRAPPER(void, GOMP_parallel, (agent_body_t body, void *data, unsigned threads, unsigned flags))
 {
-    RESOLVE(GOMP_parallel, body, (body, data, threads, flags));
-    BEGIN_REGION();
-    real(run_implicit_task, region.brief, threads, flags);
+    BEGIN_REGION(GOMP_parallel, (body, data, threads, flags));
+    real(run_implicit_task, region->brief, threads, flags);
 }
 
 WRAPPER(unsigned, GOMP_parallel_reductions,
         (agent_body_t body, void *data, unsigned threads, unsigned flags))
 {
-    RESOLVE(GOMP_parallel_reductions, body, (body, data, threads, flags));
-    BEGIN_REGION();
-    region.brief->first_word = *(void **)data;
-    return real(run_implicit_task, region.brief, threads, flags);
+    BEGIN_REGION(GOMP_parallel_reductions, (body, data, threads, flags));
+    region->brief->first_word = *(void **)data;
+    return real(run_implicit_task, region->brief, threads, flags);
 }
 
 #define COMBINED_WRAPPER(name, first, parameters, ...)                                             \
     WRAPPER(void, name, parameters)                                                                \
     {                                                                                              \
-        RESOLVE(name, body, (body, data, threads, __VA_ARGS__));                                   \
-        BEGIN_REGION();                                                                            \
-        region.brief->has_loop = true;                                                             \
-        region.loop_first = first;                                                                 \
-        real(run_implicit_task, region.brief, threads, __VA_ARGS__);                               \
+        BEGIN_REGION(name, (body, data, threads, __VA_ARGS__));                                    \
+        region->brief->has_loop = true;                                                            \
+        region->loop_first = first;                                                                \
+        real(run_implicit_task, region->brief, threads, __VA_ARGS__);                              \
     }
 
 #define CHUNKED_LOOP_WRAPPER(schedule)                                                             \
@@ -274,19 +264,20 @@ COMBINED_WRAPPER(GOMP_parallel_sections, 1,
 struct league {
     agent_body_t body;
     void *data;
-    const struct agent_frame *call;
+    struct agent_runtime *runtime;
+    const void *site;
 };
 
 static void run_team(void *data)
 {
     const struct league *league = data;
-    struct agent_frame frame;
-    frame.id = agent_new_id();
-    agent_push(&frame, FRAME_TEAMS, league->call->runtime, league->body, league->call->site, CFA);
+    struct agent_frame *frame = agent_next_frame(CFA);
+    frame->id = agent_new_id();
+    agent_publish(frame, FRAME_TEAMS, league->runtime, league->body, league->site, CFA);
     ompd_bp_task_begin();
     league->body(league->data);
     ompd_bp_task_end();
-    agent_pop(&frame);
+    agent_pop(frame);
 }
 
 WRAPPER(void, GOMP_teams_reg,
@@ -295,7 +286,7 @@ WRAPPER(void, GOMP_teams_reg,
     RESOLVE(GOMP_teams_reg, body, (body, data, teams, thread_limit, flags));
     ENTER(FRAME_OVERHEAD, NULL);
     ompd_bp_teams_begin();
-    real(run_team, &(struct league){body, data, &frame}, teams, thread_limit, flags);
+    real(run_team, &(struct league){body, data, runtime, SITE}, teams, thread_limit, flags);
     ompd_bp_teams_end();
 }
 

@@ -5,10 +5,10 @@ typedef void (*copier_t)(void *, void *);
 
 #define CREATE_TASKS(name, kind, site, cfa, ...)                                                   \
     RESOLVE_AT(name, body, (body, __VA_ARGS__), site, cfa);                                        \
-    struct agent_frame frame __attribute__((cleanup(agent_pop)));                                  \
-    agent_push(&frame, kind, runtime, NULL, site, cfa);                                            \
+    ENTER_AT(kind, NULL, site, cfa);                                                               \
     agent_event(gompd_event_task_create, body, site);                                              \
-    real(agent_thunk(FRAME_TASK, runtime, body, site), __VA_ARGS__)
+    real(agent_process.skips_tasks ? body : agent_thunk(FRAME_TASK, runtime, body, site),          \
+         __VA_ARGS__)
 
 /* A program from an older GCC passes fewer arguments; `flags` then says not to use the rest. */
 #define TASK_PARAMETERS                                                                            \
@@ -23,9 +23,14 @@ OUT_OF_LINE static void create_task(TASK_PARAMETERS, const void *site, const voi
     CREATE_TASKS(GOMP_task, FRAME_CREATE_TASK, site, cfa, TASK_ARGUMENTS);
 }
 
+enum { TASK_HAS_DEPENDENCES = 1 << 3 }; /* one of libgomp's `flags` */
+
 WRAPPER(void, GOMP_task, (TASK_PARAMETERS))
 {
     struct agent_runtime *runtime = agent_self.direct;
+    /* Only a call with dependences can wait. */
+    if (agent_process.skips_tasks && runtime && !(flags & TASK_HAS_DEPENDENCES))
+        return REAL(runtime, GOMP_task)(body, TASK_ARGUMENTS);
     uint32_t index = agent_thunk_hash(body, SITE);
     if (UNLIKELY(!agent_thunk_matches(index, runtime, body, SITE))
         || agent_armed(1u << gompd_event_task_create))

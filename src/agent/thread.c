@@ -2,7 +2,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "agent.h"
+#include "frames.h"
+#include "region_pool.h"
 
 THREAD_LOCAL struct agent_self agent_self;
 
@@ -19,7 +20,8 @@ static void end_thread(void *unused)
 {
     (void)unused;
     /* pthread_exit inside a region abandons frames. */
-    agent_self.record.top = NULL;
+    agent_release_frames();
+    agent_release_spare_regions();
     agent_self.member.region = NULL;
     PUBLISH();
     ompd_bp_thread_end();

@@ -6,13 +6,15 @@ enum { MAX_PROBES = 32 };
 
 struct agent_construct agent_constructs[AGENT_THUNKS];
 
-static inline void push_body(struct agent_frame *frame, const struct agent_construct *construct,
-                             void *data, const void *cfa)
+static inline __attribute__((always_inline)) struct agent_frame *
+push_body(const struct agent_construct *construct, void *data, const void *cfa)
 {
+    struct agent_frame *frame = agent_next_frame(cfa);
     frame->id = agent_new_id();
     frame->data = data;
-    agent_push(frame, construct->kind, construct->runtime, construct->function, construct->site,
-               cfa);
+    agent_publish(frame, construct->kind, construct->runtime, construct->function, construct->site,
+                  cfa);
+    return frame;
 }
 
 /* The region is the serial code of a new initial thread, as far as OpenMP goes. */
@@ -23,14 +25,13 @@ OUT_OF_LINE static void run_target(void *data, const struct agent_construct *con
     agent_self.member.region = NULL;
     agent_self.record.loop = (struct agent_loop){0};
 
-    struct agent_frame frame;
-    push_body(&frame, construct, data, CFA);
+    struct agent_frame *frame = push_body(construct, data, CFA);
     ompd_bp_target_begin();
     ompd_bp_task_begin();
     construct->function(data);
     ompd_bp_task_end();
     ompd_bp_target_end();
-    agent_pop(&frame);
+    agent_pop(frame);
 
     agent_self.member = outer_member;
     agent_self.record.loop = outer_loop;
@@ -42,14 +43,13 @@ OUT_OF_LINE static void run_task(void *data, const struct agent_construct *const
         agent_use_runtime(construct->runtime);
     if (UNLIKELY(construct->kind == FRAME_TARGET))
         return run_target(data, construct);
-    struct agent_frame frame;
-    push_body(&frame, construct, data, CFA);
+    struct agent_frame *frame = push_body(construct, data, CFA);
     ompd_bp_task_begin();
-    agent_event(gompd_event_task_start, frame.object, frame.site);
-    ((agent_body_t)frame.object)((void *)frame.data);
-    agent_event(gompd_event_task_finish, frame.object, frame.site);
+    agent_event(gompd_event_task_start, construct->function, construct->site);
+    construct->function(data);
+    agent_event(gompd_event_task_finish, construct->function, construct->site);
     ompd_bp_task_end();
-    agent_pop(&frame);
+    agent_pop(frame);
 }
 
 /* Applies `each` to the hexadecimal numbers 0x000 to 0x3ff. */

@@ -7,29 +7,29 @@
 /* ---- Barriers ---- */
 
 struct barrier_call {
-    struct agent_frame frame;
+    struct agent_frame *frame;
     enum agent_barrier barrier;
+    const void *site;
 };
 
 static inline void leave_barrier(const struct barrier_call *call)
 {
     if (call->barrier == BARRIER_WORKSHARE)
         agent_self.record.loop.runtime = NULL;
-    agent_pop(&call->frame);
+    agent_pop(call->frame);
     agent_event(call->barrier == BARRIER_EXPLICIT ? gompd_event_explicit_barrier_exit
                                                   : gompd_event_implicit_barrier_exit,
-                NULL, call->frame.site);
+                NULL, call->site);
 }
 
 #define BARRIER_WRAPPER(type, name, which)                                                         \
     WRAPPER(type, name, (void))                                                                    \
     {                                                                                              \
         RESOLVE(name, NULL, ());                                                                   \
-        struct barrier_call call __attribute__((cleanup(leave_barrier)));                          \
-        call.barrier = which;                                                                      \
-        agent_push(&call.frame,                                                                    \
-                   (which) == BARRIER_EXPLICIT ? FRAME_BARRIER : FRAME_WORKSHARE_BARRIER, runtime, \
-                   NULL, SITE, CFA);                                                               \
+        enum agent_frame_kind kind =                                                               \
+            (which) == BARRIER_EXPLICIT ? FRAME_BARRIER : FRAME_WORKSHARE_BARRIER;                 \
+        struct barrier_call call __attribute__((cleanup(leave_barrier), unused)) = {               \
+            agent_push(kind, runtime, NULL, SITE, CFA), which, SITE};                              \
         agent_arrive(runtime, which, SITE);                                                        \
         return real();                                                                             \
     }

@@ -9,7 +9,7 @@
 #ifndef GOMPD_AGENT_WRAPPER_H
 #define GOMPD_AGENT_WRAPPER_H
 
-#include "agent.h"
+#include "frames.h"
 
 typedef unsigned long long ull;
 
@@ -40,10 +40,16 @@ typedef unsigned long long ull;
     }                                                                                              \
     __typeof__(&wrap_##name) real = REAL(runtime, name)
 
-/* Records the call in `frame`, to the end of the block. */
-#define ENTER(kind, object)                                                                        \
-    struct agent_frame frame __attribute__((cleanup(agent_pop)));                                  \
-    agent_push(&frame, kind, runtime, object, SITE, CFA)
+static inline void leave_frame(struct agent_frame *const *frame)
+{
+    agent_pop(*frame);
+}
+
+/* Records the call, to the end of the block. */
+#define ENTER(kind, object) ENTER_AT(kind, object, SITE, CFA)
+#define ENTER_AT(kind, object, site, cfa)                                                          \
+    struct agent_frame *frame __attribute__((cleanup(leave_frame), unused)) =                      \
+        agent_push(kind, runtime, object, site, cfa)
 
 /* A wrapper that only records the call. */
 #define RECORDING_WRAPPER(type, name, kind, parameters, arguments)                                 \

@@ -96,7 +96,7 @@ static bool examine_module(struct session *session, module_t *module)
                           || defines(session, module, "GOMP_PLUGIN_fatal")
                           || defines(session, module, "gomp_global_icv"));
     module->is_runtime = named_libgomp || is_named(module, "libgompd-agent")
-                         || is_named(module, "libgompd-crash")
+                         || is_named(module, "gompd-agent") || is_named(module, "libgompd-crash")
                          || (is_other && strstr(basename(module->path), "omp"));
     if (!is_libgomp && !is_other)
         return true;

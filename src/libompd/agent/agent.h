@@ -6,6 +6,7 @@
 #ifndef GOMPD_LIBOMPD_AGENT_H
 #define GOMPD_LIBOMPD_AGENT_H
 
+#include "../query/map.h"
 #include "../query/query.h"
 #include "gompd-agent.h"
 
@@ -24,6 +25,9 @@ ompd_rc_t gompd_agent_get_info(struct gompd_agent *agent, gompd_agent_info_t *in
 
 /* Whether OMP_DEBUG was "enabled". */
 bool gompd_agent_debug_enabled(const struct gompd_agent *agent);
+
+/* False under GOMPD_AGENT_TASKS=off. */
+bool gompd_agent_records_tasks(const struct gompd_agent *agent);
 
 /* ---- Threads ---- */
 
@@ -67,6 +71,9 @@ struct gompd_agent_body {
     gompd_id_t id; /* never reused; 0 before an implicit task starts and after it returns */
     ompd_addr_t function;
     ompd_addr_t site;
+    /* Whether the next two can be trusted: not if a jump may have left the body, or if tasks
+       without records may lie on it. */
+    bool has_frames;
     ompd_addr_t exit_frame;  /* 0 unless the function is running */
     ompd_addr_t enter_frame; /* 0 while it runs its own code */
     ompd_addr_t data;        /* a task's argument */
@@ -100,13 +107,21 @@ struct gompd_agent_thread {
     /* Innermost first; the last is always GOMPD_BODY_THREAD. */
     struct gompd_agent_body *bodies;
     size_t count;
+
+    /* For the gompd_agent_find_* functions; each gives an index of `bodies`. */
+    struct gompd_map by_level;
+    struct gompd_map by_data;
+    size_t *created; /* tasks that lie on a creating call, in order */
+    size_t created_count;
+    bool created_ascend; /* in address, as they do on one stack */
 };
 
 /* One read. */
 ompd_rc_t gompd_agent_knows(struct gompd_agent *agent, const struct gompd_native *native,
                             bool *known);
 
-/* Works for threads that are not known, too.  Release the result. */
+/* Works for threads that are not known, too.  Unavailable if a jump may have left the call that
+   the thread was last in.  Release the result. */
 ompd_rc_t gompd_agent_read_thread(struct gompd_agent *agent, const struct gompd_native *native,
                                   struct gompd_agent_thread *thread);
 void gompd_agent_release_thread(struct gompd_agent_thread *thread);

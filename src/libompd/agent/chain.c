@@ -2,7 +2,7 @@
 #include "private.h"
 
 struct frame {
-    uint64_t outer, runtime, object, site, cfa, kind;
+    uint64_t outer, runtime, object, site, cfa, kind, is_doubtful;
     uint64_t id, data, region, level, requested_size, team_size;
 };
 
@@ -13,6 +13,23 @@ struct walk {
     size_t steps;
 };
 
+static ompd_rc_t read_frame(struct gompd_agent *agent, ompd_addr_t at, struct frame *frame)
+{
+    frame->is_doubtful = 0;
+    TRY(AGENT_READ(
+        agent, {F_AGENT_FRAME_OUTER, at, &frame->outer},
+        {F_AGENT_FRAME_RUNTIME, at, &frame->runtime}, {F_AGENT_FRAME_OBJECT, at, &frame->object},
+        {F_AGENT_FRAME_SITE, at, &frame->site}, {F_AGENT_FRAME_CFA, at, &frame->cfa},
+        {F_AGENT_FRAME_KIND, at, &frame->kind},
+        {F_AGENT_FRAME_IS_DOUBTFUL, at, &frame->is_doubtful}, {F_AGENT_FRAME_ID, at, &frame->id},
+        {F_AGENT_FRAME_DATA, at, &frame->data}, {F_AGENT_FRAME_REGION, at, &frame->region},
+        {F_AGENT_FRAME_LEVEL, at, &frame->level},
+        {F_AGENT_FRAME_REQUESTED_SIZE, at, &frame->requested_size},
+        {F_AGENT_FRAME_TEAM_SIZE, at, &frame->team_size}));
+    frame->site = gompd_agent_site(agent, frame->site);
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t next_frame(struct gompd_agent *agent, struct walk *walk, struct frame *frame)
 {
     ompd_addr_t at = walk->next;
@@ -20,18 +37,19 @@ static ompd_rc_t next_frame(struct gompd_agent *agent, struct walk *walk, struct
         return ompd_rc_error;
     if ((walk->steps & (walk->steps - 1)) == 0)
         walk->mark = at;
-    TRY(AGENT_READ(
-        agent, {F_AGENT_FRAME_OUTER, at, &frame->outer},
-        {F_AGENT_FRAME_RUNTIME, at, &frame->runtime}, {F_AGENT_FRAME_OBJECT, at, &frame->object},
-        {F_AGENT_FRAME_SITE, at, &frame->site}, {F_AGENT_FRAME_CFA, at, &frame->cfa},
-        {F_AGENT_FRAME_KIND, at, &frame->kind}, {F_AGENT_FRAME_ID, at, &frame->id},
-        {F_AGENT_FRAME_DATA, at, &frame->data}, {F_AGENT_FRAME_REGION, at, &frame->region},
-        {F_AGENT_FRAME_LEVEL, at, &frame->level},
-        {F_AGENT_FRAME_REQUESTED_SIZE, at, &frame->requested_size},
-        {F_AGENT_FRAME_TEAM_SIZE, at, &frame->team_size}));
-    frame->site = gompd_agent_site(agent, frame->site);
+    TRY(read_frame(agent, at, frame));
+    /* The first version kept a frame on the stack, within its function's.  One that is not there,
+       or not below its outer frame, was left by a jump. */
+    bool is_in_place = (!frame->cfa || at < frame->cfa) && (!frame->outer || at < frame->outer);
+    if (agent->version == 1 && !is_in_place)
+        return ompd_rc_error;
     walk->next = frame->outer;
     return ompd_rc_ok;
+}
+
+static bool is_call(const struct frame *frame)
+{
+    return frame->kind > FRAME_TARGET;
 }
 
 static bool is_region_call(const struct frame *frame)
@@ -96,12 +114,14 @@ struct folder {
     struct gompd_agent_call call;
     ompd_addr_t enter_frame;
     struct gompd_agent_body *previous; /* if the last frame was a body */
+    bool has_doubt; /* a jump that may have left one frame may have left all beneath it */
 };
 
 static ompd_rc_t add_body(struct folder *folder, struct gompd_agent_body body)
 {
     struct gompd_agent_thread *thread = folder->thread;
     TRY(gompd_reserve(&thread->bodies, &folder->capacity, thread->count + 1, sizeof body));
+    body.has_frames = !folder->has_doubt && gompd_agent_records_tasks(folder->agent);
     if (folder->call.active)
         body.call = folder->call;
     if (body.exit_frame || body.kind == GOMPD_BODY_THREAD)
@@ -190,6 +210,27 @@ static ompd_rc_t fold(struct folder *folder, const struct frame *frame)
     }
 }
 
+/* Once for each primary thread, however many workers ask. */
+static ompd_rc_t note_open_regions(struct gompd_agent *agent, ompd_addr_t primary)
+{
+    if (gompd_map_get(&agent->searched_primaries, primary, NULL))
+        return ompd_rc_ok;
+    struct walk walk = {0};
+    uint64_t is_chain_lost = 0;
+    TRY(AGENT_READ(agent, {F_AGENT_THREAD_TOP, primary, &walk.next},
+                   {F_AGENT_THREAD_IS_CHAIN_LOST, primary, &is_chain_lost}));
+    if (is_chain_lost)
+        return ompd_rc_unavailable;
+    while (walk.next) {
+        ompd_addr_t at = walk.next;
+        struct frame frame;
+        TRY(next_frame(agent, &walk, &frame));
+        if (is_region_call(&frame) && frame.kind != FRAME_REGION_END && frame.region)
+            TRY(gompd_map_put(&agent->open_regions, frame.region, at));
+    }
+    return gompd_map_put(&agent->searched_primaries, primary, 0);
+}
+
 /* A worker does not return to the agent after a region.  It is still at the region's last barrier
    as long as the primary thread has not come back from it. */
 static ompd_rc_t fold_left_region(struct folder *folder, ompd_addr_t primary, gompd_id_t region)
@@ -201,13 +242,12 @@ static ompd_rc_t fold_left_region(struct folder *folder, ompd_addr_t primary, go
     if (rc != ompd_rc_ok || !native.lwp)
         return rc == ompd_rc_unavailable ? ompd_rc_ok : rc;
 
-    struct walk walk = {0};
-    TRY(gompd_getValue(agent->target, F_AGENT_THREAD_TOP, primary, &walk.next));
-    while (walk.next) {
+    TRY(note_open_regions(agent, primary));
+    ompd_addr_t at;
+    if (gompd_map_get(&agent->open_regions, region, &at)) {
         struct frame frame;
-        TRY(next_frame(agent, &walk, &frame));
-        if (is_region_call(&frame) && frame.region == region && frame.kind != FRAME_REGION_END)
-            return add_finished(folder, &frame);
+        TRY(read_frame(agent, at, &frame));
+        return add_finished(folder, &frame);
     }
     folder->thread->idle = folder->thread->count == 0;
     return ompd_rc_ok;
@@ -220,8 +260,10 @@ static ompd_rc_t fold_thread(struct folder *folder, ompd_addr_t at)
     ompd_addr_t loop = gompd_at(agent->target, F_AGENT_THREAD_LOOP, at);
     struct walk walk = {0};
     uint64_t known, left_runtime, left_primary, left_region, loop_runtime, first, is_unsigned;
+    uint64_t is_chain_lost = 0;
     TRY(AGENT_READ(
         agent, {F_AGENT_THREAD_TOP, at, &walk.next}, {F_AGENT_THREAD_KNOWN, at, &known},
+        {F_AGENT_THREAD_IS_CHAIN_LOST, at, &is_chain_lost},
         {F_AGENT_LOOP_RUNTIME, loop, &loop_runtime}, {F_AGENT_LOOP_SITE, loop, &thread->loop_site},
         {F_AGENT_LOOP_FIRST, loop, &first}, {F_AGENT_LOOP_IS_UNSIGNED, loop, &is_unsigned},
         {F_AGENT_THREAD_LEFT_RUNTIME, at, &left_runtime},
@@ -234,17 +276,68 @@ static ompd_rc_t fold_thread(struct folder *folder, ompd_addr_t at)
     thread->loop_is_unsigned = is_unsigned;
     thread->loop_first = first;
     thread->loop_site = gompd_agent_site(agent, thread->loop_site);
+    if (is_chain_lost)
+        return ompd_rc_unavailable;
 
     bool in_own_region = false;
     while (walk.next) {
         struct frame frame;
         TRY(next_frame(agent, &walk, &frame));
+        if (frame.is_doubtful && is_call(&frame) && !thread->count && !folder->call.active)
+            return ompd_rc_unavailable;
+        folder->has_doubt |= frame.is_doubtful != 0;
         in_own_region = frame.kind == FRAME_IMPLICIT;
         if (frame.runtime == agent->runtime)
             TRY(fold(folder, &frame));
     }
     if (!in_own_region && left_runtime == agent->runtime)
         TRY(fold_left_region(folder, left_primary, left_region));
+    return ompd_rc_ok;
+}
+
+/* ---- Indexing, so that a deep stack of tasks is matched in linear time ---- */
+
+/* Of bodies with one key, the innermost counts. */
+static ompd_rc_t index_first(struct gompd_map *map, uint64_t key, size_t index)
+{
+    return gompd_map_get(map, key, NULL) ? ompd_rc_ok : gompd_map_put(map, key, index);
+}
+
+static ompd_rc_t index_task(struct gompd_agent_thread *thread, size_t index)
+{
+    const struct gompd_agent_body *body = &thread->bodies[index];
+    if (body->data)
+        TRY(index_first(&thread->by_data, body->data, index));
+    if (!body->creator_cfa)
+        return ompd_rc_ok;
+    if (!thread->created)
+        TRY(gompd_alloc(thread->count, sizeof *thread->created, &thread->created));
+    else if (thread->bodies[thread->created[thread->created_count - 1]].creator_cfa
+             > body->exit_frame)
+        thread->created_ascend = false;
+    thread->created[thread->created_count++] = index;
+    return ompd_rc_ok;
+}
+
+/* A map has no key 0. */
+static uint64_t level_key(ompd_word_t level)
+{
+    return (uint64_t)level + 1;
+}
+
+static ompd_rc_t index_bodies(struct gompd_agent_thread *thread)
+{
+    thread->created_ascend = true;
+    bool is_hidden = false; /* beneath level 0 */
+    for (size_t i = 0; i < thread->count; i++) {
+        const struct gompd_agent_body *body = &thread->bodies[i];
+        if (body->kind == GOMPD_BODY_TASK) {
+            TRY(index_task(thread, i));
+        } else if (!is_hidden) {
+            TRY(index_first(&thread->by_level, level_key(body->region.level), i));
+            is_hidden = body->kind != GOMPD_BODY_IMPLICIT;
+        }
+    }
     return ompd_rc_ok;
 }
 
@@ -258,6 +351,8 @@ ompd_rc_t gompd_agent_read_thread(struct gompd_agent *agent, const struct gompd_
         rc = fold_thread(&folder, gompd_agent_record_of(agent, native));
     if (rc == ompd_rc_ok || rc == ompd_rc_needs_state_tracking)
         rc = add_body(&folder, (struct gompd_agent_body){.kind = GOMPD_BODY_THREAD});
+    if (rc == ompd_rc_ok)
+        rc = index_bodies(thread);
     if (rc != ompd_rc_ok)
         gompd_agent_release_thread(thread);
     return rc;
@@ -266,6 +361,9 @@ ompd_rc_t gompd_agent_read_thread(struct gompd_agent *agent, const struct gompd_
 void gompd_agent_release_thread(struct gompd_agent_thread *thread)
 {
     gompd_free(thread->bodies);
+    gompd_map_clear(&thread->by_level);
+    gompd_map_clear(&thread->by_data);
+    gompd_free(thread->created);
     *thread = (struct gompd_agent_thread){0};
 }
 
@@ -286,26 +384,37 @@ ompd_rc_t gompd_agent_knows(struct gompd_agent *agent, const struct gompd_native
 const struct gompd_agent_body *gompd_agent_find_implicit(const struct gompd_agent_thread *thread,
                                                          ompd_word_t level)
 {
-    for (size_t i = 0; i < thread->count; i++) {
-        const struct gompd_agent_body *body = &thread->bodies[i];
-        if (body->kind == GOMPD_BODY_IMPLICIT && body->region.level == level)
+    uint64_t index;
+    return gompd_map_get(&thread->by_level, level_key(level), &index) ? &thread->bodies[index]
+                                                                      : NULL;
+}
+
+/* libgomp keeps an undeferred task on the stack, between the creating call and the body. */
+static const struct gompd_agent_body *find_undeferred(const struct gompd_agent_thread *thread,
+                                                      ompd_addr_t task)
+{
+    size_t low = 0;
+    size_t high = thread->created_count;
+    while (thread->created_ascend && high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        if (task < thread->bodies[thread->created[middle]].exit_frame)
+            high = middle;
+        else
+            low = middle;
+    }
+    for (size_t i = low; i < high; i++) {
+        const struct gompd_agent_body *body = &thread->bodies[thread->created[i]];
+        if (task >= body->exit_frame && task < body->creator_cfa)
             return body;
-        if (body->kind != GOMPD_BODY_IMPLICIT && body->kind != GOMPD_BODY_TASK)
-            return level == 0 ? body : NULL;
     }
     return NULL;
 }
 
-/* libgomp keeps an undeferred task on the stack, between the creating call and the body. */
 const struct gompd_agent_body *gompd_agent_find_task(const struct gompd_agent_thread *thread,
                                                      ompd_addr_t task, ompd_addr_t fn_data)
 {
-    for (size_t i = 0; i < thread->count; i++) {
-        const struct gompd_agent_body *body = &thread->bodies[i];
-        if (body->kind == GOMPD_BODY_TASK
-            && (fn_data ? body->data == fn_data
-                        : task >= body->exit_frame && task < body->creator_cfa))
-            return body;
-    }
-    return NULL;
+    if (!fn_data)
+        return find_undeferred(thread, task);
+    uint64_t index;
+    return gompd_map_get(&thread->by_data, fn_data, &index) ? &thread->bodies[index] : NULL;
 }

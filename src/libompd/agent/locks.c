@@ -133,15 +133,13 @@ static ompd_rc_t build_index(struct gompd_agent *agent)
     TRY(gompd_agent_refresh(agent));
     ompd_rc_t rc = add_threads(agent);
     if (rc != ompd_rc_ok)
-        gompd_agent_forget(agent);
+        gompd_agent_forget_locks(agent);
     agent->locks.built = rc == ompd_rc_ok;
     return rc;
 }
 
-void gompd_agent_forget(struct gompd_agent *agent)
+void gompd_agent_forget_locks(struct gompd_agent *agent)
 {
-    if (!agent)
-        return;
     gompd_free(agent->locks.locks);
     gompd_map_clear(&agent->locks.by_address);
     agent->locks = (struct gompd_lock_index){0};

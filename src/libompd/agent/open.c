@@ -1,4 +1,5 @@
 /* The agent's descriptor, and the constructs behind its thunks. */
+#include "../query/layout.h"
 #include "private.h"
 
 static ompd_rc_t read_descriptor(struct gompd_agent *agent)
@@ -11,7 +12,8 @@ static ompd_rc_t read_descriptor(struct gompd_agent *agent)
         {F_AGENT_MODULE_END, at, &agent->module_end},
         {F_AGENT_THREAD_OFFSET, at, &agent->thread_offset}, {F_AGENT_THUNKS, at, &agent->thunks},
         {F_AGENT_THUNK_COUNT, at, &agent->thunk_count},
-        {F_AGENT_CONSTRUCTS, at, &agent->constructs}, {F_AGENT_DISOWNED, at, &agent->disowned}));
+        {F_AGENT_CONSTRUCTS, at, &agent->constructs}, {F_AGENT_DISOWNED, at, &agent->disowned},
+        {F_AGENT_SKIPS_TASKS, at, &agent->skips_tasks}));
     if (magic != AGENT_MAGIC || mode > AGENT_DEBUG_ENABLED
         || agent->thunk_count > GOMPD_AGENT_MAX_THUNKS)
         return ompd_rc_error;
@@ -50,11 +52,11 @@ ompd_rc_t gompd_agent_refresh(struct gompd_agent *agent)
     return agent->runtime ? ompd_rc_ok : find_runtime(agent);
 }
 
-/* These are the first version's, which every later agent has too. */
+/* Every agent has the first version's fields. */
 static bool describes_itself(const struct gompd_target *target)
 {
-    for (enum gompd_field field = F_agent_descriptor; field <= F_AGENT_CONSTRUCT_SITE; field++)
-        if (!gompd_has(target, field))
+    for (enum gompd_field field = F_agent_descriptor; field < GOMPD_FIELD_COUNT; field++)
+        if (!gompd_has(target, field) && gompd_fields[field].flag != GOMPD_OPTIONAL)
             return false;
     return true;
 }
@@ -78,6 +80,15 @@ ompd_rc_t gompd_agent_open(struct gompd_target *target, struct gompd_agent **age
     return ompd_rc_ok;
 }
 
+void gompd_agent_forget(struct gompd_agent *agent)
+{
+    if (!agent)
+        return;
+    gompd_agent_forget_locks(agent);
+    gompd_map_clear(&agent->searched_primaries);
+    gompd_map_clear(&agent->open_regions);
+}
+
 void gompd_agent_close(struct gompd_agent *agent)
 {
     if (!agent)
@@ -90,6 +101,11 @@ void gompd_agent_close(struct gompd_agent *agent)
 bool gompd_agent_debug_enabled(const struct gompd_agent *agent)
 {
     return agent->mode == AGENT_DEBUG_ENABLED;
+}
+
+bool gompd_agent_records_tasks(const struct gompd_agent *agent)
+{
+    return !agent->skips_tasks;
 }
 
 ompd_rc_t gompd_agent_get_info(struct gompd_agent *agent, gompd_agent_info_t *info)

@@ -38,16 +38,23 @@ struct gompd_agent {
     uint64_t thunk_count;
     ompd_addr_t constructs;
     ompd_addr_t disowned;
+    uint64_t skips_tasks;
 
     ompd_addr_t runtime; /* the agent's record of this libgomp; 0 until it has one */
     uint64_t runtime_bit;
     struct gompd_map thunk_indices;
+
+    /* Until the outermost hold ends. */
     struct gompd_lock_index locks;
+    struct gompd_map searched_primaries; /* the threads whose regions are in `open_regions` */
+    struct gompd_map open_regions;       /* from a region's id to the frame of its call */
 };
 
 #define AGENT_READ(agent, ...)                                                                     \
     gompd_get_values((agent)->target, (const struct gompd_slot[]){__VA_ARGS__},                    \
                      COUNT_OF(((const struct gompd_slot[]){__VA_ARGS__})))
+
+void gompd_agent_forget_locks(struct gompd_agent *agent);
 
 /* Catches up with an agent that has started, or met this libgomp, since the last call. */
 ompd_rc_t gompd_agent_refresh(struct gompd_agent *agent);

@@ -30,7 +30,10 @@ static ompd_rc_t check_raised(const struct gompd_space *space, gompd_event_t eve
 {
     if (!events[event].symbol)
         return ompd_rc_unsupported;
-    return space->agent ? ompd_rc_ok : ompd_rc_needs_state_tracking;
+    bool is_about_tasks = event == gompd_event_task_create || event == gompd_event_task_start
+                          || event == gompd_event_task_finish;
+    bool is_raised = space->agent && (!is_about_tasks || gompd_agent_records_tasks(space->agent));
+    return is_raised ? ompd_rc_ok : ompd_rc_needs_state_tracking;
 }
 
 ompd_rc_t gompd_get_event_name(gompd_event_t event, const char **name)

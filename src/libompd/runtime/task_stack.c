@@ -295,7 +295,7 @@ static ompd_frame_info_t frame_info(ompd_addr_t address, ompd_word_t flags)
 ompd_rc_t gompd_stacked_task_frames(const struct gompd_stacked_task *stacked,
                                     ompd_frame_info_t *exit_frame, ompd_frame_info_t *enter_frame)
 {
-    if (stacked->record) {
+    if (stacked->record && stacked->record->has_frames) {
         *exit_frame = frame_info(stacked->record->exit_frame, GOMPD_AGENT_EXIT_FLAGS);
         *enter_frame = frame_info(stacked->record->enter_frame, GOMPD_AGENT_ENTER_FLAGS);
         return ompd_rc_ok;

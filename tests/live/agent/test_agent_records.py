@@ -182,7 +182,7 @@ def test_an_agent_whose_records_are_laid_out_differently(start, tmp_path):
     text, count = re.subn(r"(struct agent_(frame|thread|descriptor) \{)", r"\1 char added[40];",
                           header.read_text())
     assert count == 3
-    header.write_text(text.replace("AGENT_VERSION = 1", "AGENT_VERSION = 2"))
+    header.write_text(text.replace("AGENT_VERSION = 2", "AGENT_VERSION = 3"))
     agent = build_agent(tmp_path, sources=sources)
 
     target = start(compile_program("agent/waits.c", "-O0"), "simple", agent=False,
@@ -190,4 +190,4 @@ def test_an_agent_whose_records_are_laid_out_differently(start, tmp_path):
     target.wait_until_asleep()
     space = open_space(target.pid)
     wait = space.thread(target.pid).region().thread(1).wait()
-    assert (space.agent_info().version, wait.state, wait.holder) == (2, State.WAIT_LOCK, target.pid)
+    assert (space.agent_info().version, wait.state, wait.holder) == (3, State.WAIT_LOCK, target.pid)

@@ -104,3 +104,9 @@ def test_llvms_runtime(loader, linked_loader, modules, tmp_path):
     assert both_ways(linked_loader, env=env) == "constructor 35050\n"
     assert both_ways(loader, f"local:{modules['plain']}", f"local:{modules['plainA']}", "sum",
                      "tails", "cross", env=env) == SUM * 2 + "cross 6\n"
+
+
+def test_its_real_name_is_not_an_openmp_runtimes():
+    """threadpoolctl goes by the real name of each loaded file."""
+    assert products.AGENT.name == "libgompd-agent.so"
+    assert products.AGENT.resolve().name == "gompd-agent.so"

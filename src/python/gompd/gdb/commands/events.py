@@ -72,7 +72,7 @@ class _Switches:
             self.update()
 
     def _loaded(self, event: gdb.NewObjFileEvent) -> None:
-        if "libgompd-agent" in (event.new_objfile.filename or ""):
+        if "gompd-agent" in (event.new_objfile.filename or ""):
             self._await_agent()
 
     def _await_agent(self) -> None:
