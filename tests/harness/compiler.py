@@ -23,7 +23,9 @@ def scratch_directory():
     return Path(os.environ["GOMPD_TEST_SCRATCH"])
 
 
-def _build(name, command):
+def build_once(name, command):
+    """Runs a compiler's command with `-o` and a file called `name`; returns that file."""
+    command = [str(word) for word in command]
     if not shutil.which(command[0]):
         raise Unavailable(f"{command[0]} is not installed")
     directory = scratch_directory() / hashlib.sha256(repr(command).encode()).hexdigest()[:16]
@@ -48,5 +50,5 @@ def compile_program(source, *flags, openmp=True, compiler=None, name=None, trace
     command += ["-fopenmp" if openmp else "-pthread"]
     command += [f"-I{products.INCLUDE}", f"-I{products.PROGRAMS}", source]
     if traceable:
-        command += [_build("allow_ptrace.o", ["gcc", "-O2", "-fPIC", "-c", str(_ALLOW_PTRACE)])]
-    return _build(name or source.stem, [str(word) for word in [*command, *flags]])
+        command += [build_once("allow_ptrace.o", ["gcc", "-O2", "-fPIC", "-c", _ALLOW_PTRACE])]
+    return build_once(name or source.stem, [*command, *flags])

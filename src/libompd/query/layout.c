@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "lost_agent.h"
+
 /* No struct of libgomp's or the agent's comes near this size. */
 enum { MAX_TYPE_SIZE = 1 << 20 };
 
@@ -234,9 +236,10 @@ static ompd_rc_t load_libgomp(struct gompd_target *target)
 static ompd_rc_t load_agent(struct gompd_target *target)
 {
     const struct source source = {from_symbols, target->facts.agent, NULL};
-    for (int field = FIRST_AGENT_FIELD; target->facts.agent && field < GOMPD_FIELD_COUNT; field++)
-        TRY(gompd_optional(load_field(target, &source, field)));
-    return ompd_rc_ok;
+    ompd_rc_t rc = target->facts.agent ? ompd_rc_ok : ompd_rc_unavailable;
+    for (int field = FIRST_AGENT_FIELD; rc == ompd_rc_ok && field < GOMPD_FIELD_COUNT; field++)
+        rc = gompd_optional(load_field(target, &source, field));
+    return rc == ompd_rc_ok || rc == ompd_rc_nomem ? rc : gompd_lost_agent_find(target);
 }
 
 ompd_rc_t gompd_layout_choose(struct gompd_target *target)
