@@ -6,7 +6,9 @@
 /* The target's kernel, whatever the host's. */
 enum {
     FUTEX_WAIT = 0,
+    FUTEX_LOCK_PI = 6,
     FUTEX_WAIT_BITSET = 9,
+    FUTEX_LOCK_PI2 = 13,
     FUTEX_PRIVATE_FLAG = 128,
     FUTEX_CLOCK_REALTIME = 256,
     KERNEL_EINTR = 4,
@@ -105,13 +107,15 @@ static ompd_rc_t find_futex_wait(struct gompd_target *target, const gompd_regist
     }
     uint32_t command =
         (uint32_t)arguments[OPERATION] & ~(uint32_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
-    if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) || arguments[ADDRESS] % 4
-        || arguments[ADDRESS] <= MAX_ERRNO)
+    bool takes_lock = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+    if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && !takes_lock)
+        || arguments[ADDRESS] % 4 || arguments[ADDRESS] <= MAX_ERRNO)
         return ompd_rc_unavailable;
     if (restarted && (!arguments[TIMEOUT] || !was_futex(target, registers->pc)))
         return ompd_rc_unavailable;
     *wait = (struct gompd_word_wait){.address = arguments[ADDRESS],
                                      .op = (int)command,
+                                     .takes_lock = takes_lock,
                                      .shared = !(arguments[OPERATION] & FUTEX_PRIVATE_FLAG),
                                      .timed = arguments[TIMEOUT] != 0,
                                      .expected = (uint32_t)arguments[EXPECTED]};

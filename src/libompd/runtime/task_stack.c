@@ -65,10 +65,10 @@ static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *c
 
     /* libgomp makes a task current a moment before it calls it, and undoes that a moment after. */
     if (current->kind == gompd_task_deferred && stack->in_runtime) {
-        struct gompd_activity word;
-        ompd_rc_t rc = gompd_activity_of(builder->space, builder->thread->native.lwp, &word);
+        struct gompd_activity activity;
+        ompd_rc_t rc = gompd_activity_of(builder->space, builder->thread->native.lwp, &activity);
         ATTEMPT(rc);
-        if (rc != ompd_rc_ok || !word.waits)
+        if (rc != ompd_rc_ok || !activity.waits)
             return MISMATCH;
     }
     return ompd_rc_ok;

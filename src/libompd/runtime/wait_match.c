@@ -11,6 +11,9 @@
 #define MUTEX_HELD UINT32_C(1)
 #define MUTEX_CONTENDED UINT32_MAX
 
+/* The owner's thread id in the word of a priority-inheriting lock: FUTEX_TID_MASK. */
+#define PI_OWNER_MASK UINT32_C(0x3fffffff)
+
 /* Each matcher sets the kind if the word is one of its own. */
 typedef ompd_rc_t matcher(struct gompd_waiter *waiter, const struct gompd_activity *activity);
 
@@ -220,11 +223,25 @@ static ompd_rc_t find_call_site(struct gompd_waiter *waiter)
     const struct gompd_stack *stack = NULL;
     ATTEMPT(gompd_stack_of(waiter->space, waiter->thread->native.lwp, &stack));
     /* A worker's outermost call into the runtime is the thread's start, not a call of the
-     * program's. */
+       program's. */
     bool is_thread_start = stack && waiter->thread->at.number && stack->count == 0;
     if (stack && stack->in_runtime && !is_thread_start)
         info->call_site = stack->runtime_call.call_site;
     return ompd_rc_ok;
+}
+
+static bool is_blocked(const struct gompd_activity *activity, gompd_lwp_t lwp)
+{
+    if (activity->wait.spinning)
+        return true;
+    if (!activity->readable || activity->wait.timed)
+        return false;
+    if (!activity->wait.takes_lock)
+        return activity->value == activity->wait.expected;
+    /* The kernel writes a waiter's id into the word when it hands the lock over, before it wakes.
+     */
+    gompd_lwp_t owner = activity->value & PI_OWNER_MASK;
+    return owner && owner != lwp;
 }
 
 ompd_rc_t gompd_match_wait(struct gompd_waiter *waiter, const struct gompd_activity *activity)
@@ -238,11 +255,9 @@ ompd_rc_t gompd_match_wait(struct gompd_waiter *waiter, const struct gompd_activ
     info->timed = activity->wait.timed;
     info->futex_op = activity->wait.spinning ? GOMPD_UNKNOWN : activity->wait.op;
     info->is_shared = activity->wait.shared;
-    info->blocked = activity->wait.spinning
-                    || (activity->readable && !activity->wait.timed
-                        && activity->value == activity->wait.expected);
-    /* libgomp's futexes are private. */
-    if (activity->in_runtime == GOMPD_NO
+    info->blocked = is_blocked(activity, waiter->thread->native.lwp);
+    /* libgomp's futexes are private, and none inherits priority. */
+    if (activity->in_runtime == GOMPD_NO || activity->wait.takes_lock
         || (activity->in_runtime == GOMPD_NOT_KNOWN && activity->wait.shared)) {
         info->kind = gompd_wait_foreign;
         return ompd_rc_ok;
