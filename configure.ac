@@ -50,8 +50,8 @@ Install it (Debian and Ubuntu: $2), or configure with --disable-tools.])])
 PKG_PROG_PKG_CONFIG
 AS_IF([test "$enable_tools" = yes], [
     AS_IF([test -z "$PKG_CONFIG"], [GOMPD_MISSING([pkg-config], [pkg-config])])
-    PKG_CHECK_MODULES([ELFUTILS], [libdw >= 0.186 libelf], [],
-        [GOMPD_MISSING([elfutils 0.186 or later], [libdw-dev libelf-dev])])
+    PKG_CHECK_MODULES([ELFUTILS], [libdw >= 0.186 libelf zlib], [],
+        [GOMPD_MISSING([zlib and elfutils 0.186 or later], [libdw-dev libelf-dev zlib1g-dev])])
     PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
         [GOMPD_MISSING([Jansson 2.13 or later], [libjansson-dev])])
     GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__cxa_demangle], [stdc++],

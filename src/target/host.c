@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "target/elf/source.h"
-#include "target/elf/symbols.h"
 #include "target/elf/types.h"
 #include "target/elf/variables.h"
 #include "target/unwind/unwind.h"
@@ -47,7 +46,7 @@ static ompd_rc_t get_module(void *context, uint64_t index, inspect_module_t *mod
     module->path = found->path;
     module->start = found->start;
     module->end = found->end;
-    module->modified_ns = found->modified_ns;
+    module->modified_ns = found->is_later_copy ? 0 : found->binary->identity.modified_ns;
     if (index + 1 < target->modules.count)
         module->end = MIN(found->end, target->modules.items[index + 1].start);
     return ompd_rc_ok;
@@ -103,9 +102,10 @@ static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *
         return ompd_rc_unavailable;
     symbol->module_start = module->start;
     symbol->module_end = module->end;
-    const struct symbol *found = symbols_covering(module, address);
+    const struct symbol *found = module_symbol(module, address);
+    /* A name that does not fit keeps its end, which tells an outlined body. */
     size_t length = found ? MIN(found->length, sizeof symbol->name - 1) : 0;
-    symbol->start = found ? found->address : 0;
+    symbol->start = found ? module->bias + found->address : 0;
     if (found)
         memcpy(symbol->name, found->name + found->length - length, length);
     symbol->name[length] = '\0';
@@ -115,8 +115,7 @@ static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *
 static ompd_rc_t get_whole_name(void *context, ompd_addr_t address, const char **name)
 {
     struct target *target = context;
-    struct module *module = target_module(target, address);
-    const struct symbol *found = module ? symbols_covering(module, address) : NULL;
+    const struct symbol *found = module_symbol(target_module(target, address), address);
     free(target->name);
     *name = target->name = found ? text_format("%.*s", (int)found->length, found->name) : NULL;
     return available_if(*name);
@@ -126,14 +125,14 @@ static ompd_rc_t get_type_size(void *context, ompd_addr_t module_address, const 
                                ompd_size_t *size)
 {
     struct module *module = target_module(context, module_address);
-    return available_if(module && types_size(module, type, size));
+    return available_if(module && types_size(module->binary, type, size));
 }
 
 static ompd_rc_t get_member(void *context, ompd_addr_t module_address, const char *type,
                             const char *member, ompd_size_t *offset, ompd_size_t *size)
 {
     struct module *module = target_module(context, module_address);
-    return available_if(module && types_member(module, type, member, offset, size));
+    return available_if(module && types_member(module->binary, type, member, offset, size));
 }
 
 static ompd_rc_t get_mapping(void *context, ompd_addr_t address, inspect_mapping_t *mapping)
@@ -156,7 +155,8 @@ static ompd_rc_t get_location(void *context, ompd_addr_t pc, uint64_t depth,
     /* Unpacking the C library's debug file takes longer than all the rest of a report. */
     if (module && module_is_c_library(module) && !target->settings.c_library_lines)
         return ompd_rc_unavailable;
-    return available_if(module && source_locate(module, pc, depth, location));
+    return available_if(module
+                        && source_locate(module->binary, pc - module->bias, depth, location));
 }
 
 static ompd_rc_t get_variable(void *context, ompd_addr_t address, const char **name)
@@ -164,8 +164,8 @@ static ompd_rc_t get_variable(void *context, ompd_addr_t address, const char **n
     struct target *target = context;
     struct module *module = target_module(target, address);
     free(target->name);
-    target->name =
-        module ? variables_name_static(module, address) : unwind_name_local(target, address);
+    target->name = module ? variables_name_static(module->binary, address - module->bias)
+                          : unwind_name_local(target, address);
     *name = target->name;
     return available_if(*name);
 }

@@ -251,7 +251,7 @@ bool core_open(struct core *core, const char *path, const char *executable,
     if (!open_file(core, failure) || !read_layout(core, failure) || !files_find(core, failure))
         return false;
     target->mode = READ_CACHED;
-    target_fetch_debug_files(target);
+    target_finish_modules(target);
     read_rank(target);
     if (core->from_debugger)
         read_inner_lwps(target);
@@ -304,7 +304,7 @@ static void warn_of_files(struct core *core)
                     unnamed);
     FOR_EACH (placed, target->modules) {
         const struct module *module = placed->module;
-        if (module->file && module->changed > (time_t)target->process.time)
+        if (module->is_later_copy && !module->is_proven)
             target_warn(
                 target, false,
                 "%s is newer than the core and no build id proves it. Its layout matches, but if "

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "target/elf/match.h"
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
@@ -21,12 +22,15 @@ static uint64_t auxv_value(const struct core *core, uint64_t type)
     return target_auxv_value(&core->target, core->auxv, core->auxv_size, type);
 }
 
+static bool try_file(struct core *core, struct module *module, char *path)
+{
+    return match_file(module, path, &core->held, &core->target.search);
+}
+
 static void try_in(struct core *core, struct module *module, const char *directory,
                    const char *name)
 {
-    char *path = text_format("%s/%s", directory, name + (name[0] == '/'));
-    module_try_file(module, path, &core->held);
-    free(path);
+    try_file(core, module, text_format("%s/%s", directory, name[0] == '/' ? name + 1 : name));
 }
 
 static void try_beside(struct core *core, struct module *module, const char *file)
@@ -43,25 +47,23 @@ static void find_file(struct core *core, struct module *module)
     const char *sysroot = target->settings.sysroot;
     if (core->given && !core->given_matches) {
         /* A program that was started through the loader is mapped like a library. */
-        core->given_matches |= module_try_file(module, core->given, &core->held);
+        core->given_matches = try_file(core, module, text_copy(core->given));
         free(module->rejected);
         module->rejected = NULL;
     }
     if (sysroot) {
-        for (const char *tail = module->path; tail && *tail && !module->elf;
+        for (const char *tail = module->path; tail && *tail && !module->binary;
              tail = strchr(tail + 1, '/'))
             try_in(core, module, sysroot, tail);
-        char *under_usr = text_format("usr%s", module->path);
-        try_in(core, module, sysroot, under_usr);
-        free(under_usr);
+        try_file(core, module, text_format("%s/usr%s", sysroot, module->path));
     }
-    module_try_file(module, module->path, &core->held);
+    try_file(core, module, text_copy(module->path));
     if (target->executable && target->executable->file)
         try_beside(core, module, target->executable->file);
     try_beside(core, module, core->path);
-    module_copy_from_memory(module, &core->held);
-    if (module->modified_ns / NS_PER_SECOND > target->process.time)
-        module->modified_ns = 0; /* it is a copy, made after the core */
+    match_finish(module, &core->held, &target->search);
+    module->is_later_copy =
+        module->binary->identity.modified_ns / NS_PER_SECOND > target->process.time;
 }
 
 static bool refuse_executable(const struct core *core, struct failure *failure)
@@ -80,8 +82,7 @@ static bool refuse_executable(const struct core *core, struct failure *failure)
 
 static struct module *new_mapped_module(struct core *core, const struct file_mapping *first)
 {
-    struct module *module =
-        module_new(first->path, first->start, &core->held, &core->target.search);
+    struct module *module = module_new(first->path, first->start, &core->held);
     if (module && module->headers.segments.count
         && !target_is_loaded(&core->target, &core->files, module)) {
         module_free(module);
@@ -137,8 +138,8 @@ static struct module *new_executable(struct core *core)
         return NULL;
     char *name = target_read_string(target, auxv_value(core, AT_EXECFN), PATH_MAX);
     const char *path = name && name[0] ? name : core->given ? core->given : target->program;
-    struct module *module = module_new(path ? path : "", PAGE_START(auxv_value(core, AT_PHDR)),
-                                       &core->held, &target->search);
+    struct module *module =
+        module_new(path ? path : "", PAGE_START(auxv_value(core, AT_PHDR)), &core->held);
     if (module)
         module->entry = auxv_value(core, AT_ENTRY);
     free(name);
@@ -170,10 +171,10 @@ static void add_linked_module(struct core *core, const uint64_t link[LINK_WORDS]
     char *name = target_read_string(target, link[LINK_NAME], PATH_MAX);
     /* The kernel's own library has a name but no directory. */
     if (name && strchr(name, '/')) {
-        struct module *module = module_new_linked(name, link[LINK_BIAS], link[LINK_DYNAMIC],
-                                                  &core->held, &target->search);
+        struct module *module =
+            module_new_linked(name, link[LINK_BIAS], link[LINK_DYNAMIC], &core->held);
         find_file(core, module);
-        if (!module->elf)
+        if (!module->binary->elf)
             module->end = MAX(module->end, link[LINK_DYNAMIC] + 1);
         target_add_module(target, module);
     }
@@ -199,8 +200,10 @@ static void add_vdso(struct core *core)
     uint64_t start = auxv_value(core, AT_SYSINFO_EHDR);
     if (!start || target_module(&core->target, start))
         return;
-    struct module *module = module_new("[vdso]", start, &core->held, &core->target.search);
-    if (module && module_copy_from_memory(module, &core->held))
+    struct module *module = module_new("[vdso]", start, &core->held);
+    if (module)
+        match_finish(module, &core->held, &core->target.search);
+    if (module && !files_is_lost(module))
         target_add_module(&core->target, module);
     else
         module_free(module);
@@ -211,10 +214,9 @@ bool files_find(struct core *core, struct failure *failure)
     struct target *target = &core->target;
     struct module *program = new_executable(core);
     if (program) {
-
         find_file(core, program);
-        target_add_module(target, program);
         target->executable = program;
+        target_add_module(target, program);
         free(target->program);
         target->program = text_copy(path_base(program->path));
     }
@@ -226,7 +228,7 @@ bool files_find(struct core *core, struct failure *failure)
 
 bool files_is_lost(const struct module *module)
 {
-    return !module->elf;
+    return !module->binary->elf;
 }
 
 char *files_describe_loss(const struct core *core, const struct module *module)

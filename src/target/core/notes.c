@@ -110,7 +110,7 @@ static bool read_files(struct core *core, const struct note *note)
         VECTOR_ADD(core->files,
                    (struct file_mapping){
                        number_at(core, entry, 0, word), number_at(core, entry, word, word),
-                       number_at(core, entry, 2 * word, word) * page_size, path, false});
+                       number_at(core, entry, 2 * word, word) * page_size, path, 0, false});
         size_t length = strlen(path);
         strip_deleted_mark(path);
         path += length + 1;

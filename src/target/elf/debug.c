@@ -6,22 +6,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <zlib.h>
 
 #include "util/file.h"
-#include "util/memory.h"
-#include "util/numbers.h"
 #include "util/text.h"
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
-
-struct debug_info {
-    Elf *separate;
-    Elf *shared; /* what dwz moved out of several debug files */
-    bool dwarf_tried;
-    Dwarf *dwarf;
-    Dwarf *shared_dwarf;
-};
 
 /* What a debug file must show: the build id if there is one, else the checksum. */
 struct wanted {
@@ -31,28 +21,13 @@ struct wanted {
     Elf *found;
 };
 
-static uint32_t file_checksum(Elf *elf)
-{
-    enum { BYTE_VALUES = 256 };
-    const uint32_t crc32_polynomial = 0xedb88320;
-    uint32_t table[BYTE_VALUES];
-    for (uint32_t i = 0; i < BYTE_VALUES; i++) {
-        table[i] = i;
-        for (int bit = 0; bit < 8; bit++)
-            table[i] = table[i] >> 1 ^ (table[i] & 1 ? crc32_polynomial : 0);
-    }
-    size_t size = 0;
-    const uint8_t *bytes = (const uint8_t *)elf_rawfile(elf, &size);
-    uint32_t sum = UINT32_MAX;
-    for (size_t i = 0; i < size; i++)
-        sum = sum >> 8 ^ table[(uint8_t)(sum ^ bytes[i])];
-    return ~sum;
-}
-
 static bool is_wanted(const struct wanted *wanted, Elf *elf)
 {
-    if (!wanted->build_id_size)
-        return file_checksum(elf) == wanted->checksum;
+    if (!wanted->build_id_size) {
+        size_t size;
+        const char *bytes = elf_rawfile(elf, &size);
+        return crc32_z(0, (const Bytef *)bytes, size) == wanted->checksum;
+    }
     const void *id;
     return dwelf_elf_gnu_build_id(elf, &id) == (ssize_t)wanted->build_id_size
            && memcmp(id, wanted->build_id, wanted->build_id_size) == 0;
@@ -91,9 +66,10 @@ static void try_build_id(struct wanted *wanted, const struct debug_search *searc
     free(name);
 }
 
-static void try_link(struct wanted *wanted, const struct module *module, const char *link)
+/* `path` and `file` are as for debug_find_files. */
+static void try_link(struct wanted *wanted, const struct debug_search *search, const char *path,
+                     const char *file, const char *link)
 {
-    const struct debug_search *search = module->search;
     const char *root = search->root ? search->root : "";
     if (search->directory)
         try_path(wanted, text_format("%s/%s", search->directory, path_base(link)));
@@ -102,8 +78,8 @@ static void try_link(struct wanted *wanted, const struct module *module, const c
         try_path(wanted, text_copy(link));
         return;
     }
-    char *known = path_directory(module->path);
-    char *found = path_directory(module->file ? module->file : module->path);
+    char *known = path_directory(path);
+    char *found = path_directory(file ? file : path);
     char *rooted = text_format("%s%s", root, known);
     const char *beside[] = {found, rooted, known};
     for (size_t i = 0; i < COUNT_OF(beside); i++) {
@@ -122,71 +98,63 @@ static bool has_dwarf(Elf *elf)
     return elf_find_section(elf, ".debug_info") || elf_find_section(elf, ".zdebug_info");
 }
 
-static struct wanted wanted_for(const struct module *module)
+static struct wanted wanted_for(const struct binary *binary)
 {
-    return (struct wanted){.build_id = module->build_id.bytes,
-                           .build_id_size = module->build_id.size};
+    return (struct wanted){.build_id = binary->identity.build_id.bytes,
+                           .build_id_size = binary->identity.build_id.size};
 }
 
-static struct debug_info *debug_of(struct module *module)
+/* Gives the name of the supplement, or NULL if the debug information stands alone. */
+static const char *want_supplement(const struct binary *binary, struct wanted *wanted)
 {
-    if (module->debug)
-        return module->debug;
-    module->debug = allocate(1, sizeof *module->debug);
-    if (!has_dwarf(module->elf)) {
-        struct wanted wanted = wanted_for(module);
-        try_build_id(&wanted, module->search);
-        const char *link = module->elf ? dwelf_elf_gnu_debuglink(module->elf, &wanted.checksum) : 0;
+    Elf *elf = binary->debug_file ? binary->debug_file : binary->elf;
+    Elf_Data *data = elf_getdata(elf_find_section(elf, ".gnu_debugaltlink"), NULL);
+    const char *link = data ? data->d_buf : NULL;
+    const char *end = link ? memchr(link, '\0', data->d_size) : NULL;
+    if (!end)
+        return NULL;
+    *wanted = (struct wanted){.build_id = end + 1,
+                              .build_id_size = data->d_size - (size_t)(end + 1 - link)};
+    return link;
+}
+
+void debug_find_files(struct binary *binary, const struct debug_search *search, const char *path,
+                      const char *file)
+{
+    struct wanted wanted = wanted_for(binary);
+    if (!has_dwarf(binary->elf)) {
+        try_build_id(&wanted, search);
+        const char *link =
+            binary->elf ? dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum) : NULL;
         /* A link may bear the name of the stripped file itself, which has the same build id. */
-        if (link && strcmp(link, path_base(module->path)) != 0)
-            try_link(&wanted, module, link);
-        module->debug->separate = wanted.found;
+        if (link && strcmp(link, path_base(path)) != 0)
+            try_link(&wanted, search, path, file, link);
+        binary->debug_file = wanted.found;
     }
-    return module->debug;
+    const char *link = want_supplement(binary, &wanted);
+    if (link) {
+        try_build_id(&wanted, search);
+        try_link(&wanted, search, path, file, link);
+        binary->supplement = wanted.found;
+    }
 }
 
-Elf *debug_file(struct module *module)
+Dwarf *debug_dwarf(struct binary *binary)
 {
-    return debug_of(module)->separate;
-}
-
-/* Sets `*link` to NULL if the debug information stands alone. */
-static struct wanted find_shared(const struct module *module, Elf *elf, const char **link)
-{
-    struct wanted wanted = {0};
-    Elf_Scn *section = elf_find_section(elf, ".gnu_debugaltlink");
-    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
-    const char *end = data && data->d_buf ? memchr(data->d_buf, '\0', data->d_size) : NULL;
-    *link = end ? data->d_buf : NULL;
-    if (end) {
-        wanted.build_id = end + 1;
-        wanted.build_id_size = data->d_size - (size_t)(end + 1 - *link);
-        try_build_id(&wanted, module->search);
-        try_link(&wanted, module, *link);
+    Elf *elf = binary->debug_file ? binary->debug_file : binary->elf;
+    if (binary->is_dwarf_open || !elf)
+        return binary->dwarf;
+    binary->is_dwarf_open = true;
+    /* Left alone, libdw would take any file of the supplement's name, unchecked. */
+    struct wanted wanted;
+    if (!binary->supplement && want_supplement(binary, &wanted))
+        return NULL;
+    binary->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (binary->dwarf && binary->supplement) {
+        binary->supplement_dwarf = dwarf_begin_elf(binary->supplement, DWARF_C_READ, NULL);
+        dwarf_setalt(binary->dwarf, binary->supplement_dwarf);
     }
-    return wanted;
-}
-
-Dwarf *debug_dwarf(struct module *module)
-{
-    struct debug_info *debug = debug_of(module);
-    Elf *elf = debug->separate ? debug->separate : module->elf;
-    if (debug->dwarf_tried || !elf)
-        return debug->dwarf;
-    debug->dwarf_tried = true;
-    if (!debug->shared) {
-        const char *link;
-        debug->shared = find_shared(module, elf, &link).found;
-        /* Left alone, libdw would take any file of that name, unchecked. */
-        if (link && !debug->shared)
-            return NULL;
-    }
-    debug->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    if (debug->dwarf && debug->shared) {
-        debug->shared_dwarf = dwarf_begin_elf(debug->shared, DWARF_C_READ, NULL);
-        dwarf_setalt(debug->dwarf, debug->shared_dwarf);
-    }
-    return debug->dwarf;
+    return binary->dwarf;
 }
 
 /* The client is loaded only on request: it brings a network library with it. */
@@ -208,24 +176,23 @@ static bool download(struct wanted *wanted)
     return true;
 }
 
-bool debug_fetch(struct module *module)
+bool debug_fetch(struct binary *binary, const struct debug_search *search)
 {
-    if (!module->search->debuginfod)
+    if (binary->is_fetched)
         return true;
-    struct debug_info *debug = debug_of(module);
-    if (!debug->separate && !has_dwarf(module->elf)) {
-        struct wanted wanted = wanted_for(module);
+    struct wanted wanted = wanted_for(binary);
+    if (!binary->debug_file && !has_dwarf(binary->elf)) {
         if (!download(&wanted))
             return false;
-        debug->separate = wanted.found;
+        binary->debug_file = wanted.found;
     }
-    if (debug->separate && !debug->shared) {
-        const char *link;
-        struct wanted wanted = find_shared(module, debug->separate, &link);
-        if (link && !wanted.found && !download(&wanted))
+    if (binary->debug_file && !binary->supplement && want_supplement(binary, &wanted)) {
+        try_build_id(&wanted, search);
+        if (!wanted.found && !download(&wanted))
             return false;
-        debug->shared = wanted.found;
+        binary->supplement = wanted.found;
     }
+    binary->is_fetched = true;
     return true;
 }
 
@@ -256,15 +223,4 @@ bool die_type(Dwarf_Die *die, Dwarf_Die *type)
 {
     Dwarf_Attribute attribute;
     return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type);
-}
-
-void debug_info_free(struct debug_info *debug)
-{
-    if (!debug)
-        return;
-    dwarf_end(debug->dwarf);
-    dwarf_end(debug->shared_dwarf);
-    elf_end(debug->shared);
-    elf_end(debug->separate);
-    free(debug);
 }

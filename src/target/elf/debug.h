@@ -1,17 +1,27 @@
-/* A module's debug information, its own or in a separate file.
+/* A binary's debug information, its own or in a separate file.
    SPDX-License-Identifier: MIT */
 #ifndef TARGET_ELF_DEBUG_H
 #define TARGET_ELF_DEBUG_H
 
-#include "module.h"
+#include "binary.h"
 
-/* Each gives NULL if there is none. */
-Elf *debug_file(struct module *module);
-Dwarf *debug_dwarf(struct module *module);
+/* Where separate debug files are looked for, besides the system's places. */
+struct debug_search {
+    char *root;            /* the target's file system; may be NULL */
+    const char *directory; /* may be NULL */
+};
 
-/* Asks the debuginfod servers for what is not on disk, if the search allows it.  Nothing else
-   here uses the network, so call this while the target runs.  False if the client is missing. */
-bool debug_fetch(struct module *module);
+/* Opens those on disk.  The target knows the binary as `path`; `file` is where it was found, or
+   NULL. */
+void debug_find_files(struct binary *binary, const struct debug_search *search, const char *path,
+                      const char *file);
+
+/* Asks the debuginfod servers, once, for what was not on disk.  Nothing else here uses the
+   network, so call this while the target runs.  False if the client library is missing. */
+bool debug_fetch(struct binary *binary, const struct debug_search *search);
+
+/* NULL if there is none. */
+Dwarf *debug_dwarf(struct binary *binary);
 
 /* Calls `visit` for each unit, with the split part in place of a skeleton. */
 void debug_each_unit(Dwarf *dwarf, void (*visit)(Dwarf_Die *unit, void *data), void *data);
@@ -27,7 +37,5 @@ enum { DEBUG_DEPTH_LIMIT = 128 };
 const char *die_string(Dwarf_Die *die, unsigned name);
 bool die_number(Dwarf_Die *die, unsigned name, uint64_t *value);
 bool die_type(Dwarf_Die *die, Dwarf_Die *type);
-
-void debug_info_free(struct debug_info *debug);
 
 #endif

@@ -9,6 +9,7 @@
 enum {
     LOADED_SEGMENT_LIMIT = 256,
     CORE_SEGMENT_LIMIT = 1 << 20, /* 16 times the kernel's default for mappings */
+    NOTES_SIZE_LIMIT = 4096,      /* of a loaded file */
     NOTE_HEADER_SIZE = 12,
     NOTE_ALIGNMENT = 4
 };
@@ -96,6 +97,15 @@ enum headers_result headers_read(const struct reader *reader, uint64_t base,
     return read_segments(reader, base, count, headers);
 }
 
+struct headers headers_copy(const struct headers *headers)
+{
+    struct headers copy = *headers;
+    memset(&copy.segments, 0, sizeof copy.segments);
+    FOR_EACH (segment, headers->segments)
+        VECTOR_ADD(copy.segments, *segment);
+    return copy;
+}
+
 void headers_release(struct headers *headers)
 {
     free(headers->segments.items);
@@ -129,4 +139,37 @@ bool note_next(const struct reader *reader, bool big_endian, uint64_t *position,
         memcpy(note->owner, bytes + NOTE_HEADER_SIZE, owner_size);
     *position += MIN(start + roundup(size, NOTE_ALIGNMENT), end - *position);
     return true;
+}
+
+struct build_id headers_build_id(const struct headers *headers, const struct reader *reader,
+                                 bool in_memory, uint64_t bias)
+{
+    struct build_id id = {0};
+    FOR_EACH (segment, headers->segments) {
+        if (segment->p_type != PT_NOTE)
+            continue;
+        uint64_t position = in_memory ? bias + segment->p_vaddr : segment->p_offset;
+        uint64_t end = position + MIN(segment->p_filesz, NOTES_SIZE_LIMIT);
+        struct note note;
+        while (note_next(reader, headers->big_endian, &position, end, &note)) {
+            if (note.type == NT_GNU_BUILD_ID && strcmp(note.owner, "GNU") == 0
+                && note.size <= sizeof id.bytes
+                && reader_get(reader, note.position, note.size, id.bytes)) {
+                id.size = note.size;
+                return id;
+            }
+        }
+    }
+    return id;
+}
+
+bool headers_are_loadable(const struct headers *headers)
+{
+    return (headers->type == ET_EXEC || headers->type == ET_DYN) && headers_find(headers, PT_LOAD);
+}
+
+uint64_t headers_link_address(const struct headers *headers)
+{
+    const GElf_Phdr *first = headers_find(headers, PT_LOAD);
+    return first->p_vaddr - first->p_offset;
 }

@@ -8,6 +8,10 @@
 
 #include "util/vector.h"
 
+/* No target has smaller pages, so one of this size is readable as a whole or not at all. */
+#define PAGE_BYTES UINT64_C(4096)
+#define PAGE_START(address) ((address) & ~(PAGE_BYTES - 1))
+
 struct reader {
     /* How many bytes from `position` on could be read. */
     size_t (*read)(void *source, uint64_t position, size_t size, void *buffer);
@@ -34,10 +38,16 @@ enum headers_result { HEADERS_OK, HEADERS_ABSENT, HEADERS_NOT_ELF, HEADERS_CUT, 
 /* Whatever the result, headers_release follows. */
 enum headers_result headers_read(const struct reader *reader, uint64_t base,
                                  struct headers *headers);
+struct headers headers_copy(const struct headers *headers);
 void headers_release(struct headers *headers);
 
 /* The first of its type, or NULL. */
 const GElf_Phdr *headers_find(const struct headers *headers, unsigned type);
+
+/* Whether they are an executable's or a library's.  Only those have a link address: that of the
+   file's first byte, in the file's terms. */
+bool headers_are_loadable(const struct headers *headers);
+uint64_t headers_link_address(const struct headers *headers);
 
 struct note {
     char owner[8]; /* empty if it is longer */
@@ -56,5 +66,9 @@ struct build_id {
     size_t size; /* 0 for none */
     uint8_t bytes[BUILD_ID_LIMIT];
 };
+
+/* `reader` reads the file, or else memory where it is loaded with `bias`. */
+struct build_id headers_build_id(const struct headers *headers, const struct reader *reader,
+                                 bool in_memory, uint64_t bias);
 
 #endif

@@ -1,89 +1,99 @@
 #include "rules.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "debug.h"
-#include "util/memory.h"
 
-struct frame_rules {
-    Dwarf_CFI *loaded; /* .eh_frame */
-    struct map by_pc;
+enum { OPERATIONS_PER_REGISTER = 3 /* what dwarf_frame_register wants room for */ };
+
+/* A rule whose operations still lie in libdw's memory, or in `storage`. */
+struct draft {
+    struct frame_rule rule;
+    struct register_rule saved[FRAME_SLOT_COUNT];
+    Dwarf_Op storage[FRAME_SLOT_COUNT][OPERATIONS_PER_REGISTER];
 };
 
-static void add_register(struct frame_rule *rule, uint64_t number)
+static void add_register(struct draft *draft, Dwarf_Frame *frame, uint64_t number)
 {
-    struct register_rule *saved = &rule->saved[rule->count];
+    struct frame_rule *rule = &draft->rule;
     Dwarf_Op *operations;
-    if (dwarf_frame_register(rule->source, (int)number, saved->storage, &operations, &saved->count))
+    size_t count;
+    if (dwarf_frame_register(frame, (int)number, draft->storage[rule->count], &operations, &count))
         return;
-    if (saved->count == 0) {
+    if (count == 0) {
         /* libdw says "undefined" with an empty expression, and "unchanged" with none. */
         rule->is_outermost |= operations && number == rule->return_column;
         return;
     }
-    bool is_plain = operations[0].atom == DW_OP_call_frame_cfa && saved->count == 2
-                    && operations[1].atom == DW_OP_plus_uconst;
-    saved->slot = frame_slot(number, rule->return_column);
-    saved->operations = is_plain ? NULL : operations;
-    saved->offset = is_plain ? operations[1].number : 0;
-    rule->count++;
+    struct register_rule saved = {.slot = frame_slot(number, rule->return_column)};
+    if (count == 2 && operations[0].atom == DW_OP_call_frame_cfa
+        && operations[1].atom == DW_OP_plus_uconst) {
+        saved.offset = operations[1].number;
+    } else {
+        saved.operations = operations;
+        saved.count = count;
+    }
+    draft->saved[rule->count++] = saved;
 }
 
-static void free_rule(void *rule)
+/* One allocation of just the size needed, since a profile meets very many rules. */
+static struct frame_rule *finish(const struct draft *draft)
 {
-    free(((struct frame_rule *)rule)->source);
-    free(rule);
+    size_t saved_size = draft->rule.count * sizeof *draft->saved;
+    size_t operation_count = draft->rule.cfa_count;
+    for (size_t i = 0; i < draft->rule.count; i++)
+        operation_count += draft->saved[i].count;
+    struct frame_rule *rule =
+        allocate(1, sizeof *rule + saved_size + operation_count * sizeof(Dwarf_Op));
+    *rule = draft->rule;
+    rule->saved = memcpy(rule + 1, draft->saved, saved_size);
+
+    Dwarf_Op *next = (Dwarf_Op *)(rule->saved + rule->count);
+    rule->cfa = memcpy(next, rule->cfa, rule->cfa_count * sizeof *next);
+    next += rule->cfa_count;
+    for (struct register_rule *saved = rule->saved; saved < rule->saved + rule->count; saved++) {
+        if (saved->operations)
+            saved->operations = memcpy(next, saved->operations, saved->count * sizeof *next);
+        next += saved->count;
+    }
+    return rule;
 }
 
 static struct frame_rule *make_rule(Dwarf_CFI *table, uint64_t address)
 {
-    Dwarf_Frame *source;
-    if (!table || dwarf_cfi_addrframe(table, address, &source) != 0)
+    Dwarf_Frame *frame;
+    if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
         return NULL;
-    struct frame_rule *rule = allocate(1, sizeof *rule + FRAME_SLOT_COUNT * sizeof *rule->saved);
-    rule->source = source;
-    int column = dwarf_frame_info(source, NULL, NULL, &rule->is_signal_frame);
-    if (column < 0 || dwarf_frame_cfa(source, &rule->cfa, &rule->cfa_count) != 0) {
-        free_rule(rule);
-        return NULL;
+    struct draft draft = {0};
+    struct frame_rule *rule = NULL;
+    int column = dwarf_frame_info(frame, NULL, NULL, &draft.rule.is_signal_frame);
+    if (column >= 0 && dwarf_frame_cfa(frame, &draft.rule.cfa, &draft.rule.cfa_count) == 0
+        && draft.rule.cfa_count) {
+        draft.rule.return_column = (uint64_t)column;
+        for (uint64_t number = 0; number < FRAME_LINK_SLOT; number++)
+            add_register(&draft, frame, number);
+        if (column >= FRAME_LINK_SLOT)
+            add_register(&draft, frame, draft.rule.return_column);
+        rule = finish(&draft);
     }
-    rule->return_column = (uint64_t)column;
-    for (uint64_t number = 0; number < FRAME_LINK_SLOT; number++)
-        add_register(rule, number);
-    if (column >= FRAME_LINK_SLOT)
-        add_register(rule, rule->return_column);
+    free(frame);
     return rule;
 }
 
-const struct frame_rule *frame_rule_at(struct module *module, uint64_t pc)
+const struct frame_rule *frame_rule_at(struct binary *binary, uint64_t address)
 {
-    if (!module->elf) {
-        module->missed = true;
-        return NULL;
-    }
-    if (!module->rules) {
-        module->rules = allocate(1, sizeof *module->rules);
-        module->rules->loaded = dwarf_getcfi_elf(module->elf);
-    }
-    struct frame_rule *rule = map_get(&module->rules->by_pc, pc);
-    if (rule)
+    struct frame_rule *rule = map_get(&binary->rules, address);
+    if (rule || !binary->elf)
         return rule;
-    rule = make_rule(module->rules->loaded, pc - module->bias);
+    if (!binary->eh_frame)
+        binary->eh_frame = dwarf_getcfi_elf(binary->elf);
+    rule = make_rule(binary->eh_frame, address);
     if (!rule
-        && (elf_find_section(module->elf, ".debug_frame")
-            || elf_find_section(debug_file(module), ".debug_frame")))
-        rule = make_rule(dwarf_getcfi(debug_dwarf(module)), pc - module->bias);
+        && (elf_find_section(binary->elf, ".debug_frame")
+            || elf_find_section(binary->debug_file, ".debug_frame")))
+        rule = make_rule(dwarf_getcfi(debug_dwarf(binary)), address);
     if (rule)
-        map_put(&module->rules->by_pc, pc, rule);
+        map_put(&binary->rules, address, rule);
     return rule;
-}
-
-void frame_rules_free(struct frame_rules *rules)
-{
-    if (!rules)
-        return;
-    map_clear(&rules->by_pc, free_rule);
-    dwarf_cfi_end(rules->loaded);
-    free(rules);
 }

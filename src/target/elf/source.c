@@ -6,45 +6,28 @@
 
 #include "symbols.h"
 #include "util/text.h"
-#include "util/vector.h"
-
-struct range {
-    uint64_t start;
-    uint64_t end;
-    Dwarf_Die die;
-};
-
-typedef VECTOR(struct range) ranges_t;
-
-struct source_index {
-    bool has_units;
-    ranges_t units;
-    struct map functions; /* a ranges_t for each unit that was asked about */
-    char *function;
-    char *file;
-};
 
 static void add_ranges(Dwarf_Die *die, void *data)
 {
-    ranges_t *ranges = data;
+    code_ranges_t *ranges = data;
     Dwarf_Addr base;
     Dwarf_Addr start;
     Dwarf_Addr end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
         if (start && start < end) /* the linker moves discarded code to 0 */
-            VECTOR_ADD(*ranges, (struct range){start, end, *die});
+            VECTOR_ADD(*ranges, (struct code_range){start, end, *die});
 }
 
-static bool find_range(const ranges_t *ranges, uint64_t address, Dwarf_Die *die)
+static bool find_range(const code_ranges_t *ranges, uint64_t address, Dwarf_Die *die)
 {
-    const struct range *range = VECTOR_FLOOR(*ranges, address);
+    const struct code_range *range = VECTOR_FLOOR(*ranges, address);
     if (!range || address >= range->end)
         return false;
     *die = range->die;
     return true;
 }
 
-static bool find_unit(struct source_index *index, Dwarf *dwarf, uint64_t address, Dwarf_Die *unit)
+static bool find_unit(struct binary *binary, Dwarf *dwarf, uint64_t address, Dwarf_Die *unit)
 {
     if (dwarf_addrdie(dwarf, address, unit)) {
         uint8_t type;
@@ -55,17 +38,17 @@ static bool find_unit(struct source_index *index, Dwarf *dwarf, uint64_t address
         return true;
     }
     /* That went by .debug_aranges, to which Clang adds nothing. */
-    if (!index->has_units) {
-        index->has_units = true;
-        debug_each_unit(dwarf, add_ranges, &index->units);
-        VECTOR_SORT(index->units);
+    if (!binary->has_units) {
+        binary->has_units = true;
+        debug_each_unit(dwarf, add_ranges, &binary->units);
+        VECTOR_SORT(binary->units);
     }
-    return find_range(&index->units, address, unit);
+    return find_range(&binary->units, address, unit);
 }
 
 /* An outlined body's entry lies within its parent function's, though its code does not, and a
    lambda's within a class.  That is why dwarf_getscopes cannot find them. */
-static void add_functions(Dwarf_Die *parent, ranges_t *functions, unsigned depth)
+static void add_functions(Dwarf_Die *parent, code_ranges_t *functions, unsigned depth)
 {
     Dwarf_Die child;
     EACH_CHILD (child, parent) {
@@ -79,14 +62,14 @@ static void add_functions(Dwarf_Die *parent, ranges_t *functions, unsigned depth
     }
 }
 
-static const ranges_t *functions_of(struct source_index *index, Dwarf_Die *unit)
+static const code_ranges_t *functions_of(struct binary *binary, Dwarf_Die *unit)
 {
-    ranges_t *functions = map_get(&index->functions, (uintptr_t)unit->addr);
+    code_ranges_t *functions = map_get(&binary->functions, (uintptr_t)unit->addr);
     if (!functions) {
         functions = allocate(1, sizeof *functions);
         add_functions(unit, functions, 0);
         VECTOR_SORT(*functions);
-        map_put(&index->functions, (uintptr_t)unit->addr, functions);
+        map_put(&binary->functions, (uintptr_t)unit->addr, functions);
     }
     return functions;
 }
@@ -110,17 +93,14 @@ static bool find_inner_scope(Dwarf_Die *outer, uint64_t address, Dwarf_Die *inne
     return false;
 }
 
-bool source_scopes(struct module *module, uint64_t pc, struct scopes *scopes)
+bool source_scopes(struct binary *binary, uint64_t address, struct scopes *scopes)
 {
-    Dwarf *dwarf = debug_dwarf(module);
+    Dwarf *dwarf = debug_dwarf(binary);
     if (!dwarf)
         return false;
-    if (!module->source)
-        module->source = allocate(1, sizeof *module->source);
-    uint64_t address = pc - module->bias;
-    if (!find_unit(module->source, dwarf, address, &scopes->unit))
+    if (!find_unit(binary, dwarf, address, &scopes->unit))
         return false;
-    scopes->count = find_range(functions_of(module->source, &scopes->unit), address, scopes->items);
+    scopes->count = find_range(functions_of(binary, &scopes->unit), address, scopes->items);
     while (scopes->count && scopes->count < COUNT_OF(scopes->items)
            && find_inner_scope(&scopes->items[scopes->count - 1], address,
                                &scopes->items[scopes->count], 0))
@@ -129,7 +109,7 @@ bool source_scopes(struct module *module, uint64_t pc, struct scopes *scopes)
 }
 
 /* A mangled name tells the class, namespace or Fortran module, which the plain one lacks. */
-static const char *function_name(struct module *module, Dwarf_Die *function, uint64_t pc)
+static const char *function_name(struct binary *binary, Dwarf_Die *function, uint64_t address)
 {
     const char *linked = die_string(function, DW_AT_linkage_name);
     if (!linked)
@@ -140,21 +120,21 @@ static const char *function_name(struct module *module, Dwarf_Die *function, uin
     if (dwarf_tag(function) != DW_TAG_subprogram)
         return name;
     /* GCC records no mangled name for a function that is local to its file. */
-    const struct symbol *symbol = symbols_covering(module, pc);
+    const struct symbol *symbol = symbols_covering(binary, address);
     if (!symbol || (name && !starts_with(symbol->name, "_Z")))
         return name;
-    free(module->source->function);
-    return module->source->function = text_format("%.*s", (int)symbol->length, symbol->name);
+    free(binary->last_function);
+    return binary->last_function = text_format("%.*s", (int)symbol->length, symbol->name);
 }
 
-static void set_file(struct source_index *index, Dwarf_Die *unit, const char *file,
+static void set_file(struct binary *binary, Dwarf_Die *unit, const char *file,
                      inspect_location_t *location)
 {
     const char *directory = die_string(unit, DW_AT_comp_dir);
     location->file = file;
     if (file && file[0] != '/' && directory && directory[0] == '/') {
-        free(index->file);
-        location->file = index->file = text_format("%s/%s", directory, file);
+        free(binary->last_file);
+        location->file = binary->last_file = text_format("%s/%s", directory, file);
     }
 }
 
@@ -208,14 +188,13 @@ static const char *locate_row(Dwarf_Line *row, uint64_t *line)
     return dwarf_linesrc(row, NULL, NULL);
 }
 
-bool source_locate(struct module *module, uint64_t pc, size_t depth, inspect_location_t *location)
+bool source_locate(struct binary *binary, uint64_t address, size_t depth,
+                   inspect_location_t *location)
 {
     struct scopes scopes;
-    if (!source_scopes(module, pc, &scopes))
+    if (!source_scopes(binary, address, &scopes))
         return false;
-    /* Where a function starts, its own heading or directive is meant, and not its first statement.
-     */
-    uint64_t address = pc - module->bias;
+    /* A function's first address stands for its heading or directive, not its first statement. */
     Dwarf_Line *row = scopes.count && is_entry(scopes.items, address)
                           ? first_row_at(&scopes.unit, address)
                           : NULL;
@@ -238,24 +217,7 @@ bool source_locate(struct module *module, uint64_t pc, size_t depth, inspect_loc
         return false;
     const char *file =
         call ? locate_call(&scopes.unit, call, &location->line) : locate_row(row, &location->line);
-    set_file(module->source, &scopes.unit, file, location);
-    location->function = function ? function_name(module, function, pc) : NULL;
+    set_file(binary, &scopes.unit, file, location);
+    location->function = function ? function_name(binary, function, address) : NULL;
     return location->function || location->file;
-}
-
-static void free_ranges(void *ranges)
-{
-    free(((ranges_t *)ranges)->items);
-    free(ranges);
-}
-
-void source_index_free(struct source_index *index)
-{
-    if (!index)
-        return;
-    map_clear(&index->functions, free_ranges);
-    free(index->units.items);
-    free(index->function);
-    free(index->file);
-    free(index);
 }

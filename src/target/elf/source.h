@@ -13,12 +13,11 @@ struct scopes {
     Dwarf_Die items[DEBUG_DEPTH_LIMIT];
 };
 
-/* False if no unit covers `pc`; one that does may still have no function there. */
-bool source_scopes(struct module *module, uint64_t pc, struct scopes *scopes);
+/* False if no unit covers `address`; one that does may still have no function there. */
+bool source_scopes(struct binary *binary, uint64_t address, struct scopes *scopes);
 
 /* As the host's get_location.  The strings last until the next call. */
-bool source_locate(struct module *module, uint64_t pc, size_t depth, inspect_location_t *location);
-
-void source_index_free(struct source_index *index);
+bool source_locate(struct binary *binary, uint64_t address, size_t depth,
+                   inspect_location_t *location);
 
 #endif

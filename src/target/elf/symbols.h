@@ -1,9 +1,9 @@
-/* A module's symbols: exported ones, and local ones from wherever a symbol table is.
+/* A binary's symbols: exported ones, and local ones from wherever a symbol table is.
    SPDX-License-Identifier: MIT */
 #ifndef TARGET_ELF_SYMBOLS_H
 #define TARGET_ELF_SYMBOLS_H
 
-#include "module.h"
+#include "binary.h"
 
 /* From worst to best as the meaning of a name. */
 enum symbol_rank { SYMBOL_OLD_VERSION, SYMBOL_LOCAL, SYMBOL_GLOBAL };
@@ -17,9 +17,7 @@ struct symbol {
 };
 
 /* Each gives NULL if there is none. */
-const struct symbol *symbols_find(struct module *module, const char *name);
-const struct symbol *symbols_covering(struct module *module, uint64_t address);
-
-void symbols_free(struct symbols *symbols);
+const struct symbol *symbols_find(struct binary *binary, const char *name);
+const struct symbol *symbols_covering(struct binary *binary, uint64_t address);
 
 #endif

@@ -6,17 +6,8 @@
 
 #include "debug.h"
 #include "util/hash.h"
-#include "util/memory.h"
 
-struct type_index {
-    struct map by_name; /* of Dwarf_Die, with typedefs resolved */
-};
-
-static uint64_t key_of(const char *name)
-{
-    return hash_bytes(0, name, strlen(name));
-}
-
+/* Maps each name to a Dwarf_Die, with typedefs resolved. */
 static void add_types(Dwarf_Die *unit, void *data)
 {
     struct map *by_name = data;
@@ -28,26 +19,27 @@ static void add_types(Dwarf_Die *unit, void *data)
             continue;
         const char *name = dwarf_diename(&child);
         Dwarf_Die type;
-        if (name && !map_get(by_name, key_of(name)) && dwarf_peel_type(&child, &type) == 0
+        if (name && !map_get(by_name, hash_text(0, name)) && dwarf_peel_type(&child, &type) == 0
             && !dwarf_hasattr(&type, DW_AT_declaration))
-            map_put(by_name, key_of(name), memcpy(allocate(1, sizeof type), &type, sizeof type));
+            map_put(by_name, hash_text(0, name),
+                    memcpy(allocate(1, sizeof type), &type, sizeof type));
     }
 }
 
-static Dwarf_Die *find_type(struct module *module, const char *name)
+static Dwarf_Die *find_type(struct binary *binary, const char *name)
 {
-    if (!module->types) {
-        module->types = allocate(1, sizeof *module->types);
-        Dwarf *dwarf = debug_dwarf(module);
-        debug_each_unit(dwarf, add_types, &module->types->by_name);
-        debug_each_unit(dwarf_getalt(dwarf), add_types, &module->types->by_name);
+    if (!binary->has_types) {
+        binary->has_types = true;
+        Dwarf *dwarf = debug_dwarf(binary);
+        debug_each_unit(dwarf, add_types, &binary->types);
+        debug_each_unit(dwarf_getalt(dwarf), add_types, &binary->types);
     }
-    return map_get(&module->types->by_name, key_of(name));
+    return map_get(&binary->types, hash_text(0, name));
 }
 
-bool types_size(struct module *module, const char *type, uint64_t *size)
+bool types_size(struct binary *binary, const char *type, uint64_t *size)
 {
-    Dwarf_Die *found = find_type(module, type);
+    Dwarf_Die *found = find_type(binary, type);
     return found && dwarf_aggregate_size(found, size) == 0;
 }
 
@@ -94,16 +86,9 @@ static bool find_member(Dwarf_Die *parent, const char *name, uint64_t *offset, u
     return false;
 }
 
-bool types_member(struct module *module, const char *type, const char *member, uint64_t *offset,
+bool types_member(struct binary *binary, const char *type, const char *member, uint64_t *offset,
                   uint64_t *size)
 {
-    Dwarf_Die *found = find_type(module, type);
+    Dwarf_Die *found = find_type(binary, type);
     return found && find_member(found, member, offset, size, 0);
-}
-
-void type_index_free(struct type_index *index)
-{
-    if (index)
-        map_clear(&index->by_name, free);
-    free(index);
 }

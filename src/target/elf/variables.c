@@ -10,17 +10,12 @@
 #include "symbols.h"
 #include "types.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum { DIMENSION_LIMIT = 15 /* Fortran's */ };
 
 struct static_variable {
     uint64_t address;
     Dwarf_Die die;
-};
-
-struct static_index {
-    VECTOR(struct static_variable) variables;
 };
 
 /* A name in the making: `offset` is what is left to explain within `type`. */
@@ -207,10 +202,10 @@ static uint64_t alignment_bound(Dwarf_Die type)
 
 /* When it optimizes, gfortran may give the members of a common block no addresses.  They follow
    one another, which places them for as long as none can need padding. */
-static void add_common_block(struct module *module, Dwarf_Die *block)
+static void add_common_block(struct binary *binary, Dwarf_Die *block)
 {
     const char *name = die_string(block, DW_AT_linkage_name);
-    const struct symbol *symbol = name ? symbols_find(module, name) : NULL;
+    const struct symbol *symbol = name ? symbols_find(binary, name) : NULL;
     uint64_t offset = 0;
     Dwarf_Die member;
     EACH_CHILD (member, block) {
@@ -220,44 +215,42 @@ static void add_common_block(struct module *module, Dwarf_Die *block)
             || dwarf_aggregate_size(&type, &size) != 0 || offset % alignment_bound(type) != 0
             || size > symbol->size - offset)
             return;
-        VECTOR_ADD(module->statics->variables,
-                   (struct static_variable){symbol->address - module->bias + offset, member});
+        VECTOR_ADD(binary->statics, (struct static_variable){symbol->address + offset, member});
         offset += size;
     }
 }
 
-static void add_statics(struct module *module, Dwarf_Die *parent, unsigned depth)
+static void add_statics(struct binary *binary, Dwarf_Die *parent, unsigned depth)
 {
     Dwarf_Die child;
     EACH_CHILD (child, parent) {
         int tag = dwarf_tag(&child);
         uint64_t address;
         if (tag == DW_TAG_common_block)
-            add_common_block(module, &child);
+            add_common_block(binary, &child);
         if (tag == DW_TAG_variable && static_address(&child, &address))
-            VECTOR_ADD(module->statics->variables, (struct static_variable){address, child});
+            VECTOR_ADD(binary->statics, (struct static_variable){address, child});
         else if (depth < DEBUG_DEPTH_LIMIT
                  && (tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block
                      || tag == DW_TAG_namespace || tag == DW_TAG_module
                      || tag == DW_TAG_common_block))
-            add_statics(module, &child, depth + 1);
+            add_statics(binary, &child, depth + 1);
     }
 }
 
-static void add_unit(Dwarf_Die *unit, void *module)
+static void add_unit(Dwarf_Die *unit, void *binary)
 {
-    add_statics(module, unit, 0);
+    add_statics(binary, unit, 0);
 }
 
-char *variables_name_static(struct module *module, uint64_t address)
+char *variables_name_static(struct binary *binary, uint64_t address)
 {
-    if (!module->statics) {
-        module->statics = allocate(1, sizeof *module->statics);
-        debug_each_unit(debug_dwarf(module), add_unit, module);
-        VECTOR_SORT(module->statics->variables);
+    if (!binary->has_statics) {
+        binary->has_statics = true;
+        debug_each_unit(debug_dwarf(binary), add_unit, binary);
+        VECTOR_SORT(binary->statics);
     }
-    address -= module->bias;
-    struct static_variable *variable = VECTOR_FLOOR(module->statics->variables, address);
+    struct static_variable *variable = VECTOR_FLOOR(binary->statics, address);
     return variable ? name_within(&variable->die, address - variable->address) : NULL;
 }
 
@@ -272,23 +265,21 @@ static bool evaluate_at(Dwarf_Die *die, unsigned name, uint64_t address,
            && expression_evaluate(frame, operations, count, result, is_value);
 }
 
-char *variables_name_local(struct module *module, uint64_t pc, const struct frame_context *frame,
+char *variables_name_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
                            uint64_t address)
 {
     struct scopes scopes;
-    if (!source_scopes(module, pc, &scopes) || scopes.count == 0)
+    if (!source_scopes(binary, pc, &scopes) || scopes.count == 0)
         return NULL;
     struct frame_context based = *frame;
     bool is_value;
-    evaluate_at(scopes.items, DW_AT_frame_base, pc - module->bias, frame, &based.frame_base,
-                &is_value);
+    evaluate_at(scopes.items, DW_AT_frame_base, pc, frame, &based.frame_base, &is_value);
     /* Outermost first: an inlined Fortran procedure's arguments are its caller's variables. */
     for (size_t i = 0; i < scopes.count; i++) {
         Dwarf_Die child;
         EACH_CHILD (child, &scopes.items[i]) {
             uint64_t start;
-            if (!evaluate_at(&child, DW_AT_location, pc - module->bias, &based, &start, &is_value)
-                || is_value)
+            if (!evaluate_at(&child, DW_AT_location, pc, &based, &start, &is_value) || is_value)
                 continue;
             char *name = name_within(&child, address - start);
             if (name)
@@ -296,11 +287,4 @@ char *variables_name_local(struct module *module, uint64_t pc, const struct fram
         }
     }
     return NULL;
-}
-
-void static_index_free(struct static_index *index)
-{
-    if (index)
-        free(index->variables.items);
-    free(index);
 }

@@ -4,15 +4,13 @@
 #ifndef TARGET_ELF_VARIABLES_H
 #define TARGET_ELF_VARIABLES_H
 
+#include "binary.h"
 #include "expression.h"
-#include "module.h"
 
-char *variables_name_static(struct module *module, uint64_t address);
+char *variables_name_static(struct binary *binary, uint64_t address);
 
-/* Among the variables in scope in `frame`, which is at `pc`. */
-char *variables_name_local(struct module *module, uint64_t pc, const struct frame_context *frame,
+/* Among the variables in scope in `frame`, which is at `pc`.  Only `address` is the target's. */
+char *variables_name_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
                            uint64_t address);
-
-void static_index_free(struct static_index *index);
 
 #endif

@@ -7,11 +7,14 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "target/elf/match.h"
 #include "target/unwind/unwind.h"
+#include "util/hash.h"
 #include "util/text.h"
 #include "util/vector.h"
 
 enum {
+    HASHED_SIZE = 1024,
     RED_ZONE = 128,
     WHOLE_STACK_LIMIT = 128 << 10, /* beyond this, unwinding at once is cheaper than copying */
     STACK_PART_SIZE = 8 << 10
@@ -63,41 +66,40 @@ size_t image_read(void *source, uint64_t address, size_t size, void *buffer)
     return (size_t)MAX(count, 0);
 }
 
-/* Frees `path`. */
-static void try_file(struct live *live, struct module *module, char *path)
+static bool try_file(struct live *live, struct module *module, char *path)
 {
-    module_try_file(module, path, &live->target.source);
-    free(path);
+    return match_file(module, path, &live->target.source, &live->target.search);
 }
 
-/* The name may by now be another file's, or be meant for another root.  Only the first way is
-   sure to give the very file, but it takes a privilege. */
+/* The path may by now be another file's, or be meant for another root.  Only /proc's links to the
+   executable and to mapped files are sure to give the very file, and the latter take a privilege.
+ */
 static void find_file(struct live *live, struct module *module, const struct file_mapping *first)
 {
     struct target *target = &live->target;
+    const char *sysroot = target->settings.sysroot;
+    if (module == target->executable)
+        try_file(live, module, text_format("/proc/%d/exe", live->reader));
     if (module->path[0] == '/') {
-        if (module == target->executable)
-            try_file(live, module, text_format("/proc/%d/exe", live->reader));
         try_file(live, module,
                  text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, live->reader, first->start,
                              first->end));
-        bool is_original = module->elf;
-        try_file(live, module, text_format("/proc/%d/root%s", live->reader, module->path));
-        is_original |= module->elf && !first->is_deleted;
-        try_file(live, module, text_copy(module->path));
-        if (target->settings.sysroot)
-            try_file(live, module, text_format("%s%s", target->settings.sysroot, module->path));
-        if (!is_original)
-            module->modified_ns = 0;
+        if (try_file(live, module, text_format("/proc/%d/root%s", live->reader, module->path))
+            || try_file(live, module, text_copy(module->path))
+            || (sysroot && try_file(live, module, text_format("%s%s", sysroot, module->path))))
+            module->is_later_copy =
+                first->is_deleted || module->binary->identity.inode != first->inode;
     }
-    module_copy_from_memory(module, &target->source);
+    match_finish(module, &target->source, &target->search);
 }
 
-static bool is_same_module(const struct module *a, const struct module *b)
+/* Changes if another file is loaded in its place, also one that was written over the first: a
+   module starts with its headers and build id. */
+static uint64_t hash_mapping(struct live *live, const struct file_mapping *first)
 {
-    return a && a->start == b->start && a->end == b->end && strcmp(a->path, b->path) == 0
-           && a->build_id.size == b->build_id.size
-           && memcmp(a->build_id.bytes, b->build_id.bytes, a->build_id.size) == 0;
+    uint8_t start[HASHED_SIZE];
+    size_t size = image_read(live, first->start, sizeof start, start);
+    return hash_bytes(hash_text(first->inode, first->path), start, size);
 }
 
 static void update_modules(struct live *live, const file_mappings_t *files)
@@ -105,28 +107,31 @@ static void update_modules(struct live *live, const file_mappings_t *files)
     struct target *target = &live->target;
     __typeof__(target->modules) old = target->modules;
     memset(&target->modules, 0, sizeof target->modules);
+    target->module_names.count = 0;
     target->executable = NULL;
     uint64_t entry = target_auxv_value(target, (uint8_t *)live->auxv, live->auxv_size, AT_ENTRY);
 
     FOR_EACH (file, *files) {
         if (file->offset != 0 || target_module(target, file->start))
             continue;
-        struct module *module =
-            module_new(file->path, file->start, &target->source, &target->search);
+        uint64_t hash = hash_mapping(live, file);
+        struct placed_module *known = VECTOR_FLOOR(old, file->start);
+        struct module *module;
+        if (known && known->start == file->start && known->module
+            && known->module->mapping_hash == hash) {
+            module = known->module;
+            known->module = NULL;
+        } else {
+            module = module_new(file->path, file->start, &target->source);
+        }
         if (!module || !target_is_loaded(target, files, module)) {
             module_free(module);
             continue;
         }
-        struct placed_module *known = VECTOR_FLOOR(old, file->start);
-        bool is_known = known && is_same_module(known->module, module);
-        if (is_known) {
-            module_free(module);
-            module = known->module;
-            known->module = NULL;
-        }
+        module->mapping_hash = hash;
         if (entry >= module->start && entry < module->end)
             target->executable = module;
-        if (!is_known)
+        if (!module->binary)
             find_file(live, module, file);
         target_add_module(target, module);
     }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "image.h"
@@ -157,7 +158,7 @@ bool live_refresh(struct live *live, struct failure *failure)
     if (!image_update(live))
         return refusal_explain(live->pid, live->reader, errno, failure);
     read_settings(live);
-    target_fetch_debug_files(target);
+    target_finish_modules(target);
     FOR_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         if (!module->file && module->path[0] == '/')

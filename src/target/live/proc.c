@@ -175,7 +175,8 @@ void proc_parse_maps(char *maps, struct target *target, file_mappings_t *files)
         *end = '\0';
         char *access = skip_field(line);
         char *offset = skip_field(access);
-        char *path = skip_field(skip_field(skip_field(offset)));
+        char *inode = skip_field(skip_field(offset));
+        char *path = skip_field(inode);
         struct mapping mapping = {.start = strtoull(line, &line, 16)};
         if (offset - access < 4)
             continue;
@@ -188,8 +189,9 @@ void proc_parse_maps(char *maps, struct target *target, file_mappings_t *files)
         /* A shared mapping is never a library, and may be a device's, which is best left unread. */
         if (mapping.is_private && (path[0] == '/' || strcmp(path, "[vdso]") == 0)) {
             bool is_deleted = strip_deleted_mark(path);
-            VECTOR_ADD(*files, (struct file_mapping){mapping.start, mapping.end,
-                                                     strtoull(offset, NULL, 16), path, is_deleted});
+            VECTOR_ADD(*files,
+                       (struct file_mapping){mapping.start, mapping.end, strtoull(offset, NULL, 16),
+                                             path, strtoull(inode, NULL, 10), is_deleted});
         }
     }
     VECTOR_SORT(target->mappings);

@@ -7,10 +7,6 @@
 #include "util/map.h"
 #include "util/vector.h"
 
-/* No target has smaller pages, so one of this size is readable as a whole or not at all. */
-#define PAGE_BYTES UINT64_C(4096)
-#define PAGE_START(address) ((address) & ~(PAGE_BYTES - 1))
-
 struct block {
     uint8_t *bytes;
     size_t pages;

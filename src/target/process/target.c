@@ -5,8 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "target/elf/debug.h"
-#include "target/elf/symbols.h"
+#include "util/hash.h"
 #include "util/text.h"
 #include "util/vector.h"
 
@@ -14,9 +13,7 @@ enum { NESTED_MODULE_LIMIT = 64 /* within the gaps of one other */ };
 
 void target_init(struct target *target, struct target_settings settings)
 {
-    *target = (struct target){
-        .settings = settings,
-        .search = {.directory = settings.debug_directory, .debuginfod = settings.debuginfod}};
+    *target = (struct target){.settings = settings, .search.directory = settings.debug_directory};
 }
 
 void target_release(struct target *target)
@@ -29,6 +26,8 @@ void target_release(struct target *target)
     free(target->threads.items);
     free(target->mappings.items);
     free(target->modules.items);
+    free(target->module_names.items);
+    map_clear(&target->last_by_name, NULL);
     free(target->warnings.items);
     free(target->search.root);
     free(target->program);
@@ -134,8 +133,13 @@ struct module *target_module(const struct target *target, uint64_t address)
 
 void target_add_module(struct target *target, struct module *module)
 {
-    VECTOR_ADD(target->modules, (struct placed_module){module->start, module});
-    VECTOR_SORT(target->modules);
+    const struct placed_module *before = VECTOR_FLOOR(target->modules, module->start);
+    size_t index = before ? (size_t)(before - target->modules.items) + 1 : 0;
+    VECTOR_RESERVE(target->modules, 1);
+    struct placed_module *place = target->modules.items + index;
+    memmove(place + 1, place, (target->modules.count++ - index) * sizeof *place);
+    *place = (struct placed_module){module->start, module};
+    target->module_names.count = 0;
 }
 
 bool target_is_loaded(const struct target *target, const file_mappings_t *files,
@@ -159,10 +163,11 @@ bool target_is_loaded(const struct target *target, const file_mappings_t *files,
            && strcmp(file->path, module->path) == 0;
 }
 
-void target_fetch_debug_files(struct target *target)
+void target_finish_modules(struct target *target)
 {
+    binary_sweep();
     FOR_EACH (placed, target->modules) {
-        if (!debug_fetch(placed->module)) {
+        if (target->settings.debuginfod && !debug_fetch(placed->module->binary, &target->search)) {
             target_warn(target, false,
                         "--debuginfod needs libdebuginfod.so.1, which cannot be loaded. Install it "
                         "(Debian and Ubuntu: libdebuginfod1).");
@@ -171,28 +176,47 @@ void target_fetch_debug_files(struct target *target)
     }
 }
 
-static void find_better(struct module *module, const char *name, const char *wanted,
-                        const struct symbol **best)
+static void add_module_name(struct target *target, const char *name, const struct module *module)
 {
-    if (!module || (*best && (*best)->rank == SYMBOL_GLOBAL))
-        return;
-    if (wanted && strcmp(wanted, module->path) != 0 && strcmp(wanted, path_base(module->path)) != 0)
-        return;
-    const struct symbol *symbol = symbols_find(module, name);
-    if (symbol && (!*best || symbol->rank > (*best)->rank))
-        *best = symbol;
+    uint64_t key = hash_text(0, name);
+    struct module_name entry = {name, module, map_get_index(&target->last_by_name, key)};
+    map_put_index(&target->last_by_name, key, VECTOR_ADD(target->module_names, entry));
 }
 
-bool target_find_symbol(const struct target *target, const char *name, const char *module,
+/* Each module goes by its path, its base name and the empty name.  They are searched from the last
+   one added: the executable comes first, as for the loader, and libraries are mapped downwards. */
+static void index_module_names(struct target *target)
+{
+    map_clear(&target->last_by_name, NULL);
+    for (size_t i = 0; i <= target->modules.count; i++) {
+        const struct module *module =
+            i < target->modules.count ? target->modules.items[i].module : target->executable;
+        if (module) {
+            add_module_name(target, module->path, module);
+            add_module_name(target, path_base(module->path), module);
+            add_module_name(target, "", module);
+        }
+    }
+}
+
+bool target_find_symbol(struct target *target, const char *name, const char *module,
                         uint64_t *address)
 {
-    /* The executable comes first, as for the loader.  Libraries are mapped downwards. */
+    if (target->module_names.count == 0)
+        index_module_names(target);
+    const char *wanted = module ? module : "";
     const struct symbol *best = NULL;
-    find_better(target->executable, name, module, &best);
-    for (size_t i = target->modules.count; i-- > 0;)
-        find_better(target->modules.items[i].module, name, module, &best);
-    if (best)
-        *address = best->address;
+    int32_t index = map_get_index(&target->last_by_name, hash_text(0, wanted));
+    while (index >= 0 && !(best && best->rank == SYMBOL_GLOBAL)) {
+        const struct module_name *entry = &target->module_names.items[index];
+        const struct symbol *symbol =
+            same_text(entry->name, wanted) ? symbols_find(entry->module->binary, name) : NULL;
+        if (symbol && (!best || symbol->rank > best->rank)) {
+            best = symbol;
+            *address = entry->module->bias + symbol->address;
+        }
+        index = entry->previous;
+    }
     return best;
 }
 

@@ -6,6 +6,7 @@
 #include "arch.h"
 #include "host/host.h"
 #include "pages.h"
+#include "target/elf/debug.h"
 #include "target/elf/module.h"
 #include "util/failure.h"
 #include "util/vector.h"
@@ -47,6 +48,7 @@ struct file_mapping {
     uint64_t end;
     uint64_t offset;
     const char *path;
+    uint64_t inode;  /* 0 if not known */
     bool is_deleted; /* so the path is no longer its own */
 };
 
@@ -55,6 +57,12 @@ typedef VECTOR(struct file_mapping) file_mappings_t;
 struct placed_module {
     uint64_t start;
     struct module *module;
+};
+
+struct module_name {
+    const char *name;
+    const struct module *module;
+    int32_t previous; /* the index of the last one before it with the same hash, or -1 */
 };
 
 struct warning {
@@ -80,6 +88,8 @@ struct target {
     VECTOR(struct mapping) mappings;      /* by address */
     VECTOR(struct placed_module) modules; /* by address */
     struct module *executable;
+    VECTOR(struct module_name) module_names; /* made when needed; emptied when modules change */
+    struct map last_by_name;                 /* indexes into that, by the name's hash */
     struct debug_search search;
     VECTOR(struct warning) warnings;
     size_t frame_count;
@@ -114,11 +124,12 @@ void target_add_module(struct target *target, struct module *module);
 bool target_is_loaded(const struct target *target, const file_mappings_t *files,
                       const struct module *module);
 
-/* Does what debug_fetch does for each module. */
-void target_fetch_debug_files(struct target *target);
+/* Follows the adding of modules, once for each look and while the target runs: downloads debug
+   files if the settings allow it, and frees what no target has used of late. */
+void target_finish_modules(struct target *target);
 
 /* `module` is a path or base name, or NULL for any. */
-bool target_find_symbol(const struct target *target, const char *name, const char *module,
+bool target_find_symbol(struct target *target, const char *name, const char *module,
                         uint64_t *address);
 
 void target_forget_threads(struct target *target);

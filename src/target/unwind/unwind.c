@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "target/elf/rules.h"
-#include "target/elf/symbols.h"
 #include "target/elf/variables.h"
 #include "util/text.h"
 #include "util/vector.h"
@@ -76,7 +75,10 @@ static struct frame_context context_of(const struct cursor *cursor, const struct
 static const struct frame_rule *rule_of(const struct cursor *cursor)
 {
     struct module *module = target_module(cursor->target, cursor_instruction(cursor));
-    return module ? frame_rule_at(module, cursor_instruction(cursor)) : NULL;
+    if (!module)
+        return NULL;
+    module->missed |= !module->binary->elf;
+    return frame_rule_at(module->binary, cursor_instruction(cursor) - module->bias);
 }
 
 static bool recover(const struct frame_context *context, const struct register_rule *saved,
@@ -160,8 +162,7 @@ static bool is_thread_start(const struct target *target, uint64_t instruction)
 {
     static const char *const names[] = {"_start", "__libc_start_main", "clone", "__clone",
                                         "clone3", "thread_start"};
-    struct module *module = target_module(target, instruction);
-    const struct symbol *symbol = module ? symbols_covering(module, instruction) : NULL;
+    const struct symbol *symbol = module_symbol(target_module(target, instruction), instruction);
     for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
         if (symbol->length == strlen(names[i]) && starts_with(symbol->name, names[i]))
             return true;
@@ -225,8 +226,9 @@ static char *name_in_thread(struct target *target, struct thread *thread, uint64
         if (address + (cursor.interrupted ? RED_ZONE : 0) < cursor_sp(&cursor)
             || address >= context.cfa)
             continue;
-        char *name = variables_name_local(target_module(target, instruction), instruction, &context,
-                                          address);
+        const struct module *module = target_module(target, instruction);
+        char *name =
+            variables_name_local(module->binary, instruction - module->bias, &context, address);
         if (name)
             return name;
     }
