@@ -19,7 +19,8 @@
 
 enum {
     PAGES_PER_THREAD = 3, /* its stack, its thread-local storage and its part of a team */
-    SPARE_PAGES = 4096    /* as keep_reads promises */
+    PAGES_PER_PROCESS = 16,
+    SPARE_PAGES = 4096 /* as keep_reads promises */
 };
 
 static bool identify(struct live *live, pid_t id, struct failure *failure)
@@ -125,13 +126,25 @@ void live_close(struct live *live)
     free(live->auxv);
 }
 
-bool live_is_replaced(struct live *live)
+/* Only its own threads change a process's program, mappings and signal handlers. */
+static bool has_run(const struct live *live)
+{
+    return !live->refreshed_at || proc_cpu_time_ns(live->pid) != live->refreshed_at;
+}
+
+/* The addresses in the vector are chosen anew for each program. */
+static bool has_other_auxv(struct live *live)
 {
     size_t size;
     char *auxv = image_read_entry(live, "auxv", &size);
     bool same = auxv && size == live->auxv_size && memcmp(auxv, live->auxv, size) == 0;
     free(auxv);
     return !same;
+}
+
+bool live_is_replaced(struct live *live)
+{
+    return has_run(live) && has_other_auxv(live);
 }
 
 static void read_settings(struct live *live)
@@ -155,9 +168,13 @@ bool live_refresh(struct live *live, struct failure *failure)
     target->mode = READ_DIRECT;
     target->process.pause_ns = 0;
     target_forget_warnings(target);
-    if (!image_update(live))
-        return refusal_explain(live->pid, live->reader, errno, failure);
-    read_settings(live);
+    if (has_run(live)) {
+        uint64_t cpu_time = proc_cpu_time_ns(live->pid);
+        if (!image_update(live))
+            return refusal_explain(live->pid, live->reader, errno, failure);
+        read_settings(live);
+        live->refreshed_at = cpu_time;
+    }
     target_finish_modules(target);
     FOR_EACH (placed, target->modules) {
         const struct module *module = placed->module;
@@ -215,12 +232,14 @@ static bool stop_threads(struct live *live)
     struct target *target = &live->target;
     if (live->how == inspect_stop_full) {
         details_remember(&live->details, live->pid, live->in_namespace);
-        pages_reserve(&target->pages, PAGES_PER_THREAD * proc_count_threads(live->pid));
+        pages_reserve(&target->pages,
+                      PAGES_PER_PROCESS + PAGES_PER_THREAD * proc_count_threads(live->pid));
     }
     live->tracer = tracer_stop(target, &live->failure);
     if (!live->tracer)
         return false;
-    if (live_is_replaced(live) || (live->how == inspect_stop_full && !image_update(live))) {
+    if (has_other_auxv(live) || (live->how == inspect_stop_full && !image_update(live))) {
+        live->refreshed_at = 0;
         resume(live);
         return refusal_ended(live->pid, &live->failure);
     }

@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "util/vector.h"
+#include "util/clock.h"
 
 enum { PATH_SIZE = 96, READ_SIZE = 4096, KERNEL_THREAD_FLAG = 0x200000 };
 
@@ -79,6 +80,15 @@ size_t proc_count_threads(pid_t pid)
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     struct stat status;
     return stat(path, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
+}
+
+uint64_t proc_cpu_time_ns(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec time;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
+        return 0;
+    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
 bool proc_read_stat(pid_t pid, pid_t lwp, struct proc_stat *stat)

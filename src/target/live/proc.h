@@ -18,6 +18,10 @@ char *proc_read(pid_t pid, pid_t lwp, const char *name, size_t *size);
 void proc_list_threads(pid_t pid, lwps_t *lwps);
 size_t proc_count_threads(pid_t pid);
 
+/* Of all its threads together; 0 if it has gone.  The kernel counts a thread's time when it leaves
+   its CPU and at each tick, so the last few milliseconds of one that still runs may be missing. */
+uint64_t proc_cpu_time_ns(pid_t pid);
+
 struct proc_stat {
     char name[PROC_NAME_SIZE];
     char state;

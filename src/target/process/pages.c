@@ -6,7 +6,9 @@
 #include "util/vector.h"
 
 enum {
-    BLOCK_PAGES = 64,
+    /* Blocks grow, since a supervisor keeps a few pages of each of many processes. */
+    SMALLEST_BLOCK_PAGES = 4,
+    LARGEST_BLOCK_PAGES = 64,
     RECENT_PAGES = 1021, /* a prime, since the stacks of threads lie at a regular stride */
     KEPT_PAGE_LIMIT = 1 << 18
 };
@@ -31,7 +33,8 @@ void pages_reserve(struct pages *pages, size_t count)
 {
     if (count <= pages->unused)
         return;
-    count = MIN(MAX(count, BLOCK_PAGES), KEPT_PAGE_LIMIT);
+    size_t usual = MIN(MAX(pages->kept.count, SMALLEST_BLOCK_PAGES), LARGEST_BLOCK_PAGES);
+    count = MIN(MAX(count, usual), KEPT_PAGE_LIMIT);
     void *bytes = mmap(NULL, count * PAGE_BYTES, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     VECTOR_ADD(pages->blocks, (struct block){must_have(bytes == MAP_FAILED ? NULL : bytes), count});
