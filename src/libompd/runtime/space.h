@@ -26,9 +26,13 @@ enum gompd_memo_kind {
     GOMPD_MEMO_TASK_INDEX,
     GOMPD_MEMO_ORIGIN,
     GOMPD_MEMO_WORK_SHARE,
-    GOMPD_MEMO_NEST_LOCK,
+    GOMPD_MEMO_TASK_THREADS,
+    GOMPD_MEMO_TASKGROUP,
     GOMPD_MEMO_KINDS
 };
+
+/* For a kind that has one memo. */
+enum { GOMPD_ONLY_KEY = 1 };
 
 /* The first member of anything that is remembered. */
 struct gompd_memo {

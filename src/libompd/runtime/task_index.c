@@ -189,10 +189,11 @@ static ompd_rc_t add_member(struct indexer *indexer, const struct gompd_team *te
     task_index->has_unread_member |= rc != ompd_rc_ok;
     if (rc != ompd_rc_ok)
         return rc == ompd_rc_unavailable ? ompd_rc_ok : rc;
-    for (size_t i = 0; i < task_stack->count; i++) {
+    for (size_t i = gompd_task_stack_seek(task_stack, task_index->region.level);
+         i < task_stack->count; i++) {
         const struct gompd_stacked_task *stacked = &task_stack->items[i];
         if (gompd_region_id(&stacked->task.region) != gompd_region_id(&task_index->region))
-            continue;
+            break;
         uint32_t position = first;
         if (gompd_task_is_explicit(&stacked->task))
             TRY(reach(indexer, stacked->task.address, &position));

@@ -43,8 +43,14 @@ static const struct gompd_body *take_body(struct builder *builder)
     return body;
 }
 
+static void skip_task_bodies(struct builder *builder)
+{
+    while (builder->next_body < builder->stack->count && !next_is_region_body(builder))
+        take_body(builder);
+}
+
 /* Compares the regions on the stack with those that the thread is in. */
-static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *current)
+static ompd_rc_t align_regions(struct builder *builder)
 {
     const struct gompd_stack *stack = builder->stack;
     struct gompd_position outermost = builder->thread->at;
@@ -57,9 +63,13 @@ static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *c
     for (size_t i = 0; i < stack->count; i++)
         found += is_region_body(builder, i);
     builder->outside_body = found + 1 == expected && stack->complete;
-    if (found != expected && !builder->outside_body)
-        return MISMATCH;
+    return found == expected || builder->outside_body ? ompd_rc_ok : MISMATCH;
+}
 
+static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *current)
+{
+    const struct gompd_stack *stack = builder->stack;
+    TRY(align_regions(builder));
     if (builder->is_worker)
         TRY(gompd_stack_note_worker(builder->space, stack));
 
@@ -188,8 +198,7 @@ static ompd_rc_t find_beneath(struct builder *builder, struct gompd_stacked_task
         return ompd_rc_ok;
     if (builder->outside_body)
         return MISMATCH;
-    while (builder->next_body < builder->stack->count && !next_is_region_body(builder))
-        take_body(builder);
+    skip_task_bodies(builder);
     return ompd_rc_ok;
 }
 
@@ -236,6 +245,27 @@ static ompd_rc_t descend(struct builder *builder, struct gompd_task task)
     }
 }
 
+/* It may be in doubt which explicit task a body belongs to, as at the agent's task events, while
+   the calls that started the regions are not. */
+static ompd_rc_t match_regions_only(struct builder *builder)
+{
+    builder->next_body = 0;
+    ompd_rc_t rc = align_regions(builder);
+    if (rc != ompd_rc_ok)
+        return rc == MISMATCH ? ompd_rc_ok : rc;
+    for (size_t i = 0; i < builder->task_stack->count; i++) {
+        struct gompd_stacked_task *stacked = &builder->task_stack->items[i];
+        if (stacked->task.kind != gompd_task_implicit)
+            continue;
+        skip_task_bodies(builder);
+        if (!builder->outside_body && next_is_region_body(builder))
+            stacked->body = take_body(builder);
+        builder->outside_body = false;
+        stacked->start = builder->runtime_call;
+    }
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t build_task_stack(struct gompd_space *space, const void *input, void *memo)
 {
     struct builder plain = {.space = space, .thread = input, .task_stack = memo};
@@ -250,7 +280,11 @@ static ompd_rc_t build_task_stack(struct gompd_space *space, const void *input, 
         return rc;
     plain.task_stack->count = 0;
     gompd_map_clear(&plain.task_stack->index);
-    return descend(&plain, current);
+    TRY(descend(&plain, current));
+    /* Only a deferred task is made current apart from its call. */
+    return current.kind == gompd_task_deferred && with_frames.stack
+               ? match_regions_only(&with_frames)
+               : ompd_rc_ok;
 }
 
 static void clear_task_stack(struct gompd_memo *memo)
@@ -275,6 +309,19 @@ const struct gompd_stacked_task *gompd_task_stack_find(const struct gompd_task_s
     return gompd_map_get(&task_stack->index, gompd_task_id(task), &index)
                ? &task_stack->items[index]
                : NULL;
+}
+
+size_t gompd_task_stack_seek(const struct gompd_task_stack *task_stack, uint64_t level)
+{
+    size_t low = 0;
+    for (size_t high = task_stack->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (task_stack->items[middle].task.region.level > level)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 ompd_rc_t gompd_stacked_task_function(struct gompd_space *space,

@@ -18,11 +18,12 @@ struct gompd_stacked_task {
 
     const struct gompd_agent_body *record; /* or NULL */
 
-    bool on_stack;                 /* the frames were matched, so these three can be trusted */
-    const struct gompd_body *body; /* NULL if its function is not running */
-    const struct gompd_runtime_call *inward; /* its call into the runtime, or NULL */
+    /* The frames were matched, so a NULL in the next three means that there is none. */
+    bool on_stack;
+    const struct gompd_body *body;           /* while its function is running */
+    const struct gompd_runtime_call *inward; /* its call into the runtime */
     const struct gompd_runtime_call
-        *start; /* of a primary's implicit task: the call that began the region */
+        *start; /* of a primary's implicit task: what began the region */
 };
 
 struct gompd_task_stack {
@@ -46,6 +47,9 @@ ompd_rc_t gompd_task_stack_of(struct gompd_space *space, const struct gompd_thre
 /* NULL if the task is not among them. */
 const struct gompd_stacked_task *gompd_task_stack_find(const struct gompd_task_stack *task_stack,
                                                        const struct gompd_task *task);
+
+/* The index of the first task whose region is at `level` or further out; else the count. */
+size_t gompd_task_stack_seek(const struct gompd_task_stack *task_stack, uint64_t level);
 
 /* 0 where it is not proven. */
 ompd_rc_t gompd_stacked_task_function(struct gompd_space *space,

@@ -11,27 +11,39 @@ static ompd_rc_t innermost_group(struct gompd_space *space, const struct gompd_t
     return record ? gompd_getValue(space->target, F_TASK_TASKGROUP, record, group) : ompd_rc_ok;
 }
 
-struct member_search {
-    ompd_addr_t task;
-    bool found;
+/* Every thread that runs one of a group's tasks asks about the same queue. */
+struct group_members {
+    struct gompd_memo memo;
+    struct gompd_map tasks;
 };
 
-static ompd_rc_t match_member(ompd_addr_t task, void *data)
+static ompd_rc_t add_member(ompd_addr_t task, void *data)
 {
-    struct member_search *search = data;
-    search->found |= task == search->task;
-    return ompd_rc_ok;
+    return gompd_map_put(data, task, 0);
+}
+
+static ompd_rc_t build_members(struct gompd_space *space, const void *input, void *memo)
+{
+    ompd_addr_t group = *(const ompd_addr_t *)input;
+    return gompd_queue_walk(space, GOMPD_QUEUE_TASKGROUP,
+                            gompd_at(space->target, F_TASKGROUP_TASKGROUP_QUEUE, group), add_member,
+                            &((struct group_members *)memo)->tasks);
+}
+
+static void clear_members(struct gompd_memo *memo)
+{
+    gompd_map_clear(&((struct group_members *)memo)->tasks);
 }
 
 ompd_rc_t gompd_task_began_group(struct gompd_space *space, const struct gompd_task *task,
                                  ompd_addr_t group, bool *began)
 {
     if (task->kind == gompd_task_deferred) {
-        struct member_search search = {.task = task->address};
-        TRY(gompd_queue_walk(space, GOMPD_QUEUE_TASKGROUP,
-                             gompd_at(space->target, F_TASKGROUP_TASKGROUP_QUEUE, group),
-                             match_member, &search));
-        *began = !search.found;
+        static const struct gompd_memo_type type = {
+            GOMPD_MEMO_TASKGROUP, sizeof(struct group_members), build_members, clear_members};
+        const struct group_members *members;
+        TRY(gompd_memo(space, &type, group, &group, &members));
+        *began = !gompd_map_get(&members->tasks, task->address, NULL);
         return ompd_rc_ok;
     }
     /* An undeferred task is in no queue, but its parent stands still beneath it. */

@@ -15,6 +15,8 @@ static ompd_addr_t release_array(const struct gompd_space *space, const struct g
 struct team_memo {
     struct gompd_memo memo;
     struct gompd_team team;
+    bool has_shortcut;
+    struct gompd_position shortcut; /* see gompd_position_unwind */
 };
 
 static ompd_rc_t build_team(struct gompd_space *space, const void *input, void *memo)
@@ -42,19 +44,28 @@ static ompd_rc_t build_team(struct gompd_space *space, const void *input, void *
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64_t level,
-                          struct gompd_team *team)
+static ompd_rc_t find_team(struct gompd_space *space, ompd_addr_t address, uint64_t level,
+                           struct team_memo **found)
 {
     static const struct gompd_memo_type type = {GOMPD_MEMO_TEAM, sizeof(struct team_memo),
                                                 build_team, NULL};
     if (!address || level > GOMPD_MAX_LEVELS)
         return ompd_rc_error;
-    const struct team_memo *memo;
+    struct team_memo *memo;
     TRY(gompd_memo(space, &type, address, &address, &memo));
     /* A primary thread changes its team and its level one after the other. */
     uint64_t outer = memo->team.outer.level;
     if (outer != (level ? level - 1 : 0))
         return outer == level || outer + 2 == level ? ompd_rc_unavailable : ompd_rc_error;
+    *found = memo;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64_t level,
+                          struct gompd_team *team)
+{
+    struct team_memo *memo;
+    TRY(find_team(space, address, level, &memo));
     *team = memo->team;
     return ompd_rc_ok;
 }
@@ -83,13 +94,26 @@ ompd_rc_t gompd_team_member_state(struct gompd_space *space, const struct gompd_
     return ompd_rc_ok;
 }
 
+/* Every question about a region unwinds its primary to it, which team by team would be quadratic
+   in the depth of nesting.  So a team remembers where unwinding leads that ends at its own level
+   with the lowest set bit cleared: 12 leads to 8, and 8 to 0. */
 ompd_rc_t gompd_position_unwind(struct gompd_space *space, struct gompd_position *position,
                                 uint64_t level)
 {
     while (position->level > level && position->number == 0) {
-        struct gompd_team team;
-        TRY(gompd_team_read(space, position->team, position->level, &team));
-        *position = team.outer;
+        struct team_memo *memo;
+        TRY(find_team(space, position->team, position->level, &memo));
+        uint64_t shortcut_level = position->level & (position->level - 1);
+        if (shortcut_level < level) {
+            *position = memo->team.outer;
+            continue;
+        }
+        if (!memo->has_shortcut) {
+            memo->shortcut = memo->team.outer;
+            TRY(gompd_position_unwind(space, &memo->shortcut, shortcut_level));
+            memo->has_shortcut = true;
+        }
+        *position = memo->shortcut;
     }
     return ompd_rc_ok;
 }

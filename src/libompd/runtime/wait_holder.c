@@ -5,55 +5,90 @@
 #include "task_stack.h"
 #include "work_share.h"
 
-struct nest_lock {
+/* The thread that each started task lies on. */
+struct task_threads {
     struct gompd_memo memo;
-    ompd_addr_t task; /* its owner's record */
-    gompd_lwp_t holder;
+    struct gompd_map lwps; /* by the task's record */
 };
 
-static ompd_rc_t match_owner(struct gompd_space *space, const struct gompd_thread *thread,
-                             void *data, bool *stop)
+static ompd_rc_t add_thread_tasks(struct gompd_space *space, const struct gompd_thread *thread,
+                                  void *data, bool *stop)
 {
-    struct nest_lock *lock = data;
+    (void)stop;
+    struct task_threads *threads = data;
     const struct gompd_task_stack *task_stack;
     TRY(gompd_task_stack_of(space, thread, &task_stack));
-    for (size_t i = 0; i < task_stack->count && !*stop; i++) {
+    for (size_t i = 0; i < task_stack->count; i++) {
         ompd_addr_t record;
         TRY(gompd_task_record(space, &task_stack->items[i].task, &record));
-        *stop = record == lock->task;
+        if (record)
+            TRY(gompd_map_put(&threads->lwps, record, thread->native.lwp));
     }
-    if (*stop)
-        lock->holder = thread->native.lwp;
     return ompd_rc_ok;
 }
 
-/* A nest lock names its owner by the address of that task's ICVs. */
-static ompd_rc_t build_nest_lock(struct gompd_space *space, const void *input, void *memo)
+static ompd_rc_t build_task_threads(struct gompd_space *space, const void *input, void *memo)
 {
-    ompd_addr_t address = *(const ompd_addr_t *)input;
-    struct nest_lock *lock = memo;
-    uint64_t count;
-    ompd_addr_t owner;
-    TRY(READ(space, {F_NEST_LOCK_COUNT, address, &count}, {F_NEST_LOCK_OWNER, address, &owner}));
-    if ((int64_t)count <= 0 || !owner)
-        return ompd_rc_ok;
-    lock->task = owner - gompd_at(space->target, F_TASK_ICV, 0);
-    ATTEMPT(gompd_thread_walk(space, match_owner, lock));
+    (void)input;
+    ATTEMPT(gompd_thread_walk(space, add_thread_tasks, memo));
+    return ompd_rc_ok;
+}
+
+static void clear_task_threads(struct gompd_memo *memo)
+{
+    gompd_map_clear(&((struct task_threads *)memo)->lwps);
+}
+
+/* Unavailable unless the task is an implicit one of the waiter's own team.  That is the usual
+   case, and needs no look at any other thread. */
+static ompd_rc_t find_teammate(const struct gompd_waiter *waiter, ompd_addr_t record,
+                               gompd_lwp_t *lwp)
+{
+    struct gompd_space *space = waiter->space;
+    if (waiter->standing != GOMPD_ACTIVE || !waiter->region.level)
+        return ompd_rc_unavailable;
+    struct gompd_team team;
+    TRY(gompd_region_team(space, &waiter->region, &team));
+    uint64_t number = (record - gompd_team_implicit_task(space, team.address, 0))
+                      / gompd_sizeof(space->target, F_TASK);
+    if (number >= team.size || record != gompd_team_implicit_task(space, team.address, number))
+        return ompd_rc_unavailable;
+    struct gompd_member member;
+    TRY(gompd_member_read(space, &waiter->region, &team, number, &member));
+    *lwp = member.thread.native.lwp;
+    return ompd_rc_ok;
+}
+
+/* Leaves `lwp` alone if the task lies on no known thread. */
+static ompd_rc_t find_task_thread(const struct gompd_waiter *waiter, ompd_addr_t record,
+                                  gompd_lwp_t *lwp)
+{
+    static const struct gompd_memo_type type = {GOMPD_MEMO_TASK_THREADS,
+                                                sizeof(struct task_threads), build_task_threads,
+                                                clear_task_threads};
+    ompd_rc_t rc = find_teammate(waiter, record, lwp);
+    if (rc == ompd_rc_ok || rc == ompd_rc_nomem)
+        return rc;
+    const struct task_threads *threads;
+    TRY(gompd_memo(waiter->space, &type, GOMPD_ONLY_KEY, NULL, &threads));
+    gompd_map_get(&threads->lwps, record, lwp);
     return ompd_rc_ok;
 }
 
 /* Also tells a nest lock from a plain one where no frame does. */
 static ompd_rc_t find_nest_lock_holder(struct gompd_waiter *waiter)
 {
-    static const struct gompd_memo_type type = {GOMPD_MEMO_NEST_LOCK, sizeof(struct nest_lock),
-                                                build_nest_lock, NULL};
+    struct gompd_space *space = waiter->space;
     gompd_wait_info_t *info = &waiter->info;
-    const struct nest_lock *lock;
-    TRY(gompd_memo(waiter->space, &type, info->address, &info->address, &lock));
-    if (lock->holder) {
+    uint64_t count;
+    ompd_addr_t owner; /* the address of the owning task's ICVs */
+    TRY(READ(space, {F_NEST_LOCK_COUNT, info->address, &count},
+             {F_NEST_LOCK_OWNER, info->address, &owner}));
+    if ((int64_t)count <= 0 || !owner)
+        return ompd_rc_ok;
+    TRY(find_task_thread(waiter, owner - gompd_at(space->target, F_TASK_ICV, 0), &info->holder));
+    if (info->holder)
         info->kind = gompd_wait_nest_lock;
-        info->holder = lock->holder;
-    }
     return ompd_rc_ok;
 }
 
