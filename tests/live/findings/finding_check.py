@@ -1,7 +1,9 @@
 """A case is a program and its right answer.  This runs one, and helps to state the answer."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Callable, Optional
 
 from harness import compile_program, products, report, wait_until
@@ -11,6 +13,8 @@ HANG_FINDINGS = {"fork-after-parallel", "missing-thread", "barrier-mismatch", "w
                  "outside-release"}
 # These depend on the machine's CPUs, so they are checked only where a case asks for them.
 CPU_FINDINGS = {"oversubscribed", "shared-cpu"}
+# Any team has a straggler for a moment.
+PASSING_FINDINGS = CPU_FINDINGS | {"straggler"}
 
 REGION_END = "wait_barrier_implicit_parallel"
 EXPLICIT = "wait_barrier_explicit"
@@ -104,11 +108,15 @@ class Case:
             fork_now(target)
         return target
 
+    def outcome(self, answer):
+        """The right verdict and kinds of finding."""
+        if answer.has_agent and self.with_agent:
+            return self.with_agent
+        return self.verdict, self.findings
+
     def verify(self, process):
         answer = Answer(process, self.source)
-        verdict, findings = self.verdict, self.findings
-        if answer.has_agent and self.with_agent:
-            verdict, findings = self.with_agent
+        verdict, findings = self.outcome(answer)
         kinds = {finding["kind"] for finding in process["findings"]}
         # The signal that made a kernel core outranks the hang, whose findings remain.
         assert process["verdict"] == ("crash" if process["signal"] else verdict)
@@ -117,25 +125,67 @@ class Case:
         assert process["complete"], process["warnings"]
         self.check(answer)
 
-    def await_answer(self, target, *options):
-        """Looks until the program has reached its state.  A false deadlock on the way fails."""
-        hangs = "deadlock" in (self.verdict, *(self.with_agent or ()))
-        last = {}
-
-        def is_right():
-            last["report"] = process = report(*options, target.pid, status=(0, 1))
-            assert hangs or process["verdict"] != "deadlock", json.dumps(process, indent=1)
-            try:
-                self.verify(process)
-            except (AssertionError, LookupError, TypeError, ValueError):
-                return False
-            return True
-
+    def is_right(self, process):
         try:
-            wait_until(is_right, "the right answer")
-        except TimeoutError:
-            self.verify(last["report"])
-        return last["report"]
+            self.verify(process)
+        except (AssertionError, LookupError, TypeError, ValueError):
+            return False
+        return True
+
+    def verify_on_the_way(self, process):
+        """What holds before the program has reached its state too."""
+        verdict, findings = self.outcome(Answer(process, self.source))
+        kinds = {finding["kind"] for finding in process["findings"]}
+        shown = json.dumps(process, indent=1)
+        assert process["verdict"] in (verdict, "running", "idle"), shown
+        assert kinds - PASSING_FINDINGS <= findings, shown
+        assert process["complete"] or process["torn"], shown
+
+    def await_answer(self, target, *options):
+        """Looks until the program has reached its state.  Any wrong answer on the way fails."""
+        looks = []
+
+        def look():
+            before = sleeping_places(target)
+            process = report(*options, target.pid, status=(0, 1))
+            self.verify_on_the_way(process)
+            looks.append(Look(process, before if before == sleeping_places(target) else None))
+            return self.is_right(process)
+
+        with suppress(TimeoutError):
+            wait_until(look, "the right answer")
+        for each in looks:
+            if each is looks[-1] or each.saw_the_same_as(looks[-1]):
+                self.verify(each.process)
+        return looks[-1].process
+
+
+@dataclass
+class Look:
+    process: dict
+    places: Optional[dict]  # None unless every thread slept throughout
+
+    def stacks(self):
+        return [(thread["lwp"], [frame["pc"] for frame in thread["frames"]])
+                for thread in self.process["threads"]]
+
+    def saw_the_same_as(self, other):
+        """Whether the program was where `other` found it, so that the answers must agree."""
+        if self.places and self.places == other.places:
+            return True
+        return not self.process["torn"] and self.stacks() == other.stacks()
+
+
+def sleeping_places(target):
+    """Each thread's stack pointer and pc, as the kernel gives them; None unless all sleep."""
+    try:
+        calls = {lwp: Path(f"/proc/{target.pid}/task/{lwp}/syscall").read_text().split()
+                 for lwp in target.threads()}
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    if ["running"] in calls.values():
+        return None
+    return {lwp: words[-2:] for lwp, words in calls.items()}
 
 
 def fork_now(target):
