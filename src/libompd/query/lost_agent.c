@@ -1,7 +1,8 @@
 #include "lost_agent.h"
 
-#include "agent/records.h"
 #include "target.h"
+
+#define VERSION_1_MAGIC UINT64_C(0x746e656761646d67)
 
 /* The descriptor begins a cache line of .data, which linkers put shortly after .dynamic. */
 enum { DESCRIPTOR_ALIGNMENT = 64, MAX_DISTANCE = 8192 };
@@ -30,7 +31,8 @@ static bool is_descriptor(struct gompd_target *target, const struct gompd_loaded
                           ompd_addr_t at)
 {
     uint64_t magic, version, start, end;
-    return gompd_getValue(target, F_AGENT_MAGIC, at, &magic) == ompd_rc_ok && magic == AGENT_MAGIC
+    return gompd_getValue(target, F_AGENT_MAGIC, at, &magic) == ompd_rc_ok
+           && magic == VERSION_1_MAGIC
            && gompd_getValue(target, F_AGENT_VERSION, at, &version) == ompd_rc_ok && version == 1
            && gompd_getValue(target, F_AGENT_MODULE_START, at, &start) == ompd_rc_ok
            && gompd_getValue(target, F_AGENT_MODULE_END, at, &end) == ompd_rc_ok
