@@ -42,7 +42,8 @@ def main(build: Path, failed_steps: list[str]) -> int:
         "matrix": [*pytest_tallies(results / "matrix.xml"),
                    *pytest_tallies(results / "new-gdb.xml")],
         "lint": [*linter_tallies(results / "lint.out")],
-        "sanitize": [*check_tallies(build / "sanitize")],
+        "sanitize": [*check_tallies(build / "sanitize"),
+                     *pytest_tallies(results / "sanitize.xml")],
         "abi": [] if "abi" in failed_steps else [(1, 0)],
         "distcheck": [] if "distcheck" in failed_steps else [(1, 0)],
     }

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from harness import Target, Unavailable
+from harness import Target, Unavailable, products, sanitizers
 from harness.compiler import scratch_directory
 
 
@@ -16,6 +16,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     scratch_directory()
+    if products.SANITIZED:
+        sanitizers.enable()
     if config.getoption("--libgomp"):
         os.environ["GOMPD_TEST_LIBGOMP"] = os.path.abspath(config.getoption("--libgomp"))
     if config.getoption("--agent"):
@@ -33,6 +35,13 @@ def pytest_runtest_makereport(item, call):
     elif call.excinfo and call.excinfo.errisinstance(Unavailable):
         result.outcome = "skipped"
         result.longrepr = (str(item.fspath), item.location[1] + 1, str(call.excinfo.value))
+
+
+@pytest.fixture(autouse=True)
+def no_sanitizer_report():
+    yield
+    if products.SANITIZED and (reports := sanitizers.take_reports()):
+        pytest.fail(reports, pytrace=False)
 
 
 def _starter():

@@ -92,6 +92,9 @@ def run(*argv, status=0, env=None, cwd=None, input=None, timeout=TIMEOUT):
     `status` is the exit status required, a tuple of those allowed, or None for any.
     """
     argv = [str(word) for word in argv]
+    if products.SANITIZED and "strace" in argv:
+        # The search for leaks uses ptrace itself.
+        env = {"LSAN_OPTIONS": "detect_leaks=0", **(env or {})}
     with subprocess.Popen(argv, env=environment(env), cwd=cwd,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
                           encoding="utf-8", errors="replace", start_new_session=True) as process:

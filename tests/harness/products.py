@@ -16,7 +16,8 @@ def _find_build():
 
 
 BUILD = _find_build()
-OMPSTACK = BUILD / "ompstack"
+SANITIZED = os.environ.get("GOMPD_TEST_SANITIZED")  # an ompstack to test instead of the build's
+OMPSTACK = Path(SANITIZED) if SANITIZED else BUILD / "ompstack"
 LIBOMPD = BUILD / ".libs/libompd.so"
 AGENT = BUILD / ".libs/libgompd-agent.so"
 INSPECT = BUILD / ".libs/libgompd-inspect.so"
