@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "files.h"
+#include "lost_stacks.h"
 #include "notes.h"
 #include "target/host.h"
 #include "target/process/rank.h"
@@ -250,6 +251,8 @@ bool core_open(struct core *core, const char *path, const char *executable,
     target->search.root = settings.sysroot ? text_copy(settings.sysroot) : NULL;
     if (!open_file(core, failure) || !read_layout(core, failure) || !files_find(core, failure))
         return false;
+    if (core->from_debugger)
+        lost_stacks_discard(core);
     target->mode = READ_CACHED;
     target_finish_modules(target);
     read_rank(target);
