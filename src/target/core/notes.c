@@ -119,8 +119,22 @@ static bool read_files(struct core *core, const struct note *note)
     return core->files.count == count;
 }
 
+static bool read_signature_bits(struct core *core, const struct note *note)
+{
+    uint8_t masks[ARCH_PAC_MASKS_SIZE];
+    if (note->size < sizeof masks
+        || read_at(core->fd, note->position, sizeof masks, masks) != sizeof masks)
+        return false;
+    core->target.signature_bits =
+        arch_decode_signature_bits(target_is_big_endian(&core->target), masks);
+    return true;
+}
+
 static bool read_note(struct core *core, const struct note *note)
 {
+    if (note->type == NT_ARM_PAC_MASK && strcmp(note->owner, "LINUX") == 0
+        && core->target.arch->signature_bits)
+        return read_signature_bits(core, note);
     if (strcmp(note->owner, "CORE") != 0)
         return true;
     if (note->type == NT_FILE)

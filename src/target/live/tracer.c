@@ -166,11 +166,28 @@ static void stop_all(struct tracer *tracer)
     tracer->target->process.flags |= INSPECT_PROCESS_THREADS_MISSING;
 }
 
+/* They depend on the kernel's address size, so one thread answers for all. */
+static void read_signature_bits(struct target *target)
+{
+    uint8_t masks[ARCH_PAC_MASKS_SIZE];
+    struct iovec vector = {masks, sizeof masks};
+    FOR_EACH (thread, target->threads) {
+        if (thread->flags)
+            continue;
+        if (ptrace(PTRACE_GETREGSET, (pid_t)thread->lwp, (void *)NT_ARM_PAC_MASK, &vector) == 0)
+            target->signature_bits =
+                arch_decode_signature_bits(target_is_big_endian(target), masks);
+        return;
+    }
+}
+
 static void *trace(void *data)
 {
     struct tracer *tracer = data;
     tracer->own_lwp = (pid_t)syscall(SYS_gettid);
     stop_all(tracer);
+    if (tracer->target->arch->signature_bits && !tracer->target->signature_bits)
+        read_signature_bits(tracer->target);
     sem_post(&tracer->stopped);
     TEMP_FAILURE_RETRY(sem_wait(&tracer->released));
     return NULL;

@@ -3,6 +3,28 @@
 
 #define BITS(first, last) ((BIT((last) - (first) + 1) - 1) << (first))
 
+/* The kernel records why it was entered, and the first argument, which the result has replaced. */
+static void find_ppc64_syscall(const uint8_t *set, bool big_endian, gompd_registers_t *general)
+{
+    enum { NUMBER = 0, RESULT = 3, FIRST_ARGUMENT_WORD = 34, TRAP_WORD = 40, WORD_SIZE = 8 };
+    enum { TRAP_FLAGS = 0x1f, TRAP_SC = 0xc00, TRAP_SCV = 0x3000 };
+    enum { ERESTARTSYS = 512, ERESTART_RESTARTBLOCK = 516 };
+    uint64_t trap = decode_unsigned(set + (size_t)TRAP_WORD * WORD_SIZE, WORD_SIZE, big_endian);
+    trap &= ~(uint64_t)TRAP_FLAGS;
+    if (!trap) /* an emulator records nothing */
+        return;
+    if (trap != TRAP_SC && trap != TRAP_SCV) {
+        general->syscall = GOMPD_NO_SYSCALL;
+        return;
+    }
+    general->syscall = (ompd_word_t)(uint32_t)general->value[NUMBER];
+    uint64_t error = trap == TRAP_SC ? general->value[RESULT] : -general->value[RESULT];
+    /* The call has not ended, so show it as the kernel will make it again. */
+    if (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK)
+        general->value[RESULT] =
+            decode_unsigned(set + (size_t)FIRST_ARGUMENT_WORD * WORD_SIZE, WORD_SIZE, big_endian);
+}
+
 static const struct arch architectures[] = {
     {.machine = EM_X86_64,
      .word_size = 8,
@@ -48,8 +70,7 @@ static const struct arch architectures[] = {
      .return_column = 16,
      .preserved = BIT(3) | BIT(6) | BITS(12, 15),
      .syscall_arguments = {5, 4, 1, 10, 8, 9},
-     .call_pushes = true,
-     .code_mask = UINT64_MAX},
+     .call_pushes = true},
     {.machine = EM_386,
      .word_size = 4,
      .set_words = 17,
@@ -83,8 +104,7 @@ static const struct arch architectures[] = {
      .return_column = 8,
      .preserved = BIT(3) | BITS(5, 7),
      .syscall_arguments = {3, 1, 2, 6, 7, 5},
-     .call_pushes = true,
-     .code_mask = UINT32_MAX},
+     .call_pushes = true},
     {.machine = EM_AARCH64,
      .word_size = 8,
      .set_words = 34,
@@ -100,7 +120,7 @@ static const struct arch architectures[] = {
      .return_column = 30,
      .preserved = BITS(19, 29),
      .syscall_arguments = {0, 1, 2, 3, 4, 5},
-     .code_mask = BITS(0, 47)},
+     .signature_bits = BITS(48, 63)},
     {.machine = EM_PPC64,
      .word_size = 8,
      .set_words = 48,
@@ -109,12 +129,12 @@ static const struct arch architectures[] = {
      .syscall_word = ARCH_NONE,
      .thread_pointer_word = ARCH_NONE,
      .link_word = 36,
+     .find_syscall = find_ppc64_syscall,
      .context_offset = 232,
      .sp = 1,
      .return_column = 65,
      .preserved = BITS(13, 31),
-     .syscall_arguments = {3, 4, 5, 6, 7, 8},
-     .code_mask = UINT64_MAX},
+     .syscall_arguments = {3, 4, 5, 6, 7, 8}},
     {.machine = EM_S390,
      .word_size = 8,
      .set_words = 27,
@@ -128,8 +148,7 @@ static const struct arch architectures[] = {
      .return_column = 14,
      .preserved = BITS(6, 13),
      .syscall_arguments = {2, 3, 4, 5, 6, 7},
-     .cfa_bias = 160,
-     .code_mask = UINT64_MAX},
+     .cfa_bias = 160},
     {.machine = EM_RISCV,
      .word_size = 8,
      .set_words = 32,
@@ -144,8 +163,7 @@ static const struct arch architectures[] = {
      .sp = 2,
      .return_column = 1,
      .preserved = BITS(3, 4) | BITS(8, 9) | BITS(18, 27),
-     .syscall_arguments = {10, 11, 12, 13, 14, 15},
-     .code_mask = UINT64_MAX},
+     .syscall_arguments = {10, 11, 12, 13, 14, 15}},
 };
 
 const struct arch *arch_for(const struct headers *headers)
@@ -184,6 +202,14 @@ void arch_decode_registers(const struct arch *arch, bool big_endian, const uint8
         int32_t number = (int32_t)word_of(arch, big_endian, set, arch->syscall_word);
         general->syscall = number < 0 ? GOMPD_NO_SYSCALL : number;
     }
+    if (arch->find_syscall)
+        arch->find_syscall(set, big_endian, general);
+}
+
+uint64_t arch_decode_signature_bits(bool big_endian, const uint8_t masks[ARCH_PAC_MASKS_SIZE])
+{
+    /* The mask for data comes first.  Neither has the top byte, which no code address uses. */
+    return decode_unsigned(masks + sizeof(uint64_t), sizeof(uint64_t), big_endian) | BITS(56, 63);
 }
 
 bool arch_read_context(const struct arch *arch, bool big_endian, const struct reader *memory,
@@ -194,6 +220,7 @@ bool arch_read_context(const struct arch *arch, bool big_endian, const struct re
         return false;
     struct arch saved = *arch;
     saved.syscall_word = saved.thread_pointer_word = ARCH_NONE;
+    saved.find_syscall = NULL;
     if (arch->context_runs) {
         saved.runs = arch->context_runs;
         saved.pc_word = arch->context_pc_word;

@@ -80,6 +80,7 @@ enum read_mode {
 struct target {
     struct target_settings settings;
     const struct arch *arch;
+    uint64_t signature_bits;   /* of a return address, as the kernel gives them; or 0 */
     inspect_process_t process; /* its strings are the next two */
     char *program;
     char *host;

@@ -92,6 +92,12 @@ static bool recover(const struct frame_context *context, const struct register_r
     return is_value || frame_read_word(context, *value, value);
 }
 
+static uint64_t without_signature(const struct target *target, uint64_t address)
+{
+    return address
+           & ~(target->signature_bits ? target->signature_bits : target->arch->signature_bits);
+}
+
 static enum step step_by_rule(struct cursor *cursor, const struct frame_rule *rule)
 {
     const struct arch *arch = cursor->target->arch;
@@ -118,7 +124,7 @@ static enum step step_by_rule(struct cursor *cursor, const struct frame_rule *ru
                               : sp < cursor_sp(cursor) + !cursor->interrupted)
         return STEP_CUT;
     cursor->registers = caller;
-    cursor->pc = caller.value[link] & arch->code_mask;
+    cursor->pc = without_signature(cursor->target, caller.value[link]);
     cursor->interrupted = rule->is_signal_frame;
     return cursor->pc || cursor->interrupted ? STEP_CALLER : STEP_CUT;
 }
