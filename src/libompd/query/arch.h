@@ -13,8 +13,8 @@ struct gompd_syscall_abi {
     unsigned result;
     unsigned arguments[4];
     size_t instruction_size;
-    uint8_t instruction[4];
-    size_t set_futex_size; /* the instruction that puts futex's number in place */
+    uint8_t instructions[2][4]; /* the second, if there is one, is as long as the first */
+    size_t set_futex_size;      /* the instruction that puts futex's number in place */
     uint8_t set_futex[5];
 };
 

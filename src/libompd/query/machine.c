@@ -27,16 +27,32 @@ static uint64_t signed_register(const struct gompd_target *target,
     return gompd_extend(registers->value[number], target->facts.pointer_size * 8);
 }
 
+static bool has_bytes(struct gompd_target *target, ompd_addr_t address, const uint8_t *bytes,
+                      size_t size)
+{
+    /* Byte by byte, since a shorter instruction may end the mapping. */
+    for (size_t i = 0; i < size; i++) {
+        uint8_t byte;
+        if (gompd_read_ahead(target, address + i, 1, &byte) != ompd_rc_ok || byte != bytes[i])
+            return false;
+    }
+    return true;
+}
+
 static bool is_syscall_at(struct gompd_target *target, ompd_addr_t address)
 {
     const struct gompd_syscall_abi *abi = target->arch->syscalls;
-    uint8_t bytes[sizeof abi->instruction];
-    /* Byte by byte, since a shorter instruction may end the mapping. */
-    for (size_t i = 0; i < abi->instruction_size; i++)
-        if (gompd_read_ahead(target, address + i, 1, &bytes[i]) != ompd_rc_ok
-            || bytes[i] != abi->instruction[i])
-            return false;
-    return true;
+    return has_bytes(target, address, abi->instructions[0], abi->instruction_size)
+           || (abi->instructions[1][0]
+               && has_bytes(target, address, abi->instructions[1], abi->instruction_size));
+}
+
+/* What the kernel leaves as the result of a call that a stop has interrupted.  After ppc64le's
+   `sc` an error is positive. */
+static bool is_restart_code(int64_t result)
+{
+    return (result >= KERNEL_ERESTARTSYS && result <= KERNEL_ERESTART_RESTARTBLOCK)
+           || (result <= -KERNEL_ERESTARTSYS && result >= -KERNEL_ERESTART_RESTARTBLOCK);
 }
 
 /* Once a timed call has been interrupted, the kernel resumes it as restart_syscall.  Its
@@ -58,10 +74,9 @@ static bool is_unfinished(const struct gompd_target *target, const gompd_registe
         return true;
     int64_t result = (int64_t)signed_register(target, registers, abi->result);
     if (abi->result == abi->arguments[0]) /* an address until then, and 0 or an error after */
-        return result > 0 || result < -MAX_ERRNO;
+        return result > MAX_ERRNO || result < -MAX_ERRNO || is_restart_code(result);
     return result == number || result == abi->restart || result == -KERNEL_ENOSYS
-           || result == -KERNEL_EINTR
-           || (result <= -KERNEL_ERESTARTSYS && result >= -KERNEL_ERESTART_RESTARTBLOCK);
+           || result == -KERNEL_EINTR || (result < 0 && is_restart_code(result));
 }
 
 /* The call that the thread is in or is about to make.  Unavailable if there is none. */
@@ -108,8 +123,13 @@ static ompd_rc_t find_futex_wait(struct gompd_target *target, const gompd_regist
     uint32_t command =
         (uint32_t)arguments[OPERATION] & ~(uint32_t)(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME);
     bool takes_lock = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
-    if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && !takes_lock)
-        || arguments[ADDRESS] % 4 || arguments[ADDRESS] <= MAX_ERRNO)
+    if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET && !takes_lock)
+        return ompd_rc_unavailable;
+    /* On ppc64le the result replaces the address, unless the tool puts that back.  Once a timed
+       call has been restarted, even the kernel's record has lost it. */
+    if (is_restart_code((int64_t)arguments[ADDRESS]))
+        return restarted ? ompd_rc_unavailable : ompd_rc_unsupported;
+    if (arguments[ADDRESS] % 4 || arguments[ADDRESS] <= MAX_ERRNO)
         return ompd_rc_unavailable;
     if (restarted && (!arguments[TIMEOUT] || !was_futex(target, registers->pc)))
         return ompd_rc_unavailable;

@@ -2,8 +2,8 @@
 
 #include "target.h"
 
-/* Twice round the longest of libgomp's loops, and the way into it. */
-enum { MAX_STEPS = 32 };
+/* Enough for each of the loads that are remembered to be in a turn of the longest loop. */
+enum { MAX_STEPS = 12 * GOMPD_MAX_POLLS };
 
 static uint64_t cut(uint64_t value, unsigned width)
 {
@@ -48,8 +48,11 @@ void gompd_paper_set(struct gompd_paper *paper, unsigned number, unsigned width,
 ompd_rc_t gompd_paper_poll(struct gompd_paper *paper, ompd_addr_t pc, ompd_addr_t address,
                            unsigned width, uint64_t *value)
 {
-    paper->repeats = paper->paused && paper->poll_pc == pc && paper->poll_address == address;
-    paper->poll_pc = pc;
+    if (!paper->paused || paper->poll_address != address || paper->poll_count == GOMPD_MAX_POLLS)
+        paper->poll_count = 0;
+    for (size_t i = 0; i < paper->poll_count; i++)
+        paper->repeats |= paper->polls[i] == pc;
+    paper->polls[paper->poll_count++] = pc;
     paper->poll_address = address;
     paper->paused = false;
     return gompd_read_integer(paper->target, address, width, value);

@@ -5,6 +5,9 @@
 
 #include "query.h"
 
+/* A loop that was unrolled eight times, after as many loads on the way into it. */
+enum { GOMPD_MAX_POLLS = 16 };
+
 struct gompd_flags {
     bool known;
     bool negative;
@@ -17,16 +20,18 @@ struct gompd_paper {
     struct gompd_target *target;
     gompd_registers_t registers;
     struct gompd_flags flags;
-    bool paused; /* since the last poll */
+    unsigned condition_field; /* which of ppc64le's the flags stand for */
+    bool paused;              /* since the last poll */
 
-    /* The last load from a computed address. */
-    ompd_addr_t poll_pc;
+    /* The last computed address that was read, and the loads that have read it in a row. */
     ompd_addr_t poll_address;
+    ompd_addr_t polls[GOMPD_MAX_POLLS];
+    size_t poll_count;
     bool repeats;
 };
 
 /* Runs `step`, which is unavailable for all but harmless instructions, until the same load polls
-   the same word twice with no other in between. */
+   the same word twice, with no other word read in between. */
 ompd_rc_t gompd_paper_run(struct gompd_paper *paper, ompd_rc_t (*step)(struct gompd_paper *),
                           ompd_addr_t *address);
 

@@ -5,13 +5,16 @@
 #   .../aarch64-MAJOR             the same for aarch64
 #   .../altered                   a libgomp whose structs have extra members
 #   glibc/VERSION                 the root of a system with an older glibc
+#   debian/SUITE                  the glibc and libgomp of a newer Debian, also for cross targets
 #   aarch64                       Check, for the cross-built unit tests
-#   gdb                           a recent GDB
+#   gdb, gdb-12                   a recent GDB, and the oldest that is supported
 set -euo pipefail
 
 releases=(7.5.0 8.5.0 9.5.0 10.3.0 11.4.0 12.4.0 13.4.0 14.3.0 15.2.0 16.2.0)
 aarch64_releases=(16.2.0)
 glibcs=(2.17 2.28)
+# trixie has glibc 2.41, and sid whichever is the newest.
+suites=(trixie sid)
 
 die() {
     echo "fetch.sh: $*" >&2
@@ -21,7 +24,7 @@ die() {
 [ $# = 1 ] || die "name the directory to fill"
 mkdir -p "$1"
 cd "$1"
-mkdir -p debug stripped glibc
+mkdir -p debug stripped glibc debian
 work=$(mktemp -d "$PWD/work.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
@@ -73,21 +76,61 @@ build_altered() {
     keep altered "$work/gcc/build/.libs/libgomp.so.1.0.0" strip
 }
 
-# Uses package lists of its own, so that the system gains no foreign architecture.
+# unpack DIRECTORY SOURCES ARCHITECTURE PACKAGE...: with package lists of its own, so that the
+# system gains no foreign architecture or suite.  SOURCES is a line for apt, or "" for the system's.
+unpack() {
+    local directory=$1 sources=$2 architecture=$3 state package
+    shift 3
+    state=$(mktemp -d "$work/apt.XXXXXX")
+    local apt=(apt-get -qq -o "APT::Architecture=$architecture"
+        -o "APT::Architectures=$architecture" -o "APT::Sandbox::User=$(id -un)"
+        -o "Dir::State::Lists=$state/lists" -o "Dir::State::status=$state/status"
+        -o "Dir::Cache=$state" -o Acquire::Languages=none)
+    if [ -n "$sources" ]; then
+        echo "$sources" >"$state/sources.list"
+        apt+=(-o "Dir::Etc::sourcelist=$state/sources.list" -o Dir::Etc::sourceparts=-)
+    fi
+    mkdir -p "$state/lists/partial"
+    touch "$state/status"
+    (cd "$state" && "${apt[@]}" update && "${apt[@]}" download "$@") || return 1
+    for package in "$state"/*.deb; do
+        dpkg-deb --extract "$package" "$state/root" || return 1
+    done
+    mv "$state/root" "$directory"
+}
+
 fetch_aarch64_check() {
     [ ! -d aarch64 ] || return 0
     echo "Fetching Check for aarch64"
-    local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64
-        -o "APT::Sandbox::User=$(id -un)" -o "Dir::State::Lists=$work/apt/lists"
-        -o "Dir::State::status=$work/apt/status" -o "Dir::Cache=$work/apt") package
-    mkdir -p "$work/apt/lists/partial"
-    touch "$work/apt/status"
-    (cd "$work/apt" && "${apt[@]}" update && "${apt[@]}" download check libsubunit{0,-dev}) ||
+    unpack aarch64 "" arm64 check libsubunit{0,-dev} ||
         die "apt's sources have no arm64 packages; add one that has, such as Ubuntu's ports"
-    for package in "$work"/apt/*.deb; do
-        dpkg-deb --extract "$package" "$work/apt/root"
-    done
-    mv "$work/apt/root" aarch64
+}
+
+# Where this system gets its own release of Debian.
+debian_mirror() {
+    # shellcheck disable=SC2016 # apt expands it
+    apt-get indextargets --no-release-info --format '$(REPO_URI)' \
+        "Release: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" | sed -n 1p
+}
+
+# fetch_suite SUITE
+fetch_suite() {
+    [ ! -d "debian/$1" ] || return 0
+    echo "Fetching the glibc and libgomp of Debian $1"
+    local key=/usr/share/keyrings/debian-archive-keyring.gpg
+    unpack "debian/$1" "deb [signed-by=$key] ${DEBIAN_MIRROR:-$(debian_mirror)} $1 main" amd64 \
+        {libc6,libgomp1,libgcc-s1}{,-arm64-cross,-ppc64el-cross} ||
+        die "apt found no Debian $1; set DEBIAN_MIRROR to the address of a Debian mirror," \
+            "and install a current debian-archive-keyring"
+}
+
+# fetch_gdb NAME SPECIFICATION: a conda environment cannot be moved, so a stamp says that it is
+# complete.
+fetch_gdb() {
+    [ ! -e "$1/complete" ] || return 0
+    rm -rf "$1"
+    conda "$PWD/$1" "$2"
+    touch "$1/complete"
 }
 
 for version in "${releases[@]}"; do
@@ -101,11 +144,10 @@ for version in "${glibcs[@]}"; do
     conda "$work/glibc-$version" --no-deps "sysroot_linux-64=$version"
     mv "$work/glibc-$version/x86_64-conda-linux-gnu/sysroot" "glibc/$version"
 done
-# A conda environment cannot be moved, so a stamp says that it is complete.
-if [ ! -e gdb/complete ]; then
-    rm -rf gdb
-    conda "$PWD/gdb" gdb
-    touch gdb/complete
-fi
+for suite in "${suites[@]}"; do
+    fetch_suite "$suite"
+done
+fetch_gdb gdb gdb
+fetch_gdb gdb-12 gdb=12.1
 build_altered
 fetch_aarch64_check

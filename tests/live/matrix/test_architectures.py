@@ -3,7 +3,7 @@
 import pytest
 
 from harness import report
-from live.matrix.platforms import EMULATED, I686_COMPILER, I686_FLAGS, stripped
+from live.matrix.platforms import DECODED, EMULATED, I686_COMPILER, I686_FLAGS, stripped
 from live.oracle import SCENES, SETTINGS, CoreImage, LiveImage, Truth, check_library, check_report
 
 PLAYS = [("nested", None), ("tasks", None), ("pthreads", None), ("idle", None),
@@ -30,7 +30,7 @@ def check_core(start, arch, name, settings, *flags, libgomp=None):
     truth = Truth(output, program)
     check_library(truth, CoreImage(truth, core, arch.sysroot))
     process = report("--sysroot", arch.sysroot, core, program)
-    if arch.name != "aarch64":
+    if arch.name not in DECODED:
         excuse_withheld_threads(process, truth)
     check_report(truth, process)
     return process["runtimes"][0]
@@ -51,6 +51,12 @@ def test_static_core(start, arch):
 def test_gcc_16_on_aarch64(start, name):
     runtime = check_core(start, EMULATED["aarch64"], name, None, libgomp=stripped("aarch64-16"))
     assert runtime["gcc_major"] == 16
+
+
+@pytest.mark.parametrize("name", ["nested", "tasks"])
+@pytest.mark.parametrize("arch, suite", [("aarch64", "trixie"), ("ppc64le", "sid")])
+def test_newer_debian(start, arch, suite, name):
+    assert check_core(start, EMULATED[arch].on(suite), name, None)["gcc_major"] >= 14
 
 
 @pytest.mark.parametrize("name, settings", PLAYS)

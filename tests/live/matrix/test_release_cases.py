@@ -4,7 +4,7 @@ import pytest
 from finding_cases import HANGING, named
 
 from harness import compile_program, report
-from live.matrix.platforms import EMULATED, I686_COMPILER, I686_FLAGS, MAJORS, stripped
+from live.matrix.platforms import I686_COMPILER, I686_FLAGS, MAJORS, stripped
 
 SPINNING = {"OMP_NUM_THREADS": 2, "OMP_WAIT_POLICY": "active"}
 # One for each of libgomp's ways to wait.
@@ -46,16 +46,3 @@ def test_under_the_agent(start, major, case):
 def test_i686(start, case, env):
     program = compile_program(case.source, *I686_FLAGS, compiler=I686_COMPILER, traceable=False)
     case.await_answer(start(program, *case.args, env=env))
-
-
-@pytest.mark.parametrize("name", EMULATED)
-def test_waits_in_an_emulated_core(start, name):
-    """Only aarch64's waits can be told.  Elsewhere, none may be wrong."""
-    arch = EMULATED[name]
-    program = compile_program("cases/lock_order.c", compiler=arch.compiler, traceable=False)
-    _, core = arch.run_to_core(start, program, env={"OMP_WAIT_POLICY": "passive"})
-    process = report("--sysroot", arch.sysroot, core, program, status=(0, 1))
-    threads = {thread["thread_num"]: thread for thread in process["threads"]}
-    for number, lock in (1, "cells[1].lock"), (2, "cells[0].lock"):
-        found = threads[number]["state"], (threads[number]["wait"] or {}).get("name")
-        assert found == (("wait_lock", lock) if name == "aarch64" else (None, None))

@@ -173,7 +173,7 @@ const struct gompd_arch gompd_aarch64 = {
             .result = 0,
             .arguments = {0, 1, 2, 3},
             .instruction_size = A64_SIZE,
-            .instruction = {0x01, 0x00, 0x00, 0xd4}, /* svc #0 */
+            .instructions = {{0x01, 0x00, 0x00, 0xd4}}, /* svc #0 */
             .set_futex_size = A64_SIZE,
             .set_futex = {0x48, 0x0c, 0x80, 0xd2}, /* mov x8, #98 */
         },

@@ -1,55 +1,52 @@
 /* ppc64le: the descriptor, and scanning accessors. */
-#include "../target.h"
+#include "ppc64le.h"
 
-enum { SIZE = 4, STACK = 1, TOC = 2, ENTRY = 12 };
-
-enum opcode {
-    COMPARE_LOGICAL = 10,
-    COMPARE = 11,
-    ADDI = 14,
-    ADDIS = 15,
-    BRANCH_IF = 16,
-    BRANCH = 18,
-    BRANCH_TO_REGISTER = 19,
-    FIRST_LOGICAL = 20,
-    ORI = 24,
-    LAST_LOGICAL = 30,
-    INDEXED = 31,
-    LWZ = 32,
-    LBZ = 34,
-    STW = 36,
-    STB = 38,
-    LD = 58,
-    STD = 62,
-};
-
-/* A function's first two instructions compute the TOC pointer.  Local callers skip them. */
-static ompd_rc_t global_entry(struct gompd_scan *scan, ompd_addr_t *function)
+ompd_rc_t gompd_ppc_decode(struct gompd_target *target, ompd_addr_t pc, struct gompd_ppc *insn)
 {
-    ompd_addr_t before = *function - 2 * (ompd_addr_t)SIZE;
     uint64_t code;
-    TRY(gompd_read_code(scan->target, before, SIZE, &code));
-    if (gompd_bits(code, 31, 26) == ADDIS && gompd_bits(code, 25, 21) == TOC)
+    TRY(gompd_read_code(target, pc, PPC_SIZE, &code));
+    unsigned opcode = gompd_bits(code, 31, 26);
+    bool is_scaled = opcode == PPC_LD || opcode == PPC_STD;
+    *insn = (struct gompd_ppc){.code = code,
+                               .opcode = opcode,
+                               .t = gompd_bits(code, 25, 21),
+                               .a = gompd_bits(code, 20, 16),
+                               .b = gompd_bits(code, 15, 11),
+                               .extended = gompd_bits(code, 10, 1),
+                               .immediate = gompd_extend(is_scaled ? code & ~3U : code, 16)};
+    return ompd_rc_ok;
+}
+
+ompd_addr_t gompd_ppc_destination(ompd_addr_t pc, const struct gompd_ppc *insn)
+{
+    return pc + gompd_extend(insn->code & ~3U, insn->opcode == PPC_BRANCH ? 26 : 16);
+}
+
+ompd_rc_t gompd_ppc_global_entry(struct gompd_target *target, ompd_addr_t *function)
+{
+    ompd_addr_t before = *function - 2 * (ompd_addr_t)PPC_SIZE;
+    struct gompd_ppc insn;
+    TRY(gompd_ppc_decode(target, before, &insn));
+    if (insn.opcode == PPC_ADDIS && insn.t == PPC_TOC)
         *function = before;
     return ompd_rc_ok;
 }
 
-static ompd_rc_t scan_branch(struct gompd_scan *scan, ompd_addr_t pc, uint64_t code)
+static ompd_rc_t scan_branch(struct gompd_scan *scan, ompd_addr_t pc, const struct gompd_ppc *insn)
 {
     enum { BCLR = 16, BCCTR = 528, ALWAYS = 0x14 };
-    bool links = code & 1;
-    bool conditional = (gompd_bits(code, 25, 21) & ALWAYS) != ALWAYS;
-    unsigned extended = gompd_bits(code, 10, 1);
-    if (gompd_bits(code, 31, 26) == BRANCH_IF) {
-        gompd_scan_jump(scan, pc + gompd_extend(code & ~3U, 16), conditional);
-    } else if (gompd_bits(code, 31, 26) == BRANCH) {
-        ompd_addr_t destination = pc + gompd_extend(code & ~3U, 26);
-        TRY(global_entry(scan, &destination));
+    bool links = insn->code & 1;
+    bool conditional = (insn->t & ALWAYS) != ALWAYS;
+    if (insn->opcode == PPC_BRANCH_IF) {
+        gompd_scan_jump(scan, gompd_ppc_destination(pc, insn), conditional);
+    } else if (insn->opcode == PPC_BRANCH) {
+        ompd_addr_t destination = gompd_ppc_destination(pc, insn);
+        TRY(gompd_ppc_global_entry(scan->target, &destination));
         if (links)
             gompd_scan_call(scan, destination);
         else
             gompd_scan_jump(scan, destination, false);
-    } else if (extended == BCLR || extended == BCCTR) {
+    } else if (insn->extended == BCLR || insn->extended == BCCTR) {
         if (links)
             gompd_scan_call(scan, 0);
         else if (!conditional)
@@ -58,70 +55,69 @@ static ompd_rc_t scan_branch(struct gompd_scan *scan, ompd_addr_t pc, uint64_t c
     return ompd_rc_ok;
 }
 
-static void scan_indexed(struct gompd_scan *scan, uint64_t code)
+static void scan_indexed(struct gompd_scan *scan, const struct gompd_ppc *insn)
 {
-    enum { CMP = 0, CMPL = 32, ADD = 266, OR = 444, MTSPR = 467, SYNC = 598 };
     struct gompd_value *registers = scan->registers;
-    unsigned t = gompd_bits(code, 25, 21);
-    unsigned a = gompd_bits(code, 20, 16);
-    unsigned b = gompd_bits(code, 15, 11);
-    unsigned extended = gompd_bits(code, 10, 1);
-    if (extended == ADD) {
-        registers[t] = gompd_sum(registers[a], registers[b]);
-    } else if (extended == OR && t == b) { /* mr */
-        registers[a] = registers[t];
-    } else if (extended != CMP && extended != CMPL && extended != MTSPR && extended != SYNC) {
+    if (insn->extended == PPC_ADD) {
+        registers[insn->t] = gompd_sum(registers[insn->a], registers[insn->b]);
+    } else if (gompd_ppc_is_move(insn)) {
+        registers[insn->a] = registers[insn->t];
+    } else if (insn->extended != PPC_MTSPR && insn->extended != PPC_SYNC) {
         /* Some write one field and some the other; the TOC pointer is never their result. */
-        struct gompd_value toc = registers[TOC];
-        registers[t] = registers[a] = GOMPD_OPAQUE;
-        registers[TOC] = toc;
+        struct gompd_value toc = registers[PPC_TOC];
+        registers[insn->t] = registers[insn->a] = GOMPD_OPAQUE;
+        registers[PPC_TOC] = toc;
     }
 }
 
-static void scan_memory(struct gompd_scan *scan, uint64_t code, struct gompd_value base)
+static void scan_memory(struct gompd_scan *scan, const struct gompd_ppc *insn,
+                        struct gompd_value base)
 {
-    enum { LWA = 2 };
-    unsigned opcode = gompd_bits(code, 31, 26);
-    unsigned t = gompd_bits(code, 25, 21);
-    bool doubleword = opcode == LD || opcode == STD;
-    unsigned width = doubleword && (code & 3) != LWA ? 8 : opcode == LBZ || opcode == STB ? 1 : 4;
-    uint64_t offset = gompd_extend(doubleword ? code & ~3U : code, 16);
-    if (gompd_bits(code, 20, 16) != STACK)
-        gompd_scan_access(scan, gompd_plus(base, offset), width);
-    if ((opcode == LD || opcode == LWZ || opcode == LBZ) && t != TOC)
-        scan->registers[t] = GOMPD_OPAQUE;
+    unsigned opcode = insn->opcode;
+    unsigned width = 4;
+    if ((opcode == PPC_LD || opcode == PPC_STD) && (insn->code & 3) != PPC_LWA)
+        width = 8;
+    else if (opcode == PPC_LBZ || opcode == PPC_STB)
+        width = 1;
+    if (insn->a != PPC_STACK)
+        gompd_scan_access(scan, gompd_plus(base, insn->immediate), width);
+    if ((opcode == PPC_LD || opcode == PPC_LWZ || opcode == PPC_LBZ) && insn->t != PPC_TOC)
+        scan->registers[insn->t] = GOMPD_OPAQUE;
 }
 
 static ompd_rc_t scan_instruction(struct gompd_scan *scan)
 {
     struct gompd_value *registers = scan->registers;
     ompd_addr_t pc = scan->pc;
-    uint64_t code;
+    struct gompd_ppc insn;
     if (pc == scan->start)
-        registers[ENTRY] = gompd_constant(pc);
-    TRY(gompd_scan_fetch(scan, SIZE, &code));
-    unsigned opcode = gompd_bits(code, 31, 26);
-    unsigned t = gompd_bits(code, 25, 21);
-    unsigned a = gompd_bits(code, 20, 16);
-    struct gompd_value base = a ? registers[a] : gompd_constant(0);
-    uint64_t immediate = gompd_extend(code, 16);
-    if (opcode == BRANCH_IF || opcode == BRANCH || opcode == BRANCH_TO_REGISTER)
-        return scan_branch(scan, pc, code);
+        registers[PPC_ENTRY] = gompd_constant(pc);
+    TRY(gompd_ppc_decode(scan->target, pc, &insn));
+    scan->pc += PPC_SIZE;
+    unsigned opcode = insn.opcode;
+    struct gompd_value base = insn.a ? registers[insn.a] : gompd_constant(0);
+    if (gompd_ppc_is_branch(&insn))
+        return scan_branch(scan, pc, &insn);
     if (opcode < 7) /* no code, a trap, or a prefix of POWER10's */
         return ompd_rc_unavailable;
+    if (gompd_ppc_is_comparison(&insn))
+        return ompd_rc_ok;
 
-    if (opcode == ADDI && a && t != TOC)
-        gompd_scan_address(scan, t, gompd_plus(base, immediate));
-    else if (opcode == ADDI || opcode == ADDIS)
-        registers[t] = gompd_plus(base, opcode == ADDIS ? immediate << 16 : immediate);
-    else if (opcode == LD || opcode == STD || (opcode >= LWZ && opcode <= STB && !(opcode & 1)))
-        scan_memory(scan, code, base);
-    else if (opcode == INDEXED)
-        scan_indexed(scan, code);
-    else if (opcode == ORI && !immediate) /* nop */
-        registers[a] = registers[t];
-    else if (opcode != COMPARE && opcode != COMPARE_LOGICAL)
-        registers[opcode >= FIRST_LOGICAL && opcode <= LAST_LOGICAL ? a : t] = GOMPD_OPAQUE;
+    if (opcode == PPC_ADDI && insn.a && insn.t != PPC_TOC)
+        gompd_scan_address(scan, insn.t, gompd_plus(base, insn.immediate));
+    else if (opcode == PPC_ADDI || opcode == PPC_ADDIS)
+        registers[insn.t] = gompd_plus(base, insn.immediate << (opcode == PPC_ADDIS ? 16 : 0));
+    else if (opcode == PPC_LD || opcode == PPC_STD
+             || (opcode >= PPC_LWZ && opcode <= PPC_STB && !(opcode & 1)))
+        scan_memory(scan, &insn, base);
+    else if (opcode == PPC_INDEXED)
+        scan_indexed(scan, &insn);
+    else if (opcode == PPC_ORI && !insn.immediate) /* nop */
+        registers[insn.a] = registers[insn.t];
+    else if (opcode >= PPC_FIRST_LOGICAL && opcode <= PPC_LAST_LOGICAL)
+        registers[insn.a] = GOMPD_OPAQUE;
+    else
+        registers[insn.t] = GOMPD_OPAQUE;
     return ompd_rc_ok;
 }
 
@@ -132,4 +128,18 @@ const struct gompd_arch gompd_ppc64le = {
     .dtv_to_thread_pointer = 8 + 0x7000,
     .scan = scan_instruction,
     .preserved = 0xffffe006, /* r1, r2, r13 to r31 */
+    .syscalls =
+        &(const struct gompd_syscall_abi){
+            .futex = {221, 221},
+            .restart = 0,
+            .number = 0,
+            .result = 3,
+            .arguments = {3, 4, 5, 6},
+            .instruction_size = PPC_SIZE,
+            .instructions = {{0x02, 0x00, 0x00, 0x44}, {0x01, 0x00, 0x00, 0x44}}, /* sc; scv 0 */
+            .set_futex_size = PPC_SIZE,
+            .set_futex = {0xdd, 0x00, 0x00, 0x38}, /* li r0, 221 */
+        },
+    .find_spin = gompd_ppc_find_spin,
+    .find_call = gompd_ppc_find_call,
 };

@@ -140,7 +140,7 @@ const struct gompd_arch gompd_x86_64 = {
             .result = 0,
             .arguments = {5, 4, 1, 10}, /* rdi, rsi, rdx, r10 */
             .instruction_size = 2,
-            .instruction = {0x0f, 0x05},
+            .instructions = {{0x0f, 0x05}},
             .set_futex_size = 5,
             .set_futex = {0xb8, 202, 0, 0, 0},
         },
@@ -162,7 +162,7 @@ const struct gompd_arch gompd_i686 = {
             .result = 0,
             .arguments = {3, 1, 2, 6}, /* ebx, ecx, edx, esi */
             .instruction_size = 2,
-            .instruction = {0xcd, 0x80},
+            .instructions = {{0xcd, 0x80}},
             .set_futex_size = 5,
             .set_futex = {0xb8, 240, 0, 0, 0},
         },

@@ -124,7 +124,7 @@ START_TEST(only_signed_members_are_extended)
     ompd_addr_t base = mock_alloc(mock, LARGEST_STRUCT);
     memset(mock_bytes(mock, base), 0xff, LARGEST_STRUCT);
     ck_assert_int_eq(value_of(F_TASK_PRIORITY, base), -1);
-    ck_assert_int_eq(value_of(F_SHARE_INCR, base), -1);
+    ck_assert_int_eq(value_of(F_WORK_SHARE_INCR, base), -1);
     ck_assert_int_eq(value_of(F_ICV_THREAD_LIMIT_VAR, base), UINT32_MAX);
     ck_assert_int_eq(value_of(F_TASK_FINAL_TASK, base), UINT8_MAX);
     ck_assert_uint_eq(value_of(F_TASK_PARENT, base), mock->word == 4 ? UINT32_MAX : UINT64_MAX);

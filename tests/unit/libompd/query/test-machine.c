@@ -17,6 +17,8 @@ enum { FUTEX = 202, RESTART = 219, WAIT = 128, WAKE = 129, WAIT_BITSET_REALTIME 
 #define X86_FUTEX "b8 ca 00 00 00  0f 05  c3" /* mov $202,%eax; syscall; ret */
 #define X86_SLEEP "b8 e6 00 00 00  0f 05  c3"
 #define A64_FUTEX "d2800c48 d4000001 d65f03c0" /* mov x8,#98; svc #0; ret */
+#define PPC_SC "380000dd 44000002 4e800020"    /* li r0,221; sc; blr */
+#define PPC_SCV "380000dd 44000001 4e800020"
 #define X86_ARGUMENTS(op, timeout) [RDI] = WORD, [RSI] = (op), [RDX] = 8, [R10] = (timeout)
 
 static const struct futex_case {
@@ -34,6 +36,11 @@ static const struct futex_case {
     }
 #define A64(...)                                                                                   \
     &gompd_aarch64, A64_FUTEX,                                                                     \
+    {                                                                                              \
+        0, __VA_ARGS__                                                                             \
+    }
+#define PPC(code, ...)                                                                             \
+    &gompd_ppc64le, code,                                                                          \
     {                                                                                              \
         0, __VA_ARGS__                                                                             \
     }
@@ -82,6 +89,22 @@ static const struct futex_case {
     {"aarch64, returned", A64(CODE + 8, GOMPD_UNKNOWN, ALL, {(uint64_t)-11, WAIT, 8, [8] = 98}),
      ompd_rc_unavailable, false},
     {"aarch64, elsewhere", A64(CODE, GOMPD_UNKNOWN, ALL, {WORD, WAIT, 8, [8] = 98}),
+     ompd_rc_unavailable, false},
+    {"ppc64le, asleep", PPC(PPC_SC, CODE + 8, 221, ALL, {221, [3] = WORD, WAIT, 8}), ompd_rc_ok,
+     false},
+    {"ppc64le, sc emulated", PPC(PPC_SC, CODE + 8, GOMPD_UNKNOWN, ALL, {221, [3] = WORD, WAIT, 8}),
+     ompd_rc_ok, false},
+    {"ppc64le, at scv",
+     PPC(PPC_SCV, CODE + 4, GOMPD_NO_SYSCALL, ALL, {221, [3] = WORD, WAIT, 8, WORD}), ompd_rc_ok,
+     true},
+    {"ppc64le, sc without its address", PPC(PPC_SC, CODE + 8, 221, ALL, {221, [3] = 512, WAIT, 8}),
+     ompd_rc_unsupported, false},
+    {"ppc64le, scv without its address",
+     PPC(PPC_SCV, CODE + 8, GOMPD_UNKNOWN, ALL, {221, [3] = INTERRUPTED, WAIT, 8}),
+     ompd_rc_unsupported, false},
+    {"ppc64le, restarted", PPC(PPC_SCV, CODE + 8, 0, ALL, {0, [3] = (uint64_t)-516, WAIT, 8, WORD}),
+     ompd_rc_unavailable, false},
+    {"ppc64le, failed", PPC(PPC_SC, CODE + 8, 221, ALL, {221, [3] = 4, WAIT, 8}),
      ompd_rc_unavailable, false},
     {"s390x", &gompd_s390x, "0a ee", {0, CODE + 2, 238, ALL, {0}}, ompd_rc_unsupported, false},
 };
@@ -136,6 +159,26 @@ static const struct loop {
      "91000421 eb02003f 54000080 b9400660 3100041f 54ffff60 d65f03c0",
      {0, 4, 8, 12, 16, 20},
      {.value = {UINT32_MAX, 0, 1000, [19] = WORD}}},
+    /* Unrolled: twice (pause; mov (%rdi),%edx; cmp %esi,%edx; jne out); jmp back */
+    {&gompd_x86_64,
+     "f3 90  8b 17  39 f2  75 0a  f3 90  8b 17  39 f2  75 02  eb ee  c3",
+     {0, 2, 8, 10, 16},
+     {.value = {[RSI] = ALL, [RDI] = WORD + 4}}},
+    /* Unrolled: twice (lwz r8,0(r30); cmpw r9,r8; bne out); bdnz back */
+    {&gompd_ppc64le,
+     "811e0000 7c094000 40820014  811e0000 7c094000 40820008  4200ffe8 4e800020",
+     {0, 4, 8, 12, 16, 20, 24},
+     {.value = {[8] = UINT32_MAX, [9] = ALL, [30] = WORD + 4}}},
+    /* addi r9,r9,1; cmpld cr7,r9,r10; beq cr7,out; lwa r8,4(r31); cmpwi cr7,r8,-1; beq cr7,back */
+    {&gompd_ppc64le,
+     "39290001 7fa95040 419e0010 e91f0006 2f88ffff 419effec 4e800020",
+     {0, 4, 8, 12, 16, 20},
+     {.value = {[8] = ALL, [10] = 1000, [31] = WORD}}},
+    /* lwz r8,0(r30); cmplwi r8,1; blelr; b back */
+    {&gompd_ppc64le,
+     "811e0000 28080001 4c810020 4bfffff4",
+     {0, 4, 8, 12},
+     {.value = {[8] = UINT32_MAX, [30] = WORD + 4}}},
 };
 
 static ompd_rc_t decode_spin(gompd_registers_t registers, ompd_addr_t pc, ompd_addr_t *address)
@@ -201,10 +244,45 @@ START_TEST(other_loops_are_no_waits)
 }
 END_TEST
 
+static const struct {
+    const char *code;
+    ompd_rc_t rc;
+} other_ppc_loops[] = {
+    {"811e0000 911e0000 4bfffff8", ompd_rc_unavailable}, /* it stores */
+    {"811e0000 3bde0004 4bfffff8", ompd_rc_unavailable}, /* it moves on */
+    {"811e0000 4bfffffd", ompd_rc_unavailable},          /* it calls */
+    {"811e0000 7c094000 419efff8", ompd_rc_unsupported}, /* it tests a field that it did not set */
+};
+
+START_TEST(other_ppc_loops_are_no_waits)
+{
+    ompd_addr_t address;
+    bare_open(&gompd_ppc64le);
+    bare_put_code(CODE, other_ppc_loops[_i].code);
+    ck_assert_int_eq(decode_spin((gompd_registers_t){.value[30] = WORD}, CODE, &address),
+                     other_ppc_loops[_i].rc);
+}
+END_TEST
+
 /* ---- Calls ---- */
 
 #define TO_STUB "e8 fb 0f 00 00"
 #define A64_STUB "b0000010 f9400a11 91004210 d61f0220" /* adrp, ldr, add, br */
+#define PPC_TOC "3c4c0001 3842a000 "                   /* addis r2,r12,1; addi: SLOT + 0x7ff0 */
+#define PPC_FIXED_TOC "3c400002 38423000 "             /* lis r2,2; addi: SLOT + 0xfff0 */
+#define PPC_LOAD "e9828010 7d8903a6 "                  /* ld r12,-0x7ff0(r2); mtctr r12 */
+#define PPC_FAR_LOAD "3d82ffff e98c0010 7d8903a6 "     /* addis r12,r2,-1; ld r12,16(r12); mtctr */
+#define PPC_COPY "7fe903a6 7fecfb78 "                  /* mtctr r31; mr r12,r31 */
+#define PPC_BL "48000ff9"                              /* after a TOC, to STUB */
+#define PPC_BCTR "4e800420"
+#define PPC_BCTRL "4e800421"
+#define PPC_CALL(name, code, stub, ...)                                                            \
+    {                                                                                              \
+        name, &gompd_ppc64le, code, stub, ompd_rc_ok,                                              \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
 
 static const struct call_case {
     const char *name;
@@ -245,6 +323,18 @@ static const struct call_case {
      {false, CALLEE, -1}},
     {"blr to a member", &gompd_aarch64, "f9406271 d63f0220", "", ompd_rc_ok, {true, 0, -1}},
     {"no bl", &gompd_aarch64, "d4000001", "", ompd_rc_unavailable, {false, 0, -1}},
+    PPC_CALL("bl to a local entry", "48001009", PPC_TOC "7c0802a6 4e800020", false, STUB, -1),
+    PPC_CALL("bl to a stub", PPC_TOC PPC_BL, "f8410018 " PPC_LOAD PPC_BCTR, false, CALLEE, -1),
+    PPC_CALL("no PIE", PPC_FIXED_TOC PPC_BL, "f8410018 " PPC_FAR_LOAD PPC_BCTR, false, CALLEE, -1),
+    PPC_CALL("pld", "48001001", "04100000 e5801010 7d8903a6 " PPC_BCTR, false, CALLEE, -1),
+    PPC_CALL("no TOC in sight", "48001001", PPC_LOAD PPC_BCTR, false, 0, -1),
+    PPC_CALL("bctrl by the TOC", PPC_TOC PPC_LOAD PPC_BCTRL, "", false, CALLEE, -1),
+    PPC_CALL("bctrl to a member", "e99f00c0 7d8903a6 " PPC_BCTRL, "", true, 0, -1),
+    PPC_CALL("bctrl to r31", PPC_COPY "7fc3f378 " PPC_BCTRL, "", true, 0, 31),
+    PPC_CALL("r31 is used again", PPC_COPY "7c7f1b78 " PPC_BCTRL, "", true, 0, -1),
+    PPC_CALL("another path joins", "4800000c " PPC_COPY PPC_BCTRL, "", true, 0, -1),
+    PPC_CALL("bctrl to r9", "7d2c4b78 7d8903a6 " PPC_BCTRL, "", true, 0, -1),
+    {"no bl on ppc64le", &gompd_ppc64le, "48001000", "", ompd_rc_unavailable, {false, 0, -1}},
     {"riscv64", &gompd_riscv64, "9782", "", ompd_rc_unsupported, {false, 0, -1}},
 };
 
@@ -252,9 +342,12 @@ START_TEST(calls)
 {
     const struct call_case *test = &call_cases[_i];
     struct gompd_call call = {.pointer_register = -1};
+    const char *nop = test->arch == &gompd_aarch64   ? "d503201f"
+                      : test->arch == &gompd_ppc64le ? "60000000"
+                                                     : "90";
     bare_open(test->arch);
     for (ompd_addr_t address = CODE - 64; address < CODE;)
-        address = bare_put_code(address, test->arch == &gompd_aarch64 ? "d503201f" : "90");
+        address = bare_put_code(address, nop);
     bare_put_code(STUB, test->stub);
     bare_put_integer(SLOT, test->arch->pointer_size, CALLEE);
     ompd_rc_t rc = gompd_decode_call(bare.target, bare_put_code(CODE, test->code), &call);
@@ -356,6 +449,7 @@ int main(void)
     tcase_add_loop_test(tests, a_loop_repeats_until_its_word_changes, 0, COUNT_OF(loops));
     tcase_add_test(tests, a_stop_at_a_jump_goes_by_the_flags);
     tcase_add_loop_test(tests, other_loops_are_no_waits, 0, COUNT_OF(other_loops));
+    tcase_add_loop_test(tests, other_ppc_loops_are_no_waits, 0, COUNT_OF(other_ppc_loops));
     tcase_add_loop_test(tests, calls, 0, COUNT_OF(call_cases));
     tcase_add_loop_test(tests, first_arguments, 0, COUNT_OF(argument_cases));
     tcase_add_loop_test(tests, scans, 0, COUNT_OF(accessors));
