@@ -255,6 +255,7 @@ bool core_open(struct core *core, const char *path, const char *executable,
         lost_stacks_discard(core);
     target->mode = READ_CACHED;
     target_finish_modules(target);
+    target_unpark_threads(target);
     read_rank(target);
     if (core->from_debugger)
         read_inner_lwps(target);

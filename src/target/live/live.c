@@ -206,6 +206,7 @@ static bool list_running_threads(struct live *live)
     if (proc_count_threads(live->pid) != lwps.count)
         target->process.flags |= INSPECT_PROCESS_THREADS_MISSING;
     free(lwps.items);
+    target_unpark_threads(target);
     return target->threads.count || refusal_ended(live->pid, &live->failure);
 }
 
@@ -243,6 +244,7 @@ static bool stop_threads(struct live *live)
         resume(live);
         return refusal_ended(live->pid, &live->failure);
     }
+    target_unpark_threads(target);
     use_crash_context(live);
     if (live->how == inspect_stop_full)
         image_copy_stacks(live);

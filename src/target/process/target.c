@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/crash/parked.h"
 #include "util/hash.h"
 #include "util/text.h"
 #include "util/vector.h"
@@ -218,6 +219,22 @@ bool target_find_symbol(struct target *target, const char *name, const char *mod
         index = entry->previous;
     }
     return best;
+}
+
+void target_unpark_threads(struct target *target)
+{
+    const struct arch *arch = target->arch;
+    uint64_t mark = arch->word_size == 4 ? (uint32_t)PARKED_MARK : PARKED_MARK;
+    FOR_EACH (thread, target->threads) {
+        struct registers *registers = &thread->registers;
+        const uint64_t *value = registers->general.value; /* 0 where it is not known */
+        if (value[arch->syscall_arguments[PARKED_MARK_ARGUMENT]] != mark)
+            continue;
+        uint64_t thread_pointer = registers->thread_pointer;
+        arch_read_context(arch, target_is_big_endian(target), &target->source,
+                          value[arch->syscall_arguments[PARKED_CONTEXT_ARGUMENT]], registers);
+        registers->thread_pointer = thread_pointer;
+    }
 }
 
 void target_forget_threads(struct target *target)

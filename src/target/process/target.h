@@ -133,6 +133,10 @@ void target_finish_modules(struct target *target);
 bool target_find_symbol(struct target *target, const char *name, const char *module,
                         uint64_t *address);
 
+/* Gives each thread that gompd-run.so has parked in a signal handler the registers that it had
+   before. */
+void target_unpark_threads(struct target *target);
+
 void target_forget_threads(struct target *target);
 void target_forget_warnings(struct target *target);
 void target_warn(struct target *target, bool partial, const char *format, ...)
