@@ -54,8 +54,9 @@ AS_IF([test "$enable_tools" = yes], [
         [GOMPD_MISSING([zlib and elfutils 0.186 or later], [libdw-dev libelf-dev zlib1g-dev])])
     PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
         [GOMPD_MISSING([Jansson 2.13 or later], [libjansson-dev])])
-    GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__cxa_demangle], [stdc++],
-        [GOMPD_MISSING([libstdc++, to demangle C++ names], [g++])])
+    dnl Spelt so that libtool leaves the static library to the compiler to find.
+    GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__gcclibcxx_demangle_callback], [:libsupc++.a],
+        [GOMPD_MISSING([GCC's libsupc++, to demangle C++ names], [g++])])
 ])
 
 dnl Only the tests need Check and pytest; `make check` fails without them, and says so.

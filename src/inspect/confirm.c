@@ -1,59 +1,53 @@
-/* The second look, which a live process gets before it is called deadlocked or stalled.
-   SPDX-License-Identifier: MIT */
-#include "inspect/snapshot/snapshot.h"
+/* SPDX-License-Identifier: MIT */
+#include "confirm.h"
 
-#include <stdlib.h>
-#include <time.h>
-
-#define NS_PER_SECOND 1000000000
+#include "diagnose/graph/hang.h"
+#include "inspect/capture/threads.h"
+#include "util/clock.h"
 
 enum {
+    MAX_SECOND_LOOKS = 3,
     DEADLOCK_DELAY_MS = 5,
     STALL_ROUND_MS = 25,
     MIN_STALL_ROUNDS = 2,
     MAX_STALL_ROUNDS = 20,
-    FAIR_CHANCE_NS = 10 * NS_PER_MS, /* of CPU time, for a thread that might end a stall */
-    RESTART_SWITCHES = 1,            /* a sleeper runs once after a stop, to go back to sleep */
+    FAIR_CHANCE_MS = 10,  /* of CPU time, for a thread that might end a stall */
+    RESTART_SWITCHES = 1, /* a sleeper runs once after a stop, to go back to sleep */
     MAX_WATCHED = 64
 };
 
-uint64_t monotonic_ns(void)
+enum outcome { OUTCOME_SAME, OUTCOME_CHANGED, OUTCOME_FAILED };
+
+static struct seen_thread *seen_of(const struct snapshot *snapshot,
+                                   const struct report_thread *thread)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return &snapshot->threads.items[thread - snapshot->report->threads.items];
 }
 
-static void sleep_ms(long ms)
+static inspect_thread_details_t details_now(const struct snapshot *snapshot,
+                                            const struct seen_thread *thread)
 {
-    nanosleep(&(struct timespec){.tv_nsec = ms * NS_PER_MS}, NULL);
-}
-
-static inspect_thread_details_t details_now(const snapshot_t *snapshot, const thread_t *thread)
-{
-    const inspect_host_t *host = &snapshot->session->host;
     inspect_thread_details_t details = {0};
-    if (!host->get_thread_details
-        || host->get_thread_details(host->context, thread->lwp, &details) != ompd_rc_ok)
+    if (!ASK_HOST(snapshot->session, get_thread_details, thread->lwp, &details))
         details.flags = 0;
     return details;
 }
 
 /* On a loaded machine, a lock's holder can go without a CPU for a long time. */
-static bool had_a_chance(const snapshot_t *snapshot, const threads_t *releasers)
+static bool had_a_chance(const struct snapshot *snapshot, const threads_t *releasers)
 {
-    for (size_t i = 0; i < releasers->count && i < MAX_WATCHED; i++) {
-        const thread_t *thread = releasers->items[i];
+    for (size_t i = 0; i < MIN(releasers->count, MAX_WATCHED); i++) {
+        const struct seen_thread *thread = seen_of(snapshot, releasers->items[i]);
         inspect_thread_details_t now = details_now(snapshot, thread);
         if (now.flags & INSPECT_DETAILS_RUNNABLE && now.flags & INSPECT_DETAILS_HAS_CPU_TIME
-            && now.cpu_time_ns - thread->details.cpu_time_ns < FAIR_CHANCE_NS)
+            && now.cpu_time_ns - thread->details.cpu_time_ns < FAIR_CHANCE_MS * NS_PER_MS)
             return false;
     }
     return true;
 }
 
 /* A thread that waits, goes on and waits again looks the same, but the scheduler has counted. */
-static bool has_woken(const snapshot_t *snapshot, const thread_t *thread)
+static bool has_woken(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
     inspect_thread_details_t now = details_now(snapshot, thread);
     uint64_t allowed = snapshot->report->torn ? 0 : RESTART_SWITCHES;
@@ -62,67 +56,96 @@ static bool has_woken(const snapshot_t *snapshot, const thread_t *thread)
            && now.switches - thread->details.switches > allowed;
 }
 
-static bool waits_as_before(const snapshot_t *snapshot, thread_t *thread)
+static bool waits_as_before(const struct snapshot *snapshot, struct seen_thread *thread)
 {
     gompd_wait_info_t now = {0};
-    capture_registers(snapshot, thread);
-    capture_wait(snapshot, thread, &now);
+    threads_read_registers(snapshot, thread);
+    threads_read_wait(snapshot, thread, &now);
     return now.blocked == 1 && now.address == thread->wait.address
            && now.value == thread->wait.value;
 }
 
-/* Gives whether all still wait as they did.  With `decides`, marks those that do not. */
-static bool look_again(snapshot_t *snapshot, const threads_t *threads, inspect_stop_t how,
-                       bool decides)
+/* With `marks`, those that no longer wait as they did are recorded as woken. */
+static enum outcome look_again(struct snapshot *snapshot, const threads_t *threads,
+                               inspect_stop_t how, bool marks)
 {
-    const inspect_host_t *host = &snapshot->session->host;
-    bool stopped = host->stop(host->context, how) == ompd_rc_ok;
-    bool same = true;
-    snapshot->session->has_frames = false;
-    capture_freeze(snapshot);
+    struct session *session = snapshot->session;
+    if (!ASK_HOST(session, stop, how))
+        return OUTCOME_FAILED;
+    enum outcome outcome = OUTCOME_SAME;
+    session->has_frames = false;
+    snapshot_freeze(snapshot);
     FOR_EACH (thread, *threads) {
-        if (stopped && waits_as_before(snapshot, *thread))
+        struct seen_thread *seen = seen_of(snapshot, *thread);
+        if (waits_as_before(snapshot, seen))
             continue;
-        same = false;
-        if (!decides)
+        outcome = OUTCOME_CHANGED;
+        if (!marks)
             break;
-        (*thread)->doubted = true;
+        reported_thread(snapshot, seen)->woke = true;
     }
-    capture_thaw(snapshot);
-    if (!stopped)
-        return false;
-    host->resume(host->context);
+    snapshot_thaw(snapshot);
+    session->host.resume(session->host.context);
 
     inspect_process_t process = {0};
-    if (how != inspect_stop_none && host->get_process(host->context, &process) == ompd_rc_ok)
+    if (how != inspect_stop_none && ASK_HOST(session, get_process, &process))
         snapshot->report->pause_ms += (double)process.pause_ns / NS_PER_MS;
-    return same;
+    return outcome;
 }
 
-bool confirm_waits(snapshot_t *snapshot, const threads_t *threads, const threads_t *releasers)
+static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
 {
-    if (!snapshot->session->host.stop)
-        return true;
-    sleep_ms(releasers ? 0 : DEADLOCK_DELAY_MS);
-    for (int round = 0; releasers && round < MAX_STALL_ROUNDS; round++) {
-        if (round >= MIN_STALL_ROUNDS && had_a_chance(snapshot, releasers))
+    bool is_stall = hang->stalled.count > 0;
+    const threads_t *threads = is_stall ? &hang->stalled : &hang->stuck;
+    if (!threads->count)
+        return OUTCOME_SAME;
+    if (!is_stall)
+        sleep_ns(DEADLOCK_DELAY_MS * NS_PER_MS);
+    for (int round = 0; is_stall && round < MAX_STALL_ROUNDS; round++) {
+        if (round >= MIN_STALL_ROUNDS && had_a_chance(snapshot, &hang->releasers))
             break;
-        sleep_ms(STALL_ROUND_MS);
+        sleep_ns(STALL_ROUND_MS * NS_PER_MS);
     }
 
     bool torn = snapshot->report->torn;
     bool woken = false;
     bool spinning = false;
     FOR_EACH (thread, *threads) {
-        spinning |= (*thread)->wait.spinning == 1;
-        if ((releasers || torn) && has_woken(snapshot, *thread))
-            woken = (*thread)->doubted = true;
+        const struct seen_thread *seen = seen_of(snapshot, *thread);
+        spinning |= seen->wait.spinning == 1;
+        if ((is_stall || torn) && has_woken(snapshot, seen))
+            woken = reported_thread(snapshot, seen)->woke = true;
     }
     if (woken)
-        return false;
+        return OUTCOME_CHANGED;
+    if (torn)
+        return look_again(snapshot, threads, inspect_stop_none, true);
     /* The kernel shows a sleeper's wait without a stop, which is then needed only to be sure that
        a thread has moved. */
-    if ((torn || !spinning) && look_again(snapshot, threads, inspect_stop_none, torn))
-        return true;
-    return !torn && look_again(snapshot, threads, inspect_stop_registers, true);
+    if (!spinning && look_again(snapshot, threads, inspect_stop_none, false) == OUTCOME_SAME)
+        return OUTCOME_SAME;
+    return look_again(snapshot, threads, inspect_stop_registers, true);
+}
+
+/* A thread that has woken counts as running, which may leave a smaller deadlock. */
+void confirm_hang(struct snapshot *snapshot)
+{
+    struct report *report = snapshot->report;
+    if (!snapshot->session->host.stop || report->signal)
+        return;
+    enum outcome outcome = OUTCOME_CHANGED;
+    for (int looks = 0; outcome == OUTCOME_CHANGED && looks < MAX_SECOND_LOOKS; looks++) {
+        struct hang hang;
+        hang_find(&hang, report);
+        outcome = confirm(snapshot, &hang);
+        hang_release(&hang);
+    }
+    /* Where threads keep waking, none is trusted to stay blocked. */
+    FOR_EACH (thread, report->threads)
+        thread->woke |= outcome == OUTCOME_CHANGED && thread->blocked;
+    report->unconfirmed = outcome == OUTCOME_FAILED;
+    if (report->unconfirmed)
+        report_warn(report,
+                    "The process could not be looked at again, so it is not confirmed that these "
+                    "waits last. It may have ended, or a debugger may have attached to it.");
 }

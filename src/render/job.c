@@ -6,83 +6,85 @@
 
 #include "render/common/describe.h"
 #include "render/dot/dot.h"
-#include "render/text/text.h"
+#include "render/text/evidence.h"
+#include "render/text/verdict.h"
 
 #define MAX_LISTED_STATES 24
 #define MAX_DRAWN_STATES 8
 #define MAX_HOSTS 3
 #define VERDICT_COLUMN 18
-#define GIST_COLUMN 28
+#define SUMMARY_COLUMN 28
 
 /* A group's data.  Its members are pids. */
 struct state {
     enum verdict verdict;
     bool in_mpi;
-    struct numbers ranks;
-    struct numbers unranked; /* the pids of those that have no rank */
+    size_t process_count; /* on several hosts, pids may repeat */
+    numbers_t ranks;      /* these may too: a forked child has its parent's */
+    numbers_t unranked;   /* the pids of those that have no rank */
     char *hosts[MAX_HOSTS];
     bool more_hosts;
     /* These are drawn, and so escaped, already. */
-    char *gist; /* a line for the table of states, or a picture's caption */
+    char *summary; /* a line for the table of states, or a picture's caption */
     char *body;
 };
 
-typedef void (*draw_t)(struct page *page, struct outline *outline, size_t number);
+typedef void (*draw_t)(struct writer *out, struct outline *outline, size_t number);
 
-static const struct report_thread *thread_in_mpi(const struct report *process)
+static const struct report_thread *thread_in_mpi(const struct report *report)
 {
-    for (size_t i = 0; i < process->thread_count; i++)
-        if (render_mpi_call(&process->threads[i]))
-            return &process->threads[i];
+    FOR_EACH (thread, report->threads)
+        if (frames_mpi_call(thread))
+            return thread;
     return NULL;
 }
 
-static void draw_mpi_call(struct page *page, struct outline *outline,
+static void draw_mpi_call(struct writer *out, struct outline *outline,
                           const struct report_thread *thread)
 {
-    page_add(page, "in %s", render_mpi_call(thread));
+    writer_add(out, "in %s", frames_mpi_call(thread));
     const struct stack *stack = &outline->stack;
-    page->failed |= !stack_fill(&outline->stack, outline->process, thread, false);
+    stack_fill(&outline->stack, outline->report, thread, false);
     for (size_t i = 1; i < stack->count; i++) {
-        const struct report_frame *frame = stack->rows[i].frame;
-        if (frame->file && !same_text(frame->module, stack->rows[0].frame->module)) {
-            page_add(page, ", called from ");
-            phrase_function(page, frame);
-            page_add(page, " at ");
-            phrase_location(page, &stack->rows[i]);
+        const struct report_frame *frame = stack->items[i].frame;
+        if (frame->file && !same_text(frame->module, stack->items[0].frame->module)) {
+            writer_add(out, ", called from ");
+            describe_function(out, frame);
+            writer_add(out, " at ");
+            describe_location(out, &stack->items[i]);
             return;
         }
     }
 }
 
-static void draw_gist(struct page *page, struct outline *outline, size_t number)
+static void draw_summary(struct writer *out, struct outline *outline, size_t number)
 {
     (void)number;
-    const struct report *process = outline->process;
-    if (page->options->format == render_dot) {
-        dot_caption(page, process);
+    const struct report *report = outline->report;
+    if (out->options->format == render_dot) {
+        dot_caption(out, report);
         return;
     }
-    const struct report_thread *in_mpi = thread_in_mpi(process);
-    page->column = GIST_COLUMN;
-    page_wrap(page, GIST_COLUMN);
-    if (process->summary && !(in_mpi && process->verdict == VERDICT_IDLE)) {
-        phrase_sentence(page, process->summary);
-        page_add(page, "%s", in_mpi ? "; " : "");
+    const struct report_thread *in_mpi = thread_in_mpi(report);
+    out->column = SUMMARY_COLUMN;
+    writer_wrap(out, SUMMARY_COLUMN);
+    if (report->summary && !(in_mpi && report->verdict == VERDICT_IDLE)) {
+        describe_sentence(out, report->summary);
+        writer_add(out, "%s", in_mpi ? "; " : "");
     }
     if (in_mpi)
-        draw_mpi_call(page, outline, in_mpi);
+        draw_mpi_call(out, outline, in_mpi);
 }
 
-static void draw_body(struct page *page, struct outline *outline, size_t number)
+static void draw_body(struct writer *out, struct outline *outline, size_t number)
 {
-    if (page->options->format == render_dot) {
-        dot_process(page, outline, number);
+    if (out->options->format == render_dot) {
+        dot_process(out, outline, number);
         return;
     }
-    text_verdict(page, outline->process);
-    if (page->options->format == render_text)
-        text_evidence(page, outline);
+    text_verdict(out, outline->report);
+    if (out->options->format == render_text)
+        text_evidence(out, outline);
 }
 
 static char *draw_to_memory(draw_t draw, const render_options_t *options, struct outline *outline,
@@ -90,27 +92,19 @@ static char *draw_to_memory(draw_t draw, const render_options_t *options, struct
 {
     char *text = NULL;
     size_t size = 0;
-    struct page page = {.stream = open_memstream(&text, &size), .options = options};
-    if (!page.stream)
-        return NULL;
-    draw(&page, outline, number);
-    page_flush(&page);
-    page.failed |= ferror(page.stream) != 0;
-    if (fclose(page.stream) == 0 && !page.failed)
-        return text;
-    free(text);
-    return NULL;
+    struct writer out = {.stream = must_have(open_memstream(&text, &size)), .options = options};
+    draw(&out, outline, number);
+    writer_flush(&out);
+    return must_have(fclose(out.stream) == 0 ? text : NULL);
 }
 
 static void state_free(struct state *state)
 {
-    if (!state)
-        return;
     for (size_t i = 0; i < MAX_HOSTS; i++)
         free(state->hosts[i]);
     free(state->ranks.items);
     free(state->unranked.items);
-    free(state->gist);
+    free(state->summary);
     free(state->body);
     free(state);
 }
@@ -118,61 +112,44 @@ static void state_free(struct state *state)
 static struct state *state_new(const render_options_t *options, struct outline *outline,
                                size_t number)
 {
-    struct state *state = calloc(1, sizeof *state);
-    if (!state)
-        return NULL;
-    state->verdict = outline->process->verdict;
-    state->in_mpi = thread_in_mpi(outline->process) != NULL;
-    state->gist = draw_to_memory(draw_gist, options, outline, number);
+    struct state *state = allocate(1, sizeof *state);
+    state->verdict = outline->report->verdict;
+    state->in_mpi = thread_in_mpi(outline->report) != NULL;
+    state->summary = draw_to_memory(draw_summary, options, outline, number);
     state->body = draw_to_memory(draw_body, options, outline, number);
-    if (state->gist && state->body)
-        return state;
-    state_free(state);
-    return NULL;
+    return state;
 }
 
-static struct group *join_state(struct fold *states, const render_options_t *options,
-                                struct outline *outline)
-{
-    if (fold_has(states, outline->state))
-        return fold_add(states, outline->state, outline->process->pid);
-    struct state *state = state_new(options, outline, states->count);
-    struct group *group = state ? fold_add(states, outline->state, outline->process->pid) : NULL;
-    if (group)
-        group->data = state;
-    else
-        state_free(state);
-    return group;
-}
-
-static bool note_host(struct state *state, const char *host)
+static void note_host(struct state *state, const char *host)
 {
     for (size_t i = 0; i < MAX_HOSTS; i++) {
         if (!state->hosts[i])
-            return (state->hosts[i] = strdup(host)) != NULL;
-        if (strcmp(state->hosts[i], host) == 0)
-            return true;
+            state->hosts[i] = text_copy(host);
+        if (same_text(state->hosts[i], host))
+            return;
     }
     state->more_hosts = true;
-    return true;
 }
 
-bool states_add(struct states *states, const render_options_t *options,
-                const struct report *process)
+void states_add(struct states *states, const render_options_t *options, const struct report *report)
 {
-    struct outline *outline = outline_new(process, options->runtime_frames);
-    struct group *group = outline ? join_state(&states->states, options, outline) : NULL;
+    struct outline *outline = outline_new(report, options->runtime_frames);
+    struct group *group = groups_add(&states->states, outline->state, report->pid);
+    if (!group->data)
+        group->data = state_new(options, outline, group->position);
     outline_free(outline);
-    if (!group)
-        return false;
+
     struct state *state = group->data;
+    state->process_count++;
     states->process_count++;
-    if (process->host
-        && (!note_host(state, process->host)
-            || !fold_add(&states->hosts, like_text(0, process->host), 0)))
-        return false;
-    return process->rank >= 0 ? numbers_append(&state->ranks, process->rank)
-                              : numbers_append(&state->unranked, process->pid);
+    if (report->host) {
+        note_host(state, report->host);
+        map_add(&states->hosts, hash_text(0, report->host));
+    }
+    if (report->rank >= 0)
+        VECTOR_ADD(state->ranks, report->rank);
+    else
+        VECTOR_ADD(state->unranked, report->pid);
 }
 
 /* Most of a stuck job is in one state, which comes last.  Of the others, the worst come first,
@@ -185,10 +162,10 @@ static int compare_oddness(const void *left, const void *right, void *process_co
     int64_t keys[2][5];
     for (size_t i = 0; i < 2; i++) {
         const struct state *state = groups[i]->data;
-        keys[i][0] = 2 * groups[i]->members.count > *(size_t *)process_count;
+        keys[i][0] = 2 * state->process_count > *(size_t *)process_count;
         keys[i][1] = -severity[state->verdict];
         keys[i][2] = state->in_mpi;
-        keys[i][3] = (int64_t)groups[i]->members.count;
+        keys[i][3] = (int64_t)state->process_count;
         keys[i][4] = state->ranks.count ? state->ranks.items[0] : (int64_t)groups[i]->position;
     }
     for (size_t i = 0; i < COUNT_OF(keys[0]); i++)
@@ -197,189 +174,181 @@ static int compare_oddness(const void *left, const void *right, void *process_co
     return 0;
 }
 
-static void add_members(struct page *page, struct state *state)
+static void add_members(struct writer *out, struct state *state)
 {
     if (state->ranks.count > 0)
-        page_numbers(page, "rank", state->ranks.items, state->ranks.count);
+        writer_numbers(out, "rank", &state->ranks);
     if (state->ranks.count > 0 && state->unranked.count > 0)
-        page_add(page, ", ");
+        writer_add(out, ", ");
     if (state->unranked.count > 0)
-        page_numbers(page, "pid", state->unranked.items, state->unranked.count);
+        writer_numbers(out, "pid", &state->unranked);
 }
 
 /* "ranks 0,1,3 on node1: 3 like processes, of which one is shown" */
-static void add_heading(struct page *page, struct group *group)
+static void add_heading(struct writer *out, struct group *group)
 {
     struct state *state = group->data;
-    add_members(page, state);
+    add_members(out, state);
     if (state->ranks.count > 0 && !state->hosts[1]) {
-        page_add(page, " (");
-        page_numbers(page, "pid", group->members.items, group->members.count);
-        page_add(page, ")");
+        writer_add(out, " (");
+        writer_numbers(out, "pid", &group->members);
+        writer_add(out, ")");
     }
     for (size_t i = 0; i < MAX_HOSTS && state->hosts[i]; i++)
-        page_add(page, "%s%s", i ? ", " : " on ", state->hosts[i]);
+        writer_add(out, "%s%s", i ? ", " : " on ", state->hosts[i]);
     if (state->more_hosts)
-        page_add(page, " and others");
-    if (group->members.count > 1)
-        page_add(page, ": %zu like processes, one shown", group->members.count);
+        writer_add(out, " and others");
+    if (state->process_count > 1)
+        writer_add(out, ": %zu like processes, one shown", state->process_count);
 }
 
-static void add_totals(struct page *page, const struct states *states)
+static void add_totals(struct writer *out, const struct states *states)
 {
     size_t counts[VERDICT_COUNT] = {0};
-    for (size_t i = 0; i < states->states.count; i++) {
-        const struct group *group = states->states.items[i];
-        counts[((const struct state *)group->data)->verdict] += group->members.count;
+    FOR_EACH (group, states->states) {
+        const struct state *state = (*group)->data;
+        counts[state->verdict] += state->process_count;
     }
-    page_count(page, states->process_count, "process");
+    writer_count(out, states->process_count, "process");
     if (states->hosts.count > 1)
-        page_add(page, " on %zu hosts", states->hosts.count);
-    page_add(page, ", in ");
-    page_count(page, states->states.count, "state");
+        writer_add(out, " on %zu hosts", states->hosts.count);
+    writer_add(out, ", in ");
+    writer_count(out, states->states.count, "state");
     const char *separator = ":";
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
         if (counts[verdict] == 0)
             continue;
-        page_add(page, "%s %zu %s", separator, counts[verdict], report_verdict_name(verdict));
+        writer_add(out, "%s %zu %s", separator, counts[verdict], report_verdict_name(verdict));
         separator = ",";
     }
-    page_end(page);
+    writer_end(out);
 }
 
 /* A rank that has left no report may be the very one that the others wait for. */
-static void add_absent_ranks(struct page *page, const struct states *states)
+static void add_absent_ranks(struct writer *out, const struct states *states)
 {
-    struct numbers ranks = {0};
-    for (size_t i = 0; i < states->states.count; i++) {
-        const struct state *state = states->states.items[i]->data;
-        for (size_t j = 0; j < state->ranks.count; j++)
-            page->failed |= !numbers_append(&ranks, state->ranks.items[j]);
-    }
+    struct map present = {0};
     int64_t highest = 0;
-    for (size_t i = 0; i < ranks.count; i++)
-        highest = ranks.items[i] > highest ? ranks.items[i] : highest;
+    FOR_EACH (group, states->states)
+        FOR_EACH (rank, ((const struct state *)(*group)->data)->ranks) {
+            map_add(&present, (uint64_t)*rank);
+            highest = MAX(highest, *rank);
+        }
     /* If most are absent, this is one node's share of a job, and that is no news. */
-    bool *seen = (uint64_t)highest < 2 * ranks.count
-                     ? page_alloc(page, (size_t)highest + 1, sizeof *seen)
-                     : NULL;
-    for (size_t i = 0; seen && i < ranks.count; i++)
-        seen[ranks.items[i]] = true;
-    ranks.count = 0;
-    for (int64_t rank = 0; seen && rank < highest; rank++)
-        if (!seen[rank])
-            ranks.items[ranks.count++] = rank;
-    if (ranks.count > 0) {
-        page_start(page, 2);
-        page_numbers(page, "rank", ranks.items, ranks.count);
-        page_tab(page, VERDICT_COLUMN);
-        page_add(page, "not in this report");
-        page_end(page);
+    numbers_t absent = {0};
+    for (int64_t rank = 0; (uint64_t)highest < 2 * present.count && rank < highest; rank++)
+        if (!map_get(&present, (uint64_t)rank))
+            VECTOR_ADD(absent, rank);
+    if (absent.count > 0) {
+        writer_start(out, 2);
+        writer_numbers(out, "rank", &absent);
+        writer_tab(out, VERDICT_COLUMN);
+        writer_add(out, "not in this report");
+        writer_end(out);
     }
-    free(seen);
-    free(ranks.items);
+    map_clear(&present, NULL);
+    free(absent.items);
 }
 
 /* If not all fit, the last place still goes to the last state, which the odd ones differ from. */
-static struct group *shown_group(const struct fold *states, size_t index, size_t shown)
+static struct group *shown_group(const struct groups *states, size_t index, size_t shown)
 {
     return states->items[index + 1 == shown ? states->count - 1 : index];
 }
 
-static void add_table(struct page *page, const struct states *states)
+static void add_table(struct writer *out, const struct states *states)
 {
-    add_totals(page, states);
-    size_t shown = page_limit(page, states->states.count, MAX_LISTED_STATES);
+    add_totals(out, states);
+    size_t shown = writer_limit(out, states->states.count, MAX_LISTED_STATES);
     for (size_t i = 0; i < shown; i++) {
         struct state *state = shown_group(&states->states, i, shown)->data;
         if (i + 1 == shown)
-            text_omitted(page, 2, states->states.count - shown, "more state");
-        page_start(page, 2);
-        add_members(page, state);
-        page_flush(page);
-        if (page->column + 2 > VERDICT_COLUMN)
-            page_end(page);
-        page_tab(page, VERDICT_COLUMN);
-        phrase_verdict(page, state->verdict);
-        page_flush(page);
-        if (*state->gist)
-            fprintf(page->stream, "%*s%s", (int)(GIST_COLUMN - page->column), "", state->gist);
-        page_end(page);
+            writer_omitted(out, 2, states->states.count - shown, "more state");
+        writer_start(out, 2);
+        add_members(out, state);
+        writer_flush(out);
+        if (out->column + 2 > VERDICT_COLUMN)
+            writer_end(out);
+        writer_tab(out, VERDICT_COLUMN);
+        describe_verdict(out, state->verdict);
+        writer_flush(out);
+        if (*state->summary)
+            fprintf(out->stream, "%*s%s", (int)(SUMMARY_COLUMN - out->column), "", state->summary);
+        writer_end(out);
     }
-    add_absent_ranks(page, states);
+    add_absent_ranks(out, states);
 }
 
-static void write_text(struct page *page, const struct states *states)
+static void write_text(struct writer *out, const struct states *states)
 {
     bool several = states->process_count > 1;
-    size_t shown = page_limit(page, states->states.count, MAX_DRAWN_STATES);
+    size_t shown = writer_limit(out, states->states.count, MAX_DRAWN_STATES);
     if (several)
-        add_table(page, states);
+        add_table(out, states);
     for (size_t i = 0; i < shown; i++) {
         struct group *group = shown_group(&states->states, i, shown);
         if (i + 1 == shown && shown < states->states.count) {
-            page_end(page);
-            text_omitted(page, 0, states->states.count - shown, "more state");
+            writer_end(out);
+            writer_omitted(out, 0, states->states.count - shown, "more state");
         }
         if (several) {
-            page_end(page);
-            page_wrap(page, strlen("==== "));
-            page_style(page, STYLE_STRONG);
-            page_add(page, "==== ");
-            add_heading(page, group);
-            page_style(page, STYLE_PLAIN);
-            page_end(page);
+            writer_end(out);
+            writer_wrap(out, strlen("==== "));
+            writer_style(out, STYLE_STRONG);
+            writer_add(out, "==== ");
+            add_heading(out, group);
+            writer_style(out, STYLE_PLAIN);
+            writer_end(out);
         }
-        fputs(((const struct state *)group->data)->body, page->stream);
+        fputs(((const struct state *)group->data)->body, out->stream);
     }
 }
 
-static void write_dot(struct page *page, const struct states *states)
+static void write_dot(struct writer *out, const struct states *states)
 {
     bool several = states->process_count > 1;
-    size_t shown = page_limit(page, states->states.count, MAX_DRAWN_STATES);
-    dot_begin(page->stream);
+    size_t shown = writer_limit(out, states->states.count, MAX_DRAWN_STATES);
+    dot_begin(out->stream);
     if (several) {
-        fputs("label=\"", page->stream);
-        add_totals(page, states);
-        text_omitted(page, 0, states->states.count - shown, "more state");
-        add_absent_ranks(page, states);
-        fputs("\";\n", page->stream);
+        fputs("label=\"", out->stream);
+        add_totals(out, states);
+        writer_omitted(out, 0, states->states.count - shown, "more state");
+        add_absent_ranks(out, states);
+        fputs("\";\n", out->stream);
     }
     /* Graphviz stacks clusters from the bottom up. */
     for (size_t i = shown; i-- > 0;) {
         struct group *group = shown_group(&states->states, i, shown);
         const struct state *state = group->data;
-        fprintf(page->stream, "subgraph cluster_%zu {\nlabel=\"", group->position);
+        fprintf(out->stream, "subgraph cluster_%zu {\nlabel=\"", group->position);
         if (several) {
-            page_wrap(page, 2);
-            add_heading(page, group);
-            page_end(page);
+            writer_wrap(out, 2);
+            add_heading(out, group);
+            writer_end(out);
         }
-        fprintf(page->stream, "%s\";\n%s}\n", state->gist, state->body);
+        fprintf(out->stream, "%s\";\n%s}\n", state->summary, state->body);
     }
-    fputs("}\n", page->stream);
+    fputs("}\n", out->stream);
 }
 
-bool states_write(struct states *states, const render_options_t *options, FILE *stream)
+void states_write(struct states *states, const render_options_t *options, FILE *stream)
 {
-    struct fold *fold = &states->states;
-    if (fold->count > 1)
-        qsort_r(fold->items, fold->count, sizeof(struct group *), compare_oddness,
+    struct groups *groups = &states->states;
+    if (groups->count > 1)
+        qsort_r(groups->items, groups->count, sizeof(struct group *), compare_oddness,
                 &states->process_count);
 
-    struct page page = {.stream = stream, .options = options};
+    struct writer out = {.stream = stream, .options = options};
     if (options->format == render_dot)
-        write_dot(&page, states);
+        write_dot(&out, states);
     else
-        write_text(&page, states);
-    return !page.failed;
+        write_text(&out, states);
 }
 
 void states_release(struct states *states)
 {
     for (size_t i = 0; i < states->states.count; i++)
         state_free(states->states.items[i]->data);
-    fold_release(&states->states);
-    fold_release(&states->hosts);
+    groups_release(&states->states);
+    map_clear(&states->hosts, NULL);
 }

@@ -1,33 +1,32 @@
-/* The report on one process: plain data that needs no target.
+/* The report on one process: plain data that needs no target.  docs/report-format.md says what
+   each member means.
 
-   A process owns all that it points to.  Not known, or none, is NULL for a pointer, 0 for an
-   address, LWP or line, and REPORT_NONE for an index or any other signed number.  Runtimes,
-   regions and tasks refer to each other by index; the id shown to users is the index plus 1.
-   Strings may hold any byte that the target put there.
+   A report owns all that it points to.  Not known, or none, is NULL for a pointer, 0 for an
+   address, LWP or line, and REPORT_NONE for an index or any other signed number.  A flag is false
+   unless it is known to hold.  Runtimes, pools, regions and tasks refer to each other by an index
+   that is in range; the id shown to users is the index plus 1.  An LWP may name no thread.  Strings
+   may hold any byte that the target put there.
    SPDX-License-Identifier: MIT */
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
-#pragma GCC visibility push(default)
+#include "kinds.h"
+#include "origin.h"
+#include "util/arena.h"
+#include "util/vector.h"
 
 #define REPORT_NONE (-1)
 
+/* The edition of the facts that capture records.  It grows when the rules come to need more. */
+#define REPORT_FACTS 1
+
 typedef int32_t report_index_t;
 typedef uint32_t report_lwp_t;
-
-struct report_lwps {
-    report_lwp_t *items;
-    size_t count;
-};
-
-struct report_strings {
-    const char **items;
-    size_t count;
-};
+typedef LIST(report_lwp_t) report_lwps_t;
+typedef LIST(uint32_t) report_numbers_t;
+typedef LIST(const char *) report_strings_t;
 
 /* A place in the code.  Within one look, equal places are one object. */
 struct report_frame {
@@ -39,7 +38,8 @@ struct report_frame {
     const char *file;
     const char *module;
     uint32_t line;
-    bool runtime;   /* libgomp's or the agent's, or the C library's on their behalf */
+    enum origin origin;
+    bool runtime;   /* its origin is ORIGIN_OPENMP */
     bool inlined;   /* into the next frame, with which it shares a machine frame */
     bool tail_call; /* called by the next frame, and gone by a tail call; `inlined` is set too */
 };
@@ -51,45 +51,51 @@ struct report_icv {
     int64_t number;
 };
 
-struct report_icvs {
-    struct report_icv *items;
-    size_t count;
-};
+typedef LIST(struct report_icv) report_icvs_t;
 
 struct report_runtime {
     const char *path;
     bool is_libgomp;
     bool agent;
+    bool examined;
+    bool damaged; /* some of its threads or regions are left out */
     int32_t gcc_major;
     const char *description; /* "libgomp 12", "LLVM's or Intel's OpenMP runtime" */
-    struct report_icvs icvs; /* the process's, and those of its first initial thread */
+    const char *places;      /* as in OMP_PLACES; NULL unless threads are bound */
+    report_icvs_t icvs;      /* the process's, and those of its first initial thread */
 };
 
 struct report_pool {
     report_index_t runtime;
     report_lwp_t owner;
-    int32_t workers; /* by libgomp's count, which a fork does not correct */
-    struct report_lwps idle;
+    int32_t workers;      /* by libgomp's count, which a fork does not correct */
+    int32_t exited;       /* of its workers and its owner, those that ended without leaving it */
+    int32_t lost_in_fork; /* and those that exist only in the parent process */
+    report_lwps_t idle;
 };
 
+enum barrier_place { BARRIER_UNKNOWN, BARRIER_INNER, BARRIER_REGION_END };
+enum sharing { SHARING_UNKNOWN, SHARING_PRIVATE, SHARING_SHARED };
+
 struct report_wait {
-    /* "barrier", "team-change", "taskwait", "dependences", "taskgroup", "event", "ordered",
-       "doacross", "critical", "atomic", "lock", "nest-lock", "internal", and outside OpenMP
-       "mutex", "join" and "futex". */
-    const char *kind;
+    enum wait_kind kind;
     const char *description; /* follows "waiting": "for lock cells[1].lock", "at a barrier" */
     uint64_t address;
     const char *name; /* "cells[1].lock"; "critical(report)"; "critical" for the unnamed one */
     report_lwp_t holder;
+    report_lwp_t absent_holder;           /* one that is no thread of this process */
     const struct report_frame *held_from; /* where the holder took it */
     const struct report_frame *site;      /* the program's call that waits */
+    enum barrier_place barrier;
+    enum sharing sharing; /* whether another process can reach the awaited word */
     bool spinning;
     bool timed;
-    struct report_lwps awaits; /* the first 64 threads that it is known to need */
+    bool checks_owner;    /* the lock refuses to be released by any thread but its holder */
+    report_lwps_t awaits; /* from the diagnosis: the first threads that it is known to need */
 };
 
 struct report_loop {
-    const char *schedule; /* "static", "dynamic", "guided" or "sections" */
+    enum schedule schedule;
     int64_t chunk;
     bool ordered;
     bool doacross;
@@ -103,14 +109,16 @@ struct report_loop {
     const struct report_frame *site;
 };
 
-enum report_role {
-    ROLE_NONE, /* not OpenMP's */
-    ROLE_INITIAL,
-    ROLE_POOL_WORKER,
-    ROLE_NESTED_WORKER
+/* The memory that a thread may use as its stack, and where it is in it. */
+struct report_stack {
+    uint64_t start;
+    uint64_t end;
+    uint64_t pointer; /* where a signal struck, if one did */
 };
 
-enum report_progress {
+enum role { ROLE_NONE, ROLE_INITIAL, ROLE_POOL_WORKER, ROLE_NESTED_WORKER };
+
+enum progress {
     PROGRESS_UNKNOWN, /* fewer than two samples */
     PROGRESS_NONE,    /* in the same place, and it either waited or used no CPU */
     PROGRESS_BUSY,    /* in the same place, but it used the CPU */
@@ -120,40 +128,51 @@ enum report_progress {
 struct report_thread {
     report_lwp_t lwp;
     const char *name;
-    enum report_role role;
+    enum role role;
     report_index_t runtime;
     report_index_t pool;
     report_index_t region; /* its innermost; serial code is a region of level 0 */
     report_index_t task;
     int32_t thread_num;
-    const char *state; /* OMPT's name without "ompt_state_" */
+    int32_t place;
+    enum thread_state state;
     bool blocked;
-    bool unread;                    /* it could not be stopped, or its registers could not be had */
-    const struct report_wait *wait; /* NULL for an idle worker too */
+    bool unread;       /* it could not be stopped, or its registers could not be had */
+    bool wait_unknown; /* it was read, and yet whether it waits could not be told */
+    bool woke;         /* it was blocked, and a second look found that it had gone on */
+    bool on_cpu;       /* it runs, or is ready to */
+    bool in_handler;   /* of a signal */
+    bool in_unloaded_code;
+    bool frames_cut;          /* unwinding broke off, or met the limit */
+    struct report_wait *wait; /* NULL for an idle worker too */
     const struct report_loop *loop;
-    const uint32_t *cpus; /* ascending; threads with equal lists may share one */
-    size_t cpu_count;
-    struct report_icvs icvs;            /* those of its task that differ from its runtime's */
-    const struct report_frame **frames; /* its own, innermost first */
-    size_t frame_count;
-    bool frames_cut; /* unwinding broke off, or met the limit */
-    enum report_progress progress;
+    const struct report_stack *stack;         /* only for the thread that took a fatal signal */
+    report_numbers_t cpus;                    /* ascending; threads may share one array */
+    report_icvs_t icvs;                       /* those of its task that differ from its runtime's */
+    LIST(const struct report_frame *) frames; /* its own, innermost first */
+    enum progress progress;
     int64_t cpu_ms; /* used between the first sample and the last */
 };
 
 struct report_region {
     uint64_t handle; /* the library's id */
     report_index_t runtime;
-    report_index_t parent; /* comes earlier in the array */
+    report_index_t parent; /* comes earlier in the list */
     int32_t level;
+    int32_t active_level;
     int32_t team_size;
     int32_t requested_size;
-    struct report_lwps members; /* by thread number; 0 for one that does not exist */
-    int32_t arrived;            /* at the barrier inside it if any is there, else at its end */
+    report_lwps_t members;         /* by thread number; 0 for one that does not exist */
+    report_numbers_t exited;       /* the numbers of members that ended without leaving it */
+    report_numbers_t lost_in_fork; /* and of those that exist only in the parent process */
+    int32_t arrived;               /* at the barrier inside it if any is there, else at its end */
     int32_t arrived_inner;
     int32_t arrived_end;
+    int32_t detached_tasks;
     bool in_transition;
+    bool settled; /* all its members were read, and none is still joining or leaving */
     bool cancelled;
+    bool awaits_tasks;    /* all members are at a barrier, which only unfinished tasks hold */
     const char *function; /* the one that contains the construct */
     const char *file;     /* of the directive */
     uint32_t line;
@@ -163,19 +182,10 @@ struct report_region {
     report_index_t start_frame; /* in that thread's frames, the first outside the region */
 };
 
-enum report_task_state {
-    TASK_RUNNING,
-    TASK_SUSPENDED,
-    TASK_QUEUED,
-    TASK_BLOCKED,
-    TASK_DETACHED,
-    TASK_OFFLOADED,
-    TASK_UNKNOWN
-};
-
 /* Kept small: there may be millions. */
 struct report_task {
-    uint64_t handle; /* the library's id */
+    uint64_t handle;    /* the library's id */
+    uint64_t taskgroup; /* and its id for the innermost one */
     /* The outlined function's entry.  Its `owner`, or else its `function`, and its file and line
        are the task's. */
     const struct report_frame *body;
@@ -185,141 +195,108 @@ struct report_task {
     report_lwp_t thread;
     int32_t priority;
     int32_t children; /* unfinished ones */
-    uint8_t state;    /* enum report_task_state */
+    uint8_t state;    /* enum task_state */
     bool is_explicit;
     bool undeferred;
     bool is_final;
 };
 
 struct report_dependence {
-    report_index_t task; /* the array is in this order */
+    report_index_t task; /* the list is in this order */
     report_index_t predecessor;
     uint64_t address;
     const char *name; /* of the variable; given for the first few only */
     bool is_in;
 };
 
-/* In the order in which findings are listed: causes of a crash, of a hang, then of slowness. */
-enum finding_kind {
-    FINDING_STACK_OVERFLOW,
-    FINDING_EXCEPTION_IN_REGION,
-    FINDING_RUNTIME_UNLOADED,
-    FINDING_FORK_AFTER_PARALLEL,
-    FINDING_MISSING_THREAD,
-    FINDING_WAIT_CYCLE,
-    FINDING_BARRIER_MISMATCH,
-    FINDING_LOCK_NEVER_RELEASED,
-    FINDING_TASK_NEVER_COMPLETES,
-    FINDING_BLOCKED_FOREVER, /* a deadlock of no other kind */
-    FINDING_OUTSIDE_RELEASE, /* names the threads that might end a stall */
-    FINDING_MULTIPLE_RUNTIMES,
-    FINDING_STRAGGLER,
-    FINDING_SHARED_CPU,
-    FINDING_OVERSUBSCRIBED,
-    FINDING_SERIALIZED_REGION,
-    FINDING_MANY_POOLS,
-    FINDING_KIND_COUNT
-};
-
 struct report_finding {
     enum finding_kind kind;
-    struct report_lwps threads;
-    const char *message;            /* what is wrong, in whole sentences; never wrapped */
-    struct report_strings evidence; /* a line each */
+    report_lwps_t threads;
+    const char *message;       /* what is wrong, in whole sentences; never wrapped */
+    report_strings_t evidence; /* a line each */
     const char *remedy;
 };
 
-enum verdict {
-    VERDICT_CRASH,
-    VERDICT_DEADLOCK,
-    VERDICT_STALLED,
-    VERDICT_RUNNING,
-    VERDICT_IDLE,
-    VERDICT_UNKNOWN,
-    VERDICT_COUNT
-};
-
-/* What could still end a hang, from the most certain hang to the least. */
-enum report_release {
-    RELEASE_NOT_NEEDED, /* nothing hangs */
-    RELEASE_NOTHING,
-    RELEASE_NON_OWNER, /* only a thread that releases a lock which it does not hold */
-    RELEASE_HANDLER,   /* only a signal handler */
-    RELEASE_THREAD     /* a thread that can run, a device or another process */
-};
-
 struct report {
+    int32_t facts; /* REPORT_FACTS when it was made; 0 if it has too few to be diagnosed */
     int64_t pid;
     const char *program;
     const char *host;
     int64_t rank;
     bool is_core;
     bool complete;
-    bool torn; /* read while it ran */
-    struct report_strings warnings;
+    bool torn;            /* read while it ran */
+    bool unconfirmed;     /* it seemed to hang, and the second look failed */
+    bool threads_missing; /* it may have threads that are not listed */
+    report_strings_t warnings;
     int64_t time;    /* seconds since the epoch */
     double pause_ms; /* negative if it was not stopped */
     int32_t signal;  /* 0 for none */
     report_lwp_t signal_thread;
     bool has_fault_address;
     uint64_t fault_address;
-    int32_t samples;   /* 1 for a single look */
-    double sampled_ms; /* from the first sample to the last */
+    bool has_handlers;
+    uint64_t handlers;   /* bit N - 1: the program catches signal N */
+    int64_t stack_limit; /* RLIMIT_STACK in bytes, if finite */
+    int32_t samples;     /* 1 for a single look */
+    double sampled_ms;   /* from the first sample to the last */
 
+    LIST(struct report_runtime) runtimes;
+    LIST(struct report_pool) pools;
+    LIST(struct report_thread) threads; /* by ascending LWP */
+    LIST(struct report_region) regions;
+    LIST(struct report_task) tasks;
+    LIST(struct report_dependence) dependences;
+
+    /* The diagnosis. */
     enum verdict verdict;
     enum report_release release;
-    const char *summary;         /* follows "DEADLOCK: ", so no capital and no full stop */
-    struct report_strings notes; /* sentences that qualify the verdict: signal handlers, say */
-    struct report_finding *findings;
-    size_t finding_count;
+    const char *summary;    /* follows "DEADLOCK: ", so no capital and no full stop */
+    report_strings_t notes; /* sentences that qualify the verdict */
+    LIST(struct report_finding) findings;
 
-    struct report_runtime *runtimes;
-    size_t runtime_count;
-    struct report_pool *pools;
-    size_t pool_count;
-    struct report_thread *threads; /* by ascending LWP */
-    size_t thread_count;
-    struct report_region *regions;
-    size_t region_count;
-    struct report_task *tasks;
-    size_t task_count;
-    struct report_dependence *dependences;
-    size_t dependence_count;
-
-    struct report_memory *memory;
+    struct arena arena;
 };
 
-/* An empty report, with nothing known; NULL if there is no memory. */
+/* An empty report, with nothing known. */
 struct report *report_new(void);
-void report_free(struct report *process);
+void report_free(struct report *report);
 
-/* Memory that lives as long as `process`.  Each gives NULL if there is none left, which
-   report_out_of_memory then remembers.  report_alloc zeroes; a NULL text stays NULL. */
-void *report_alloc(struct report *process, size_t count, size_t size);
-const char *report_copy(struct report *process, const char *text);
-const char *report_format(struct report *process, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-bool report_out_of_memory(const struct report *process);
-/* Appends `text`, which must live as long as `process`, to a list that only this call has grown. */
-void report_append(struct report *process, struct report_strings *list, const char *text);
+/* Memory that lives as long as `report`. */
+#define report_alloc(report, count, size) arena_allocate(&(report)->arena, count, size)
+#define report_copy(report, text) arena_copy(&(report)->arena, text)
+#define report_format(report, ...) arena_format(&(report)->arena, __VA_ARGS__)
+/* `text` lives as long as `report`, or is NULL and left out. */
+void report_append(struct report *report, report_strings_t *list, const char *text);
+/* Adds a warning, and makes the report partial. */
+void report_warn(struct report *report, const char *sentence);
 
-/* The names that JSON uses. */
-const char *report_verdict_name(enum verdict verdict);
-const char *report_finding_name(enum finding_kind kind);
-const char *report_task_state_name(enum report_task_state state);
-const char *report_role_name(enum report_role role);             /* NULL for none */
-const char *report_progress_name(enum report_progress progress); /* NULL for unknown */
+/* Each gives NULL if there is none. */
+const struct report_thread *report_find_thread(const struct report *report, report_lwp_t lwp);
+const struct report_region *thread_region(const struct report *report,
+                                          const struct report_thread *thread);
+/* Who holds what it waits for, or whom it joins. */
+const struct report_thread *thread_holder(const struct report *report,
+                                          const struct report_thread *thread);
+const struct report_icv *icv_find(const report_icvs_t *icvs, const char *name);
 
-const struct report_thread *report_find_thread(const struct report *process, report_lwp_t lwp);
+/* The number in force for `thread`, or for the whole runtime if that is NULL; else REPORT_NONE. */
+int64_t report_icv_number(const struct report *report, report_index_t runtime,
+                          const struct report_thread *thread, const char *name);
 
-/* `index` is the frame's place in `thread->frames`.  Returns 0 to go on. */
-typedef int (*report_frame_visitor_t)(const struct report_thread *thread, size_t index, void *data);
+bool thread_in_team(const struct report *report, const struct report_thread *thread);
+bool thread_in_explicit_task(const struct report *report, const struct report_thread *thread);
+bool thread_crashed(const struct report *report, const struct report_thread *thread);
+bool thread_waits(const struct report_thread *thread, enum wait_kind kind);
+bool thread_wait_has(const struct report_thread *thread, enum wait_trait trait);
+bool thread_at_barrier(const struct report_thread *thread, enum barrier_place place);
+/* Whether it is blocked until its pool's owner starts another region. */
+bool thread_is_docked(const struct report_thread *thread);
+/* Whether it seems to be a worker whose libgomp has been unloaded. */
+bool thread_is_stranded(const struct report *report, const struct report_thread *thread);
 
-/* Visits a thread's logical stack, runtime frames included: its own frames, without a worker's
-   start-up, then those of the thread that started its region, and so on outwards. */
-void report_walk_stack(const struct report *process, const struct report_thread *thread,
-                       report_frame_visitor_t visit, void *data);
-
-#pragma GCC visibility pop
+bool report_has_active_region(const struct report *report);
+/* Whether a thread or region that is not shown as OpenMP's might still be. */
+bool report_may_miss_openmp(const struct report *report);
 
 #endif

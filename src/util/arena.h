@@ -40,7 +40,8 @@ void arena_release(struct arena *arena);
      (list).items = (__typeof__((source).items))arena_duplicate(                                   \
          arena, (source).items, (source).count, sizeof(__typeof__(*(source).items))))
 
-/* Only for a list that began empty and has grown by this alone.  Earlier items may move. */
+/* Only for a list that has grown by this alone since its count was last 0.  Earlier items may move.
+ */
 #define LIST_ADD(arena, list, ...)                                                                 \
     ((list).items =                                                                                \
          arena_grow(arena, (list).items, (list).count, sizeof(__typeof__(*(list).items))),         \

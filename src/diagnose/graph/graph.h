@@ -6,48 +6,33 @@
 #ifndef DIAGNOSE_GRAPH_GRAPH_H
 #define DIAGNOSE_GRAPH_GRAPH_H
 
-#include "inspect/snapshot/snapshot.h"
+#include "need.h"
 
-typedef enum need_kind {
-    need_anyone,     /* any running thread could end the wait */
-    need_any_member, /* any member of `region` could */
-    need_all,        /* it cannot end until every one of `threads` goes on */
-    need_absent      /* it needs a thread that does not exist */
-} need_kind_t;
+enum outlook {
+    OUTLOOK_FREE,    /* not blocked, or not known to be */
+    OUTLOOK_PARKED,  /* an idle worker: it releases nothing */
+    OUTLOOK_WAITING, /* blocked, and something can still release it */
+    OUTLOOK_STUCK    /* blocked for good */
+};
 
-/* What must happen for a wait to end.  The threads at one barrier share one. */
-typedef struct need {
-    need_kind_t kind;
-    const region_t *region;
-    threads_t threads; /* those that it is known to await, whatever its kind */
-    bool met;
-    uint32_t mark;
-} need_t;
-
-typedef struct graph {
-    snapshot_t *snapshot;
-    VECTOR(need_t) needs;
+struct graph {
+    const struct report *report;
+    struct node *nodes; /* one for each of the report's threads */
+    VECTOR(struct need) needs;
     bool anyone_runs;
-    uint32_t last_mark;
-} graph_t;
+    threads_t deadlocked; /* the stuck threads, if they make a deadlock; else empty */
+    uint32_t searches;
+};
 
-/* Sets each thread's `fate` and `need`. */
-void graph_solve(graph_t *graph, snapshot_t *snapshot);
-void graph_free(graph_t *graph);
+void graph_solve(struct graph *graph, const struct report *report, struct assumptions assumptions);
+void graph_release(struct graph *graph);
+
+enum outlook graph_outlook(const struct graph *graph, const struct report_thread *thread);
 /* NULL for a thread that is free. */
-need_t *graph_need(const graph_t *graph, const thread_t *thread);
+struct need *graph_need(const struct graph *graph, const struct report_thread *thread);
 
-/* The shortest cycle of waits from `thread` back to it, starting with it; false if there is none.
- */
-bool graph_find_cycle(graph_t *graph, thread_t *thread, threads_t *cycle);
-/* The stuck threads, if they make a deadlock; it is left empty otherwise. */
-void graph_find_deadlock(graph_t *graph, threads_t *stuck);
-/* The threads of every outermost team, and any serial code, that is wholly blocked in OpenMP. */
-void graph_find_stall(const graph_t *graph, threads_t *stalled);
-
-bool wait_is_for_lock(const thread_t *thread);
-bool wait_is_at_region_end(const thread_t *thread);
-bool wait_is_at_inner_barrier(const thread_t *thread);
-size_t region_count_members(const region_t *region, gompd_presence_t presence);
+/* The shortest cycle of waits from `thread` back to it, starting with it; empty if there is none.
+   The caller frees its items. */
+threads_t graph_find_cycle(struct graph *graph, const struct report_thread *thread);
 
 #endif

@@ -1,77 +1,30 @@
-/* Turns the library's answers into the report's runtimes, threads, regions and tasks.
-   SPDX-License-Identifier: MIT */
-#include "inspect/frames/symbolizer.h"
+/* SPDX-License-Identifier: MIT */
+#include "assemble.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "inspect/frames/stacks.h"
+#include "report/frames.h"
 
-enum { MAX_HOST_WARNINGS = 256, MAX_NAMED_DEPENDENCES = 64, MAX_CPU_WORDS = 1024 };
+enum { MAX_NAMED_DEPENDENCES = 64 };
 
-/* ---- The process and its runtimes ---- */
-
-void assemble_process(snapshot_t *snapshot)
-{
-    const inspect_host_t *host = &snapshot->session->host;
-    struct report *report = snapshot->report;
-    inspect_process_t process = {0};
-    if (host->get_process(host->context, &process) != ompd_rc_ok)
-        snapshot_warn(snapshot, "The process's own description could not be read.");
-    process.flags |= snapshot->process.flags;
-
-    report->program = report_copy(report, process.program);
-    report->host = report_copy(report, process.host);
-    report->pid = process.pid ? (int64_t)process.pid : REPORT_NONE;
-    report->rank = process.flags & INSPECT_PROCESS_HAS_RANK ? (int64_t)process.rank : REPORT_NONE;
-    report->is_core = process.flags & INSPECT_PROCESS_CORE;
-    report->time = process.time ? (int64_t)process.time : REPORT_NONE;
-    if (host->stop && !report->torn)
-        report->pause_ms = (double)process.pause_ns / NS_PER_MS;
-    report->signal = (int32_t)process.signal;
-    report->signal_thread = (report_lwp_t)process.signal_lwp;
-    report->has_fault_address = process.flags & INSPECT_PROCESS_HAS_FAULT_ADDRESS;
-    report->fault_address = process.fault_address;
-
-    process.program = process.host = NULL;
-    snapshot->process = process;
-}
-
-static void add_host_warnings(snapshot_t *snapshot)
-{
-    const inspect_host_t *host = &snapshot->session->host;
-    struct report *report = snapshot->report;
-    for (uint64_t i = 0; host->get_warning && i < MAX_HOST_WARNINGS; i++) {
-        const char *sentence = NULL;
-        uint64_t partial = 0;
-        if (host->get_warning(host->context, i, &sentence, &partial) != ompd_rc_ok)
-            break;
-        report_append(report, &report->warnings, report_copy(report, sentence));
-        report->complete &= !partial;
-    }
-    if (snapshot->process.flags & INSPECT_PROCESS_THREADS_MISSING)
-        snapshot_warn(snapshot, "The process may have threads that are not listed.");
-    if (report->torn)
-        report_append(report, &report->warnings,
-                      "The process was not stopped, so what is shown may be torn, and a thread "
-                      "that was on a CPU has no stack.");
-}
-
-static void assemble_runtime(snapshot_t *snapshot, const runtime_t *runtime,
-                             struct report_runtime *shown)
+static void assemble_runtime(struct snapshot *snapshot, const struct runtime *runtime,
+                             struct report_runtime *reported)
 {
     struct report *report = snapshot->report;
-    shown->path = report_copy(report, runtime->path);
-    shown->is_libgomp = runtime->is_libgomp;
-    shown->agent = runtime->info.has_agent == 1;
-    shown->gcc_major = runtime->info.gcc_major > 0 ? (int32_t)runtime->info.gcc_major : REPORT_NONE;
+    reported->path = report_copy(report, runtime->path);
+    reported->is_libgomp = runtime->is_libgomp;
+    reported->examined = runtime->handle != NULL;
+    reported->agent = runtime->info.has_agent == 1;
+    reported->gcc_major =
+        runtime->info.gcc_major > 0 ? (int32_t)runtime->info.gcc_major : REPORT_NONE;
     if (!runtime->is_libgomp)
-        shown->description = "LLVM's or Intel's OpenMP runtime";
-    else if (shown->gcc_major > 0)
-        shown->description = report_format(report, "libgomp %d", shown->gcc_major);
+        reported->description = "LLVM's or Intel's OpenMP runtime";
+    else if (reported->gcc_major > 0)
+        reported->description = report_format(report, "libgomp %d", reported->gcc_major);
     else
-        shown->description = "libgomp";
+        reported->description = "libgomp";
 
     report_append(report, &report->warnings, report_copy(report, runtime->info.warning));
-    const gompd_agent_info_t *agent = &snapshot->views[shown - report->runtimes].agent;
+    const gompd_agent_info_t *agent = &snapshot->runtimes[reported - report->runtimes.items].agent;
     if (agent->tasks_full == 1)
         report_append(
             report, &report->warnings,
@@ -81,57 +34,18 @@ static void assemble_runtime(snapshot_t *snapshot, const runtime_t *runtime,
             report, &report->warnings,
             "A thread held more locks than the agent records: some holders are not known.");
     if (runtime->is_libgomp && !runtime->handle)
-        snapshot_warn(snapshot, report_format(report, "%s cannot be read. %s", runtime->path,
-                                              runtime->refusal ? runtime->refusal : ""));
+        report_warn(report, report_format(report, "%s cannot be read. %s", runtime->path,
+                                          runtime->refusal ? runtime->refusal : ""));
 }
 
-/* ---- Threads ---- */
-
-static void keep_cpus(struct report *report, struct report_thread *shown,
-                      const inspect_thread_details_t *details)
+static const struct report_loop *make_loop(struct snapshot *snapshot, struct symbolizer *symbolizer,
+                                           const gompd_loop_info_t *info)
 {
-    size_t words = details->cpus && details->cpu_words <= MAX_CPU_WORDS ? details->cpu_words : 0;
-    size_t count = 0;
-    for (size_t i = 0; i < words; i++)
-        count += (size_t)__builtin_popcountll(details->cpus[i]);
-    if (!count)
-        return;
-
-    const struct report_thread *previous = shown > report->threads ? shown - 1 : NULL;
-    bool same = previous && previous->cpu_count == count;
-    for (size_t i = 0; same && i < count; i++)
-        same = previous->cpus[i] / 64 < words
-               && details->cpus[previous->cpus[i] / 64] >> previous->cpus[i] % 64 & 1;
-    uint32_t *cpus = same ? NULL : report_alloc(report, count, sizeof *cpus);
-    for (uint32_t cpu = 0, found = 0; cpus && found < count; cpu++)
-        if (details->cpus[cpu / 64] >> cpu % 64 & 1)
-            cpus[found++] = cpu;
-    shown->cpus = same ? previous->cpus : cpus;
-    shown->cpu_count = shown->cpus ? count : 0;
-}
-
-static void read_details(snapshot_t *snapshot, thread_t *thread, struct report_thread *shown)
-{
-    const inspect_host_t *host = &snapshot->session->host;
-    inspect_thread_details_t details = {0};
-    if (!host->get_thread_details
-        || host->get_thread_details(host->context, thread->lwp, &details) != ompd_rc_ok)
-        return;
-    shown->name = report_copy(snapshot->report, details.name);
-    keep_cpus(snapshot->report, shown, &details);
-    details.name = NULL;
-    details.cpus = NULL;
-    thread->details = details;
-}
-
-static const struct report_loop *make_loop(snapshot_t *snapshot, const gompd_loop_info_t *info)
-{
-    static const char *const schedules[] = {[gompd_schedule_static] = "static",
-                                            [gompd_schedule_dynamic] = "dynamic",
-                                            [gompd_schedule_guided] = "guided"};
+    static const enum schedule schedules[] = {[gompd_schedule_static] = SCHEDULE_STATIC,
+                                              [gompd_schedule_dynamic] = SCHEDULE_DYNAMIC,
+                                              [gompd_schedule_guided] = SCHEDULE_GUIDED};
     struct report_loop *loop = report_alloc(snapshot->report, 1, sizeof *loop);
-    if (!loop)
-        return NULL;
+
     *loop = (struct report_loop){.chunk = info->chunk,
                                  .ordered = info->ordered > 0,
                                  .doacross = info->ordered == 2,
@@ -142,15 +56,15 @@ static const struct report_loop *make_loop(snapshot_t *snapshot, const gompd_loo
                                  .next = info->next,
                                  .end = info->end,
                                  .step = info->step,
-                                 .site = places_call(snapshot->places, info->creation_site)};
+                                 .site = symbolizer_call(symbolizer, info->creation_site)};
     if (info->is_sections == 1)
-        loop->schedule = "sections";
+        loop->schedule = SCHEDULE_SECTIONS;
     else if ((uint64_t)info->schedule < COUNT_OF(schedules))
         loop->schedule = schedules[info->schedule];
     return loop;
 }
 
-static enum report_role role_of(const thread_t *thread)
+static enum role role_of(const struct seen_thread *thread)
 {
     switch (thread->info.role) {
     case gompd_role_initial:
@@ -164,101 +78,93 @@ static enum report_role role_of(const thread_t *thread)
     }
 }
 
-static void assemble_thread(snapshot_t *snapshot, thread_t *thread)
+static void assemble_thread(struct snapshot *snapshot, struct symbolizer *symbolizer,
+                            struct seen_thread *thread)
 {
-    struct report_thread *shown = thread_report(snapshot, thread);
-    shown->lwp = thread->lwp;
-    shown->role = role_of(thread);
-    shown->runtime = thread->runtime;
-    shown->region = thread->region;
-    shown->pool = shown->task = shown->thread_num = REPORT_NONE;
-    shown->cpu_ms = REPORT_NONE;
-    shown->blocked = thread->wait.blocked == 1;
-    shown->unread = thread->not_stopped || !thread->has_registers;
+    struct report_thread *reported = reported_thread(snapshot, thread);
+    reported->lwp = (report_lwp_t)thread->lwp;
+    reported->role = role_of(thread);
+    reported->runtime = thread->runtime;
+    reported->region = thread->region;
+    reported->pool = reported->task = reported->thread_num = REPORT_NONE;
+    reported->cpu_ms = REPORT_NONE;
+    reported->place = thread->runtime >= 0 ? (int32_t)thread->info.place : REPORT_NONE;
     if (thread->region >= 0) {
-        shown->thread_num = (int32_t)thread->info.thread_num;
-        shown->task = table_get(&snapshot->views[thread->runtime].task_by_id, thread->info.task);
+        reported->thread_num = (int32_t)thread->info.thread_num;
+        reported->task =
+            map_get_index(&snapshot->runtimes[thread->runtime].task_by_id, thread->info.task);
         if (thread->has_loop)
-            shown->loop = make_loop(snapshot, &thread->loop);
+            reported->loop = make_loop(snapshot, symbolizer, &thread->loop);
     }
-    read_details(snapshot, thread, shown);
 }
 
-static void warn_of_unread(snapshot_t *snapshot)
-{
-    size_t count = 0;
-    FOR_EACH (thread, snapshot->threads)
-        count += thread_report(snapshot, thread)->unread;
-    if (count && !snapshot->report->torn)
-        snapshot_warn(snapshot,
-                      report_format(snapshot->report,
-                                    "%zu of %zu threads could not be stopped or read, and are "
-                                    "taken to be running.",
-                                    count, snapshot->threads.count));
-}
-
-/* ---- Pools, regions and tasks ---- */
-
-static void assemble_pools(snapshot_t *snapshot)
+static void assemble_pools(struct snapshot *snapshot)
 {
     struct report *report = snapshot->report;
-    table_t by_id = {0};
-    report->pools = report_alloc(report, snapshot->pools.count, sizeof *report->pools);
-    if (!report->pools)
-        return;
+    struct map by_id = {0};
     FOR_EACH (pool, snapshot->pools) {
-        snapshot_put(snapshot, &by_id, pool->info.id, report->pool_count);
-        report->pools[report->pool_count++] =
-            (struct report_pool){.runtime = pool->runtime,
-                                 .owner = snapshot_lwp(snapshot, pool->info.owner),
-                                 .workers = (int32_t)pool->info.workers};
+        map_put_index(&by_id, pool->info.id, report->pools.count);
+        LIST_ADD(&report->arena, report->pools,
+                 (struct report_pool){.runtime = pool->runtime,
+                                      .owner = snapshot_lwp(snapshot, pool->info.owner),
+                                      .workers = (int32_t)pool->info.workers,
+                                      .exited = (int32_t)pool->info.exited,
+                                      .lost_in_fork = (int32_t)pool->info.lost_in_fork});
     }
     FOR_EACH (thread, snapshot->threads) {
-        report_index_t pool = table_get(&by_id, thread->info.pool);
-        thread_report(snapshot, thread)->pool = pool;
-        if (pool >= 0 && thread->info.idle)
-            report->pools[pool].idle.count++;
+        struct report_thread *reported = reported_thread(snapshot, thread);
+        reported->pool = map_get_index(&by_id, thread->info.pool);
+        if (reported->pool >= 0 && thread->info.idle)
+            LIST_ADD(&report->arena, report->pools.items[reported->pool].idle, reported->lwp);
     }
-    table_free(&by_id);
+    map_clear(&by_id, NULL);
+}
 
-    for (size_t i = 0; i < report->pool_count; i++) {
-        struct report_lwps *idle = &report->pools[i].idle;
-        *idle =
-            (struct report_lwps){.items = report_alloc(report, idle->count, sizeof *idle->items)};
-    }
-    FOR_EACH (thread, snapshot->threads) {
-        report_index_t pool = thread_report(snapshot, thread)->pool;
-        struct report_lwps *idle =
-            pool >= 0 && thread->info.idle ? &report->pools[pool].idle : NULL;
-        if (idle && idle->items)
-            idle->items[idle->count++] = thread->lwp;
+static void list_members(const struct snapshot *snapshot, const struct seen_region *region,
+                         struct report_region *reported)
+{
+    struct arena *arena = &snapshot->report->arena;
+    size_t count = 0;
+    FOR_EACH (member, region->members)
+        count = MAX(count, (size_t)(member->thread_num + 1));
+    LIST_ALLOCATE(arena, reported->members, count);
+    reported->settled = region->members_complete && region->info.in_transition == 0;
+    FOR_EACH (member, region->members) {
+        if (member->thread_num >= 0)
+            reported->members.items[member->thread_num] = snapshot_lwp(snapshot, member->lwp);
+        if (member->presence == gompd_member_exited)
+            LIST_ADD(arena, reported->exited, (uint32_t)member->thread_num);
+        if (member->presence == gompd_member_lost_in_fork)
+            LIST_ADD(arena, reported->lost_in_fork, (uint32_t)member->thread_num);
+        reported->settled &= member->presence != gompd_member_pending;
     }
 }
 
 /* GCC gives the body's entry the directive's line, and the call that of some earlier statement. */
-static void locate_region(struct report_region *shown)
+static void locate_region(struct report_region *reported)
 {
-    const struct report_frame *body = shown->body;
-    const struct report_frame *call = shown->call_site;
+    const struct report_frame *body = reported->body;
+    const struct report_frame *call = reported->call_site;
     const struct report_frame *source = body && body->file ? body : call;
     if (source) {
-        shown->file = source->file;
-        shown->line = source->line;
+        reported->file = source->file;
+        reported->line = source->line;
     }
-    const char *caller = !call ? NULL : call->owner ? call->owner : call->function;
-    shown->function = body && body->owner ? body->owner : caller;
+    const char *caller = call ? frame_function(call) : NULL;
+    reported->function = body && body->owner ? body->owner : caller;
 }
 
-static void assemble_region(snapshot_t *snapshot, const region_t *region,
-                            struct report_region *shown)
+static void assemble_region(struct snapshot *snapshot, struct symbolizer *symbolizer,
+                            const struct seen_region *region, struct report_region *reported)
 {
     const gompd_region_info_t *info = &region->info;
-    const thread_t *primary = snapshot_thread(snapshot, info->primary);
-    *shown = (struct report_region){
+    const struct seen_thread *primary = snapshot_thread(snapshot, info->primary);
+    *reported = (struct report_region){
         .handle = info->id,
         .runtime = region->runtime,
         .parent = region->parent,
         .level = (int32_t)info->level,
+        .active_level = (int32_t)info->active_level,
         .team_size = (int32_t)info->team_size,
         .requested_size = (int32_t)info->requested_size,
         .arrived = (int32_t)(info->arrived_inner > 0 ? info->arrived_inner : info->arrived_end),
@@ -266,124 +172,71 @@ static void assemble_region(snapshot_t *snapshot, const region_t *region,
         .arrived_end = (int32_t)info->arrived_end,
         .in_transition = info->in_transition == 1,
         .cancelled = info->cancelled == 1,
-        .body = places_entry(snapshot->places, info->function),
-        .call_site = places_call(snapshot->places, info->call_site),
-        .primary = primary ? primary->lwp : 0,
+        .awaits_tasks = info->awaits_tasks == 1,
+        .detached_tasks = (int32_t)info->tasks_detached,
+        .body = symbolizer_entry(symbolizer, info->function),
+        .call_site = symbolizer_call(symbolizer, info->call_site),
+        .primary = snapshot_lwp(snapshot, info->primary),
         .start_frame = primary && info->level > 0
-                           ? stack_index(thread_report(snapshot, primary), info->start_frame)
+                           ? stacks_index(reported_thread(snapshot, primary), info->start_frame)
                            : REPORT_NONE};
-    locate_region(shown);
-
-    size_t count = 0;
-    FOR_EACH (member, region->members)
-        if (member->thread_num >= (ompd_word_t)count)
-            count = (size_t)member->thread_num + 1;
-    shown->members.items = report_alloc(snapshot->report, count, sizeof(report_lwp_t));
-    if (!shown->members.items)
-        return;
-    shown->members.count = count;
-    FOR_EACH (member, region->members)
-        if (member->thread_num >= 0)
-            shown->members.items[member->thread_num] = snapshot_lwp(snapshot, member->lwp);
-}
-
-static enum report_task_state task_state(const task_t *task)
-{
-    switch (task->state) {
-    case gompd_task_running:
-        return TASK_RUNNING;
-    case gompd_task_queued:
-        return TASK_QUEUED;
-    case gompd_task_blocked:
-        return TASK_BLOCKED;
-    case gompd_task_detached:
-        return TASK_DETACHED;
-    case gompd_task_offloaded:
-        return TASK_OFFLOADED;
-    case gompd_task_suspended:
-        return TASK_SUSPENDED;
-    default:
-        return TASK_UNKNOWN;
-    }
-}
-
-static bool is_explicit(const task_t *task)
-{
-    return task->kind == gompd_task_undeferred || task->kind == gompd_task_deferred;
+    locate_region(reported);
+    list_members(snapshot, region, reported);
 }
 
 /* The index of the task with that id, in the runtime of `neighbour`. */
-static report_index_t find_task(const snapshot_t *snapshot, const task_t *neighbour, gompd_id_t id)
+static report_index_t find_task(const struct snapshot *snapshot,
+                                const struct report_task *neighbour, gompd_id_t id)
 {
     report_index_t runtime = snapshot->regions.items[neighbour->region].runtime;
-    return table_get(&snapshot->views[runtime].task_by_id, id);
+    return map_get_index(&snapshot->runtimes[runtime].task_by_id, id);
 }
 
-static void assemble_tasks(snapshot_t *snapshot)
+static void assemble_tasks(struct snapshot *snapshot, struct symbolizer *symbolizer)
 {
     struct report *report = snapshot->report;
-    report->tasks = report_alloc(report, snapshot->tasks.count, sizeof *report->tasks);
-    if (!report->tasks)
-        return;
-    FOR_EACH (task, snapshot->tasks)
-        report->tasks[report->task_count++] =
-            (struct report_task){.handle = task->id,
-                                 .body = places_entry(snapshot->places, task->function),
-                                 .created_at = places_call(snapshot->places, task->creation_site),
-                                 .region = task->region,
-                                 .parent = find_task(snapshot, task, task->parent),
-                                 .thread = task->thread,
-                                 .priority = task->priority,
-                                 .children = task->children,
-                                 .state = (uint8_t)task_state(task),
-                                 .is_explicit = is_explicit(task),
-                                 .undeferred = task->kind == gompd_task_undeferred,
-                                 .is_final = task->is_final};
-}
-
-static void assemble_dependences(snapshot_t *snapshot)
-{
-    struct report *report = snapshot->report;
-    report->dependences =
-        report_alloc(report, snapshot->dependences.count, sizeof *report->dependences);
-    if (!report->dependences)
-        return;
-    FOR_EACH (dependence, snapshot->dependences) {
-        bool is_named = report->dependence_count < MAX_NAMED_DEPENDENCES;
-        report->dependences[report->dependence_count++] = (struct report_dependence){
-            .task = dependence->task,
-            .predecessor = find_task(snapshot, &snapshot->tasks.items[dependence->task],
-                                     dependence->predecessor),
-            .address = dependence->address,
-            .name = is_named ? places_variable(snapshot->places, dependence->address) : NULL,
-            .is_in = dependence->is_in};
+    LIST_COPY(&report->arena, report->tasks, snapshot->tasks);
+    FOR_EACH (task, report->tasks) {
+        const struct task_links *links = &snapshot->task_links.items[task - report->tasks.items];
+        task->body = symbolizer_entry(symbolizer, links->function);
+        task->created_at = symbolizer_call(symbolizer, links->creation_site);
+        task->parent = find_task(snapshot, task, links->parent);
+    }
+    LIST_ALLOCATE(&report->arena, report->dependences, snapshot->dependences.count);
+    for (size_t i = 0; i < report->dependences.count; i++) {
+        const struct seen_dependence *seen = &snapshot->dependences.items[i];
+        report->dependences.items[i] = (struct report_dependence){
+            .task = seen->task,
+            .predecessor = find_task(snapshot, &report->tasks.items[seen->task], seen->predecessor),
+            .address = seen->address,
+            .name =
+                i < MAX_NAMED_DEPENDENCES ? symbolizer_variable(symbolizer, seen->address) : NULL,
+            .is_in = seen->is_in};
     }
 }
 
-void assemble_report(snapshot_t *snapshot)
+void assemble_report(struct snapshot *snapshot, struct symbolizer *symbolizer)
 {
     struct report *report = snapshot->report;
     FOR_EACH (region, snapshot->regions) {
-        places_note_body(snapshot->places, region->info.function, false);
-        places_note_caller(snapshot->places, region->info.call_site);
+        symbolizer_note_body(symbolizer, region->info.function, "parallel");
+        symbolizer_note_caller(symbolizer, region->info.call_site);
     }
-    FOR_EACH (task, snapshot->tasks)
-        if (is_explicit(task))
-            places_note_body(snapshot->places, task->function, true);
+    for (size_t i = 0; i < snapshot->tasks.count; i++)
+        if (snapshot->tasks.items[i].is_explicit)
+            symbolizer_note_body(symbolizer, snapshot->task_links.items[i].function, "task");
 
-    for (size_t i = 0; i < report->runtime_count; i++)
-        assemble_runtime(snapshot, &snapshot->session->runtimes.items[i], &report->runtimes[i]);
-    stacks_assemble(snapshot);
+    for (size_t i = 0; i < report->runtimes.count; i++)
+        assemble_runtime(snapshot, &snapshot->session->runtimes.items[i],
+                         &report->runtimes.items[i]);
+    if (!snapshot->is_probe)
+        stacks_assemble(snapshot, symbolizer);
     FOR_EACH (thread, snapshot->threads)
-        assemble_thread(snapshot, thread);
+        assemble_thread(snapshot, symbolizer, thread);
     assemble_pools(snapshot);
-    report->regions = report_alloc(report, snapshot->regions.count, sizeof *report->regions);
-    FOR_EACH (region, snapshot->regions)
-        if (report->regions)
-            assemble_region(snapshot, region, &report->regions[report->region_count++]);
-    assemble_tasks(snapshot);
-    assemble_dependences(snapshot);
-    waits_assemble(snapshot);
-    warn_of_unread(snapshot);
-    add_host_warnings(snapshot);
+    LIST_ALLOCATE(&report->arena, report->regions, snapshot->regions.count);
+    for (size_t i = 0; i < report->regions.count; i++)
+        assemble_region(snapshot, symbolizer, &snapshot->regions.items[i],
+                        &report->regions.items[i]);
+    assemble_tasks(snapshot, symbolizer);
 }

@@ -4,36 +4,30 @@
    SPDX-License-Identifier: MIT */
 #include "directive.h"
 
-#include "inspect/frames/names.h"
-#include "util/table.h"
-
 #include <ctype.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/frames.h"
+#include "util/clock.h"
+#include "util/file.h"
+
 enum { MAX_SOURCE_SIZE = 16 << 20 };
 
-/* The target names the file, so it may be anything.  One that is newer than the code may have
-   other lines by now. */
-static char *read_source(const struct report_frame *call)
+static char *read_source(const char *path, uint64_t built_ns)
 {
-    struct stat source;
-    struct stat code;
-    if (stat(call->file, &source) != 0 || !S_ISREG(source.st_mode)
-        || source.st_size > MAX_SOURCE_SIZE
-        || (call->module && stat(call->module, &code) == 0 && source.st_mtime > code.st_mtime))
-        return NULL;
-    int file = open(call->file, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    char *text = NULL;
+    int file = open_regular(path);
     if (file < 0)
         return NULL;
-    char *text = calloc((size_t)source.st_size + 1, 1);
-    if (text && read(file, text, (size_t)source.st_size) != source.st_size) {
-        free(text);
-        text = NULL;
+    if (fstat(file, &status) == 0 && status.st_size <= MAX_SOURCE_SIZE
+        && (uint64_t)status.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status.st_mtim.tv_nsec
+               <= built_ns) {
+        text = allocate((size_t)status.st_size + 1, 1);
+        read_at(file, 0, (size_t)status.st_size, text);
     }
     close(file);
     return text;
@@ -126,7 +120,7 @@ static bool may_be_macro(const char *line)
     return end > text && strchr("(;/\r\n", *skip_blanks(end));
 }
 
-static barrier_source_t classify(const char *text, uint32_t number, bool is_fortran)
+static enum thread_state classify(const char *text, uint32_t number, bool is_fortran)
 {
     const char *line = text;
     const char *workshare = NULL; /* the statement under the last for or single before `line` */
@@ -134,28 +128,28 @@ static barrier_source_t classify(const char *text, uint32_t number, bool is_fort
         if (after_word(directive_of(line), "for") || starts_block_workshare(line))
             workshare = next_line(line);
     if (!*line)
-        return barrier_source_unknown;
+        return STATE_WAIT_BARRIER;
 
     if (after_word(directive_of(line), "barrier")) {
         const char *next = next_line(line);
         while (*next && is_filler(next, is_fortran))
             next = next_line(next);
-        return starts_block_workshare(next) ? barrier_source_unknown : barrier_source_directive;
+        return starts_block_workshare(next) ? STATE_WAIT_BARRIER : STATE_WAIT_BARRIER_EXPLICIT;
     }
     if (mentions(line, "barrier") || mentions(line, "_Pragma"))
-        return barrier_source_unknown;
+        return STATE_WAIT_BARRIER;
     /* No barrier directive may be within a worksharing construct. */
     if (is_fortran || !may_be_macro(line) || (workshare && statement_reaches(workshare, line)))
-        return barrier_source_workshare;
-    return barrier_source_unknown;
+        return STATE_WAIT_BARRIER_IMPLICIT_WORKSHARE;
+    return STATE_WAIT_BARRIER;
 }
 
-barrier_source_t directive_classify_barrier(const struct report_frame *call)
+enum thread_state directive_classify_barrier(const struct report_frame *call, uint64_t built_ns)
 {
-    char *text = call->file && call->line ? read_source(call) : NULL;
+    char *text = call->file && call->line ? read_source(call->file, built_ns) : NULL;
     if (!text)
-        return barrier_source_unknown;
-    barrier_source_t result = classify(text, call->line, name_is_fortran_file(call->file));
+        return STATE_WAIT_BARRIER;
+    enum thread_state result = classify(text, call->line, file_is_fortran(call->file));
     free(text);
     return result;
 }

@@ -5,12 +5,8 @@
 
 #include "report/report.h"
 
-typedef enum barrier_source {
-    barrier_source_unknown,
-    barrier_source_directive,
-    barrier_source_workshare
-} barrier_source_t;
-
-barrier_source_t directive_classify_barrier(const struct report_frame *call);
+/* STATE_WAIT_BARRIER if that cannot be told.  `built_ns` is when the file that holds the call was
+   written, or 0 if that is not known: a source that is newer may have other lines by now. */
+enum thread_state directive_classify_barrier(const struct report_frame *call, uint64_t built_ns);
 
 #endif

@@ -1,9 +1,9 @@
-/* libompd's callbacks, in terms of the host.
-   SPDX-License-Identifier: MIT */
-#include "snapshot.h"
+/* SPDX-License-Identifier: MIT */
+#include "callbacks.h"
 
-#include <stdlib.h>
 #include <string.h>
+
+#include "snapshot.h"
 
 enum { API_VERSION = 202011, STRING_CHUNK = 64 };
 
@@ -12,7 +12,7 @@ static struct session *session_of(ompd_address_space_context_t *context)
     return (struct session *)context;
 }
 
-static ompd_rc_t allocate(ompd_size_t size, void **pointer)
+static ompd_rc_t allocate_memory(ompd_size_t size, void **pointer)
 {
     *pointer = size <= SIZE_MAX / 2 ? malloc(size ? size : 1) : NULL;
     return *pointer ? ompd_rc_ok : ompd_rc_nomem;
@@ -93,8 +93,8 @@ static ompd_rc_t convert(ompd_address_space_context_t *context, const void *inpu
     return ompd_rc_ok;
 }
 
-bool target_read(const struct session *session, ompd_addr_t address, size_t size, size_t count,
-                 void *values)
+bool session_read(const struct session *session, ompd_addr_t address, size_t size, size_t count,
+                  void *values)
 {
     const inspect_host_t *host = &session->host;
     if (host->read_memory(host->context, address, size * count, values) != ompd_rc_ok)
@@ -103,9 +103,9 @@ bool target_read(const struct session *session, ompd_addr_t address, size_t size
     return true;
 }
 
-static thread_t *find_thread(ompd_address_space_context_t *context, gompd_lwp_t inner_lwp)
+static struct seen_thread *find_thread(ompd_address_space_context_t *context, gompd_lwp_t inner_lwp)
 {
-    const snapshot_t *snapshot = session_of(context)->snapshot;
+    const struct snapshot *snapshot = session_of(context)->snapshot;
     return snapshot ? snapshot_thread(snapshot, inner_lwp) : NULL;
 }
 
@@ -126,7 +126,7 @@ static ompd_rc_t get_registers(ompd_address_space_context_t *context, gompd_lwp_
                                gompd_registers_t *registers)
 {
     const inspect_host_t *host = &session_of(context)->host;
-    const thread_t *thread = find_thread(context, lwp);
+    const struct seen_thread *thread = find_thread(context, lwp);
     if (!thread || !thread->has_registers)
         return ompd_rc_unavailable;
     return host->get_registers(host->context, thread->lwp, registers);
@@ -136,7 +136,7 @@ static ompd_rc_t get_frame(ompd_address_space_context_t *context, gompd_lwp_t lw
                            ompd_size_t index, gompd_frame_t *frame)
 {
     const struct session *session = session_of(context);
-    const thread_t *thread = find_thread(context, lwp);
+    const struct seen_thread *thread = find_thread(context, lwp);
     if (!thread || !session->has_frames || !session->host.get_frame)
         return ompd_rc_unavailable;
     return session->host.get_frame(session->host.context, thread->lwp, index, frame);
@@ -146,7 +146,7 @@ static ompd_rc_t get_frame_register(ompd_address_space_context_t *context, gompd
                                     ompd_size_t index, ompd_word_t number, uint64_t *value)
 {
     const struct session *session = session_of(context);
-    const thread_t *thread = find_thread(context, lwp);
+    const struct seen_thread *thread = find_thread(context, lwp);
     if (!thread || !session->has_frames || !session->host.get_frame_register)
         return ompd_rc_unavailable;
     return session->host.get_frame_register(session->host.context, thread->lwp, index, number,
@@ -178,10 +178,10 @@ static ompd_rc_t get_member(ompd_address_space_context_t *context, ompd_addr_t m
                             : ompd_rc_unavailable;
 }
 
-bool callbacks_install(void)
+void callbacks_install(void)
 {
     static const ompd_callbacks_t standard = {
-        .alloc_memory = allocate,
+        .alloc_memory = allocate_memory,
         .free_memory = release,
         .sizeof_type = get_sizes,
         .symbol_addr_lookup = lookup_symbol,
@@ -200,6 +200,6 @@ bool callbacks_install(void)
         .get_member = get_member,
         .get_frame_register = get_frame_register,
     };
-    return ompd_initialize(API_VERSION, &standard) == ompd_rc_ok
-           && gompd_set_tool_callbacks(&extended) == ompd_rc_ok;
+    ompd_initialize(API_VERSION, &standard);
+    gompd_set_tool_callbacks(&extended);
 }

@@ -1,77 +1,64 @@
-/* Which loaded files are OpenMP runtimes.
-   SPDX-License-Identifier: MIT */
-#include "session.h"
+/* SPDX-License-Identifier: MIT */
+#include "runtimes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_MODULES = 1 << 16 };
+#include "util/hash.h"
+#include "util/text.h"
+
+enum { MAX_FILES = 1 << 16 };
 
 static bool get_module(const struct session *session, uint64_t index, inspect_module_t *module)
 {
     *module = (inspect_module_t){0};
-    return index < MAX_MODULES
-           && session->host.get_module(session->host.context, index, module) == ompd_rc_ok;
+    return index < MAX_FILES && ASK_HOST(session, get_module, index, module);
 }
 
-static uint64_t hash_modules(const struct session *session)
+static uint64_t hash_files(const struct session *session)
 {
     uint64_t hash = 0;
     inspect_module_t module;
     for (uint64_t i = 0; get_module(session, i, &module); i++)
-        hash = hash_add(hash_add(hash, module.start), module.end);
+        hash = hash_number(hash_number(hash, module.start), module.end);
     return hash;
 }
 
-static int compare_modules(const void *left, const void *right)
+static void list_files(struct session *session)
 {
-    ompd_addr_t a = ((const module_t *)left)->start;
-    ompd_addr_t b = ((const module_t *)right)->start;
-    return (a > b) - (a < b);
+    inspect_module_t module;
+    for (uint64_t i = 0; get_module(session, i, &module); i++)
+        if (module.path)
+            VECTOR_ADD(session->files,
+                       (struct loaded_file){.start = module.start,
+                                            .end = module.end,
+                                            .path = text_copy(module.path),
+                                            .modified_ns = module.modified_ns,
+                                            .origin = origin_of_module(module.path)});
+    VECTOR_SORT(session->files);
+    ompd_addr_t reach = 0;
+    FOR_EACH (file, session->files)
+        file->reach = reach = MAX(reach, file->end);
 }
 
-static bool list_modules(struct session *session)
+/* One file can lie in a gap between another's segments, so the last to start is the one. */
+const struct loaded_file *file_at(const struct session *session, ompd_addr_t address)
 {
-    inspect_module_t found;
-    for (uint64_t i = 0; get_module(session, i, &found); i++) {
-        if (!found.path)
-            continue;
-        module_t *module = VECTOR_ADD(session->modules);
-        if (!module)
-            return false;
-        *module = (module_t){.path = strdup(found.path), .start = found.start, .end = found.end};
-        if (!module->path)
-            return false;
-    }
-    if (session->modules.count)
-        qsort(session->modules.items, session->modules.count, sizeof(module_t), compare_modules);
-    return true;
+    const struct loaded_file *file = VECTOR_FLOOR(session->files, address);
+    if (!file || address >= file->reach)
+        return NULL;
+    while (address >= file->end)
+        file--;
+    return file;
 }
 
-/* One module can lie in a gap between another's segments, so the last to start is the one. */
-const module_t *module_at(const struct session *session, ompd_addr_t address)
-{
-    const module_t *found = NULL;
-    FOR_EACH (module, session->modules)
-        if (address >= module->start && address < module->end)
-            found = module;
-    return found;
-}
-
-static bool defines(const struct session *session, const module_t *module, const char *name)
+static bool defines(const struct session *session, const struct loaded_file *file, const char *name)
 {
     ompd_addr_t address = 0;
-    return session->host.lookup_symbol(session->host.context, name, module->path, &address)
-               == ompd_rc_ok
-           && address >= module->start && address < module->end;
+    return ASK_HOST(session, lookup_symbol, name, file->path, &address) && address >= file->start
+           && address < file->end;
 }
 
-static bool is_named(const module_t *module, const char *prefix)
-{
-    return strncmp(basename(module->path), prefix, strlen(prefix)) == 0;
-}
-
-static void open_libgomp(struct session *session, runtime_t *runtime)
+static void open_libgomp(struct session *session, struct runtime *runtime)
 {
     ompd_address_space_context_t *context = (ompd_address_space_context_t *)session;
     runtime->info = (gompd_runtime_info_t){.size = sizeof runtime->info};
@@ -85,89 +72,76 @@ static void open_libgomp(struct session *session, runtime_t *runtime)
         runtime->refusal = (char *)sentence;
 }
 
-static bool examine_module(struct session *session, module_t *module)
+static void examine_file(struct session *session, const struct loaded_file *file)
 {
     /* The name counts too, so that a libgomp whose file is missing is refused and not overlooked.
        A static link keeps only what it uses, and always uses gomp_global_icv. */
-    bool named_libgomp = is_named(module, "libgomp.") || is_named(module, "libgomp-");
-    bool is_other = defines(session, module, "__kmpc_fork_call");
-    bool is_libgomp = !is_other
-                      && ((named_libgomp && !is_named(module, "libgomp-plugin"))
-                          || defines(session, module, "GOMP_PLUGIN_fatal")
-                          || defines(session, module, "gomp_global_icv"));
-    module->is_runtime = named_libgomp || is_named(module, "libgompd-agent")
-                         || is_named(module, "gompd-agent") || is_named(module, "libgompd-crash")
-                         || (is_other && strstr(basename(module->path), "omp"));
-    if (!is_libgomp && !is_other)
-        return true;
-
-    runtime_t *runtime = VECTOR_ADD(session->runtimes);
-    if (!runtime)
-        return false;
-    *runtime = (runtime_t){.path = module->path, .is_libgomp = is_libgomp};
-    if (is_libgomp)
-        open_libgomp(session, runtime);
-    return true;
+    const char *name = path_base(file->path);
+    bool named_libgomp = (starts_with(name, "libgomp.") || starts_with(name, "libgomp-"))
+                         && !starts_with(name, "libgomp-plugin");
+    struct runtime runtime = {.path = file->path,
+                              .is_libgomp = !defines(session, file, "__kmpc_fork_call")};
+    if (runtime.is_libgomp) {
+        if (!named_libgomp && !defines(session, file, "GOMP_PLUGIN_fatal")
+            && !defines(session, file, "gomp_global_icv"))
+            return;
+        open_libgomp(session, &runtime);
+    }
+    VECTOR_ADD(session->runtimes, runtime);
 }
 
-static bool all_are_open(const struct session *session)
+static const struct runtime *find_refused(const struct session *session)
 {
     FOR_EACH (runtime, session->runtimes)
         if (runtime->is_libgomp && !runtime->handle)
-            return false;
-    return true;
+            return runtime;
+    return NULL;
 }
 
-bool runtimes_find(struct session *session, bool reuse)
+void runtimes_find(struct session *session, bool reuse)
 {
-    uint64_t hash = hash_modules(session);
-    if (reuse && hash == session->modules_hash && all_are_open(session))
-        return true;
-    runtimes_free(session);
-    if (!list_modules(session))
-        return false;
-    FOR_EACH (module, session->modules)
-        if (!examine_module(session, module))
-            return false;
-    session->modules_hash = hash;
-    return true;
+    uint64_t hash = hash_files(session);
+    if (reuse && hash == session->files_hash && !find_refused(session))
+        return;
+    runtimes_release(session);
+    list_files(session);
+    FOR_EACH (file, session->files)
+        examine_file(session, file);
+    session->files_hash = hash;
 }
 
-void runtimes_free(struct session *session)
+void runtimes_release(struct session *session)
 {
     FOR_EACH (runtime, session->runtimes) {
         if (runtime->handle)
             ompd_rel_address_space_handle(runtime->handle);
         free(runtime->refusal);
     }
-    FOR_EACH (module, session->modules)
-        free(module->path);
+    FOR_EACH (file, session->files)
+        free(file->path);
     free(session->runtimes.items);
-    free(session->modules.items);
+    free(session->files.items);
     memset(&session->runtimes, 0, sizeof session->runtimes);
-    memset(&session->modules, 0, sizeof session->modules);
-    session->modules_hash = 0;
+    memset(&session->files, 0, sizeof session->files);
 }
 
-inspect_status_t runtimes_check(struct session *session)
+bool runtimes_check(const struct session *session, struct failure *failure)
 {
-    const runtime_t *refused = NULL;
-    FOR_EACH (runtime, session->runtimes) {
+    FOR_EACH (runtime, session->runtimes)
         if (runtime->handle)
-            return inspect_ok;
-        if (runtime->is_libgomp)
-            refused = runtime;
-    }
+            return true;
+    const struct runtime *refused = find_refused(session);
     if (refused)
-        return session_fail(session, inspect_incompatible,
-                            refused->refusal ? refused->refusal
-                                             : "Its libgomp cannot be read. Check that the file "
-                                               "on disk is the one that the program loaded.");
+        return failure_set(failure, FAILURE_OTHER, "%s",
+                           refused->refusal
+                               ? refused->refusal
+                               : "Its libgomp cannot be read. Check that the file on disk "
+                                 "is the one that the program loaded.");
     if (session->runtimes.count)
-        return session_fail(session, inspect_other_runtime,
-                            "It uses LLVM's or Intel's OpenMP runtime, not GCC's libgomp. Use the "
-                            "OMPD library that comes with that runtime.");
-    return session_fail(session, inspect_no_runtime,
-                        "No OpenMP runtime is loaded in it. Check that this is the right process; "
-                        "a static program must keep its symbols.");
+        return failure_set(failure, FAILURE_OTHER,
+                           "It uses LLVM's or Intel's OpenMP runtime, not GCC's libgomp. Use the "
+                           "OMPD library that comes with that runtime.");
+    return failure_set(failure, FAILURE_NO_RUNTIME,
+                       "No OpenMP runtime is loaded in it. Check that this is the right process; "
+                       "a static program must keep its symbols.");
 }

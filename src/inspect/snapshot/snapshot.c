@@ -1,128 +1,89 @@
-/* A snapshot's life, and the ways to find things in it.
-   SPDX-License-Identifier: MIT */
+/* SPDX-License-Identifier: MIT */
 #include "snapshot.h"
 
-#include "inspect/frames/symbolizer.h"
-
-#include <stdlib.h>
-
-bool snapshot_init(snapshot_t *snapshot, struct session *session)
+void snapshot_init(struct snapshot *snapshot, struct session *session, bool is_probe)
 {
-    *snapshot = (snapshot_t){.session = session, .report = report_new()};
-    snapshot->views = calloc(session->runtimes.count + 1, sizeof *snapshot->views);
-    snapshot->places = places_new(snapshot);
-    session->snapshot = snapshot;
-    if (!snapshot->report || !snapshot->views || !snapshot->places)
-        return false;
-
-    struct report *report = snapshot->report;
+    struct report *report = report_new();
+    report->facts = REPORT_FACTS;
     report->complete = true;
-    report->runtime_count = session->runtimes.count;
-    report->runtimes = report_alloc(report, report->runtime_count, sizeof *report->runtimes);
-    return report->runtimes != NULL;
+    LIST_ALLOCATE(&report->arena, report->runtimes, session->runtimes.count);
+    *snapshot = (struct snapshot){
+        .session = session,
+        .report = report,
+        .is_probe = is_probe,
+        .runtimes = allocate(session->runtimes.count, sizeof *snapshot->runtimes)};
+    session->snapshot = snapshot;
 }
 
-void snapshot_free(snapshot_t *snapshot)
+struct report *snapshot_finish(struct snapshot *snapshot)
 {
-    for (size_t i = 0; snapshot->views && i < snapshot->session->runtimes.count; i++) {
-        table_free(&snapshot->views[i].region_by_id);
-        table_free(&snapshot->views[i].task_by_id);
-        free(snapshot->views[i].task_icvs.items);
+    for (size_t i = 0; i < snapshot->session->runtimes.count; i++) {
+        map_clear(&snapshot->runtimes[i].region_by_id, NULL);
+        map_clear(&snapshot->runtimes[i].task_by_id, NULL);
+        free(snapshot->runtimes[i].task_icvs.items);
     }
-    free(snapshot->views);
+    free(snapshot->runtimes);
     FOR_EACH (region, snapshot->regions)
         free(region->members.items);
     free(snapshot->regions.items);
     free(snapshot->threads.items);
-    table_free(&snapshot->thread_by_lwp);
+    map_clear(&snapshot->thread_by_lwp, NULL);
     free(snapshot->pools.items);
     free(snapshot->tasks.items);
+    free(snapshot->task_links.items);
     free(snapshot->dependences.items);
-    free(snapshot->started_tasks.items);
-    places_free(snapshot->places);
-    report_free(snapshot->report);
     snapshot->session->snapshot = NULL;
+    return snapshot->report;
 }
 
-void *snapshot_checked(snapshot_t *snapshot, void *pointer)
+void snapshot_freeze(const struct snapshot *snapshot)
 {
-    if (!pointer)
-        snapshot->no_memory = true;
-    return pointer;
+    FOR_EACH (runtime, snapshot->session->runtimes)
+        if (runtime->handle)
+            gompd_freeze(runtime->handle);
 }
 
-void snapshot_put(snapshot_t *snapshot, table_t *table, uint64_t key, size_t index)
+void snapshot_thaw(const struct snapshot *snapshot)
 {
-    if (!table_put(table, key, (int32_t)index))
-        snapshot->no_memory = true;
+    FOR_EACH (runtime, snapshot->session->runtimes)
+        if (runtime->handle)
+            gompd_thaw(runtime->handle);
 }
 
-void threads_add(snapshot_t *snapshot, threads_t *threads, thread_t *thread)
+struct seen_thread *snapshot_thread(const struct snapshot *snapshot, gompd_lwp_t inner_lwp)
 {
-    thread_t **slot = SNAPSHOT_ADD(snapshot, *threads);
-    if (slot)
-        *slot = thread;
+    return inner_lwp ? map_get(&snapshot->thread_by_lwp, inner_lwp) : NULL;
 }
 
-void snapshot_warn(snapshot_t *snapshot, const char *sentence)
+report_lwp_t snapshot_lwp(const struct snapshot *snapshot, gompd_lwp_t inner_lwp)
 {
-    snapshot->report->complete = false;
-    report_append(snapshot->report, &snapshot->report->warnings, sentence);
+    const struct seen_thread *thread = snapshot_thread(snapshot, inner_lwp);
+    return thread ? (report_lwp_t)thread->lwp : 0;
 }
 
-bool snapshot_may_miss_openmp(const snapshot_t *snapshot)
+struct report_thread *reported_thread(const struct snapshot *snapshot,
+                                      const struct seen_thread *thread)
 {
-    for (size_t i = 0; i < snapshot->session->runtimes.count; i++) {
-        const runtime_t *runtime = &snapshot->session->runtimes.items[i];
-        if ((runtime->is_libgomp && !runtime->handle)
-            || snapshot->views[i].damage & (1u << PART_THREADS | 1u << PART_REGIONS))
-            return true;
-    }
-    return false;
+    return &snapshot->report->threads.items[thread - snapshot->threads.items];
 }
 
-thread_t *snapshot_thread(const snapshot_t *snapshot, gompd_lwp_t inner_lwp)
+bool seen_in_openmp_wait(const struct seen_thread *thread)
 {
-    int32_t index = table_get(&snapshot->thread_by_lwp, inner_lwp);
-    return index < 0 ? NULL : &snapshot->threads.items[index];
+    ompd_word_t kind = thread->wait.kind;
+    return kind != gompd_wait_none && kind != GOMPD_UNKNOWN && kind != gompd_wait_foreign
+           && kind != gompd_wait_dock;
 }
 
-report_lwp_t snapshot_lwp(const snapshot_t *snapshot, gompd_lwp_t inner_lwp)
+void snapshot_set_holder(const struct snapshot *snapshot, struct report_wait *wait,
+                         gompd_lwp_t inner_lwp)
 {
-    const thread_t *thread = snapshot_thread(snapshot, inner_lwp);
-    return thread ? thread->lwp : 0;
+    wait->holder = snapshot_lwp(snapshot, inner_lwp);
+    wait->absent_holder = wait->holder ? 0 : (report_lwp_t)inner_lwp;
 }
 
-struct report_thread *thread_report(const snapshot_t *snapshot, const thread_t *thread)
+bool snapshot_mapping(const struct snapshot *snapshot, ompd_addr_t address,
+                      inspect_mapping_t *mapping)
 {
-    return &snapshot->report->threads[thread - snapshot->threads.items];
-}
-
-region_t *thread_region(const snapshot_t *snapshot, const thread_t *thread)
-{
-    return thread->region < 0 ? NULL : &snapshot->regions.items[thread->region];
-}
-
-const gompd_pool_info_t *thread_pool(const snapshot_t *snapshot, const thread_t *thread)
-{
-    FOR_EACH (pool, snapshot->pools)
-        if (pool->info.id == thread->info.pool)
-            return &pool->info;
-    return NULL;
-}
-
-bool thread_in_team(const snapshot_t *snapshot, const thread_t *thread)
-{
-    const region_t *region = thread_region(snapshot, thread);
-    return region && region->info.level > 0;
-}
-
-bool thread_in_openmp_wait(const thread_t *thread)
-{
-    return thread->wait.kind > gompd_wait_foreign && thread->wait.kind != gompd_wait_dock;
-}
-
-thread_t *thread_holder(const snapshot_t *snapshot, const thread_t *thread)
-{
-    return snapshot_thread(snapshot, thread->wait.holder);
+    *mapping = (inspect_mapping_t){0};
+    return ASK_HOST(snapshot->session, get_mapping, address, mapping);
 }

@@ -190,8 +190,7 @@ enum status output_close(struct output *output)
 {
     struct actions actions = ignore_write_signals();
     FOR_EACH (sink, output->sinks) {
-        if (!render_close(sink->job))
-            sink->error = ENOMEM;
+        render_close(sink->job);
         int error = destination_close(&sink->destination, !sink->error);
         if (sink->error || error) {
             complain_of(sink->name, sink->error ? sink->error : error);

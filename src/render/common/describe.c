@@ -2,36 +2,35 @@
 #include "describe.h"
 
 #include <inttypes.h>
-#include <signal.h>
+
 #include <stdlib.h>
 #include <string.h>
 
 #define LONG_NAME 60
 
-void phrase_process(struct page *page, const struct report *process)
+void describe_process(struct writer *out, const struct report *report)
 {
-    page_add(page, "%sprocess", process->is_core ? "core of " : "");
-    if (process->pid >= 0)
-        page_add(page, " %" PRId64, process->pid);
-    if (process->program)
-        page_add(page, " (%s)", base_name(process->program));
-    if (process->rank >= 0)
-        page_add(page, ", rank %" PRId64, process->rank);
-    if (process->thread_count == 0)
+    writer_add(out, "%sprocess", report->is_core ? "core of " : "");
+    if (report->pid >= 0)
+        writer_add(out, " %" PRId64, report->pid);
+    if (report->program)
+        writer_add(out, " (%s)", path_base(report->program));
+    if (report->rank >= 0)
+        writer_add(out, ", rank %" PRId64, report->rank);
+    if (report->threads.count == 0)
         return;
-    page_add(page, ": ");
-    for (size_t i = 0; i < process->runtime_count; i++) {
-        const struct report_runtime *runtime = &process->runtimes[i];
+    writer_add(out, ": ");
+    FOR_EACH (runtime, report->runtimes) {
         const char *kind = runtime->is_libgomp ? "libgomp" : "another OpenMP runtime";
-        page_add(page, "%s", runtime->description ? runtime->description : kind);
-        if (process->runtime_count > 1 && runtime->path)
-            page_add(page, " (%s)", base_name(runtime->path));
-        page_add(page, "%s, ", runtime->agent ? " with the agent" : "");
+        writer_add(out, "%s", runtime->description ? runtime->description : kind);
+        if (report->runtimes.count > 1 && runtime->path)
+            writer_add(out, " (%s)", path_base(runtime->path));
+        writer_add(out, "%s, ", runtime->agent ? " with the agent" : "");
     }
-    page_count(page, process->thread_count, "thread");
+    writer_count(out, report->threads.count, "thread");
 }
 
-void phrase_verdict(struct page *page, enum verdict verdict)
+void describe_verdict(struct writer *out, enum verdict verdict)
 {
     static const struct {
         const char *word;
@@ -44,9 +43,9 @@ void phrase_verdict(struct page *page, enum verdict verdict)
         [VERDICT_IDLE] = {"IDLE", STYLE_GOOD},
         [VERDICT_UNKNOWN] = {"UNKNOWN", STYLE_WARNING},
     };
-    page_style(page, verdicts[verdict].style);
-    page_add(page, "%s", verdicts[verdict].word);
-    page_style(page, STYLE_PLAIN);
+    writer_style(out, verdicts[verdict].style);
+    writer_add(out, "%s", verdicts[verdict].word);
+    writer_style(out, STYLE_PLAIN);
 }
 
 /* Leaves out what stands between `open` and `close` in a C++ name.  False if they do not pair. */
@@ -72,106 +71,106 @@ static bool elide(char *name, char open, char close)
     return depth == 0;
 }
 
-static void add_name(struct page *page, const char *name)
+static void add_name(struct writer *out, const char *name)
 {
-    char *copy = strlen(name) > LONG_NAME && !page->options->full ? strdup(name) : NULL;
+    char *copy = strlen(name) > LONG_NAME && !out->options->full ? text_copy(name) : NULL;
     if (copy)
         elide(copy, '<', '>');
     if (copy && strlen(copy) > LONG_NAME)
         elide(copy, '(', ')');
-    page_add(page, "%s", copy ? copy : name);
+    writer_add(out, "%s", copy ? copy : name);
     free(copy);
 }
 
-void phrase_sentence(struct page *page, const char *sentence)
+void describe_sentence(struct writer *out, const char *sentence)
 {
-    char *copy = page->options->full ? NULL : strdup(sentence);
+    char *copy = out->options->full ? NULL : text_copy(sentence);
     bool shorter = copy && elide(copy, '<', '>') && strlen(copy) + LONG_NAME < strlen(sentence);
-    page_add(page, "%s", shorter ? copy : sentence);
+    writer_add(out, "%s", shorter ? copy : sentence);
     free(copy);
 }
 
-static void add_file(struct page *page, const char *file, uint32_t line)
+static void add_file(struct writer *out, const char *file, uint32_t line)
 {
-    page_add(page, "%s", page->options->full ? file : base_name(file));
+    writer_add(out, "%s", out->options->full ? file : path_base(file));
     if (line)
-        page_add(page, ":%" PRIu32, line);
+        writer_add(out, ":%" PRIu32, line);
 }
 
-static void add_function(struct page *page, const char *name)
+static void add_function(struct writer *out, const char *name)
 {
-    add_name(page, name);
-    page_add(page, "%s", strchr(name, '(') ? "" : "()");
+    add_name(out, name);
+    writer_add(out, "%s", strchr(name, '(') ? "" : "()");
 }
 
-static void add_source(struct page *page, const char *function, const char *file, uint32_t line)
+static void add_source(struct writer *out, const char *function, const char *file, uint32_t line)
 {
     if (function) {
-        page_add(page, " in ");
-        add_function(page, function);
+        writer_add(out, " in ");
+        add_function(out, function);
     }
     if (file) {
-        page_add(page, " at ");
-        add_file(page, file, line);
+        writer_add(out, " at ");
+        add_file(out, file, line);
     }
 }
 
-void phrase_function(struct page *page, const struct report_frame *frame)
+void describe_function(struct writer *out, const struct report_frame *frame)
 {
     if (frame->owner) {
-        add_name(page, frame->owner);
-        page_add(page, " [%s]", frame->construct ? frame->construct : "construct");
+        add_name(out, frame->owner);
+        writer_add(out, " [%s]", frame->construct ? frame->construct : "construct");
     } else if (frame->function) {
-        add_name(page, frame->function);
+        add_name(out, frame->function);
     } else {
-        page_add(page, "0x%" PRIx64, frame->pc);
+        writer_add(out, "0x%" PRIx64, frame->pc);
     }
 }
 
-void phrase_location(struct page *page, const struct row *row)
+void describe_location(struct writer *out, const struct row *row)
 {
     const struct report_frame *frame = row->frame;
-    bool hide_source = row->is_system && !page->options->runtime_frames;
+    bool hide_source = frame->origin == ORIGIN_SYSTEM && !out->options->runtime_frames;
     if (frame->file && !hide_source)
-        add_file(page, frame->file, row->line);
+        add_file(out, frame->file, row->line);
     else if (frame->module)
-        add_file(page, frame->module, 0);
+        add_file(out, frame->module, 0);
 }
 
-void phrase_place(struct page *page, const struct report_frame *frame)
+void describe_place(struct writer *out, const struct report_frame *frame)
 {
     if (!frame->function && !frame->owner && !frame->file)
-        page_add(page, " at 0x%" PRIx64, frame->pc);
-    add_source(page, frame->owner ? frame->owner : frame->function, frame->file, frame->line);
+        writer_add(out, " at 0x%" PRIx64, frame->pc);
+    add_source(out, frame_function(frame), frame->file, frame->line);
 }
 
-void phrase_region(struct page *page, const struct report *process,
-                   const struct report_region *region)
+void describe_region(struct writer *out, const struct report *report,
+                     const struct report_region *region)
 {
-    page_add(page, "%sparallel region", region->level > 1 ? "nested " : "");
-    add_source(page, region->function, region->file, region->line);
+    writer_add(out, "%sparallel region", region->level > 1 ? "nested " : "");
+    add_source(out, region->function, region->file, region->line);
     if (region->level > 1)
-        page_add(page, ", level %" PRId32, region->level);
+        writer_add(out, ", level %" PRId32, region->level);
     if (region->team_size >= 0) {
-        page_add(page, ", ");
-        page_count(page, (size_t)region->team_size, "thread");
+        writer_add(out, ", ");
+        writer_count(out, (size_t)region->team_size, "thread");
     }
     if (region->requested_size > region->team_size && region->team_size >= 0)
-        page_add(page, " of the %" PRId32 " asked for", region->requested_size);
-    const char *path = region->runtime >= 0 ? process->runtimes[region->runtime].path : NULL;
-    if (path && process->runtime_count > 1)
-        page_add(page, ", run by %s", base_name(path));
-    page_add(page, "%s%s", region->cancelled ? ", cancelled" : "",
-             region->in_transition ? ", starting or ending" : "");
+        writer_add(out, " of the %" PRId32 " asked for", region->requested_size);
+    const char *path = region->runtime >= 0 ? report->runtimes.items[region->runtime].path : NULL;
+    if (path && report->runtimes.count > 1)
+        writer_add(out, ", run by %s", path_base(path));
+    writer_add(out, "%s%s", region->cancelled ? ", cancelled" : "",
+               region->in_transition ? ", starting or ending" : "");
 }
 
-static const char *why_missing(const struct report *process, const struct report_region *region)
+static const char *why_missing(const struct report *report, const struct report_region *region)
 {
     bool forked = false;
     bool exited = false;
-    for (size_t i = 0; i < process->finding_count; i++) {
-        forked |= process->findings[i].kind == FINDING_FORK_AFTER_PARALLEL;
-        exited |= process->findings[i].kind == FINDING_MISSING_THREAD;
+    FOR_EACH (finding, report->findings) {
+        forked |= finding->kind == FINDING_FORK_AFTER_PARALLEL;
+        exited |= finding->kind == FINDING_MISSING_THREAD;
     }
     if (region->in_transition)
         return "not in the team at this moment";
@@ -180,171 +179,158 @@ static const char *why_missing(const struct report *process, const struct report
     return "missing: not found in this process";
 }
 
-bool phrase_missing(struct page *page, const struct report *process,
-                    const struct report_region *region, size_t column)
+bool describe_missing(struct writer *out, const struct report *report,
+                      const struct report_region *region, size_t column)
 {
-    struct numbers missing = {0};
+    numbers_t missing = {0};
     for (size_t i = 0; i < region->members.count; i++)
         if (region->members.items[i] == 0)
-            page->failed |= !numbers_append(&missing, (int64_t)i);
+            VECTOR_ADD(missing, (int64_t)i);
     if (missing.count == 0)
         return false;
-    page_numbers(page, "thread", missing.items, missing.count);
-    page_tab(page, column);
-    page_add(page, "%s", why_missing(process, region));
+    writer_numbers(out, "thread", &missing);
+    writer_tab(out, column);
+    writer_add(out, "%s", why_missing(report, region));
     free(missing.items);
     return true;
 }
 
-void phrase_idle(struct page *page, const struct outline *outline)
+void describe_idle(struct writer *out, const struct outline *outline)
 {
-    const struct report *process = outline->process;
-    page_count(page, fold_members_from(&outline->parts[OUTLINE_IDLE].threads, 0), "idle worker");
+    const struct report *report = outline->report;
+    writer_count(out, groups_members_from(&outline->parts[OUTLINE_IDLE].threads, 0), "idle worker");
     size_t pools = 0;
-    for (size_t i = 0; i < process->pool_count; i++)
-        pools += process->pools[i].idle.count > 0;
+    FOR_EACH (pool, report->pools)
+        pools += pool->idle.count > 0;
     if (pools > 1)
-        page_add(page, " in %zu pools", pools);
+        writer_add(out, " in %zu pools", pools);
 }
 
-static void add_numbers(struct page *page, const struct report *process,
-                        const struct numbers *threads, bool by_thread_num)
+static void add_numbers(struct writer *out, const struct report *report, const numbers_t *threads,
+                        bool by_thread_num)
 {
-    int64_t *numbers = page_alloc(page, threads->count, sizeof *numbers);
-    if (!numbers)
-        return;
-    for (size_t i = 0; i < threads->count; i++)
-        by_thread_num &= process->threads[threads->items[i]].thread_num >= 0;
-    for (size_t i = 0; i < threads->count; i++) {
-        const struct report_thread *thread = &process->threads[threads->items[i]];
-        numbers[i] = by_thread_num ? (int64_t)thread->thread_num : (int64_t)thread->lwp;
+    numbers_t numbers = {0};
+    FOR_EACH (index, *threads)
+        by_thread_num &= report->threads.items[*index].thread_num >= 0;
+    FOR_EACH (index, *threads) {
+        const struct report_thread *thread = &report->threads.items[*index];
+        VECTOR_ADD(numbers, by_thread_num ? (int64_t)thread->thread_num : (int64_t)thread->lwp);
     }
-    page_numbers(page, by_thread_num ? "thread" : "LWP", numbers, threads->count);
-    free(numbers);
+    writer_numbers(out, by_thread_num ? "thread" : "LWP", &numbers);
+    free(numbers.items);
 }
 
-void phrase_threads(struct page *page, const struct report *process, const struct section *section,
-                    const struct numbers *threads)
+void describe_threads(struct writer *out, const struct report *report,
+                      const struct section *section, const numbers_t *threads)
 {
-    add_numbers(page, process, threads, section->region != NULL);
+    add_numbers(out, report, threads, section->region != NULL);
 }
 
-void phrase_lwps(struct page *page, const struct report *process, const struct numbers *threads)
+void describe_lwps(struct writer *out, const struct report *report, const numbers_t *threads)
 {
-    add_numbers(page, process, threads, false);
+    add_numbers(out, report, threads, false);
 }
 
-void phrase_thread(struct page *page, const struct report_region *region, report_lwp_t lwp)
+void describe_thread(struct writer *out, const struct report_region *region, report_lwp_t lwp)
 {
     for (size_t i = 0; region && region->level != 0 && i < region->members.count; i++) {
         if (region->members.items[i] == lwp) {
-            page_add(page, "thread %zu", i);
+            writer_add(out, "thread %zu", i);
             return;
         }
     }
-    page_add(page, "LWP %" PRIu32, lwp);
+    writer_add(out, "LWP %" PRIu32, lwp);
 }
 
 /* libgomp counts those at the region's end apart from those at a barrier within it. */
-static int32_t arrivals(const struct report *process, const struct report_region *region,
-                        const char *state)
+static int32_t arrivals(const struct report *report, const struct report_region *region,
+                        enum thread_state state)
 {
-    static const char at_end[] = "wait_barrier_implicit_parallel";
-    if (same_text(state, at_end))
+    if (state == STATE_WAIT_BARRIER_IMPLICIT_PARALLEL)
         return region->arrived_end;
-    if (!same_text(state, "wait_barrier") || region->arrived_end <= 0)
+    if (state != STATE_WAIT_BARRIER || region->arrived_end <= 0)
         return region->arrived_inner;
     if (region->arrived_inner <= 0)
         return region->arrived_end;
     /* This barrier's kind is not known.  It is the inner one if others account for the end. */
     int32_t seen_at_end = 0;
-    for (size_t i = 0; i < region->members.count; i++) {
-        const struct report_thread *member = report_find_thread(process, region->members.items[i]);
-        seen_at_end += member && member->region == region - process->regions
-                       && same_text(member->state, at_end);
+    FOR_EACH (lwp, region->members) {
+        const struct report_thread *member = report_find_thread(report, *lwp);
+        seen_at_end += member && member->region == region - report->regions.items
+                       && member->state == STATE_WAIT_BARRIER_IMPLICIT_PARALLEL;
     }
     return seen_at_end == region->arrived_end ? region->arrived_inner : REPORT_NONE;
 }
 
-static void add_wait(struct page *page, const struct report *process,
+static void add_wait(struct writer *out, const struct report *report,
                      const struct report_thread *thread)
 {
-    const struct report_region *region =
-        thread->region >= 0 ? &process->regions[thread->region] : NULL;
+    const struct report_region *region = thread_region(report, thread);
     const struct report_wait *wait = thread->wait;
     if (wait->description)
-        page_add(page, "waiting %s", wait->description);
+        writer_add(out, "waiting %s", wait->description);
     else
-        page_add(page, "waiting%s%s", wait->name ? " for " : "", wait->name ? wait->name : "");
+        writer_add(out, "waiting%s%s", wait->name ? " for " : "", wait->name ? wait->name : "");
 
-    if (region && !region->in_transition && same_text(wait->kind, "barrier")) {
-        int32_t arrived = arrivals(process, region, thread->state);
+    if (region && !region->in_transition && wait->kind == WAIT_BARRIER) {
+        int32_t arrived = arrivals(report, region, thread->state);
         if (arrived > 0 && arrived <= region->team_size)
-            page_add(page, " (%" PRId32 " of %" PRId32 " arrived)", arrived, region->team_size);
+            writer_add(out, " (%" PRId32 " of %" PRId32 " arrived)", arrived, region->team_size);
     }
-    if (wait->holder && !same_text(wait->kind, "join")) {
-        page_add(page, ", held by ");
-        phrase_thread(page, region, wait->holder);
+    if (wait->holder && wait->kind != WAIT_JOIN) {
+        writer_add(out, ", held by ");
+        describe_thread(out, region, wait->holder);
     }
     if (wait->holder && wait->held_from) {
-        page_add(page, ", taken");
-        phrase_place(page, wait->held_from);
+        writer_add(out, ", taken");
+        describe_place(out, wait->held_from);
     }
 }
 
-static void add_signal(struct page *page, int signal)
+void describe_activity(struct writer *out, const struct report *report,
+                       const struct report_thread *thread, const struct stack *stack)
 {
-    static const char *const names[] = {
-        [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
-        [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE", [SIGSEGV] = "SIGSEGV", [SIGSYS] = "SIGSYS",
-    };
-    if ((size_t)signal < COUNT_OF(names) && names[signal])
-        page_add(page, "%s", names[signal]);
-    else
-        page_add(page, "signal %d", signal);
-}
-
-void phrase_activity(struct page *page, const struct report *process,
-                     const struct report_thread *thread, const struct stack *stack)
-{
-    const char *state = thread->state ? thread->state : "undefined";
-    const char *mpi_call = render_mpi_call(thread);
+    enum thread_state state = thread->state;
+    const char *mpi_call = frames_mpi_call(thread);
     const char *library_call = stack_library_call(stack, thread);
-    bool in_openmp_wait = strncmp(state, "wait_", strlen("wait_")) == 0;
-    /* Any library sleeps on a futex: its function says more than that. */
-    bool plain_futex = thread->wait && same_text(thread->wait->kind, "futex");
+    bool in_openmp_wait = state_is_wait(state);
 
-    if (process->signal && process->signal_thread == thread->lwp) {
-        page_style(page, STYLE_BAD);
-        page_add(page, "crashed with ");
-        add_signal(page, process->signal);
-        page_style(page, STYLE_PLAIN);
+    if (thread_crashed(report, thread)) {
+        writer_style(out, STYLE_BAD);
+        writer_add(out, "crashed with ");
+        if (signal_name(report->signal))
+            writer_add(out, "%s", signal_name(report->signal));
+        else
+            writer_add(out, "signal %d", report->signal);
+        writer_style(out, STYLE_PLAIN);
     } else if (mpi_call && !in_openmp_wait) {
-        page_add(page, "in %s", mpi_call);
-    } else if (thread->wait && !(plain_futex && library_call)) {
-        add_wait(page, process, thread);
+        writer_add(out, "in %s", mpi_call);
+    } else if (thread->wait && !(thread_wait_has(thread, IS_VAGUE) && library_call)) {
+        add_wait(out, report, thread);
     } else if (in_openmp_wait) {
-        page_add(page, "waiting (%s)", state);
+        writer_add(out, "waiting (%s)", state_name(state));
     } else if (thread->unread) {
-        page_add(page, "could not be read");
-    } else if (same_text(state, "idle")) {
-        page_add(page, "idle");
-    } else if (same_text(state, "overhead")) {
-        page_add(page, "inside libgomp");
+        writer_add(out, "could not be read");
+    } else if (state == STATE_IDLE) {
+        writer_add(out, "idle");
+    } else if (state == STATE_OVERHEAD) {
+        writer_add(out, "inside libgomp");
     } else if (library_call) {
-        page_add(page, "%sin ", thread->wait ? "waiting " : "");
-        add_function(page, library_call);
+        writer_add(out, "%sin ", thread->wait ? "waiting " : "");
+        add_function(out, library_call);
     } else {
-        page_add(page, "%s", same_text(state, "undefined") ? "in no known wait" : "working");
+        writer_add(out, "%s",
+                   state == STATE_UNDEFINED || state == STATE_UNKNOWN ? "in no known wait"
+                                                                      : "working");
     }
 }
 
-static void add_index(struct page *page, const struct report_loop *loop, int64_t index)
+static void add_index(struct writer *out, const struct report_loop *loop, int64_t index)
 {
     if (loop->is_unsigned)
-        page_add(page, "%" PRIu64, (uint64_t)index);
+        writer_add(out, "%" PRIu64, (uint64_t)index);
     else
-        page_add(page, "%" PRId64, index);
+        writer_add(out, "%" PRId64, index);
 }
 
 /* How many iterations there are from `index` to the end.  The step must not be 0. */
@@ -359,22 +345,23 @@ static uint64_t iterations_from(const struct report_loop *loop, int64_t index)
     return ((uint64_t)high - (uint64_t)low - 1) / stride + 1;
 }
 
-void phrase_loop(struct page *page, const struct report_loop *loop)
+void describe_loop(struct writer *out, const struct report_loop *loop)
 {
-    bool sections = same_text(loop->schedule, "sections");
+    bool sections = loop->schedule == SCHEDULE_SECTIONS;
     const char *noun = sections ? "section" : "iteration";
     if (sections)
-        page_add(page, "sections");
+        writer_add(out, "sections");
     else
-        page_add(page, "%s%s loop",
-                 loop->doacross  ? "doacross "
-                 : loop->ordered ? "ordered "
-                                 : "",
-                 loop->schedule ? loop->schedule : "worksharing");
+        writer_add(out, "%s%s loop",
+                   loop->doacross  ? "doacross "
+                   : loop->ordered ? "ordered "
+                                   : "",
+                   loop->schedule != SCHEDULE_UNKNOWN ? schedule_name(loop->schedule)
+                                                      : "worksharing");
     if (loop->site)
-        phrase_place(page, loop->site);
+        describe_place(out, loop->site);
     if (!sections && loop->chunk > 0)
-        page_add(page, ", chunk %" PRId64, loop->chunk);
+        writer_add(out, ", chunk %" PRId64, loop->chunk);
     if (loop->step == 0)
         return;
 
@@ -382,34 +369,34 @@ void phrase_loop(struct page *page, const struct report_loop *loop)
     uint64_t left = loop->has_next ? iterations_from(loop, loop->next) : 0;
     if (!loop->has_next) {
         if (total > 0)
-            page_add(page, ": %" PRIu64 " %s%s", total, noun, total == 1 ? "" : "s");
+            writer_add(out, ": %" PRIu64 " %s%s", total, noun, total == 1 ? "" : "s");
         return;
     }
     /* The bounds are crossed: the index is unsigned, and that could not be known. */
     if (left == 0 && loop->next != loop->end)
         return;
     if (left == 0)
-        page_add(page, ": every %s has been handed out", noun);
+        writer_add(out, ": every %s has been handed out", noun);
     else if (left <= total)
-        page_add(page, ": %" PRIu64 " of %" PRIu64 " %ss handed out (%d%%)", total - left, total,
-                 noun, (int)(100.0L * (total - left) / total));
+        writer_add(out, ": %" PRIu64 " of %" PRIu64 " %ss handed out (%d%%)", total - left, total,
+                   noun, (int)(100.0L * (total - left) / total));
     else
-        page_add(page, ": %" PRIu64 " %s%s not handed out yet", left, noun, left == 1 ? "" : "s");
+        writer_add(out, ": %" PRIu64 " %s%s not handed out yet", left, noun, left == 1 ? "" : "s");
     if (left > 0 && !sections) {
-        page_add(page, "; libgomp's next index is ");
-        add_index(page, loop, loop->next);
+        writer_add(out, "; libgomp's next index is ");
+        add_index(out, loop, loop->next);
     }
 }
 
-void phrase_tasks(struct page *page, const struct report_task *task, size_t count)
+void describe_tasks(struct writer *out, const struct report_task *task, size_t count)
 {
-    const char *state = task->state < TASK_UNKNOWN ? report_task_state_name(task->state) : "other";
-    page_add(page, "%zu %s task%s", count, state, count == 1 ? "" : "s");
+    const char *state = task->state != TASK_UNKNOWN ? task_state_name(task->state) : "other";
+    writer_add(out, "%zu %s task%s", count, state, count == 1 ? "" : "s");
     const struct report_frame *created = task->created_at;
     if (task->body || created)
-        phrase_place(page, task->body ? task->body : created);
+        describe_place(out, task->body ? task->body : created);
     if (task->body && created && !task->body->file) {
-        page_add(page, ", created");
-        phrase_place(page, created);
+        writer_add(out, ", created");
+        describe_place(out, created);
     }
 }

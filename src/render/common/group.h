@@ -1,53 +1,36 @@
-/* Gathers like things.  A likeness is a 64-bit hash of all that would tell two of them apart.
+/* Gathers like things.  A signature is a hash of all that would tell two of them apart.
    SPDX-License-Identifier: MIT */
 #ifndef RENDER_COMMON_GROUP_H
 #define RENDER_COMMON_GROUP_H
 
 #include "report/report.h"
-#include "util/table.h"
+#include "util/hash.h"
+#include "util/map.h"
 
-typedef uint64_t likeness_t;
-
-likeness_t like_number(likeness_t so_far, uint64_t number);
-/* `text` may be NULL. */
-likeness_t like_text(likeness_t so_far, const char *text);
 /* By function, file and line.  `frame` may be NULL. */
-likeness_t like_place(likeness_t so_far, const struct report_frame *frame);
-
-struct numbers {
-    int64_t *items;
-    size_t count;
-    size_t capacity;
-};
-
-/* False if there is no memory. */
-bool numbers_append(struct numbers *numbers, int64_t number);
-/* For qsort and bsearch. */
-int numbers_compare(const void *left, const void *right);
+uint64_t hash_place(uint64_t so_far, const struct report_frame *frame);
 
 struct group {
-    struct numbers members; /* in the order in which they were added */
-    size_t position;        /* among the groups, by first member */
-    int urgency;            /* the caller's: see fold_choose */
-    void *data;             /* the caller's */
+    numbers_t members; /* in the order in which they were added */
+    size_t position;   /* among the groups, by first member */
+    int urgency;       /* the caller's: see groups_choose */
+    void *data;        /* the caller's */
 };
 
 /* Zero it to begin. */
-struct fold {
+struct groups {
     struct group **items;
     size_t count;
     size_t capacity;
-    table_t positions;
+    struct map by_signature;
 };
 
-bool fold_has(const struct fold *fold, likeness_t likeness);
-/* Gives the member's group, or NULL if there is no memory. */
-struct group *fold_add(struct fold *fold, likeness_t likeness, int64_t member);
-/* Moves the `count` most urgent groups to the front, where they keep their order.  Nothing can be
- * added afterwards. */
-void fold_choose(struct fold *fold, size_t count);
+/* Gives the member's group. */
+struct group *groups_add(struct groups *groups, uint64_t signature, int64_t member);
+/* Moves the `count` most urgent groups to the front, where they keep their order. */
+void groups_choose(struct groups *groups, size_t count);
 /* How many members the groups from `first` on have. */
-size_t fold_members_from(const struct fold *fold, size_t first);
-void fold_release(struct fold *fold);
+size_t groups_members_from(const struct groups *groups, size_t first);
+void groups_release(struct groups *groups);
 
 #endif

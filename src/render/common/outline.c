@@ -4,14 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "render/render.h"
-
 /* Which groups are shown when there is no room for all. */
 enum urgency { ORDINARY, NOT_WAITING, IN_FINDING, IN_FIRST_FINDING, HOLDER, LARGEST, CRASHED };
 
 static struct section *section_of_region(struct outline *outline, report_index_t region)
 {
-    bool parallel = region >= 0 && outline->process->regions[region].level != 0;
+    bool parallel = region >= 0 && outline->report->regions.items[region].level != 0;
     return parallel ? &outline->regions[region] : &outline->parts[OUTLINE_SERIAL];
 }
 
@@ -20,65 +18,62 @@ static struct section *section_of_thread(struct outline *outline,
 {
     if (thread->region >= 0)
         return section_of_region(outline, thread->region);
-    if (same_text(thread->state, "idle") && urgency != CRASHED)
+    if (thread->state == STATE_IDLE && urgency != CRASHED)
         return &outline->parts[OUTLINE_IDLE];
-    if (same_text(thread->state, "work_serial"))
+    if (thread->state == STATE_WORK_SERIAL)
         return &outline->parts[OUTLINE_SERIAL];
     bool outside = thread->role == ROLE_NONE && thread->runtime < 0;
     return &outline->parts[outside ? OUTLINE_OUTSIDE : OUTLINE_UNPLACED];
 }
 
-static likeness_t like_activity(const struct report_thread *thread, enum urgency urgency)
+static uint64_t hash_activity(const struct report_thread *thread, enum urgency urgency)
 {
-    likeness_t likeness = like_text(like_number(urgency == CRASHED, thread->unread), thread->state);
+    uint64_t signature =
+        hash_number(hash_number(urgency == CRASHED, thread->unread), thread->state);
     if (thread->wait)
-        likeness = like_text(like_text(likeness, thread->wait->kind), thread->wait->name);
-    return likeness;
+        signature = hash_text(hash_number(signature, thread->wait->kind), thread->wait->name);
+    return signature;
 }
 
 /* All that is shown of a thread, except its numbers. */
-static likeness_t like_thread(const struct report_thread *thread, const struct stack *stack,
-                              likeness_t likeness)
+static uint64_t hash_thread(const struct report_thread *thread, const struct stack *stack,
+                            uint64_t signature)
 {
-    likeness = like_number(like_number(likeness, thread->progress), stack->cut);
+    signature = hash_number(hash_number(signature, thread->progress), stack->cut);
     const struct report_wait *wait = thread->wait;
     if (wait) {
-        likeness = like_number(like_text(likeness, wait->description), wait->holder);
-        likeness = like_place(likeness, stack->count ? NULL : wait->site);
+        signature = hash_number(hash_text(signature, wait->description), wait->holder);
+        signature = hash_place(signature, stack->count ? NULL : wait->site);
     }
     const struct report_loop *loop = thread->loop;
     if (loop) {
-        likeness = like_number(like_text(likeness, loop->schedule), (uint64_t)loop->end);
-        likeness = like_number(likeness, loop->has_next ? (uint64_t)loop->next : 0);
+        signature = hash_number(hash_number(signature, loop->schedule), (uint64_t)loop->end);
+        signature = hash_number(signature, loop->has_next ? (uint64_t)loop->next : 0);
     }
-    for (size_t i = 0; i < thread->icvs.count; i++) {
-        const struct report_icv *icv = &thread->icvs.items[i];
-
-        likeness = like_text(likeness, icv->name);
-        likeness = icv->is_number ? like_number(likeness, (uint64_t)icv->number)
-                                  : like_text(likeness, icv->text);
+    FOR_EACH (icv, thread->icvs) {
+        signature = hash_text(signature, icv->name);
+        signature = icv->is_number ? hash_number(signature, (uint64_t)icv->number)
+                                   : hash_text(signature, icv->text);
     }
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct report_frame *frame = stack->rows[i].frame;
-        likeness = like_number(likeness, stack->rows[i].likeness);
-        if (!frame->function)
-            likeness = like_number(likeness, frame->pc);
+    FOR_EACH (row, *stack) {
+        signature = hash_number(signature, row->signature);
+        if (!row->frame->function)
+            signature = hash_number(signature, row->frame->pc);
     }
-    return likeness;
+    return signature;
 }
 
 /* For comparing processes.  The line that a working thread happens to be at does not count. */
-static likeness_t like_whereabouts(const struct report_thread *thread, const struct stack *stack,
-                                   likeness_t likeness)
+static uint64_t hash_whereabouts(const struct report_thread *thread, const struct stack *stack,
+                                 uint64_t signature)
 {
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct row *row = &stack->rows[i];
-        if (row->thread == thread && row->frame->pc == thread->frames[0]->pc)
-            likeness = like_text(likeness, row->frame->function);
+    FOR_EACH (row, *stack) {
+        if (row->thread == thread && row->frame->pc == thread->frames.items[0]->pc)
+            signature = hash_text(signature, row->frame->function);
         else
-            likeness = like_number(likeness, row->likeness);
+            signature = hash_number(signature, row->signature);
     }
-    return likeness;
+    return signature;
 }
 
 static void raise_urgency(int *urgency, int level)
@@ -87,154 +82,137 @@ static void raise_urgency(int *urgency, int level)
         *urgency = level;
 }
 
-static void urge(const struct report *process, int *urgencies, report_lwp_t lwp, enum urgency level)
+static void urge(const struct report *report, int *urgencies, report_lwp_t lwp, enum urgency level)
 {
-    const struct report_thread *thread = report_find_thread(process, lwp);
+    const struct report_thread *thread = report_find_thread(report, lwp);
     if (thread)
-        raise_urgency(&urgencies[thread - process->threads], level);
+        raise_urgency(&urgencies[thread - report->threads.items], level);
 }
 
-static int *rate_threads(const struct report *process)
+static int *rate_threads(const struct report *report)
 {
-    int *urgencies = calloc(process->thread_count + 1, sizeof *urgencies);
-    if (!urgencies)
-        return NULL;
-    for (size_t i = 0; i < process->thread_count; i++) {
-        const struct report_wait *wait = process->threads[i].wait;
+    int *urgencies = allocate(report->threads.count, sizeof *urgencies);
+    for (size_t i = 0; i < report->threads.count; i++) {
+        const struct report_wait *wait = report->threads.items[i].wait;
         if (wait)
-            urge(process, urgencies, wait->holder, HOLDER);
+            urge(report, urgencies, wait->holder, HOLDER);
         else
             raise_urgency(&urgencies[i], NOT_WAITING);
     }
-    for (size_t i = 0; i < process->finding_count; i++) {
-        const struct report_lwps *named = &process->findings[i].threads;
-        for (size_t j = 0; j < named->count; j++)
-            urge(process, urgencies, named->items[j], i == 0 ? IN_FIRST_FINDING : IN_FINDING);
-    }
-    if (process->signal)
-        urge(process, urgencies, process->signal_thread, CRASHED);
+    FOR_EACH (finding, report->findings)
+        FOR_EACH (lwp, finding->threads)
+            urge(report, urgencies, *lwp,
+                 finding == report->findings.items ? IN_FIRST_FINDING : IN_FINDING);
+    if (report->signal)
+        urge(report, urgencies, report->signal_thread, CRASHED);
     return urgencies;
 }
 
-static bool add_thread(struct outline *outline, size_t index, int urgency, bool runtime_frames)
+static void add_thread(struct outline *outline, size_t index, int urgency, bool runtime_frames)
 {
-    const struct report *process = outline->process;
-    const struct report_thread *thread = &process->threads[index];
+    const struct report *report = outline->report;
+    const struct report_thread *thread = &report->threads.items[index];
     struct section *section = section_of_thread(outline, thread, urgency);
     struct stack *stack = &outline->stack;
-    if (!stack_fill(stack, process, thread, false))
-        return false;
+    stack_fill(stack, report, thread, false);
 
     /* A library's helper threads wake now and then, and would tell like processes apart. */
-    likeness_t activity = like_activity(thread, urgency);
-    bool helper = section == &outline->parts[OUTLINE_OUTSIDE] && thread->lwp != process->pid
-                  && urgency < IN_FINDING && !render_mpi_call(thread);
+    uint64_t activity = hash_activity(thread, urgency);
+    bool helper = section == &outline->parts[OUTLINE_OUTSIDE] && thread->lwp != report->pid
+                  && urgency < IN_FINDING && !frames_mpi_call(thread);
     if (!helper)
-        outline->state += like_whereabouts(thread, stack, activity);
+        outline->state += hash_whereabouts(thread, stack, activity);
 
-    if (runtime_frames && !stack_fill(stack, process, thread, true))
-        return false;
-    likeness_t likeness = like_thread(thread, stack, activity);
-    struct group *group = fold_add(&section->threads, likeness, (int64_t)index);
-    if (!group)
-        return false;
+    if (runtime_frames)
+        stack_fill(stack, report, thread, true);
+    uint64_t signature = hash_thread(thread, stack, activity);
+    struct group *group = groups_add(&section->threads, signature, (int64_t)index);
     raise_urgency(&group->urgency, urgency);
     raise_urgency(&section->urgency, urgency);
-    section->likeness += like_number(likeness, (uint64_t)thread->thread_num);
-    return true;
+    section->signature += hash_number(signature, (uint64_t)thread->thread_num);
 }
 
-static bool add_threads(struct outline *outline, bool runtime_frames)
+static void add_threads(struct outline *outline, bool runtime_frames)
 {
-    int *urgencies = rate_threads(outline->process);
-    bool added = urgencies != NULL;
-    for (size_t i = 0; added && i < outline->process->thread_count; i++)
-        added = add_thread(outline, i, urgencies[i], runtime_frames);
+    int *urgencies = rate_threads(outline->report);
+    for (size_t i = 0; i < outline->report->threads.count; i++)
+        add_thread(outline, i, urgencies[i], runtime_frames);
     free(urgencies);
-    return added;
 }
 
-static bool add_tasks(struct outline *outline)
+static void add_tasks(struct outline *outline)
 {
-    const struct report *process = outline->process;
+    const struct report *report = outline->report;
     const struct report_task *last = NULL;
-    likeness_t place = 0;
-    for (size_t i = 0; i < process->task_count; i++) {
-        const struct report_task *task = &process->tasks[i];
+    uint64_t place = 0;
+    for (size_t i = 0; i < report->tasks.count; i++) {
+        const struct report_task *task = &report->tasks.items[i];
         if (!task->is_explicit)
             continue;
         if (!last || last->body != task->body || last->created_at != task->created_at) {
-            place = like_place(like_place(0, task->body), task->created_at);
+            place = hash_place(hash_place(0, task->body), task->created_at);
             if (task->body && !task->body->function)
-                place = like_number(place, task->body->pc);
+                place = hash_number(place, task->body->pc);
         }
         last = task;
         struct section *section = section_of_region(outline, task->region);
-        likeness_t likeness = like_number(place, task->state);
-        struct group *group = fold_add(&section->tasks, likeness, (int64_t)i);
-        if (!group)
-            return false;
+        uint64_t signature = hash_number(place, task->state);
+        struct group *group = groups_add(&section->tasks, signature, (int64_t)i);
         group->urgency = task->state != TASK_QUEUED && task->state != TASK_BLOCKED;
-        section->likeness += likeness;
+        section->signature += signature;
     }
-    return true;
 }
 
-static likeness_t like_region(const struct report_region *region, likeness_t contents)
+static uint64_t hash_region(const struct report_region *region, uint64_t contents)
 {
-    likeness_t likeness = like_text(like_text(contents, region->function), region->file);
-    likeness = like_number(like_number(likeness, region->line), (uint64_t)region->team_size);
-    likeness = like_number(like_number(likeness, region->cancelled), region->in_transition);
-    likeness = like_number(likeness, (uint64_t)region->arrived_inner);
-    return like_number(like_number(likeness, (uint64_t)region->arrived_end),
+    uint64_t signature = hash_text(hash_text(contents, region->function), region->file);
+    signature = hash_number(hash_number(signature, region->line), (uint64_t)region->team_size);
+    signature = hash_number(hash_number(signature, region->cancelled), region->in_transition);
+    signature = hash_number(signature, (uint64_t)region->arrived_inner);
+    return hash_number(hash_number(signature, (uint64_t)region->arrived_end),
                        (uint64_t)region->runtime);
 }
 
 static struct section *parent_of(struct outline *outline, size_t index)
 {
-    report_index_t parent = outline->process->regions[index].parent;
-    return section_of_region(outline, parent >= 0 && (size_t)parent < index ? parent : REPORT_NONE);
+    return section_of_region(outline, outline->report->regions.items[index].parent);
 }
 
-static bool add_regions(struct outline *outline)
+static void add_regions(struct outline *outline)
 {
-    const struct report *process = outline->process;
+    const struct report *report = outline->report;
     /* Backwards, since a region is like another only if all within them are alike. */
-    for (size_t i = process->region_count; i-- > 0;) {
+    for (size_t i = report->regions.count; i-- > 0;) {
         struct section *section = &outline->regions[i];
-        section->region = &process->regions[i];
-        section->likeness = like_region(section->region, section->likeness);
-        parent_of(outline, i)->likeness += section->likeness;
+        section->region = &report->regions.items[i];
+        section->signature = hash_region(section->region, section->signature);
+        parent_of(outline, i)->signature += section->signature;
         raise_urgency(&parent_of(outline, i)->urgency, section->urgency);
     }
-    for (size_t i = 0; i < process->region_count; i++) {
+    for (size_t i = 0; i < report->regions.count; i++) {
         const struct section *section = &outline->regions[i];
         if (section->region->level == 0)
             continue;
         struct group *group =
-            fold_add(&parent_of(outline, i)->regions, section->likeness, (int64_t)i);
-        if (!group)
-            return false;
+            groups_add(&parent_of(outline, i)->regions, section->signature, (int64_t)i);
         raise_urgency(&group->urgency, section->urgency);
     }
-    return true;
 }
 
 static const struct report_thread *first_thread(const struct outline *outline, const void *group)
 {
-    return &outline->process->threads[(*(struct group *const *)group)->members.items[0]];
+    return &outline->report->threads.items[(*(struct group *const *)group)->members.items[0]];
 }
 
 static int compare_thread_nums(const void *left, const void *right, void *outline)
 {
     const struct report_thread *a = first_thread(outline, left);
     const struct report_thread *b = first_thread(outline, right);
-    if (a->thread_num != b->thread_num)
-        return a->thread_num < b->thread_num ? -1 : 1;
-    return (a->lwp > b->lwp) - (a->lwp < b->lwp);
+    return a->thread_num != b->thread_num ? COMPARE(a->thread_num, b->thread_num)
+                                          : COMPARE(a->lwp, b->lwp);
 }
 
-static void order_threads(struct outline *outline, struct fold *threads)
+static void order_threads(struct outline *outline, struct groups *threads)
 {
     if (threads->count == 0)
         return;
@@ -248,55 +226,49 @@ static void order_threads(struct outline *outline, struct fold *threads)
     raise_urgency(&largest->urgency, LARGEST);
 }
 
-static likeness_t like_verdict(const struct report *process, likeness_t threads)
+static uint64_t hash_verdict(const struct report *report, uint64_t threads)
 {
-    likeness_t likeness = like_text(threads, process->program ? base_name(process->program) : NULL);
-    likeness = like_number(like_number(likeness, process->verdict), (uint64_t)process->signal);
-    likeness = like_number(likeness, process->complete);
+    uint64_t signature = hash_text(threads, report->program ? path_base(report->program) : NULL);
+    signature = hash_number(hash_number(signature, report->verdict), (uint64_t)report->signal);
+    signature = hash_number(signature, report->complete);
     /* Findings about speed come and go from one look to the next. */
-    for (size_t i = 0; i < process->finding_count; i++)
-        if (process->findings[i].kind < FINDING_STRAGGLER)
-            likeness = like_number(likeness, process->findings[i].kind);
+    FOR_EACH (finding, report->findings)
+        if (finding_topic(finding->kind) != TOPIC_SPEED)
+            signature = hash_number(signature, finding->kind);
     /* Of a process that could not be read, why not is all that there is; its pid is left out. */
-    for (size_t i = 0; i < process->warnings.count && process->thread_count == 0; i++)
-        for (const char *c = process->warnings.items[i]; *c; c++)
+    for (size_t i = 0; i < report->warnings.count && report->threads.count == 0; i++)
+        for (const char *c = report->warnings.items[i]; *c; c++)
             if (*c < '0' || *c > '9')
-                likeness = like_number(likeness, (unsigned char)*c);
-    return likeness;
+                signature = hash_number(signature, (unsigned char)*c);
+    return signature;
 }
 
-struct outline *outline_new(const struct report *process, bool runtime_frames)
+struct outline *outline_new(const struct report *report, bool runtime_frames)
 {
-    struct outline *outline = calloc(1, sizeof *outline);
-    if (!outline)
-        return NULL;
-    outline->process = process;
-    outline->regions = calloc(process->region_count + 1, sizeof *outline->regions);
-    if (!outline->regions || !add_threads(outline, runtime_frames) || !add_tasks(outline)
-        || !add_regions(outline)) {
-        outline_free(outline);
-        return NULL;
-    }
-    for (size_t i = 0; i < process->region_count; i++)
+    struct outline *outline = allocate(1, sizeof *outline);
+    outline->report = report;
+    outline->regions = allocate(report->regions.count, sizeof *outline->regions);
+    add_threads(outline, runtime_frames);
+    add_tasks(outline);
+    add_regions(outline);
+    for (size_t i = 0; i < report->regions.count; i++)
         order_threads(outline, &outline->regions[i].threads);
     for (size_t i = 0; i < OUTLINE_PART_COUNT; i++)
         order_threads(outline, &outline->parts[i].threads);
-    outline->state = like_verdict(process, outline->state);
+    outline->state = hash_verdict(report, outline->state);
     return outline;
 }
 
 static void release_section(struct section *section)
 {
-    fold_release(&section->threads);
-    fold_release(&section->tasks);
-    fold_release(&section->regions);
+    groups_release(&section->threads);
+    groups_release(&section->tasks);
+    groups_release(&section->regions);
 }
 
 void outline_free(struct outline *outline)
 {
-    if (!outline)
-        return;
-    for (size_t i = 0; outline->regions && i < outline->process->region_count; i++)
+    for (size_t i = 0; i < outline->report->regions.count; i++)
         release_section(&outline->regions[i]);
     for (size_t i = 0; i < OUTLINE_PART_COUNT; i++)
         release_section(&outline->parts[i]);
@@ -308,5 +280,5 @@ void outline_free(struct outline *outline)
 const struct report_thread *outline_sample(const struct outline *outline,
                                            const struct group *threads)
 {
-    return &outline->process->threads[threads->members.items[threads->members.count - 1]];
+    return &outline->report->threads.items[threads->members.items[threads->members.count - 1]];
 }

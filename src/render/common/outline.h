@@ -1,4 +1,4 @@
-/* A report sorted into sections, with like threads, tasks and regions folded.  The text and the
+/* A report sorted into sections, with like threads, tasks and regions grouped.  The text and the
    picture are both drawn from it.
    SPDX-License-Identifier: MIT */
 #ifndef RENDER_COMMON_OUTLINE_H
@@ -9,10 +9,10 @@
 /* The groups' members are indices into the report's arrays. */
 struct section {
     const struct report_region *region; /* NULL for those that are no parallel region */
-    struct fold threads;                /* those whose innermost region this is */
-    struct fold tasks;                  /* explicit ones */
-    struct fold regions;                /* started from this one */
-    likeness_t likeness;
+    struct groups threads;              /* those whose innermost region this is */
+    struct groups tasks;                /* explicit ones */
+    struct groups regions;              /* started from this one */
+    uint64_t signature;
     int urgency;
 };
 
@@ -25,16 +25,15 @@ enum outline_part {
 };
 
 struct outline {
-    const struct report *process;
+    const struct report *report;
     struct section parts[OUTLINE_PART_COUNT];
     struct section *regions; /* by index; unused for those of level 0 */
     struct stack stack;      /* for whoever draws */
     /* Equal for processes that do the same, whatever their ids, addresses and loop counts. */
-    likeness_t state;
+    uint64_t state;
 };
 
-/* NULL if there is no memory. */
-struct outline *outline_new(const struct report *process, bool runtime_frames);
+struct outline *outline_new(const struct report *report, bool runtime_frames);
 void outline_free(struct outline *outline);
 
 /* The thread that stands for a group.  It is the last, so a worker if there is one, whose stack

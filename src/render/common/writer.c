@@ -6,170 +6,181 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "group.h"
 #include "util/escape.h"
+#include "util/text.h"
 
 #define TEXT_WIDTH 100
 #define NARROWEST_WIDTH 60
 #define LABEL_WIDTH 76
 #define MAX_LIST_LENGTH 40
 
-static bool is_label(const struct page *page)
+static bool is_label(const struct writer *out)
 {
-    return page->options->format == render_dot;
+    return out->options->format == render_dot;
 }
 
-static size_t width(const struct page *page)
+static size_t width(const struct writer *out)
 {
-    size_t columns = page->options->width;
-    if (is_label(page))
+    size_t columns = out->options->width;
+    if (is_label(out))
         return LABEL_WIDTH;
     if (columns == 0 || columns > TEXT_WIDTH)
         return TEXT_WIDTH;
     return columns < NARROWEST_WIDTH ? NARROWEST_WIDTH : columns;
 }
 
-static void break_line(struct page *page)
+static void break_line(struct writer *out)
 {
-    fputs(is_label(page) ? "\\l" : "\n", page->stream);
-    page->lines++;
-    page->column = 0;
-    page->spaces = 0;
+    fputs(is_label(out) ? "\\l" : "\n", out->stream);
+    out->lines++;
+    out->column = 0;
+    out->spaces = 0;
 }
 
-static void write_word(struct page *page, const char *word, size_t length)
+static void write_word(struct writer *out, const char *word, size_t length)
 {
-    if (page->hang && page->spaces && page->column > page->hang
-        && page->column + page->spaces + length >= width(page)) {
-        break_line(page);
-        page->spaces = page->hang;
+    if (out->hang && out->spaces && out->column > out->hang
+        && out->column + out->spaces + length >= width(out)) {
+        break_line(out);
+        out->spaces = out->hang;
     }
-    for (; page->spaces > 0; page->spaces--, page->column++)
-        putc(' ', page->stream);
-    page->column +=
-        escape_write(page->stream, is_label(page) ? ESCAPE_DOT : ESCAPE_TERMINAL, word, length);
+    for (; out->spaces > 0; out->spaces--, out->column++)
+        putc(' ', out->stream);
+    out->column +=
+        escape_write(out->stream, is_label(out) ? ESCAPE_DOT : ESCAPE_TERMINAL, word, length);
 }
 
-void page_flush(struct page *page)
+void writer_flush(struct writer *out)
 {
-    if (page->word_length > 0)
-        write_word(page, page->word, page->word_length);
-    page->word_length = 0;
+    if (out->word_length > 0)
+        write_word(out, out->word, out->word_length);
+    out->word_length = 0;
 }
 
-static void extend_word(struct page *page, const char *piece, size_t length)
+static void extend_word(struct writer *out, const char *piece, size_t length)
 {
-    if (length > sizeof page->word - page->word_length) {
-        page_flush(page);
-        write_word(page, piece, length);
+    if (length > sizeof out->word - out->word_length) {
+        writer_flush(out);
+        write_word(out, piece, length);
         return;
     }
-    memcpy(page->word + page->word_length, piece, length);
-    page->word_length += length;
+    memcpy(out->word + out->word_length, piece, length);
+    out->word_length += length;
 }
 
-void page_start(struct page *page, size_t indent)
+void writer_start(struct writer *out, size_t indent)
 {
-    page->spaces = indent;
+    out->spaces = indent;
 }
 
-void page_wrap(struct page *page, size_t hang)
+void writer_wrap(struct writer *out, size_t hang)
 {
-    page->hang = hang;
+    out->hang = hang;
 }
 
-void page_add(struct page *page, const char *format, ...)
+void writer_add(struct writer *out, const char *format, ...)
 {
-    char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = text_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0) {
-        page->failed = true;
-        return;
-    }
     for (const char *rest = text; *rest;) {
         size_t word = strcspn(rest, " ");
         if (word > 0) {
-            extend_word(page, rest, word);
+            extend_word(out, rest, word);
         } else {
-            page_flush(page);
-            page->spaces++;
+            writer_flush(out);
+            out->spaces++;
         }
         rest += word > 0 ? word : 1;
     }
     free(text);
 }
 
-void page_style(struct page *page, enum style style)
+void writer_style(struct writer *out, enum style style)
 {
     static const char *const codes[] = {
         [STYLE_PLAIN] = "0",  [STYLE_STRONG] = "1",     [STYLE_FAINT] = "2",
         [STYLE_BAD] = "1;31", [STYLE_WARNING] = "1;33", [STYLE_GOOD] = "1;32",
     };
-    page_flush(page);
-    if (page->options->color && !is_label(page))
-        fprintf(page->stream, "\033[%sm", codes[style]);
+    writer_flush(out);
+    if (out->options->color && !is_label(out))
+        fprintf(out->stream, "\033[%sm", codes[style]);
 }
 
-void page_tab(struct page *page, size_t column)
+void writer_tab(struct writer *out, size_t column)
 {
-    page_flush(page);
-    page->spaces = column > page->column + 2 ? column - page->column : 2;
+    writer_flush(out);
+    out->spaces = column > out->column + 2 ? column - out->column : 2;
 }
 
-void page_end(struct page *page)
+void writer_end(struct writer *out)
 {
-    page_flush(page);
-    break_line(page);
-    page->hang = 0;
+    writer_flush(out);
+    break_line(out);
+    out->hang = 0;
 }
 
-void page_paragraph(struct page *page, size_t indent, const char *text)
+void writer_paragraph(struct writer *out, size_t indent, const char *text)
 {
     if (!text)
         return;
-    page_start(page, indent);
-    page_wrap(page, indent);
-    page_add(page, "%s", text);
-    page_end(page);
+    writer_start(out, indent);
+    writer_wrap(out, indent);
+    writer_add(out, "%s", text);
+    writer_end(out);
 }
 
-void page_count(struct page *page, size_t count, const char *noun)
+void writer_count(struct writer *out, size_t count, const char *noun)
 {
-    bool hisses = noun[strlen(noun) - 1] == 's';
-    page_add(page, "%zu %s%s", count, noun, count == 1 ? "" : hisses ? "es" : "s");
+    bool ends_in_s = noun[strlen(noun) - 1] == 's';
+    writer_add(out, "%zu %s%s", count, noun, count == 1 ? "" : ends_in_s ? "es" : "s");
 }
 
-void page_numbers(struct page *page, const char *noun, int64_t *numbers, size_t count)
+static void sort_distinct(numbers_t *numbers)
 {
-    qsort(numbers, count, sizeof *numbers, numbers_compare);
-    page_add(page, "%s%s", noun, count == 1 ? "" : "s");
-    extend_word(page, " ", 1);
+    VECTOR_SORT(*numbers);
+    size_t distinct = 0;
+    FOR_EACH (number, *numbers)
+        if (distinct == 0 || *number != numbers->items[distinct - 1])
+            numbers->items[distinct++] = *number;
+    numbers->count = distinct;
+}
+
+void writer_numbers(struct writer *out, const char *noun, numbers_t *numbers)
+{
+    sort_distinct(numbers);
+    const int64_t *items = numbers->items;
+    size_t count = numbers->count;
+    writer_add(out, "%s%s", noun, count == 1 ? "" : "s");
+    extend_word(out, " ", 1);
     size_t first = 0;
-    while (first < count && (page->options->full || page->word_length < MAX_LIST_LENGTH)) {
+    while (first < count && (out->options->full || out->word_length < MAX_LIST_LENGTH)) {
         size_t last = first;
-        while (last + 1 < count && numbers[last + 1] - 1 == numbers[last])
+        while (last + 1 < count && items[last] < INT64_MAX && items[last] + 1 == items[last + 1])
             last++;
-        page_add(page, "%s%" PRId64, first ? "," : "", numbers[first]);
+        writer_add(out, "%s%" PRId64, first ? "," : "", items[first]);
         if (last > first)
-            page_add(page, "%c%" PRId64, last == first + 1 ? ',' : '-', numbers[last]);
+            writer_add(out, "%c%" PRId64, last == first + 1 ? ',' : '-', items[last]);
         first = last + 1;
     }
     if (first < count)
-        page_add(page, " and %zu more", count - first);
+        writer_add(out, " and %zu more", count - first);
 }
 
-size_t page_limit(const struct page *page, size_t count, size_t limit)
+void writer_omitted(struct writer *out, size_t indent, size_t count, const char *noun)
+{
+    if (count == 0)
+        return;
+    writer_start(out, indent);
+    writer_add(out, "... and ");
+    writer_count(out, count, noun);
+    writer_add(out, " (--full shows all)");
+    writer_end(out);
+}
+
+size_t writer_limit(const struct writer *out, size_t count, size_t limit)
 {
     /* One more item takes no more room than the line that would stand for it. */
-    return page->options->full || count <= limit + 1 ? count : limit;
-}
-
-void *page_alloc(struct page *page, size_t count, size_t size)
-{
-    void *memory = calloc(count ? count : 1, size);
-    page->failed |= !memory;
-    return memory;
+    return out->options->full || count <= limit + 1 ? count : limit;
 }

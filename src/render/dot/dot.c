@@ -26,19 +26,19 @@
 typedef uint32_t node_t; /* 0 for none */
 
 struct picture {
-    struct page *page;
+    struct writer *out;
     FILE *stream;
     struct outline *outline;
-    const struct report *process;
+    const struct report *report;
     size_t number;
     node_t nodes;
     size_t regions;
     node_t *thread_nodes; /* by index */
     node_t *task_nodes;
-    node_t *missing_nodes;  /* by region */
-    struct numbers samples; /* the threads that stand for the nodes */
-    struct fold edges;
-    struct fold locks;
+    node_t *missing_nodes; /* by region */
+    numbers_t samples;     /* the threads that stand for the nodes */
+    struct map edges;
+    struct map locks; /* their nodes */
 };
 
 void dot_begin(FILE *stream)
@@ -50,22 +50,22 @@ void dot_begin(FILE *stream)
           stream);
 }
 
-void dot_caption(struct page *page, const struct report *process)
+void dot_caption(struct writer *out, const struct report *report)
 {
-    page_wrap(page, 2);
-    phrase_process(page, process);
-    page_end(page);
-    page_wrap(page, 2);
-    phrase_verdict(page, process->verdict);
-    if (process->summary) {
-        page_add(page, ": ");
-        phrase_sentence(page, process->summary);
+    writer_wrap(out, 2);
+    describe_process(out, report);
+    writer_end(out);
+    writer_wrap(out, 2);
+    describe_verdict(out, report->verdict);
+    if (report->summary) {
+        writer_add(out, ": ");
+        describe_sentence(out, report->summary);
     }
-    page_end(page);
-    if (process->thread_count == 0 && process->warnings.count > 0)
-        page_paragraph(page, 2, process->warnings.items[0]);
-    else if (!process->complete)
-        page_paragraph(page, 0, "This report is partial.");
+    writer_end(out);
+    if (report->threads.count == 0 && report->warnings.count > 0)
+        writer_paragraph(out, 2, report->warnings.items[0]);
+    else if (!report->complete)
+        writer_paragraph(out, 0, "This report is partial.");
 }
 
 /* The label follows, and then close_node. */
@@ -73,30 +73,27 @@ static node_t open_node(struct picture *picture, const char *fill, const char *a
 {
     fprintf(picture->stream, "n%zu_%" PRIu32 " [fillcolor=\"%s\", %slabel=\"", picture->number,
             ++picture->nodes, fill, attributes);
-    page_wrap(picture->page, 2);
+    writer_wrap(picture->out, 2);
     return picture->nodes;
 }
 
 static void close_node(struct picture *picture)
 {
-    page_flush(picture->page);
-    if (picture->page->column > 0)
-        page_end(picture->page);
+    writer_flush(picture->out);
+    if (picture->out->column > 0)
+        writer_end(picture->out);
     fputs("\"];\n", picture->stream);
 }
 
 static void add_edge(struct picture *picture, node_t from, node_t to, const char *color,
                      const char *label)
 {
-    if (!from || !to)
+    if (!from || !to || !map_add(&picture->edges, (uint64_t)from << 32 | to))
         return;
-    const struct group *edge = fold_add(&picture->edges, (uint64_t)from << 32 | to, 0);
-    picture->page->failed |= !edge;
-    if (!edge || edge->members.count > 1)
-        return;
+
     fprintf(picture->stream, "n%zu_%" PRIu32 " -> n%zu_%" PRIu32 " [color=\"%s\", label=\"",
             picture->number, from, picture->number, to, color);
-    page_add(picture->page, "%s", label);
+    writer_add(picture->out, "%s", label);
     close_node(picture);
 }
 
@@ -105,67 +102,68 @@ static void add_omitted(struct picture *picture, size_t count, const char *noun)
     if (count == 0)
         return;
     open_node(picture, IDLE_FILL, "shape=plaintext, ");
-    page_count(picture->page, count, noun);
+    writer_count(picture->out, count, noun);
     close_node(picture);
 }
 
 static void add_thread_group(struct picture *picture, const struct section *section,
                              const struct group *threads)
 {
-    struct page *page = picture->page;
-    const struct report *process = picture->process;
+    struct writer *out = picture->out;
+    const struct report *report = picture->report;
     const struct report_thread *thread = outline_sample(picture->outline, threads);
     struct stack *stack = &picture->outline->stack;
-    page->failed |= !stack_fill(stack, process, thread, page->options->runtime_frames);
+    stack_fill(stack, report, thread, out->options->runtime_frames);
 
-    bool crashed = process->signal && process->signal_thread == thread->lwp;
+    bool crashed = thread_crashed(report, thread);
     const char *fill = crashed ? FAULT_FILL : thread->wait ? BLOCKED_FILL : ACTIVE_FILL;
     node_t node = open_node(picture, fill, "");
-    phrase_threads(page, process, section, &threads->members);
-    page_end(page);
-    page_wrap(page, 2);
-    phrase_activity(page, process, thread, stack);
-    page_end(page);
-    for (size_t i = 0; i < stack->count && i < MAX_ROWS && stack->rows[i].thread == thread; i++) {
-        page_start(page, 4);
-        phrase_function(page, stack->rows[i].frame);
-        page_add(page, "  ");
-        phrase_location(page, &stack->rows[i]);
-        page_end(page);
+    describe_threads(out, report, section, &threads->members);
+    writer_end(out);
+    writer_wrap(out, 2);
+    describe_activity(out, report, thread, stack);
+    writer_end(out);
+    for (size_t i = 0; i < stack->count && i < MAX_ROWS && stack->items[i].thread == thread; i++) {
+        writer_start(out, 4);
+        describe_function(out, stack->items[i].frame);
+        writer_add(out, "  ");
+        describe_location(out, &stack->items[i]);
+        writer_end(out);
     }
     close_node(picture);
 
     for (size_t i = 0; i < threads->members.count; i++)
         picture->thread_nodes[threads->members.items[i]] = node;
-    page->failed |= !numbers_append(&picture->samples, thread - process->threads);
+    VECTOR_ADD(picture->samples, thread - report->threads.items);
 }
 
 static void add_task_node(struct picture *picture, const int64_t *tasks, size_t count)
 {
-    const struct report_task *task = &picture->process->tasks[tasks[0]];
+    const struct report_task *task = &picture->report->tasks.items[tasks[0]];
     const char *fill = task->state == TASK_DETACHED ? BLOCKED_FILL : TASK_FILL;
     node_t node = open_node(picture, fill, "shape=note, style=filled, ");
-    phrase_tasks(picture->page, task, count);
+    describe_tasks(picture->out, task, count);
     close_node(picture);
     for (size_t i = 0; i < count; i++)
         picture->task_nodes[tasks[i]] = node;
 }
 
 /* A few tasks are drawn one by one if there are dependences to show between them. */
-static void add_tasks(struct picture *picture, struct fold *tasks)
+static void add_tasks(struct picture *picture, struct groups *tasks)
 {
-    size_t total = fold_members_from(tasks, 0);
-    bool singly = picture->process->dependence_count > 0
-                  && page_limit(picture->page, total, MAX_SINGLE_TASKS) == total;
-    size_t shown = singly ? tasks->count : page_limit(picture->page, tasks->count, MAX_TASK_GROUPS);
-    fold_choose(tasks, shown);
+    size_t total = groups_members_from(tasks, 0);
+    bool singly = picture->report->dependences.count > 0
+                  && writer_limit(picture->out, total, MAX_SINGLE_TASKS) == total;
+    size_t shown =
+        singly ? tasks->count : writer_limit(picture->out, tasks->count, MAX_TASK_GROUPS);
+    groups_choose(tasks, shown);
     for (size_t i = 0; i < shown; i++) {
-        const struct numbers *like = &tasks->items[i]->members;
+        const numbers_t *like = &tasks->items[i]->members;
         size_t each = singly ? 1 : like->count;
         for (size_t j = 0; j < like->count; j += each)
             add_task_node(picture, &like->items[j], each);
     }
-    add_omitted(picture, fold_members_from(tasks, shown), "more task");
+    add_omitted(picture, groups_members_from(tasks, shown), "more task");
 }
 
 static void add_missing(struct picture *picture, const struct report_region *region)
@@ -175,19 +173,19 @@ static void add_missing(struct picture *picture, const struct report_region *reg
         present++;
     if (present == region->members.count)
         return;
-    picture->missing_nodes[region - picture->process->regions] = open_node(
+    picture->missing_nodes[region - picture->report->regions.items] = open_node(
         picture, region->in_transition ? IDLE_FILL : FAULT_FILL, "style=\"dashed,filled\", ");
-    phrase_missing(picture->page, picture->process, region, 0);
+    describe_missing(picture->out, picture->report, region, 0);
     close_node(picture);
 }
 
 static void add_contents(struct picture *picture, struct section *section)
 {
-    size_t shown = page_limit(picture->page, section->threads.count, MAX_THREAD_GROUPS);
-    fold_choose(&section->threads, shown);
+    size_t shown = writer_limit(picture->out, section->threads.count, MAX_THREAD_GROUPS);
+    groups_choose(&section->threads, shown);
     for (size_t i = 0; i < shown; i++)
         add_thread_group(picture, section, section->threads.items[i]);
-    add_omitted(picture, fold_members_from(&section->threads, shown), "more thread");
+    add_omitted(picture, groups_members_from(&section->threads, shown), "more thread");
     if (section->region)
         add_missing(picture, section->region);
     add_tasks(picture, &section->tasks);
@@ -197,40 +195,40 @@ static void open_cluster(struct picture *picture)
 {
     fprintf(picture->stream, "subgraph cluster_%zu_%" PRIu32 " {\ncolor=gray50; label=\"",
             picture->number, ++picture->nodes);
-    page_wrap(picture->page, 2);
+    writer_wrap(picture->out, 2);
 }
 
 static void close_label(struct picture *picture)
 {
-    page_end(picture->page);
+    writer_end(picture->out);
     fputs("\";\n", picture->stream);
 }
 
 static void add_regions(struct picture *picture, struct section *parent, size_t depth)
 {
-    struct page *page = picture->page;
-    size_t shown = page_limit(page, parent->regions.count, MAX_SIBLING_REGIONS);
-    if (depth >= MAX_LEVELS || (picture->regions >= MAX_REGIONS && !page->options->full))
+    struct writer *out = picture->out;
+    size_t shown = writer_limit(out, parent->regions.count, MAX_SIBLING_REGIONS);
+    if (depth >= MAX_LEVELS || (picture->regions >= MAX_REGIONS && !out->options->full))
         shown = 0;
-    fold_choose(&parent->regions, shown);
+    groups_choose(&parent->regions, shown);
     for (size_t i = 0; i < shown; i++) {
-        const struct numbers *like = &parent->regions.items[i]->members;
+        const numbers_t *like = &parent->regions.items[i]->members;
         struct section *section = &picture->outline->regions[like->items[0]];
         picture->regions++;
         open_cluster(picture);
-        phrase_region(page, picture->process, section->region);
+        describe_region(out, picture->report, section->region);
         if (like->count > 1) {
-            page_add(page, ", the first of %zu like teams", like->count);
+            writer_add(out, ", the first of %zu like teams", like->count);
         } else if (parent->region && section->region->primary) {
-            page_add(page, ", started by ");
-            phrase_thread(page, parent->region, section->region->primary);
+            writer_add(out, ", started by ");
+            describe_thread(out, parent->region, section->region->primary);
         }
         close_label(picture);
         add_contents(picture, section);
         add_regions(picture, section, depth + 1);
         fputs("}\n", picture->stream);
     }
-    add_omitted(picture, fold_members_from(&parent->regions, shown), "more region");
+    add_omitted(picture, groups_members_from(&parent->regions, shown), "more region");
 }
 
 static void add_part(struct picture *picture, enum outline_part part, const char *heading)
@@ -239,7 +237,7 @@ static void add_part(struct picture *picture, enum outline_part part, const char
     if (section->threads.count == 0 && section->tasks.count == 0)
         return;
     open_cluster(picture);
-    page_add(picture->page, "%s", heading);
+    writer_add(picture->out, "%s", heading);
     close_label(picture);
     add_contents(picture, section);
     fputs("}\n", picture->stream);
@@ -247,74 +245,59 @@ static void add_part(struct picture *picture, enum outline_part part, const char
 
 static node_t node_of(const struct picture *picture, report_lwp_t lwp)
 {
-    const struct report_thread *thread = report_find_thread(picture->process, lwp);
-    return thread ? picture->thread_nodes[thread - picture->process->threads] : 0;
+    const struct report_thread *thread = report_find_thread(picture->report, lwp);
+    return thread ? picture->thread_nodes[thread - picture->report->threads.items] : 0;
 }
 
 static void add_lock_edges(struct picture *picture, node_t waiter, const struct report_wait *wait)
 {
-    struct group *lock = fold_add(&picture->locks, like_text(wait->address, wait->name), 0);
-    picture->page->failed |= !lock;
-    if (!lock)
-        return;
-    /* The first member of a lock's group is its node. */
-    if (lock->members.count == 1) {
-        lock->members.items[0] = open_node(picture, "white", "shape=octagon, style=filled, ");
+    uint64_t lock = hash_text(wait->address, wait->name);
+    if (!map_get(&picture->locks, lock)) {
+        map_put_index(&picture->locks, lock,
+                      open_node(picture, "white", "shape=octagon, style=filled, "));
         if (wait->name)
-            page_add(picture->page, "%s", wait->name);
+            writer_add(picture->out, "%s", wait->name);
         else
-            page_add(picture->page, "%s at 0x%" PRIx64, wait->kind, wait->address);
+            writer_add(picture->out, "%s at 0x%" PRIx64, wait_kind_name(wait->kind), wait->address);
         close_node(picture);
     }
-    node_t node = (node_t)lock->members.items[0];
+    node_t node = (node_t)map_get_index(&picture->locks, lock);
     add_edge(picture, waiter, node, WAIT_COLOR, "waits for");
     add_edge(picture, node, node_of(picture, wait->holder), WAIT_COLOR, "held by");
 }
 
-static bool is_lock(const struct report_wait *wait)
-{
-    static const char *const kinds[] = {"lock", "nest-lock", "critical", "atomic", "mutex"};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (same_text(wait->kind, kinds[i]))
-            return true;
-    return false;
-}
-
 static void add_wait_edges(struct picture *picture, const struct report_thread *thread)
 {
-    const struct report *process = picture->process;
+    const struct report *report = picture->report;
     const struct report_wait *wait = thread->wait;
-    node_t waiter = picture->thread_nodes[thread - process->threads];
-    if (is_lock(wait)) {
+    node_t waiter = picture->thread_nodes[thread - report->threads.items];
+    if (wait_kind_has(wait->kind, FOR_LOCK)) {
         add_lock_edges(picture, waiter, wait);
         return;
     }
-    for (size_t i = 0; i < wait->awaits.count; i++)
-        add_edge(picture, waiter, node_of(picture, wait->awaits.items[i]), WAIT_COLOR, "waits for");
-    if (thread->region >= 0
-        && (same_text(wait->kind, "barrier") || same_text(wait->kind, "team-change")))
+    FOR_EACH (lwp, wait->awaits)
+        add_edge(picture, waiter, node_of(picture, *lwp), WAIT_COLOR, "waits for");
+    if (thread->region >= 0 && (wait->kind == WAIT_BARRIER || wait->kind == WAIT_TEAM_CHANGE))
         add_edge(picture, waiter, picture->missing_nodes[thread->region], WAIT_COLOR, "waits for");
 }
 
 static void add_task_edges(struct picture *picture)
 {
-    const struct report *process = picture->process;
+    const struct report *report = picture->report;
     const node_t *nodes = picture->task_nodes;
-    for (size_t i = 0; i < process->dependence_count; i++) {
-        const struct report_dependence *dependence = &process->dependences[i];
+    FOR_EACH (dependence, report->dependences) {
         if (dependence->task >= 0 && dependence->predecessor >= 0)
             add_edge(picture, nodes[dependence->task], nodes[dependence->predecessor], "#2166ac",
                      dependence->name ? dependence->name : "depends on");
     }
-    for (size_t i = 0; i < process->task_count; i++) {
-        const struct report_task *task = &process->tasks[i];
+    for (size_t i = 0; i < report->tasks.count; i++) {
+        const struct report_task *task = &report->tasks.items[i];
         if (task->state == TASK_RUNNING)
             add_edge(picture, node_of(picture, task->thread), nodes[i], "gray40", "runs");
         const struct report_thread *waiter =
-            task->parent >= 0 ? report_find_thread(process, process->tasks[task->parent].thread)
+            task->parent >= 0 ? report_find_thread(report, report->tasks.items[task->parent].thread)
                               : NULL;
-        if (waiter && waiter->task == task->parent && waiter->wait
-            && same_text(waiter->wait->kind, "taskwait"))
+        if (waiter && waiter->task == task->parent && thread_waits(waiter, WAIT_TASKWAIT))
             add_edge(picture, node_of(picture, waiter->lwp), nodes[i], WAIT_COLOR, "waits for");
     }
 }
@@ -328,42 +311,42 @@ static void draw(struct picture *picture)
     add_part(picture, OUTLINE_OUTSIDE, "threads outside OpenMP");
     if (outline->parts[OUTLINE_IDLE].threads.count > 0) {
         open_node(picture, IDLE_FILL, "");
-        phrase_idle(picture->page, outline);
+        describe_idle(picture->out, outline);
         close_node(picture);
     }
     /* Graphviz leaves out a cluster that is empty, caption and all. */
     if (picture->nodes == 0) {
         open_node(picture, IDLE_FILL, "");
-        page_add(picture->page, "no thread could be read");
+        writer_add(picture->out, "no thread could be read");
         close_node(picture);
     }
     for (size_t i = 0; i < picture->samples.count; i++) {
-        const struct report_thread *thread = &picture->process->threads[picture->samples.items[i]];
+        const struct report_thread *thread =
+            &picture->report->threads.items[picture->samples.items[i]];
         if (thread->wait)
             add_wait_edges(picture, thread);
     }
     add_task_edges(picture);
 }
 
-void dot_process(struct page *page, struct outline *outline, size_t number)
+void dot_process(struct writer *out, struct outline *outline, size_t number)
 {
-    const struct report *process = outline->process;
+    const struct report *report = outline->report;
     struct picture picture = {
-        .page = page,
-        .stream = page->stream,
+        .out = out,
+        .stream = out->stream,
         .outline = outline,
-        .process = process,
+        .report = report,
         .number = number,
-        .thread_nodes = page_alloc(page, process->thread_count, sizeof(node_t)),
-        .task_nodes = page_alloc(page, process->task_count, sizeof(node_t)),
-        .missing_nodes = page_alloc(page, process->region_count, sizeof(node_t)),
+        .thread_nodes = allocate(report->threads.count, sizeof(node_t)),
+        .task_nodes = allocate(report->tasks.count, sizeof(node_t)),
+        .missing_nodes = allocate(report->regions.count, sizeof(node_t)),
     };
-    if (picture.thread_nodes && picture.task_nodes && picture.missing_nodes)
-        draw(&picture);
+    draw(&picture);
     free(picture.thread_nodes);
     free(picture.task_nodes);
     free(picture.missing_nodes);
     free(picture.samples.items);
-    fold_release(&picture.edges);
-    fold_release(&picture.locks);
+    map_clear(&picture.edges, NULL);
+    map_clear(&picture.locks, NULL);
 }

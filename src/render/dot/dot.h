@@ -8,8 +8,8 @@
 
 void dot_begin(FILE *stream);
 /* Nodes, clusters and edges, named so as to differ from those drawn with another `number`. */
-void dot_process(struct page *page, struct outline *outline, size_t number);
+void dot_process(struct writer *out, struct outline *outline, size_t number);
 /* The process and its verdict, as lines of a label. */
-void dot_caption(struct page *page, const struct report *process);
+void dot_caption(struct writer *out, const struct report *report);
 
 #endif

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+#include "icvs.h"
+
 #include <inttypes.h>
 #include <string.h>
-
-#include "text.h"
 
 #define LABEL "ICVs:"
 #define MAX_VALUE_LENGTH 48
@@ -42,55 +42,53 @@ static const char *word_for(const struct report_icv *icv)
     return NULL;
 }
 
-static void add_icv(struct page *page, const struct report_icv *icv)
+static void add_icv(struct writer *out, const struct report_icv *icv)
 {
     const char *text = icv->is_number ? word_for(icv) : icv->text;
-    page_add(page, " %s=", icv->name);
-    if (text && !page->options->full && strlen(text) > MAX_VALUE_LENGTH)
-        page_add(page, "%.*s...", MAX_VALUE_LENGTH, text);
+    writer_add(out, " %s=", icv->name);
+    if (text && !out->options->full && strlen(text) > MAX_VALUE_LENGTH)
+        writer_add(out, "%.*s...", MAX_VALUE_LENGTH, text);
     else if (text)
-        page_add(page, "%s", text);
+        writer_add(out, "%s", text);
     else if (icv->is_number)
-        page_add(page, "%" PRId64, icv->number);
+        writer_add(out, "%" PRId64, icv->number);
 }
 
-void text_thread_icvs(struct page *page, size_t indent, const struct report_icvs *icvs)
+void text_thread_icvs(struct writer *out, size_t indent, const report_icvs_t *icvs)
 {
     if (icvs->count == 0)
         return;
-    page_start(page, indent);
-    page_wrap(page, indent + sizeof LABEL);
-    page_add(page, LABEL);
+    writer_start(out, indent);
+    writer_wrap(out, indent + sizeof LABEL);
+    writer_add(out, LABEL);
     for (size_t i = 0; i < icvs->count; i++)
-        add_icv(page, &icvs->items[i]);
-    page_end(page);
+        add_icv(out, &icvs->items[i]);
+    writer_end(out);
 }
 
-static void add_chief(struct page *page, const struct report_icvs *icvs)
+static void add_chief(struct writer *out, const report_icvs_t *icvs)
 {
     for (size_t i = 0; i < COUNT_OF(chief); i++) {
-        for (size_t j = 0; j < icvs->count; j++) {
-            const struct report_icv *icv = &icvs->items[j];
-            if (strcmp(icv->name, chief[i]) == 0 && (icv->is_number || (icv->text && *icv->text)))
-                add_icv(page, icv);
-        }
+        const struct report_icv *icv = icv_find(icvs, chief[i]);
+        if (icv && (icv->is_number || (icv->text && *icv->text)))
+            add_icv(out, icv);
     }
 }
 
-void text_runtime_icvs(struct page *page, const struct report *process,
+void text_runtime_icvs(struct writer *out, const struct report *report,
                        const struct report_runtime *runtime)
 {
     if (runtime->icvs.count == 0)
         return;
-    page_end(page);
-    page_wrap(page, sizeof LABEL);
-    if (process->runtime_count > 1 && runtime->path)
-        page_add(page, "ICVs of %s:", base_name(runtime->path));
+    writer_end(out);
+    writer_wrap(out, sizeof LABEL);
+    if (report->runtimes.count > 1 && runtime->path)
+        writer_add(out, "ICVs of %s:", path_base(runtime->path));
     else
-        page_add(page, LABEL);
-    if (!page->options->full)
-        add_chief(page, &runtime->icvs);
-    for (size_t i = 0; page->options->full && i < runtime->icvs.count; i++)
-        add_icv(page, &runtime->icvs.items[i]);
-    page_end(page);
+        writer_add(out, LABEL);
+    if (!out->options->full)
+        add_chief(out, &runtime->icvs);
+    for (size_t i = 0; out->options->full && i < runtime->icvs.count; i++)
+        add_icv(out, &runtime->icvs.items[i]);
+    writer_end(out);
 }

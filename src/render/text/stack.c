@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
+#include "stack.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-#include "render/common/describe.h"
-#include "text.h"
 
 #define NAME_COLUMNS 28
 #define MAX_INNER_ROWS 16
@@ -16,7 +15,7 @@
 #define SHORTEST_OMISSION 4
 
 struct drawing {
-    struct page *page;
+    struct writer *out;
     size_t indent;
     const struct stack *stack;
     const struct report_region *region;
@@ -25,35 +24,35 @@ struct drawing {
 
 static void add_row(struct drawing *drawing, size_t index)
 {
-    struct page *page = drawing->page;
-    const struct row *row = &drawing->stack->rows[index];
+    struct writer *out = drawing->out;
+    const struct row *row = &drawing->stack->items[index];
     const struct report_frame *frame = row->frame;
-    page_start(page, drawing->indent);
+    writer_start(out, drawing->indent);
     if (frame->runtime)
-        page_style(page, STYLE_FAINT);
-    phrase_function(page, frame);
-    page_tab(page, drawing->indent + NAME_COLUMNS);
-    phrase_location(page, row);
+        writer_style(out, STYLE_FAINT);
+    describe_function(out, frame);
+    writer_tab(out, drawing->indent + NAME_COLUMNS);
+    describe_location(out, row);
     if (frame->tail_call)
-        page_add(page, "  (tail call)");
+        writer_add(out, "  (tail call)");
     else if (frame->inlined && index + 1 < drawing->stack->count)
-        page_add(page, "  (inlined)");
+        writer_add(out, "  (inlined)");
     if (row->thread != drawing->thread) {
-        page_add(page, "  (");
-        phrase_thread(page, drawing->region, row->thread->lwp);
-        page_add(page, ")");
+        writer_add(out, "  (");
+        describe_thread(out, drawing->region, row->thread->lwp);
+        writer_add(out, ")");
     }
     if (frame->runtime)
-        page_style(page, STYLE_PLAIN);
-    page_end(page);
+        writer_style(out, STYLE_PLAIN);
+    writer_end(out);
     drawing->thread = row->thread;
 }
 
 static void start_omission(struct drawing *drawing, size_t count)
 {
-    page_start(drawing->page, drawing->indent);
-    page_add(drawing->page, "... ");
-    page_count(drawing->page, count, "more frame");
+    writer_start(drawing->out, drawing->indent);
+    writer_add(drawing->out, "... ");
+    writer_count(drawing->out, count, "more frame");
 }
 
 static bool same_function(const struct row *a, const struct row *b)
@@ -71,35 +70,35 @@ static size_t recursion_at(const struct stack *stack, size_t index, size_t end)
     for (bool seen = true; seen && at < end; at += seen) {
         seen = false;
         for (size_t i = index; i-- > first && !seen;)
-            seen = same_function(&stack->rows[i], &stack->rows[at]);
+            seen = same_function(&stack->items[i], &stack->items[at]);
     }
     return at - index;
 }
 
 static void add_recursion(struct drawing *drawing, size_t first, size_t count)
 {
-    const struct row *rows = drawing->stack->rows;
+    const struct row *rows = drawing->stack->items;
     const struct row *named[LONGEST_CYCLE];
     size_t names = 0;
     start_omission(drawing, count);
-    page_wrap(drawing->page, drawing->indent + strlen("... "));
+    writer_wrap(drawing->out, drawing->indent + strlen("... "));
     for (size_t i = first; i < first + count && names < LONGEST_CYCLE; i++) {
         size_t known = 0;
         while (known < names && !same_function(named[known], &rows[i]))
             known++;
         if (known < names)
             continue;
-        page_add(drawing->page, names ? ", " : " of recursion in ");
-        phrase_function(drawing->page, rows[i].frame);
+        writer_add(drawing->out, names ? ", " : " of recursion in ");
+        describe_function(drawing->out, rows[i].frame);
         named[names++] = &rows[i];
     }
-    page_end(drawing->page);
+    writer_end(drawing->out);
 }
 
 static void add_rows(struct drawing *drawing, size_t end)
 {
-    bool full = drawing->page->options->full;
-    bool crowded = drawing->page->lines > CROWDED_LINES;
+    bool full = drawing->out->options->full;
+    bool crowded = drawing->out->lines > CROWDED_LINES;
     size_t inner = crowded ? CROWDED_INNER_ROWS : MAX_INNER_ROWS;
     size_t outer = crowded ? CROWDED_OUTER_ROWS : MAX_OUTER_ROWS;
     for (size_t at = 0, drawn = 0; at < end; drawn++) {
@@ -111,7 +110,7 @@ static void add_rows(struct drawing *drawing, size_t end)
             at += recursion;
         } else if (!full && drawn >= inner && end - at >= outer + SHORTEST_OMISSION) {
             start_omission(drawing, end - at - outer);
-            page_end(drawing->page);
+            writer_end(drawing->out);
             at = end - outer;
         } else {
             add_row(drawing, at++);
@@ -125,34 +124,34 @@ static size_t count_shared(const struct stack *stack, const struct stack_above *
 {
     size_t shared = 0;
     while (shared < stack->count && shared < above->count
-           && stack->rows[stack->count - 1 - shared].likeness == above->rows[shared])
+           && stack->items[stack->count - 1 - shared].signature == above->rows[shared])
         shared++;
     return shared > SHORTEST_OMISSION ? shared - 1 : 0;
 }
 
-static void remember(struct page *page, const struct stack *stack, struct stack_above *above)
+static void remember(const struct stack *stack, struct stack_above *above)
 {
     free(above->rows);
-    above->rows = page_alloc(page, stack->count, sizeof *above->rows);
-    above->count = above->rows ? stack->count : 0;
+    above->rows = allocate(stack->count, sizeof *above->rows);
+    above->count = stack->count;
     for (size_t i = 0; i < above->count; i++)
-        above->rows[i] = stack->rows[stack->count - 1 - i].likeness;
+        above->rows[i] = stack->items[stack->count - 1 - i].signature;
 }
 
-void text_stack(struct page *page, size_t indent, const struct stack *stack,
+void text_stack(struct writer *out, size_t indent, const struct stack *stack,
                 const struct report_thread *thread, const struct report_region *region,
                 struct stack_above *above)
 {
-    struct drawing drawing = {page, indent, stack, region, thread};
-    size_t shared = page->options->full ? 0 : count_shared(stack, above);
+    struct drawing drawing = {out, indent, stack, region, thread};
+    size_t shared = out->options->full ? 0 : count_shared(stack, above);
     add_rows(&drawing, stack->count - shared);
     if (shared > 0) {
         start_omission(&drawing, shared);
-        page_add(page, " as above, up to ");
-        phrase_function(page, stack->rows[stack->count - 1].frame);
-        page_end(page);
+        writer_add(out, " as above, up to ");
+        describe_function(out, stack->items[stack->count - 1].frame);
+        writer_end(out);
     } else if (stack->cut && stack->count > 0) {
-        page_paragraph(page, indent, "... the rest of the stack could not be read");
+        writer_paragraph(out, indent, "... the rest of the stack could not be read");
     }
-    remember(page, stack, above);
+    remember(stack, above);
 }

@@ -1,23 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#include <string.h>
+#include "verdict.h"
 
-#include "render/common/describe.h"
-#include "text.h"
+#include <string.h>
 
 #define MAX_FINDINGS 6
 #define MAX_EVIDENCE 10
 #define MAX_WARNINGS 8
-
-void text_omitted(struct page *page, size_t indent, size_t count, const char *noun)
-{
-    if (count == 0)
-        return;
-    page_start(page, indent);
-    page_add(page, "... and ");
-    page_count(page, count, noun);
-    page_add(page, " (--full shows all)");
-    page_end(page);
-}
 
 static bool repeats(const char *sentence, const char *summary)
 {
@@ -26,33 +14,33 @@ static bool repeats(const char *sentence, const char *summary)
            && strcmp(sentence + length, ".") == 0;
 }
 
-static void add_finding(struct page *page, const struct report_finding *finding,
+static void add_finding(struct writer *out, const struct report_finding *finding,
                         const char *summary)
 {
-    const char *kind = report_finding_name(finding->kind);
-    page_start(page, 2);
-    page_wrap(page, 4);
-    page_style(page, STYLE_STRONG);
-    page_add(page, "[%s]", kind ? kind : "other");
-    page_style(page, STYLE_PLAIN);
-    if (finding->message && !repeats(finding->message, summary)) {
-        page_add(page, " ");
-        phrase_sentence(page, finding->message);
-    }
-    page_end(page);
 
-    size_t shown = page_limit(page, finding->evidence.count, MAX_EVIDENCE);
-    for (size_t i = 0; i < shown; i++) {
-        page_start(page, 6);
-        page_wrap(page, 10);
-        phrase_sentence(page, finding->evidence.items[i]);
-        page_end(page);
+    writer_start(out, 2);
+    writer_wrap(out, 4);
+    writer_style(out, STYLE_STRONG);
+    writer_add(out, "[%s]", finding_name(finding->kind));
+    writer_style(out, STYLE_PLAIN);
+    if (finding->message && !repeats(finding->message, summary)) {
+        writer_add(out, " ");
+        describe_sentence(out, finding->message);
     }
-    text_omitted(page, 6, finding->evidence.count - shown, "more line");
-    page_paragraph(page, 4, finding->remedy);
+    writer_end(out);
+
+    size_t shown = writer_limit(out, finding->evidence.count, MAX_EVIDENCE);
+    for (size_t i = 0; i < shown; i++) {
+        writer_start(out, 6);
+        writer_wrap(out, 10);
+        describe_sentence(out, finding->evidence.items[i]);
+        writer_end(out);
+    }
+    writer_omitted(out, 6, finding->evidence.count - shown, "more line");
+    writer_paragraph(out, 4, finding->remedy);
 }
 
-static void add_progress(struct page *page, const struct report *process)
+static void add_progress(struct writer *out, const struct report *report)
 {
     static const char *const phrases[] = {
         [PROGRESS_NONE] = "made no progress",
@@ -60,84 +48,84 @@ static void add_progress(struct page *page, const struct report *process)
         [PROGRESS_MOVED] = "moved on",
     };
     size_t counts[PROGRESS_MOVED + 1] = {0};
-    for (size_t i = 0; i < process->thread_count; i++)
-        if (!same_text(process->threads[i].state, "idle"))
-            counts[process->threads[i].progress]++;
+    FOR_EACH (thread, report->threads)
+        if (thread->state != STATE_IDLE)
+            counts[thread->progress]++;
 
-    page_start(page, 2);
-    page_wrap(page, 2);
-    page_add(page, "%d samples", (int)process->samples);
-    if (process->sampled_ms > 0)
-        page_add(page, " in %.0f ms", process->sampled_ms);
+    writer_start(out, 2);
+    writer_wrap(out, 2);
+    writer_add(out, "%d samples", (int)report->samples);
+    if (report->sampled_ms > 0)
+        writer_add(out, " in %.0f ms", report->sampled_ms);
     const char *separator = ": ";
     for (int progress = PROGRESS_MOVED; progress > PROGRESS_UNKNOWN; progress--) {
         if (counts[progress] == 0)
             continue;
-        page_add(page, "%s", separator);
-        page_count(page, counts[progress], "thread");
-        page_add(page, " %s", phrases[progress]);
+        writer_add(out, "%s", separator);
+        writer_count(out, counts[progress], "thread");
+        writer_add(out, " %s", phrases[progress]);
         separator = ", ";
     }
-    page_add(page, ".");
-    page_end(page);
+    writer_add(out, ".");
+    writer_end(out);
 }
 
-static void add_warning(struct page *page, const char *label, const char *sentence)
+static void add_warning(struct writer *out, const char *label, const char *sentence)
 {
-    page_wrap(page, 2);
-    page_style(page, STYLE_WARNING);
-    page_add(page, "%s:", label);
-    page_style(page, STYLE_PLAIN);
-    page_add(page, " %s", sentence);
-    page_end(page);
+    writer_wrap(out, 2);
+    writer_style(out, STYLE_WARNING);
+    writer_add(out, "%s:", label);
+    writer_style(out, STYLE_PLAIN);
+    writer_add(out, " %s", sentence);
+    writer_end(out);
 }
 
-static void add_warnings(struct page *page, const struct report *process)
+static void add_warnings(struct writer *out, const struct report *report)
 {
-    if (process->complete && process->warnings.count == 0)
+    if (report->complete && report->warnings.count == 0)
         return;
-    page_end(page);
-    size_t shown = page_limit(page, process->warnings.count, MAX_WARNINGS);
+    writer_end(out);
+    size_t shown = writer_limit(out, report->warnings.count, MAX_WARNINGS);
     for (size_t i = 0; i < shown; i++)
-        add_warning(page, "warning", process->warnings.items[i]);
-    text_omitted(page, 0, process->warnings.count - shown, "more warning");
-    if (!process->complete && process->thread_count > 0)
-        add_warning(page, "warning", "This report is partial.");
+        add_warning(out, "warning", report->warnings.items[i]);
+    writer_omitted(out, 0, report->warnings.count - shown, "more warning");
+    if (!report->complete && report->threads.count > 0)
+        add_warning(out, "warning", "This report is partial.");
 }
 
-void text_verdict(struct page *page, const struct report *process)
+void text_verdict(struct writer *out, const struct report *report)
 {
-    page_wrap(page, 2);
-    phrase_process(page, process);
-    page_end(page);
-    page_end(page);
+    writer_wrap(out, 2);
+    describe_process(out, report);
+    writer_end(out);
+    writer_end(out);
 
-    page_wrap(page, 2);
-    phrase_verdict(page, process->verdict);
-    if (process->summary) {
-        page_style(page, STYLE_STRONG);
-        page_add(page, ": ");
-        phrase_sentence(page, process->summary);
-        page_style(page, STYLE_PLAIN);
+    writer_wrap(out, 2);
+    describe_verdict(out, report->verdict);
+    if (report->summary) {
+        writer_style(out, STYLE_STRONG);
+        writer_add(out, ": ");
+        describe_sentence(out, report->summary);
+        writer_style(out, STYLE_PLAIN);
     }
-    page_end(page);
+    writer_end(out);
 
-    size_t shown = page_limit(page, process->finding_count, MAX_FINDINGS);
+    size_t shown = writer_limit(out, report->findings.count, MAX_FINDINGS);
     for (size_t i = 0; i < shown; i++) {
         if (i > 0)
-            page_end(page);
-        add_finding(page, &process->findings[i], process->summary);
+            writer_end(out);
+        add_finding(out, &report->findings.items[i], report->summary);
     }
-    text_omitted(page, 2, process->finding_count - shown, "more finding");
-    if (shown > 0 && (process->notes.count > 0 || process->samples > 1))
-        page_end(page);
-    for (size_t i = 0; i < process->notes.count; i++) {
-        page_start(page, 2);
-        page_wrap(page, 2);
-        phrase_sentence(page, process->notes.items[i]);
-        page_end(page);
+    writer_omitted(out, 2, report->findings.count - shown, "more finding");
+    if (shown > 0 && (report->notes.count > 0 || report->samples > 1))
+        writer_end(out);
+    for (size_t i = 0; i < report->notes.count; i++) {
+        writer_start(out, 2);
+        writer_wrap(out, 2);
+        describe_sentence(out, report->notes.items[i]);
+        writer_end(out);
     }
-    if (process->samples > 1)
-        add_progress(page, process);
-    add_warnings(page, process);
+    if (report->samples > 1)
+        add_progress(out, report);
+    add_warnings(out, report);
 }

@@ -8,7 +8,6 @@
 #include <time.h>
 
 #include "keys.h"
-#include "render/common/group.h"
 
 /* No fewer than a process has. */
 #define MAX_LISTS 16
@@ -16,7 +15,7 @@
 /* The ids that the items of one of the process's lists have in the file. */
 struct ids {
     const struct key *list;
-    struct numbers ids;
+    numbers_t ids;
 };
 
 struct decoder {
@@ -45,7 +44,7 @@ static void store_pointer(void *member, const void *pointer)
 static bool is_array(const struct key *key)
 {
     return key->type == KEY_LWPS || key->type == KEY_STRINGS || key->type == KEY_CPUS
-           || key->type == KEY_FRAMES || key->type == KEY_LIST;
+           || key->type == KEY_NUMBERS || key->type == KEY_FRAMES || key->type == KEY_LIST;
 }
 
 static void store_number(const struct key *key, void *item, int64_t number)
@@ -254,6 +253,8 @@ static const struct report_frame *decode_frame(struct decoder *decoder)
 {
     struct report_frame frame;
     decode_object(decoder, &keys_frame, memset(&frame, 0, sizeof frame));
+    if (frame.origin == ORIGIN_UNKNOWN)
+        frame.origin = frame.runtime ? ORIGIN_OPENMP : origin_of_module(frame.module);
     return keep_frame(decoder, &frame);
 }
 
@@ -270,13 +271,12 @@ static void decode_icv(struct decoder *decoder, const struct key *key, const cha
 
 static void decode_list_item(struct decoder *decoder, const struct key *key, void *item)
 {
-    struct numbers *ids = &decoder->lists[decoder->list_count - 1].ids;
+    numbers_t *ids = &decoder->lists[decoder->list_count - 1].ids;
     decoder->id = (int64_t)ids->count + 1;
     decode_object(decoder, key->shape, item);
     if (ids->count > 0 && decoder->id <= ids->items[ids->count - 1])
         reject(decoder, key, "in the order of their ids");
-    if (!numbers_append(ids, decoder->id))
-        stream_fail_for_memory(decoder->stream);
+    VECTOR_ADD(*ids, decoder->id);
 }
 
 static void decode_element(struct decoder *decoder, const struct key *key,
@@ -304,7 +304,9 @@ static size_t element_size(const struct key *key)
         return key->shape->size;
     if (key->type == KEY_ICVS)
         return sizeof(struct report_icv);
-    return key->type == KEY_LWPS || key->type == KEY_CPUS ? sizeof(uint32_t) : sizeof(void *);
+    return key->type == KEY_LWPS || key->type == KEY_CPUS || key->type == KEY_NUMBERS
+               ? sizeof(uint32_t)
+               : sizeof(void *);
 }
 
 /* An array, or the object that holds ICVs. */
@@ -315,11 +317,9 @@ static void decode_elements(struct decoder *decoder, const struct key *key, void
     VECTOR(char) elements = {0};
     struct stream_level level = stream_enter(stream, key->type == KEY_ICVS ? '{' : '[');
     while (stream_next(stream, &level)) {
-        void *element = vector_add(&elements.items, &elements.count, &elements.capacity, size);
-        if (element)
-            decode_element(decoder, key, &level, element);
-        else
-            stream_fail_for_memory(stream);
+        elements.items = vector_grow(elements.items, &elements.capacity, elements.count + 1, size);
+        decode_element(decoder, key, &level,
+                       memset(elements.items + elements.count++ * size, 0, size));
     }
     void *kept = elements.count ? report_alloc(decoder->process, elements.count, size) : NULL;
     if (kept) {
@@ -364,11 +364,11 @@ static report_index_t index_of(const struct decoder *decoder, const struct key_s
                                int64_t id)
 {
     for (size_t i = 0; i < decoder->list_count; i++) {
-        const struct numbers *ids = &decoder->lists[i].ids;
+        const numbers_t *ids = &decoder->lists[i].ids;
         if (decoder->lists[i].list->shape != shape || ids->count == 0)
             continue;
-        const int64_t *found = bsearch(&id, ids->items, ids->count, sizeof id, numbers_compare);
-        return found ? (report_index_t)(found - ids->items) : REPORT_NONE;
+        const int64_t *found = VECTOR_FLOOR(*ids, (uint64_t)id);
+        return found && *found == id ? (report_index_t)(found - ids->items) : REPORT_NONE;
     }
     return REPORT_NONE;
 }
@@ -397,16 +397,17 @@ static int compare_threads(const void *left, const void *right)
 static void check_process(struct decoder *decoder)
 {
     struct report *process = decoder->process;
-    if (process->pid < 0 && process->thread_count == 0)
+    if (process->pid < 0 && process->threads.count == 0)
         stream_reject(decoder->stream, "a process has no \"pid\"");
-    if (process->thread_count > 1)
-        qsort(process->threads, process->thread_count, sizeof *process->threads, compare_threads);
-    for (size_t i = 0; i < process->region_count; i++)
-        if (process->regions[i].parent >= (report_index_t)i)
+    if (process->threads.count > 1)
+        qsort(process->threads.items, process->threads.count, sizeof *process->threads.items,
+              compare_threads);
+    for (size_t i = 0; i < process->regions.count; i++)
+        if (process->regions.items[i].parent >= (report_index_t)i)
             stream_reject(decoder->stream, "a region should come after its parent");
-    for (size_t i = 1; i < process->dependence_count; i++) {
+    for (size_t i = 1; i < process->dependences.count; i++) {
         /* One whose task has been filtered out keeps its place, and says nothing. */
-        struct report_dependence *dependence = &process->dependences[i];
+        struct report_dependence *dependence = &process->dependences.items[i];
         if (dependence->task == REPORT_NONE)
             *dependence =
                 (struct report_dependence){dependence[-1].task, REPORT_NONE, 0, NULL, false};
@@ -429,8 +430,7 @@ struct report *decode_process(struct stream *stream)
     }
     struct decoder decoder = {.stream = stream, .process = process};
     decode_object(&decoder, &keys_process, process);
-    if (report_out_of_memory(process))
-        stream_fail_for_memory(stream);
+
     for (size_t i = 0; i < decoder.list_count && !stream_failed(stream); i++)
         link_list(&decoder, &decoder.lists[i]);
     if (!stream_failed(stream))

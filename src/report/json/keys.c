@@ -1,57 +1,38 @@
 /* SPDX-License-Identifier: MIT */
 #include "keys.h"
 
-static const char *source_name(unsigned is_core)
-{
-    return is_core ? "core" : "live";
-}
+/* Choices whose names only JSON uses.  The first is for null, and for a name that is not known. */
+#define NAMES(variable, is_closed, ...)                                                            \
+    static const char *const variable##_names[] = {__VA_ARGS__};                                   \
+    static const char *variable##_name(unsigned value)                                             \
+    {                                                                                              \
+        return variable##_names[value];                                                            \
+    }                                                                                              \
+    static const struct key_choices variable = {variable##_name, COUNT_OF(variable##_names), 0,    \
+                                                is_closed}
 
-static const char *runtime_kind_name(unsigned is_libgomp)
-{
-    return is_libgomp ? "libgomp" : "other";
-}
+NAMES(sources, true, [false] = "live", [true] = "core");
+NAMES(runtime_kinds, false, [false] = "other", [true] = "libgomp");
+NAMES(task_kinds, true, [false] = "implicit", [true] = "explicit");
+NAMES(roles, false, [ROLE_INITIAL] = "initial", [ROLE_POOL_WORKER] = "pool-worker",
+      [ROLE_NESTED_WORKER] = "nested-worker");
+NAMES(progresses,
+      false, [PROGRESS_NONE] = "none", [PROGRESS_BUSY] = "busy", [PROGRESS_MOVED] = "moved");
+NAMES(origins, false, [ORIGIN_PROGRAM] = "program", [ORIGIN_OPENMP] = "openmp",
+      [ORIGIN_SYSTEM] = "system", [ORIGIN_MPI] = "mpi", [ORIGIN_PYTHON] = "python");
+NAMES(barriers, false, [BARRIER_INNER] = "inner", [BARRIER_REGION_END] = "region-end");
+NAMES(sharings, false, [SHARING_PRIVATE] = "private", [SHARING_SHARED] = "shared");
+NAMES(releases, false, [RELEASE_NOTHING] = "nothing", [RELEASE_NON_OWNER] = "non-owner",
+      [RELEASE_HANDLER] = "handler", [RELEASE_THREAD] = "thread");
 
-static const char *task_kind_name(unsigned is_explicit)
-{
-    return is_explicit ? "explicit" : "implicit";
-}
-
-static const char *task_state_name(unsigned state)
-{
-    return state < TASK_UNKNOWN ? report_task_state_name(state) : NULL;
-}
-
-static const char *finding_name(unsigned kind)
-{
-    return kind < FINDING_KIND_COUNT ? report_finding_name(kind) : "other";
-}
-
-static const char *verdict_name(unsigned verdict)
-{
-    return report_verdict_name(verdict);
-}
-
-static const char *role_name(unsigned role)
-{
-    return report_role_name(role);
-}
-
-static const char *progress_name(unsigned progress)
-{
-    return report_progress_name(progress);
-}
-
-static const struct key_choices sources = {.name = source_name, .count = 2, .closed = true};
-static const struct key_choices runtime_kinds = {.name = runtime_kind_name, .count = 2};
-static const struct key_choices task_kinds = {.name = task_kind_name, .count = 2, .closed = true};
-static const struct key_choices task_states = {
-    .name = task_state_name, .count = TASK_UNKNOWN, .other = TASK_UNKNOWN};
-static const struct key_choices finding_kinds = {
-    .name = finding_name, .count = FINDING_KIND_COUNT, .other = FINDING_KIND_COUNT};
+/* An enumeration without negative values is an unsigned int, so these functions fit. */
+static const struct key_choices wait_kinds = {.name = wait_kind_name, .count = WAIT_KIND_COUNT};
+static const struct key_choices finding_kinds = {.name = finding_name, .count = FINDING_KIND_COUNT};
+static const struct key_choices states = {.name = state_name, .count = STATE_COUNT};
+static const struct key_choices task_states = {.name = task_state_name, .count = TASK_STATE_COUNT};
+static const struct key_choices schedules = {.name = schedule_name, .count = SCHEDULE_COUNT};
 static const struct key_choices verdicts = {
-    .name = verdict_name, .count = VERDICT_COUNT, .other = VERDICT_UNKNOWN, .closed = true};
-static const struct key_choices roles = {.name = role_name, .count = ROLE_NESTED_WORKER + 1};
-static const struct key_choices progresses = {.name = progress_name, .count = PROGRESS_MOVED + 1};
+    .name = report_verdict_name, .count = VERDICT_COUNT, .other = VERDICT_UNKNOWN, .closed = true};
 
 /* These describe members of the struct that MODEL names at the point of use. */
 #define AT(member) offsetof(MODEL, member)
@@ -63,7 +44,8 @@ static const struct key_choices progresses = {.name = progress_name, .count = PR
 #define SAME(member, how, ...) KEY(#member, member, how, __VA_ARGS__)
 /* A struct of `items` and `count`. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define ITEMS(member, how) KEY(#member, member.items, how, .companion = AT(member.count))
+#define ITEMS(member, how, ...)                                                                    \
+    KEY(#member, member.items, how, .companion = AT(member.count), __VA_ARGS__)
 #define DERIVED(key, how)                                                                          \
     {                                                                                              \
         .name = (key), .type = KEY_##how                                                           \
@@ -80,6 +62,7 @@ const struct key_shape keys_frame = SHAPE(
     SAME(line, NONZERO),
     SAME(module, STRING),
     SAME(runtime, BOOL),
+    SAME(origin, CHOICE, .choices = &origins),
     SAME(inlined, BOOL),
     SAME(tail_call, BOOL),
     SAME(owner, STRING),
@@ -100,6 +83,9 @@ static const struct key_shape runtime = SHAPE(
     KEY("kind", is_libgomp, CHOICE, .choices = &runtime_kinds),
     SAME(gcc_major, COUNT),
     SAME(agent, BOOL),
+    SAME(examined, BOOL, .facts = 1),
+    SAME(damaged, BOOL, .facts = 1),
+    SAME(places, STRING, .facts = 1),
     SAME(description, STRING),
     ITEMS(icvs, ICVS));
 #undef MODEL
@@ -110,6 +96,8 @@ static const struct key_shape pool = SHAPE(
     SAME(runtime, REFERENCE, .shape = &runtime),
     SAME(owner, NONZERO),
     SAME(workers, COUNT),
+    SAME(exited, COUNT, .facts = 1),
+    SAME(lost_in_fork, COUNT, .facts = 1),
     ITEMS(idle, LWPS));
 #undef MODEL
 
@@ -131,6 +119,12 @@ static const struct key_shape region = SHAPE(
     SAME(arrived_end, COUNT),
     SAME(in_transition, BOOL),
     SAME(cancelled, BOOL),
+    SAME(settled, BOOL, .facts = 1),
+    SAME(active_level, COUNT, .facts = 1),
+    ITEMS(exited, NUMBERS, .facts = 1),
+    ITEMS(lost_in_fork, NUMBERS, .facts = 1),
+    SAME(detached_tasks, COUNT, .facts = 1),
+    SAME(awaits_tasks, BOOL, .facts = 1),
     SAME(primary, NONZERO),
     SAME(start_frame, COUNT),
     SAME(body, FRAME),
@@ -149,6 +143,7 @@ static const struct key_shape task = SHAPE(
     SAME(handle, ADDRESS),
     SAME(priority, COUNT),
     SAME(children, COUNT),
+    SAME(taskgroup, ADDRESS, .facts = 1),
     SAME(undeferred, BOOL),
     KEY("final", is_final, BOOL),
     SAME(created_at, FRAME));
@@ -168,10 +163,14 @@ static const struct key_shape waiting = SHAPE(
     SAME(address, ADDRESS),
     SAME(name, STRING),
     SAME(holder, NONZERO),
-    SAME(kind, STRING),
+    SAME(kind, CHOICE, .choices = &wait_kinds),
     SAME(description, STRING),
     SAME(spinning, BOOL),
     SAME(timed, BOOL),
+    SAME(barrier, CHOICE, .choices = &barriers, .facts = 1),
+    SAME(sharing, CHOICE, .choices = &sharings, .facts = 1),
+    SAME(absent_holder, NONZERO, .facts = 1),
+    SAME(checks_owner, BOOL, .facts = 1),
     ITEMS(awaits, LWPS),
     SAME(site, FRAME),
     SAME(held_from, FRAME));
@@ -179,7 +178,7 @@ static const struct key_shape waiting = SHAPE(
 
 #define MODEL struct report_loop
 static const struct key_shape loop = SHAPE(
-    SAME(schedule, STRING),
+    SAME(schedule, CHOICE, .choices = &schedules),
     SAME(chunk, COUNT),
     SAME(ordered, BOOL),
     SAME(first, BOUND, .companion = AT(has_first)),
@@ -191,6 +190,13 @@ static const struct key_shape loop = SHAPE(
     SAME(site, FRAME));
 #undef MODEL
 
+#define MODEL struct report_stack
+static const struct key_shape stack = SHAPE(
+    SAME(start, ADDRESS),
+    SAME(end, ADDRESS),
+    SAME(pointer, ADDRESS));
+#undef MODEL
+
 #define MODEL struct report_thread
 static const struct key_shape thread = SHAPE(
     SAME(lwp, NONZERO),
@@ -199,20 +205,27 @@ static const struct key_shape thread = SHAPE(
     SAME(region, REFERENCE, .shape = &region),
     SAME(thread_num, COUNT),
     SAME(task, REFERENCE, .shape = &task),
-    SAME(state, STRING),
+    SAME(state, CHOICE, .choices = &states),
     SAME(blocked, BOOL),
     SAME(wait, OBJECT, .shape = &waiting),
     SAME(loop, OBJECT, .shape = &loop),
-    SAME(cpus, CPUS, .companion = AT(cpu_count)),
+    ITEMS(cpus, CPUS),
     SAME(role, CHOICE, .choices = &roles),
     SAME(pool, REFERENCE, .shape = &pool),
     DERIVED("mpi_call", MPI_CALL),
     SAME(unread, BOOL),
+    SAME(wait_unknown, BOOL, .facts = 1),
+    SAME(woke, BOOL, .facts = 1),
+    SAME(on_cpu, BOOL, .facts = 1),
+    SAME(in_handler, BOOL, .facts = 1),
+    SAME(in_unloaded_code, BOOL, .facts = 1),
+    SAME(place, COUNT, .facts = 1),
+    SAME(stack, OBJECT, .shape = &stack, .facts = 1),
     SAME(progress, CHOICE, .choices = &progresses),
     SAME(cpu_ms, COUNT),
     ITEMS(icvs, ICVS),
     SAME(frames_cut, BOOL),
-    SAME(frames, FRAMES, .companion = AT(frame_count)));
+    ITEMS(frames, FRAMES));
 #undef MODEL
 
 #define MODEL struct report_finding
@@ -233,6 +246,9 @@ const struct key_shape keys_process = SHAPE(
     KEY("source", is_core, CHOICE, .choices = &sources),
     SAME(complete, BOOL),
     SAME(torn, BOOL),
+    SAME(facts, NONZERO, .facts = 1),
+    SAME(unconfirmed, BOOL, .facts = 1),
+    SAME(threads_missing, BOOL, .facts = 1),
     ITEMS(warnings, STRINGS),
     SAME(time, TIME),
     SAME(pause_ms, MILLISECONDS),
@@ -241,15 +257,18 @@ const struct key_shape keys_process = SHAPE(
     SAME(signal, NONZERO),
     SAME(signal_thread, NONZERO),
     SAME(fault_address, ADDRESS, .companion = AT(has_fault_address)),
+    SAME(handlers, ADDRESS, .companion = AT(has_handlers), .facts = 1),
+    SAME(stack_limit, COUNT, .facts = 1),
     SAME(verdict, CHOICE, .choices = &verdicts),
+    SAME(release, CHOICE, .choices = &releases, .facts = 1),
     SAME(summary, STRING),
     ITEMS(notes, STRINGS),
-    SAME(findings, LIST, .shape = &finding, .companion = AT(finding_count)),
-    SAME(runtimes, LIST, .shape = &runtime, .companion = AT(runtime_count)),
-    SAME(pools, LIST, .shape = &pool, .companion = AT(pool_count)),
-    SAME(threads, LIST, .shape = &thread, .companion = AT(thread_count)),
-    SAME(regions, LIST, .shape = &region, .companion = AT(region_count)),
-    SAME(tasks, LIST, .shape = &task, .companion = AT(task_count)),
-    SAME(dependences, LIST, .shape = &dependence, .companion = AT(dependence_count)));
+    ITEMS(findings, LIST, .shape = &finding),
+    ITEMS(runtimes, LIST, .shape = &runtime),
+    ITEMS(pools, LIST, .shape = &pool),
+    ITEMS(threads, LIST, .shape = &thread),
+    ITEMS(regions, LIST, .shape = &region),
+    ITEMS(tasks, LIST, .shape = &task),
+    ITEMS(dependences, LIST, .shape = &dependence));
 #undef MODEL
 /* clang-format on */

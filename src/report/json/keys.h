@@ -26,7 +26,8 @@ enum key_type {
     KEY_MPI_CALL,     /* derived from a thread's frames, and so never read */
     KEY_LWPS,
     KEY_STRINGS,
-    KEY_CPUS,
+    KEY_NUMBERS, /* a list of uint32_t */
+    KEY_CPUS,    /* the same, unknown if empty */
     KEY_ICVS,
     KEY_OBJECT, /* a pointer to a `shape` */
     KEY_FRAME,
@@ -51,6 +52,7 @@ struct key {
     const struct key_shape *shape;
     const struct key_choices *choices;
     enum key_type type;
+    int32_t facts; /* the edition that added it: a report with older facts is written without it */
 };
 
 struct key_shape {

@@ -11,29 +11,29 @@
 #include <time.h>
 
 #include "keys.h"
-#include "render/render.h"
+#include "report/frames.h"
 #include "util/escape.h"
 
 #define BUFFER_SIZE 16384
 #define MAX_MILLISECONDS 1e15
 
-struct writer {
+struct json_writer {
     FILE *stream;
-    bool failed;
+    int32_t facts;
     size_t used;
     char buffer[BUFFER_SIZE]; /* a stdio call for each token would be most of the cost */
 };
 
-static void put_members(struct writer *out, const struct key_shape *shape, const void *item,
+static void put_members(struct json_writer *out, const struct key_shape *shape, const void *item,
                         size_t index, const char *separator);
 
-static void flush(struct writer *out)
+static void flush(struct json_writer *out)
 {
     fwrite(out->buffer, 1, out->used, out->stream);
     out->used = 0;
 }
 
-static inline void put_bytes(struct writer *out, const char *bytes, size_t length)
+static inline void put_bytes(struct json_writer *out, const char *bytes, size_t length)
 {
     if (length > sizeof out->buffer - out->used) {
         flush(out);
@@ -44,12 +44,12 @@ static inline void put_bytes(struct writer *out, const char *bytes, size_t lengt
     out->used += length;
 }
 
-static inline void put(struct writer *out, const char *text)
+static inline void put(struct json_writer *out, const char *text)
 {
     put_bytes(out, text, strlen(text));
 }
 
-static inline void put_digits(struct writer *out, uint64_t value, unsigned base)
+static inline void put_digits(struct json_writer *out, uint64_t value, unsigned base)
 {
     char digits[sizeof "18446744073709551615"];
     size_t at = sizeof digits;
@@ -59,7 +59,7 @@ static inline void put_digits(struct writer *out, uint64_t value, unsigned base)
     put_bytes(out, digits + at, sizeof digits - at);
 }
 
-static void put_integer(struct writer *out, bool known, int64_t value)
+static void put_integer(struct json_writer *out, bool known, int64_t value)
 {
     if (!known) {
         put(out, "null");
@@ -70,7 +70,7 @@ static void put_integer(struct writer *out, bool known, int64_t value)
     put_digits(out, value < 0 ? -(uint64_t)value : (uint64_t)value, 10);
 }
 
-static void put_address(struct writer *out, bool known, uint64_t address)
+static void put_address(struct json_writer *out, bool known, uint64_t address)
 {
     if (!known) {
         put(out, "null");
@@ -81,7 +81,7 @@ static void put_address(struct writer *out, bool known, uint64_t address)
     put(out, "\"");
 }
 
-static void put_encoded(struct writer *out, const char *text)
+static void put_encoded(struct json_writer *out, const char *text)
 {
     char *valid = NULL;
     size_t length = 0;
@@ -93,14 +93,13 @@ static void put_encoded(struct writer *out, const char *text)
             string = json_stringn(valid, length);
     }
     char *encoded = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    put(out, encoded ? encoded : "\"\"");
-    out->failed |= !encoded;
+    put(out, must_have(encoded));
     free(encoded);
     json_decref(string);
     free(valid);
 }
 
-static void put_string(struct writer *out, const char *text)
+static void put_string(struct json_writer *out, const char *text)
 {
     if (!text) {
         put(out, "null");
@@ -118,7 +117,7 @@ static void put_string(struct writer *out, const char *text)
     put(out, "\"");
 }
 
-static void put_time(struct writer *out, int64_t seconds)
+static void put_time(struct json_writer *out, int64_t seconds)
 {
     char text[sizeof "YYYY-MM-DDThh:mm:ssZ"];
     time_t time = (time_t)seconds;
@@ -129,7 +128,7 @@ static void put_time(struct writer *out, int64_t seconds)
 }
 
 /* Not %f, whose decimal point is the locale's. */
-static void put_milliseconds(struct writer *out, double milliseconds)
+static void put_milliseconds(struct json_writer *out, double milliseconds)
 {
     if (!(milliseconds >= 0 && milliseconds < MAX_MILLISECONDS)) {
         put(out, "null");
@@ -141,7 +140,8 @@ static void put_milliseconds(struct writer *out, double milliseconds)
     put(out, text);
 }
 
-static void put_bound(struct writer *out, bool known, const struct report_loop *loop, int64_t bits)
+static void put_bound(struct json_writer *out, bool known, const struct report_loop *loop,
+                      int64_t bits)
 {
     if (known && loop->is_unsigned)
         put_digits(out, (uint64_t)bits, 10);
@@ -149,7 +149,7 @@ static void put_bound(struct writer *out, bool known, const struct report_loop *
         put_integer(out, known, bits);
 }
 
-static void put_icvs(struct writer *out, const struct report_icvs *icvs)
+static void put_icvs(struct json_writer *out, const report_icvs_t *icvs)
 {
     put(out, "{");
     for (size_t i = 0; i < icvs->count; i++) {
@@ -165,7 +165,7 @@ static void put_icvs(struct writer *out, const struct report_icvs *icvs)
     put(out, "}");
 }
 
-static void put_object(struct writer *out, const struct key_shape *shape, const void *item,
+static void put_object(struct json_writer *out, const struct key_shape *shape, const void *item,
                        size_t index)
 {
     if (!item) {
@@ -177,7 +177,8 @@ static void put_object(struct writer *out, const struct key_shape *shape, const 
     put(out, "}");
 }
 
-static void put_element(struct writer *out, const struct key *key, const void *items, size_t index)
+static void put_element(struct json_writer *out, const struct key *key, const void *items,
+                        size_t index)
 {
     if (key->type == KEY_LIST) {
         put(out, "\n    ");
@@ -189,11 +190,12 @@ static void put_element(struct writer *out, const struct key *key, const void *i
         put_string(out, ((const char *const *)items)[index]);
     } else {
         uint32_t number = ((const uint32_t *)items)[index];
-        put_integer(out, number != 0 || key->type == KEY_CPUS, number);
+        put_integer(out, number != 0 || key->type != KEY_LWPS, number);
     }
 }
 
-static void put_array(struct writer *out, const struct key *key, const void *items, size_t count)
+static void put_array(struct json_writer *out, const struct key *key, const void *items,
+                      size_t count)
 {
     if (key->type == KEY_CPUS && count == 0) {
         put(out, "null");
@@ -222,7 +224,7 @@ static const void *load_pointer(const void *member)
     return pointer;
 }
 
-static void put_number(struct writer *out, const struct key *key, const void *item)
+static void put_number(struct json_writer *out, const struct key *key, const void *item)
 {
     int64_t value = load_signed((const char *)item + key->offset, key->size);
     bool flag = key->companion && ((const char *)item)[key->companion];
@@ -248,7 +250,8 @@ static void put_number(struct writer *out, const struct key *key, const void *it
     }
 }
 
-static void put_value(struct writer *out, const struct key *key, const void *item, size_t index)
+static void put_value(struct json_writer *out, const struct key *key, const void *item,
+                      size_t index)
 {
     const void *member = (const char *)item + key->offset;
     const struct report_frame *frame = item;
@@ -261,9 +264,9 @@ static void put_value(struct writer *out, const struct key *key, const void *ite
     case KEY_ID:
         return put_digits(out, index + 1, 10);
     case KEY_OWNER:
-        return put_string(out, frame->owner ? frame->owner : frame->function);
+        return put_string(out, frame_function(frame));
     case KEY_MPI_CALL:
-        return put_string(out, render_mpi_call(item));
+        return put_string(out, frames_mpi_call(item));
 
     case KEY_ICVS:
         return put_icvs(out, member);
@@ -273,6 +276,7 @@ static void put_value(struct writer *out, const struct key *key, const void *ite
         return put_object(out, &keys_frame, load_pointer(member), 0);
     case KEY_LWPS:
     case KEY_STRINGS:
+    case KEY_NUMBERS:
     case KEY_CPUS:
     case KEY_FRAMES:
     case KEY_LIST:
@@ -283,12 +287,14 @@ static void put_value(struct writer *out, const struct key *key, const void *ite
     }
 }
 
-static void put_members(struct writer *out, const struct key_shape *shape, const void *item,
+static void put_members(struct json_writer *out, const struct key_shape *shape, const void *item,
                         size_t index, const char *separator)
 {
     static const struct report_frame unknown_body;
     size_t separator_length = strlen(separator);
     for (const struct key *key = shape->keys; key->name; key++) {
+        if (key->facts > out->facts)
+            continue;
         if (key != shape->keys)
             put_bytes(out, separator, separator_length);
         if (key->type == KEY_BODY) {
@@ -308,14 +314,13 @@ void json_report_begin(FILE *stream)
     fprintf(stream, "{\"format\": %d, \"processes\": [", KEYS_FORMAT);
 }
 
-bool json_report_add(FILE *stream, const struct report *process, size_t index)
+void json_report_add(FILE *stream, const struct report *process, size_t index)
 {
-    struct writer out = {.stream = stream};
+    struct json_writer out = {.stream = stream, .facts = process->facts};
     put(&out, index ? ", {\n  " : "{\n  ");
     put_members(&out, &keys_process, process, index, ",\n  ");
     put(&out, "\n}");
     flush(&out);
-    return !out.failed;
 }
 
 void json_report_end(FILE *stream)

@@ -8,8 +8,8 @@
 #include "report/report.h"
 
 void json_report_begin(FILE *stream);
-/* `index` counts the processes before it.  False if memory ran out. */
-bool json_report_add(FILE *stream, const struct report *process, size_t index);
+/* `index` counts the processes before it.   */
+void json_report_add(FILE *stream, const struct report *process, size_t index);
 void json_report_end(FILE *stream);
 
 #endif

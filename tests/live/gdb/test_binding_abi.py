@@ -12,7 +12,7 @@ sys.path.insert(0, str(products.BUILD / "python"))
 from gompd import Error, abi, enums, errors, inspect_abi, records  # noqa: E402
 
 PUBLIC = sorted(products.INCLUDE.glob("*.h"))
-PRIVATE = [products.SOURCE / "src" / name for name in ("host/host.h", "render/render.h")]
+PRIVATE = [products.SOURCE / "src" / name for name in ("host/host.h", "render/common/options.h")]
 ENUMS = {
     "ompt_state_t": enums.State, "ompt_frame_flag_t": enums.FrameFlag, "ompd_scope_t": enums.Scope,
     **{f"gompd{re.sub('[A-Z]', lambda match: '_' + match[0].lower(), kind.__name__)}_t": kind

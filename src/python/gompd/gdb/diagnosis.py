@@ -123,8 +123,8 @@ def _render(library: ctypes.CDLL, report: ctypes.c_void_p, width: int) -> str:
     stream = library.open_memstream(byref(text), byref(size))
     if not stream:
         raise NoMemory()
-    whole = library.render_process(stream, byref(options), report)
-    whole &= library.fclose(stream) == 0
+    library.render_process(stream, byref(options), report)
+    whole = library.fclose(stream) == 0
     rendered = callbacks.take_string(text) if text else ""
     if not whole:
         raise NoMemory()

@@ -1,0 +1,31 @@
+/* Whether a process hangs, and how certain that is.
+   SPDX-License-Identifier: MIT */
+#ifndef DIAGNOSE_GRAPH_HANG_H
+#define DIAGNOSE_GRAPH_HANG_H
+
+#include "graph.h"
+
+/* What the report does not know, and on which the verdict depends. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_HANDLERS, /* it is a deadlock unless there is a handler to end it */
+    DOUBT_SHARING   /* it would be a deadlock if the awaited memory were private */
+};
+
+struct hang {
+    struct graph graph;
+    enum report_release release;
+    enum doubt doubt;
+    /* Those that no thread can release.  A deadlock, unless `release` is RELEASE_HANDLER. */
+    threads_t stuck;
+    threads_t stalled;   /* otherwise, the teams and serial code that are wholly blocked */
+    threads_t releasers; /* and the threads that might release them */
+};
+
+void hang_find(struct hang *hang, const struct report *report);
+void hang_release(struct hang *hang);
+
+/* The signals whose handlers might be there to let the program go on: bit N - 1 for signal N. */
+uint64_t hang_useful_handlers(const struct report *report);
+
+#endif

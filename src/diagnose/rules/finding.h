@@ -1,0 +1,57 @@
+/* Findings as data, and what the rules share to make them.
+   SPDX-License-Identifier: MIT */
+#ifndef DIAGNOSE_RULES_FINDING_H
+#define DIAGNOSE_RULES_FINDING_H
+
+#include "diagnose/graph/hang.h"
+
+/* Which form of its kind a finding has. */
+enum reason {
+    REASON_PLAIN,
+    /* fork-after-parallel and missing-thread: by default, members of `region` are missing. */
+    REASON_POOL,          /* workers of the thread's pool are */
+    REASON_WORKER_FORKED, /* the thread is a worker, whose pool's owner is */
+    REASON_OWNER_ENDS,    /* the thread ends inside its own region */
+    /* blocked-forever */
+    REASON_ORDERED,
+    REASON_DOACROSS,
+    /* outside-release: by default, `threads` might end the stall. */
+    REASON_HANDLER,
+    /* straggler */
+    REASON_PYTHON_LOCK,
+    /* serialized-region: the ICV that did it. */
+    REASON_MAX_ACTIVE_LEVELS,
+    REASON_NEST,
+    REASON_THREAD_LIMIT,
+    REASON_NTHREADS,
+    REASON_DYNAMIC
+};
+
+struct finding {
+    enum finding_kind kind;
+    enum reason reason;
+    threads_t threads; /* those that it is about; a cycle's are in its order */
+    threads_t waiters; /* those that they hold up */
+    const struct report_region *region;
+    int64_t number; /* shared-cpu: the CPU; oversubscribed: the CPUs; many-pools: the workers */
+};
+
+struct diagnosis {
+    const struct report *report;
+    struct hang hang;
+    VECTOR(struct finding) findings;
+};
+
+/* Takes over the finding's vectors. */
+#define FINDING_ADD(diagnosis, ...) VECTOR_ADD((diagnosis)->findings, (struct finding){__VA_ARGS__})
+
+/* The caller frees the items of each of these. */
+threads_t only_thread(const struct report_thread *thread);
+threads_t copy_threads(const threads_t *threads);
+/* The members with that outlook whose innermost region this is, and that pass the test. */
+threads_t members_that(const struct diagnosis *diagnosis, const struct report_region *region,
+                       enum outlook outlook, bool (*test)(const struct report_thread *thread));
+
+bool waits_at_barrier(const struct report_thread *thread);
+
+#endif

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT */
+#include "hangs.h"
+
+enum { MAX_TASKS_SHOWN = 4 };
+
+void word_barrier_mismatch(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    wording->headline = "the threads of one team wait at different barriers";
+    wording->message = SAY(
+        "in %s, some threads have reached the end, while others wait for them at a barrier inside.",
+        say_region(report, finding->region));
+    show_threads(wording, &finding->threads);
+    if (finding->region->cancelled)
+        wording->remedy =
+            "The region was cancelled, which does not release a barrier in a function that it "
+            "calls. Move the barrier or worksharing construct into the region's own text.";
+    else
+        wording->remedy =
+            "Every thread of a team must reach the same barriers and worksharing constructs in "
+            "the same order. Look for one under a condition, or after a break or return, that "
+            "differs between threads.";
+}
+
+static bool is_detached_in(const struct report *report, report_index_t task,
+                           const struct report_region *region)
+{
+    return task >= 0 && report->tasks.items[task].state == TASK_DETACHED
+           && report->tasks.items[task].region == region - report->regions.items;
+}
+
+static const char *say_task(struct report *report, report_index_t task)
+{
+    return SAY("task %d%s", task + 1, say_frame(report, report->tasks.items[task].body));
+}
+
+void word_task_never_completes(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    wording->headline = "a detached task's event is never fulfilled";
+    wording->message =
+        SAY("a detached task of %s is not complete until its event is fulfilled, and no thread "
+            "that could do that can run.",
+            say_region(report, finding->region));
+    show_threads(wording, &finding->threads);
+    size_t lines = 0;
+    for (report_index_t task = 0; (size_t)task < report->tasks.count; task++)
+        if (is_detached_in(report, task, finding->region) && lines++ < MAX_TASKS_SHOWN)
+            show_line(wording,
+                      SAY("%s has run its body, and waits for its event", say_task(report, task)));
+    lines = 0;
+    FOR_EACH (link, report->dependences)
+        if (link->task >= 0 && is_detached_in(report, link->predecessor, finding->region)
+            && lines++ < MAX_TASKS_SHOWN)
+            show_line(wording, SAY("%s cannot start before task %d%s", say_task(report, link->task),
+                                   link->predecessor + 1,
+                                   link->name ? SAY(", by depend(%s)", link->name) : ""));
+    wording->remedy =
+        "Call omp_fulfill_event on every path, from code that does not itself wait for the "
+        "task or depend on it.";
+}
+
+void word_blocked_forever(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    if (finding->reason == REASON_DOACROSS) {
+        wording->headline = "a doacross loop waits for an iteration that never signals";
+        wording->remedy = "Every iteration that another names in depend(sink) must reach `ordered "
+                          "depend(source)`, and every thread of the team must enter the loop.";
+    } else if (finding->reason == REASON_ORDERED) {
+        wording->headline = "an ordered loop waits for a turn that never comes";
+        wording->remedy =
+            "Every thread of the team must enter the loop, and run its iterations to their "
+            "end. If they do, remove any nowait between two ordered loops: libgomp can "
+            "confuse their turns.";
+    } else {
+        wording->headline = "every thread that could end these waits is blocked too";
+        wording->remedy =
+            "Find the wait that should have ended first, and the thread that was to end it.";
+    }
+    wording->message =
+        SAY("%s can never go on: %s.", say_threads(report, &finding->threads), wording->headline);
+    show_threads(wording, &finding->threads);
+}
+
+void word_outside_release(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    size_t count = finding->waiters.count;
+    const char *releaser = finding->threads.count ? say_threads(report, &finding->threads)
+                                                  : "a thread or device not seen";
+    wording->remedy =
+        "If nothing outside is meant to unset the lock, fulfil the event or otherwise end the "
+        "wait, this is a deadlock. Otherwise see why that has not happened yet.";
+    if (finding->reason == REASON_HANDLER) {
+        releaser = SAY("a signal handler (%s)", say_handlers(report));
+        wording->remedy =
+            "If no handler is meant to post the semaphore or wake the futex, this is a "
+            "deadlock. Otherwise see why its signal has not come yet.";
+    }
+    wording->headline =
+        SAY("%s %s blocked, and only %s might release %s", say_threads(report, &finding->waiters),
+            by_count(count, "is", "are"), releaser, by_count(count, "it", "them"));
+    wording->message = SAY("%s.", wording->headline);
+    show_threads(wording, &finding->waiters);
+    show_threads(wording, &finding->threads);
+}

@@ -1,0 +1,13 @@
+/* Words for barriers, tasks and other waits that do not end.
+   SPDX-License-Identifier: MIT */
+#ifndef DIAGNOSE_TEXT_HANGS_H
+#define DIAGNOSE_TEXT_HANGS_H
+
+#include "say.h"
+
+void word_barrier_mismatch(struct wording *wording, const struct finding *finding);
+void word_task_never_completes(struct wording *wording, const struct finding *finding);
+void word_blocked_forever(struct wording *wording, const struct finding *finding);
+void word_outside_release(struct wording *wording, const struct finding *finding);
+
+#endif

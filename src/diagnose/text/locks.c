@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+#include "locks.h"
+
+enum { MAX_CYCLE_LINES = 16, MAX_WAITS_IN_MESSAGE = 8, MAX_LOCKS_SHOWN = 8 };
+
+static const char *say_lock(const struct report_wait *wait)
+{
+    return wait->name ? wait->name : "a lock";
+}
+
+/* "thread 1 waits for lock b in f at x.c:9, held by thread 2, taken in g at x.c:4". */
+static const char *say_link(struct report *report, const struct report_thread *thread,
+                            const struct report_thread *next)
+{
+    const char *start = SAY("%s %s", say_thread(report, thread), say_doing(report, thread, 1));
+    const char *other = next == thread ? "itself" : say_thread(report, next);
+    if (!thread_wait_has(thread, FOR_LOCK))
+        return SAY("%s, for %s", start, other);
+    return SAY("%s, held by %s%s%s", start, other, thread->wait->held_from ? ", taken" : "",
+               say_frame(report, thread->wait->held_from));
+}
+
+static const char *cycle_remedy(const threads_t *cycle)
+{
+    size_t locks = 0;
+    FOR_EACH (thread, *cycle)
+        locks += thread_wait_has(*thread, FOR_LOCK);
+    if (locks == 0)
+        return "One of these threads must not wait for the other here.";
+    if (locks < cycle->count)
+        return "Release the lock before waiting for other threads: do not hold one across a "
+               "barrier, a taskwait, an ordered region or a join.";
+    if (locks > 1)
+        return "Take the locks in the same order in every thread.";
+    if (thread_waits(cycle->items[0], WAIT_CRITICAL))
+        return "A critical section cannot be entered again from inside. Give the inner one another "
+               "name, or use a nest lock.";
+    if (thread_waits(cycle->items[0], WAIT_LOCK))
+        return "Unset the lock on every path before setting it again, or make it a nest lock.";
+    return "Release it before taking it again: a nest lock belongs to one task, and a pthread "
+           "mutex is not recursive by default.";
+}
+
+void word_wait_cycle(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const threads_t *cycle = &finding->threads;
+    const struct report_thread *first = cycle->items[0];
+    const char *who = say_threads(report, cycle);
+    const char *summary = cycle->count == 1 ? SAY("%s waits for %s, which it holds itself", who,
+                                                  say_lock(first->wait))
+                                            : SAY("%s wait for each other", who);
+    bool is_stuck = graph_outlook(&wording->diagnosis->hang.graph, first) == OUTLOOK_STUCK;
+    if (is_stuck)
+        wording->headline = summary;
+
+    /* The message stands alone, for scripts that show nothing else. */
+    const char *waits = "";
+    for (size_t i = 0; cycle->count > 1 && i < MIN(cycle->count, MAX_WAITS_IN_MESSAGE); i++)
+        waits = SAY("%s%c %s %s", waits, i ? ',' : ':', say_thread(report, cycle->items[i]),
+                    say_wait(cycle->items[i]));
+    wording->message =
+        SAY("%s%s.%s", summary, waits,
+            is_stuck ? ""
+                     : " Only a thread that unsets a lock that it does not hold, which "
+                       "is forbidden but works, could end this.");
+    for (size_t i = 0; i < MIN(cycle->count, MAX_CYCLE_LINES); i++)
+        show_line(wording, say_link(report, cycle->items[i], cycle->items[(i + 1) % cycle->count]));
+    show_threads(wording, &finding->waiters);
+    wording->remedy = cycle_remedy(cycle);
+}
+
+static void show_holders(struct wording *wording, const threads_t *threads)
+{
+    struct report *report = wording->report;
+    struct map shown = {0};
+    FOR_EACH (thread, *threads) {
+        const struct report_wait *wait = (*thread)->wait;
+        const struct report_thread *holder = thread_holder(report, *thread);
+        if ((!holder && !wait->absent_holder) || shown.count == MAX_LOCKS_SHOWN
+            || !map_add(&shown, wait->address))
+            continue;
+        if (holder)
+            show_line(wording,
+                      SAY("%s is held by %s, which %s%s%s", say_lock(wait),
+                          say_thread(report, holder), say_doing(report, holder, 1),
+                          wait->held_from ? "; taken" : "", say_frame(report, wait->held_from)));
+        else
+            show_line(wording,
+                      SAY("%s is held by LWP %u, which has ended or was left behind by a fork",
+                          say_lock(wait), wait->absent_holder));
+    }
+    map_clear(&shown, NULL);
+}
+
+void word_lock_never_released(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const struct report_thread *first = finding->threads.items[0];
+    bool one_lock = true;
+    bool agent_would_help = false;
+    FOR_EACH (thread, finding->threads) {
+        one_lock &= (*thread)->wait->address == first->wait->address;
+        agent_would_help |= !(*thread)->wait->holder && !(*thread)->wait->absent_holder;
+    }
+    FOR_EACH (runtime, report->runtimes)
+        agent_would_help &= !runtime->agent;
+    wording->headline = SAY("%s %s %s, which no thread that can run will release",
+                            say_threads(report, &finding->threads),
+                            by_count(finding->threads.count, "waits", "wait"),
+                            one_lock ? say_wait(first) : "for locks");
+    wording->message = SAY("%s.", wording->headline);
+    show_threads(wording, &finding->threads);
+    show_holders(wording, &finding->threads);
+    wording->remedy =
+        SAY("%s%s",
+            one_lock && thread_waits(first, WAIT_CRITICAL)
+                ? "Look for a critical section entered again from inside one of the same name, or "
+                  "for a barrier or another lock within it."
+                : "Look for a path that does not unset a lock, for locks taken twice or in "
+                  "different orders, and for one that was never initialised.",
+            agent_would_help
+                ? " libgomp records no holder: run the program under `ompstack run` to see who "
+                  "took it, and where."
+                : "");
+}

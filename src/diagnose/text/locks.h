@@ -1,0 +1,11 @@
+/* Words for cycles of waits, and for locks that nobody will release.
+   SPDX-License-Identifier: MIT */
+#ifndef DIAGNOSE_TEXT_LOCKS_H
+#define DIAGNOSE_TEXT_LOCKS_H
+
+#include "say.h"
+
+void word_wait_cycle(struct wording *wording, const struct finding *finding);
+void word_lock_never_released(struct wording *wording, const struct finding *finding);
+
+#endif

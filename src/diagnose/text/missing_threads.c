@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+#include "missing_threads.h"
+
+static bool runs_python(const struct report *report)
+{
+    FOR_EACH (thread, report->threads)
+        FOR_EACH (frame, thread->frames)
+            if ((*frame)->origin == ORIGIN_PYTHON)
+                return true;
+    return origin_of_module(report->program) == ORIGIN_PYTHON;
+}
+
+static const char *fork_remedy(struct report *report, const struct report_thread *thread)
+{
+    enum { FIRST_WITH_PAUSE = 9 };
+    bool can_pause = thread->runtime >= 0
+                     && report->runtimes.items[thread->runtime].gcc_major >= FIRST_WITH_PAUSE;
+    return SAY("%s%s Failing that, keep the child to one thread with omp_set_num_threads(1), or "
+               "both processes with OMP_NUM_THREADS=1; a num_threads clause overrides these.",
+               runs_python(report)
+                   ? "Start the child without fork: multiprocessing.set_start_method(\"spawn\"), "
+                     "or \"forkserver\". Or fork before the first call into OpenMP code."
+                   : "Fork before the first parallel region, or exec in the child.",
+               can_pause ? " Or call omp_pause_resource_all(omp_pause_soft) just before the fork: "
+                           "it ends the workers, and each process then starts its own."
+                         : "");
+}
+
+void word_fork_after_parallel(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const struct report_thread *thread = finding->threads.items[0];
+    const struct report_region *region = finding->region;
+    const char *awaited = "the thread that forked was a worker, and is now idle. The thread that "
+                          "would give it work exists";
+    show_threads(wording, &finding->threads);
+    if (finding->reason == REASON_POOL) {
+        awaited =
+            SAY("%s waits for the workers of its pool, which exist", say_thread(report, thread));
+    } else if (finding->reason == REASON_PLAIN) {
+        awaited = SAY("%s waits for %s, which %s", say_region(report, region),
+                      say_members(report, &region->lost_in_fork),
+                      by_count(region->lost_in_fork.count, "exists", "exist"));
+        show_line(wording,
+                  SAY("the team has %d members, but the process has %zu %s", region->team_size,
+                      report->threads.count, by_count(report->threads.count, "thread", "threads")));
+    }
+    wording->headline =
+        "this process was forked after a parallel region, and waits for threads that "
+        "only its parent has";
+    wording->message =
+        SAY("%s only in the parent process. libgomp keeps its workers from one region to "
+            "the next; fork copies its record of them, but not the threads.",
+            awaited);
+    wording->remedy = fork_remedy(report, thread);
+}
+
+void word_missing_thread(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const struct report_thread *thread = finding->threads.items[0];
+    const struct report_region *region = finding->region;
+    wording->headline = "a thread has left its team by ending, and the rest wait for it";
+    if (finding->reason == REASON_POOL)
+        wording->message =
+            SAY("%s waits for the workers of its pool, of which %d ended without leaving it.",
+                say_thread(report, thread), report->pools.items[thread->pool].exited);
+    else if (finding->reason == REASON_OWNER_ENDS)
+        wording->message =
+            SAY("%s is ending inside %s. It waits for its workers to become idle, and they "
+                "wait for it at a barrier.",
+                say_thread(report, thread), say_region(report, region));
+    else
+        wording->message = SAY("%s waits for %s, which %s ended without leaving the team.",
+                               say_region(report, region), say_members(report, &region->exited),
+                               by_count(region->exited.count, "has", "have"));
+    show_threads(wording, &finding->threads);
+    wording->remedy =
+        "libgomp cannot replace a thread. Look for pthread_exit or pthread_cancel in what "
+        "this region, or an earlier one, calls; leave a region by its end or with `omp cancel`.";
+}

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: MIT */
+#include "say.h"
+
+#include <ctype.h>
+
+#include "util/text.h"
+
+enum { MAX_LISTED = 8, MAX_EVIDENCE_GROUPS = 8, LAST_SIGNAL = 64 };
+
+const char *say_capital(struct report *report, const char *text)
+{
+    return *text ? SAY("%c%s", toupper((unsigned char)*text), text + 1) : text;
+}
+
+static const char *join(struct report *report, const char *list, const char *item, bool is_last)
+{
+    return *list ? SAY("%s%s%s", list, is_last ? " and " : ", ", item) : item;
+}
+
+static const char *say_numbers(struct report *report, const uint32_t *numbers, size_t count)
+{
+    const char *list = "";
+    for (size_t first = 0, listed = 0, end; first < count; first = end, listed++) {
+        if (listed == MAX_LISTED)
+            return join(report, list, SAY("%zu more", count - first), true);
+        for (end = first + 1; end < count && numbers[end] == numbers[end - 1] + 1;)
+            end++;
+        if (end - first == 2)
+            end--;
+        list = join(report, list,
+                    end - first == 1 ? SAY("%u", numbers[first])
+                                     : SAY("%u-%u", numbers[first], numbers[end - 1]),
+                    end == count);
+    }
+    return list;
+}
+
+const char *say_members(struct report *report, const report_numbers_t *numbers)
+{
+    return SAY("%s %s", by_count(numbers->count, "thread", "threads"),
+               say_numbers(report, numbers->items, numbers->count));
+}
+
+/* Thread numbers say enough when there is only one team. */
+static const char *say_which_team(struct report *report, report_index_t index)
+{
+    FOR_EACH (region, report->regions)
+        if (region->level > 0 && region != &report->regions.items[index])
+            return SAY(" of region %d", index + 1);
+    return "";
+}
+
+const char *say_thread(struct report *report, const struct report_thread *thread)
+{
+    if (thread_in_team(report, thread))
+        return SAY("thread %d%s", thread->thread_num, say_which_team(report, thread->region));
+    if (thread->lwp == report->pid)
+        return "the main thread";
+    return SAY("%sLWP %u", thread->state == STATE_IDLE ? "idle worker " : "", thread->lwp);
+}
+
+static int compare_numbers(const void *left, const void *right)
+{
+    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+const char *say_threads(struct report *report, const threads_t *threads)
+{
+    if (threads->count <= 1)
+        return threads->count ? say_thread(report, threads->items[0]) : "no thread";
+    const struct report_thread *first = threads->items[0];
+    bool one_team = thread_in_team(report, first);
+    FOR_EACH (thread, *threads)
+        one_team &= (*thread)->region == first->region;
+    uint32_t *numbers = report_alloc(report, threads->count, sizeof *numbers);
+    for (size_t i = 0; i < threads->count; i++)
+        numbers[i] = one_team ? (uint32_t)threads->items[i]->thread_num : threads->items[i]->lwp;
+    qsort(numbers, threads->count, sizeof *numbers, compare_numbers);
+    return SAY("%s %s%s", one_team ? "threads" : "LWPs",
+               say_numbers(report, numbers, threads->count),
+               one_team ? say_which_team(report, first->region) : "");
+}
+
+static const char *say_place(struct report *report, const char *function, const char *file,
+                             uint32_t line)
+{
+    const char *within = function ? SAY(" in %s", function) : "";
+    return file && line ? SAY("%s at %s:%u", within, path_base(file), line) : within;
+}
+
+const char *say_frame(struct report *report, const struct report_frame *frame)
+{
+    return frame ? say_place(report, frame_function(frame), frame->file, frame->line) : "";
+}
+
+const char *say_region(struct report *report, const struct report_region *region)
+{
+    if (region->level == 0)
+        return "serial code";
+    if (!region->function && !region->file)
+        return SAY("region %td", region - report->regions.items + 1);
+    return SAY("the region%s", say_place(report, region->function, region->file, region->line));
+}
+
+const char *say_wait(const struct report_thread *thread)
+{
+    return thread->wait && thread->wait->description ? thread->wait->description : "for something";
+}
+
+static const struct report_frame *site_of(const struct report_thread *thread)
+{
+    if (thread_at_barrier(thread, BARRIER_REGION_END))
+        return NULL;
+    return thread_wait_has(thread, IN_OPENMP) && thread->wait->site ? thread->wait->site
+                                                                    : frames_top(thread);
+}
+
+/* The function, such as sleep, that the program's innermost frame has called. */
+static const char *library_call(const struct report_thread *thread)
+{
+    const struct report_frame *top = frames_top(thread);
+    for (size_t i = 1; i < thread->frames.count && thread->frames.items[i - 1] != top; i++)
+        if (thread->frames.items[i] == top)
+            return thread->frames.items[i - 1]->function;
+    return NULL;
+}
+
+const char *say_doing(struct report *report, const struct report_thread *thread, size_t count)
+{
+    const char *is = by_count(count, "is", "are");
+    const char *place = say_frame(report, site_of(thread));
+    if (frames_mpi_call(thread) && !thread_wait_has(thread, IN_OPENMP))
+        return SAY("%s in %s%s", is, frames_mpi_call(thread), place);
+    if (thread->wait)
+        return SAY("%s %s%s", by_count(count, "waits", "wait"), say_wait(thread), place);
+    if (thread->state == STATE_IDLE)
+        return SAY("%s in no team", is);
+    if (library_call(thread))
+        return SAY("%s in %s, called%s", is, library_call(thread), place);
+    return SAY("%s%s", is, *place ? place : " not known to wait");
+}
+
+/* Equal for threads of which say_doing says the same. */
+static uint64_t hash_doing(const struct report *report, const struct report_thread *thread)
+{
+    uint64_t hash = hash_number(thread->state,
+                                thread_in_team(report, thread) ? (uint64_t)thread->region + 1 : 0);
+    if (thread->wait)
+        hash = hash_number(hash_number(hash, thread->wait->kind),
+                           thread_wait_has(thread, FOR_LOCK) ? thread->wait->address : 0);
+    const struct report_frame *site = site_of(thread);
+    return site ? hash_number(hash_text(hash, site->function),
+                              site->function ? site->line : site->pc)
+                : hash;
+}
+
+void show_line(struct wording *wording, const char *line)
+{
+    report_append(wording->report, &wording->evidence, line);
+}
+
+void show_threads(struct wording *wording, const threads_t *threads)
+{
+    struct report *report = wording->report;
+    threads_t groups[MAX_EVIDENCE_GROUPS] = {0};
+    struct map by_doing = {0};
+    size_t left_out = 0;
+    FOR_EACH (thread, *threads) {
+        uint64_t doing = hash_doing(report, *thread);
+        if (!map_get(&by_doing, doing))
+            map_put_index(&by_doing, doing, by_doing.count);
+        int32_t group = map_get_index(&by_doing, doing);
+        if (group < MAX_EVIDENCE_GROUPS)
+            VECTOR_ADD(groups[group], *thread);
+        else
+            left_out++;
+    }
+    for (size_t i = 0; i < MAX_EVIDENCE_GROUPS && groups[i].count; i++) {
+        show_line(wording, SAY("%s %s", say_threads(report, &groups[i]),
+                               say_doing(report, groups[i].items[0], groups[i].count)));
+        free(groups[i].items);
+    }
+    if (left_out)
+        show_line(wording, SAY("and %zu more", left_out));
+    map_clear(&by_doing, NULL);
+}
+
+const char *say_signal(struct report *report, int signal)
+{
+    return signal_name(signal) ? signal_name(signal) : SAY("signal %d", signal);
+}
+
+const char *say_handlers(struct report *report)
+{
+    const char *names = "";
+    for (int signal = 1; signal <= LAST_SIGNAL; signal++)
+        if (hang_useful_handlers(report) & BIT(signal - 1))
+            names = join(report, names, say_signal(report, signal), false);
+    return names;
+}

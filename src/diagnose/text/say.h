@@ -1,0 +1,49 @@
+/* The phrases that findings share.  Every string lives as long as the report.
+   SPDX-License-Identifier: MIT */
+#ifndef DIAGNOSE_TEXT_SAY_H
+#define DIAGNOSE_TEXT_SAY_H
+
+#include "diagnose/rules/finding.h"
+#include "report/frames.h"
+
+/* What a function of finding_kinds.def fills in. */
+struct wording {
+    struct report *report;
+    const struct diagnosis *diagnosis;
+    const char *headline; /* the report's summary, if this is the first finding to offer one */
+    const char *message;  /* its first letter is made a capital */
+    report_strings_t evidence;
+    const char *remedy;
+};
+
+#define SAY(...) report_format(report, __VA_ARGS__)
+
+void show_line(struct wording *wording, const char *line);
+/* Says what the threads do, like ones together. */
+void show_threads(struct wording *wording, const threads_t *threads);
+
+/* "thread 2", "threads 0-2, 5 and 7", from ascending numbers. */
+const char *say_members(struct report *report, const report_numbers_t *numbers);
+/* "thread 2", "threads 0 and 3 of region 4", "the main thread", "LWP 4711". */
+const char *say_thread(struct report *report, const struct report_thread *thread);
+const char *say_threads(struct report *report, const threads_t *threads);
+/* " in merge at cells.c:27", with as much as is known, which may be nothing. */
+const char *say_frame(struct report *report, const struct report_frame *frame);
+/* "the region in main at solver.c:26". */
+const char *say_region(struct report *report, const struct report_region *region);
+/* "waits for lock a in f at x.c:3", "are in f at x.c:9": the verb agrees with `count`. */
+const char *say_doing(struct report *report, const struct report_thread *thread, size_t count);
+/* "for lock a", "at a barrier". */
+const char *say_wait(const struct report_thread *thread);
+/* "SIGSEGV". */
+const char *say_signal(struct report *report, int signal);
+/* "SIGINT, SIGUSR1": those whose handlers might let the program go on. */
+const char *say_handlers(struct report *report);
+const char *say_capital(struct report *report, const char *text);
+
+static inline const char *by_count(size_t count, const char *one, const char *several)
+{
+    return count == 1 ? one : several;
+}
+
+#endif

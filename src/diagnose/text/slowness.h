@@ -1,0 +1,15 @@
+/* Words for findings that are not hangs.
+   SPDX-License-Identifier: MIT */
+#ifndef DIAGNOSE_TEXT_SLOWNESS_H
+#define DIAGNOSE_TEXT_SLOWNESS_H
+
+#include "say.h"
+
+void word_multiple_runtimes(struct wording *wording, const struct finding *finding);
+void word_straggler(struct wording *wording, const struct finding *finding);
+void word_shared_cpu(struct wording *wording, const struct finding *finding);
+void word_oversubscribed(struct wording *wording, const struct finding *finding);
+void word_serialized_region(struct wording *wording, const struct finding *finding);
+void word_many_pools(struct wording *wording, const struct finding *finding);
+
+#endif

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: MIT */
+#include "verdict.h"
+
+#include "crashes.h"
+#include "hangs.h"
+#include "locks.h"
+#include "missing_threads.h"
+#include "slowness.h"
+
+static void (*const word[FINDING_KIND_COUNT])(struct wording *, const struct finding *) = {
+#define FINDING(id, name, topic, word) [FINDING_##id] = (word),
+#include "report/finding_kinds.def"
+#undef FINDING
+};
+
+static void note(struct report *report, const char *sentence)
+{
+    report_append(report, &report->notes, say_capital(report, sentence));
+}
+
+static const char *say_crash(struct report *report, const char *deadlock)
+{
+    const struct report_thread *thread = report_find_thread(report, report->signal_thread);
+    const char *signal = say_signal(report, report->signal);
+    const char *summary = SAY("the process took %s", signal);
+    if (thread && !thread->blocked)
+        summary = SAY("%s took %s%s", say_thread(report, thread), signal,
+                      say_frame(report, frames_top(thread)));
+    return deadlock ? SAY("%s, when it was already deadlocked: %s", summary, deadlock) : summary;
+}
+
+static void note_deadlock(struct report *report, const struct hang *hang)
+{
+    bool involves_openmp = false;
+    bool has_lock = false;
+    FOR_EACH (thread, hang->stuck) {
+        involves_openmp |= !(*thread)->wait || thread_wait_has(*thread, IN_OPENMP)
+                           || thread_in_team(report, *thread);
+        has_lock |= thread_wait_has(*thread, IS_VARIABLE)
+                    && graph_need(&hang->graph, *thread)->kind == NEED_ANYONE;
+    }
+    if (!involves_openmp)
+        note(report,
+             "None of these threads is in a parallel region or an OpenMP wait: OpenMP is not why.");
+    if (hang->release == RELEASE_NON_OWNER)
+        note(report,
+             "Only a thread that releases a lock which it does not hold could end this. That is "
+             "forbidden, but works.");
+    else if (has_lock && hang_useful_handlers(report))
+        note(report, SAY("Signal handlers are installed (%s). One could end the wait only by "
+                         "releasing a lock, "
+                         "which a handler may not do.",
+                         say_handlers(report)));
+    if (hang->doubt == DOUBT_HANDLERS)
+        note(
+            report,
+            "Whether the program has signal handlers is not known: a core does not record them. If "
+            "one posts the semaphore or wakes the futex, this is only a stall.");
+}
+
+static const char *say_running(struct report *report, const struct hang *hang)
+{
+    size_t members = 0;
+    size_t free_members = 0;
+    FOR_EACH (thread, report->threads) {
+        members += thread_in_team(report, thread);
+        free_members += thread_in_team(report, thread) && !thread->wait_unknown
+                        && graph_outlook(&hang->graph, thread) == OUTLOOK_FREE;
+    }
+    if (!free_members)
+        return "the threads in parallel regions wait for a thread outside them that can run";
+    if (free_members == members)
+        return "no thread in a parallel region is blocked";
+    return SAY("%zu of the %zu threads in parallel regions %s, and the rest can run",
+               members - free_members, members, by_count(members - free_members, "waits", "wait"));
+}
+
+static void note_active_regions(struct report *report)
+{
+    FOR_EACH (region, report->regions)
+        if (region->cancelled && region->arrived_inner > 0 && region->arrived_end > 0)
+            note(report,
+                 SAY("%s has been cancelled. If this lasts, its threads spin at a barrier in a "
+                     "function that it calls, which cancelling does not release.",
+                     say_region(report, region)));
+    if (report->torn)
+        note(report, "Without a stop, a thread that spins in a wait looks like one that works.");
+}
+
+static const char *say_idle(struct report *report, const struct hang *hang)
+{
+    const char *summary =
+        "no parallel region is active. If the program is stuck, OpenMP is not why";
+    bool has_idle = false;
+    FOR_EACH (runtime, report->runtimes)
+        if (!runtime->is_libgomp)
+            summary = "no region of libgomp's is active; the other runtime was not examined";
+    FOR_EACH (thread, report->threads) {
+        has_idle |= thread->state == STATE_IDLE;
+        if (thread_wait_has(thread, IN_OPENMP))
+            summary = "no parallel region is active";
+        if (thread->lwp == report->pid && !thread->unread)
+            note(report, SAY("The main thread %s.", say_doing(report, thread, 1)));
+    }
+    if (has_idle)
+        note(report, "The idle workers are not stuck: libgomp keeps them for the next region.");
+    if (!hang->graph.anyone_runs)
+        note(report,
+             "Every other thread is blocked outside OpenMP, with no time limit: only a signal "
+             "could wake the process.");
+    return summary;
+}
+
+static const char *say_unknown(struct report *report)
+{
+    if (report->torn && report->unconfirmed)
+        return "it seemed to hang, but a second look could not be taken";
+    if (report_has_active_region(report))
+        return "a parallel region is active, but what its threads wait for could not be read";
+    return report_may_miss_openmp(report) ? "too little of libgomp's state could be read"
+                                          : "no libgomp is loaded";
+}
+
+static void note_inherited_pools(struct report *report, const struct hang *hang)
+{
+    FOR_EACH (pool, report->pools) {
+        const struct report_thread *owner = report_find_thread(report, pool->owner);
+        if (pool->lost_in_fork > 0 && owner && graph_outlook(&hang->graph, owner) != OUTLOOK_STUCK)
+            note(
+                report,
+                SAY("This process was forked after a parallel region, and libgomp counts on "
+                    "workers "
+                    "that only the parent has: %s will hang in any region of more than one thread.",
+                    say_thread(report, owner)));
+    }
+}
+
+/* Gives the finding's headline, if it has one. */
+static const char *word_finding(struct report *report, const struct diagnosis *diagnosis,
+                                const struct finding *finding)
+{
+    struct wording wording = {.report = report, .diagnosis = diagnosis};
+    word[finding->kind](&wording, finding);
+    struct report_finding worded = {.kind = finding->kind,
+                                    .message = say_capital(report, wording.message),
+                                    .evidence = wording.evidence,
+                                    .remedy = wording.remedy};
+    FOR_EACH (thread, finding->threads)
+        LIST_ADD(&report->arena, worded.threads, (*thread)->lwp);
+    LIST_ADD(&report->arena, report->findings, worded);
+    return wording.headline;
+}
+
+void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
+{
+    const struct hang *hang = &diagnosis->hang;
+    const char *crash_cause = NULL;
+    const char *hang_cause = NULL;
+    report->findings.count = report->notes.count = 0;
+    FOR_EACH (finding, diagnosis->findings) {
+        const char *headline = word_finding(report, diagnosis, finding);
+        if (!crash_cause && finding_topic(finding->kind) == TOPIC_CRASH)
+            crash_cause = headline;
+        if (!hang_cause && finding_topic(finding->kind) == TOPIC_HANG)
+            hang_cause = headline;
+    }
+
+    bool is_deadlock = hang->stuck.count && hang->release != RELEASE_HANDLER;
+    switch (report->verdict) {
+    case VERDICT_CRASH:
+        report->summary =
+            crash_cause ? crash_cause : say_crash(report, is_deadlock ? hang_cause : NULL);
+        break;
+    case VERDICT_DEADLOCK:
+        note_deadlock(report, hang);
+        /* fall through */
+    case VERDICT_STALLED:
+        report->summary = hang_cause;
+        break;
+    case VERDICT_RUNNING:
+        report->summary = say_running(report, hang);
+        note_active_regions(report);
+        break;
+    case VERDICT_IDLE:
+        report->summary = say_idle(report, hang);
+        break;
+    default:
+        report->summary = say_unknown(report);
+    }
+    if (hang->doubt == DOUBT_SHARING)
+        note(
+            report,
+            "Whether another process shares the memory that a thread waits on is not known: a core "
+            "does not record it. If none does, this is a deadlock.");
+    note_inherited_pools(report, hang);
+}

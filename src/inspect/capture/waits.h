@@ -1,0 +1,16 @@
+/* Each thread's state and wait.
+   SPDX-License-Identifier: MIT */
+#ifndef INSPECT_CAPTURE_WAITS_H
+#define INSPECT_CAPTURE_WAITS_H
+
+#include "inspect/frames/symbolizer.h"
+
+/* For a gompd_wait_kind_t.  An idle worker has none. */
+enum wait_kind wait_kind_from(ompd_word_t kind);
+
+/* Whatever is outside OpenMP is a futex, until a reader says more. */
+void waits_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer);
+/* After the readers: names the awaited objects, and describes the waits. */
+void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer);
+
+#endif

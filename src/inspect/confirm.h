@@ -1,0 +1,11 @@
+/* The second look, which a live process gets before it is called deadlocked or stalled.
+   SPDX-License-Identifier: MIT */
+#ifndef INSPECT_CONFIRM_H
+#define INSPECT_CONFIRM_H
+
+#include "inspect/snapshot/snapshot.h"
+
+/* Adds to the report's facts: which blocked threads have gone on, or that it could not be told. */
+void confirm_hang(struct snapshot *snapshot);
+
+#endif

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: MIT */
+#include "inspect.h"
+
+#include "confirm.h"
+#include "diagnose/diagnose.h"
+#include "diagnose/graph/hang.h"
+#include "inspect/capture/assemble.h"
+#include "inspect/capture/icvs.h"
+#include "inspect/capture/process.h"
+#include "inspect/capture/regions.h"
+#include "inspect/capture/threads.h"
+#include "inspect/capture/waits.h"
+#include "inspect/libc/waits.h"
+#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/runtimes.h"
+#include "samples.h"
+
+static const struct inspect_reader *const readers[] = {&libc_waits_reader};
+
+/* With more tasks besides the implicit ones, the host may not have kept the pages that a pass after
+   the stop would read. */
+enum { KEPT_TASK_LIMIT = 1024 };
+
+struct session *inspect_open(const inspect_host_t *host)
+{
+    callbacks_install();
+    struct session *session = allocate(1, sizeof *session);
+    session->host = *host;
+    return session;
+}
+
+void inspect_close(struct session *session)
+{
+    runtimes_release(session);
+    map_clear(&session->histories, free);
+    free(session);
+}
+
+static bool fail_in_host(struct failure *failure)
+{
+    return failure_set(failure, FAILURE_HOST, "The process could not be read.");
+}
+
+/* All that can be done while the target runs. */
+static bool prepare(struct session *session, bool reuse, struct failure *failure)
+{
+    inspect_process_t process = {0};
+    if (!ASK_HOST(session, get_process, &process))
+        return fail_in_host(failure);
+    session->big_endian = process.flags & INSPECT_PROCESS_BIG_ENDIAN;
+    session->pointer_size = process.pointer_size ? process.pointer_size : sizeof(void *);
+    runtimes_find(session, reuse);
+    return true;
+}
+
+static void capture_with_frames(struct snapshot *snapshot)
+{
+    if (snapshot->session->has_frames || snapshot->is_probe)
+        return;
+    snapshot->session->has_frames = true;
+    threads_capture(snapshot);
+    regions_capture(snapshot);
+}
+
+/* The pause.  It reads all that the target may change, and unwinds only if tasks are many. */
+static void copy_target(struct snapshot *snapshot)
+{
+    snapshot->is_copying = true;
+    snapshot_freeze(snapshot);
+    threads_list(snapshot);
+    threads_capture(snapshot);
+    regions_capture(snapshot);
+    icvs_capture_runtimes(snapshot);
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        readers[i]->copy(snapshot);
+    if (!snapshot->is_probe)
+        regions_capture_pending_tasks(snapshot);
+    snapshot_thaw(snapshot);
+    if (snapshot->tasks.count > snapshot->threads.count + KEPT_TASK_LIMIT) {
+        snapshot_freeze(snapshot);
+        capture_with_frames(snapshot);
+        snapshot_thaw(snapshot);
+    }
+    snapshot->is_copying = false;
+}
+
+/* Records the facts, from what the host has copied. */
+static void study_copy(struct snapshot *snapshot)
+{
+    struct symbolizer symbolizer = {.snapshot = snapshot};
+    process_describe(snapshot);
+    snapshot_freeze(snapshot);
+    capture_with_frames(snapshot);
+    if (!snapshot->is_probe)
+        icvs_capture_threads(snapshot);
+    assemble_report(snapshot, &symbolizer);
+    process_describe_threads(snapshot);
+    waits_assemble(snapshot, &symbolizer);
+    for (size_t i = 0; i < COUNT_OF(readers); i++)
+        readers[i]->describe(snapshot);
+    waits_describe(snapshot, &symbolizer);
+    snapshot_thaw(snapshot);
+    process_add_warnings(snapshot);
+    symbolizer_release(&symbolizer);
+}
+
+/* On success, snapshot_finish is due. */
+static bool capture(struct session *session, struct snapshot *snapshot, inspect_stop_t how,
+                    bool is_probe, struct failure *failure)
+{
+    const inspect_host_t *host = &session->host;
+    snapshot_init(snapshot, session, is_probe);
+    process_copy(snapshot);
+    if (host->stop && !ASK_HOST(session, stop, how)) {
+        report_free(snapshot_finish(snapshot));
+        return fail_in_host(failure);
+    }
+    snapshot->report->torn = host->stop && how == inspect_stop_none;
+    session->has_frames = !host->stop && !is_probe;
+    copy_target(snapshot);
+    if (host->stop)
+        host->resume(host->context);
+    study_copy(snapshot);
+    return true;
+}
+
+/* A process with no runtime may have unloaded it from under its workers.  Asking does not stop
+   it, since most likely it is just the wrong process. */
+static bool has_stranded_thread(struct session *session)
+{
+    struct snapshot snapshot;
+    struct failure ignored;
+    if (!capture(session, &snapshot, inspect_stop_none, true, &ignored))
+        return false;
+    struct report *report = snapshot_finish(&snapshot);
+    bool found = false;
+    FOR_EACH (thread, report->threads)
+        found |= thread_is_stranded(report, thread);
+    report_free(report);
+    return found;
+}
+
+struct report *inspect_look(struct session *session, unsigned flags, struct failure *failure)
+{
+    if (!prepare(session, false, failure))
+        return NULL;
+    if (!(flags & INSPECT_ANY_PROCESS) && !runtimes_check(session, failure)
+        && !has_stranded_thread(session))
+        return NULL;
+    struct snapshot snapshot;
+    if (!capture(session, &snapshot,
+                 flags & INSPECT_NO_STOP ? inspect_stop_none : inspect_stop_full, false, failure))
+        return NULL;
+    if (flags & INSPECT_SAMPLE)
+        samples_record(&snapshot);
+    confirm_hang(&snapshot);
+    struct report *report = snapshot_finish(&snapshot);
+    diagnose_report(report);
+    return report;
+}
+
+/* A thread on a CPU shows no registers, so nothing proves that it is blocked.  It is presumed to be
+   if the agent's record or libgomp's memory says that it waits or is idle. */
+static void presume_blocked(const struct snapshot *snapshot)
+{
+    FOR_EACH (thread, snapshot->threads) {
+        struct report_thread *reported = reported_thread(snapshot, thread);
+        if (!thread->has_registers
+            && (reported->wait || thread->info.idle || thread->wait.kind == gompd_wait_dock)) {
+            reported->blocked = true;
+            reported->unread = false;
+        }
+    }
+}
+
+bool inspect_probe(struct session *session, struct probe *probe, struct failure *failure)
+{
+    struct snapshot snapshot;
+    if (!prepare(session, true, failure) || !runtimes_check(session, failure)
+        || !capture(session, &snapshot, inspect_stop_none, true, failure))
+        return false;
+    presume_blocked(&snapshot);
+    struct hang hang;
+    hang_find(&hang, snapshot.report);
+    *probe = (struct probe){.release = hang.release};
+    FOR_EACH (thread, *(hang.stuck.count ? &hang.stuck : &hang.stalled)) {
+        const struct seen_thread *seen =
+            &snapshot.threads.items[*thread - snapshot.report->threads.items];
+        probe->waits +=
+            hash_number(hash_number(seen->lwp, seen->wait.address), (uint64_t)seen->wait.value);
+    }
+    hang_release(&hang);
+    report_free(snapshot_finish(&snapshot));
+    return true;
+}

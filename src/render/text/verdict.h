@@ -1,0 +1,10 @@
+/* The head of a text report: the process, its verdict, the findings and the warnings.
+   SPDX-License-Identifier: MIT */
+#ifndef RENDER_TEXT_VERDICT_H
+#define RENDER_TEXT_VERDICT_H
+
+#include "render/common/describe.h"
+
+void text_verdict(struct writer *out, const struct report *report);
+
+#endif

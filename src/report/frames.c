@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+#include "frames.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "util/text.h"
+
+const char *frame_function(const struct report_frame *frame)
+{
+    return frame->owner ? frame->owner : frame->function;
+}
+
+const struct report_frame *frames_find(const struct report_thread *thread, const char *part)
+{
+    FOR_EACH (frame, thread->frames)
+        if ((*frame)->function && strstr((*frame)->function, part))
+            return *frame;
+    return NULL;
+}
+
+static bool is_users(const struct report_frame *frame)
+{
+    bool from_header =
+        frame->inlined && frame->file
+        && (strstr(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/"));
+    return frame->function && frame->origin != ORIGIN_OPENMP && frame->origin != ORIGIN_SYSTEM
+           && !from_header;
+}
+
+const struct report_frame *frames_top(const struct report_thread *thread)
+{
+    size_t first = frames_mpi_call(thread) ? thread->frames.count : 0;
+    while (first > 0 && thread->frames.items[first - 1]->origin != ORIGIN_MPI)
+        first--;
+    for (size_t i = first; i < thread->frames.count; i++)
+        if (is_users(thread->frames.items[i]))
+            return thread->frames.items[i];
+    return NULL;
+}
+
+/* Every MPI function has a second name, PMPI_..., at the same address. */
+static const char *mpi_name(const struct report_frame *frame)
+{
+    const char *name = frame->function;
+    if (!name || frame->owner)
+        return NULL;
+    if (name[0] == 'P' || name[0] == 'p')
+        name++;
+    if (name[0] == 'M')
+        return starts_with(name, "MPI_") || starts_with(name, "MPIX_") ? name : NULL;
+    /* Fortran's bindings are in lower case, and so is many a program's own mpi_setup. */
+    return frame->origin == ORIGIN_MPI && starts_with(name, "mpi_") ? name : NULL;
+}
+
+size_t frames_mpi_index(const struct report_thread *thread)
+{
+    /* The outermost is the program's call, and the others are how the library carries it out.  A
+       Fortran name is used only if the binding has not reached the C function yet. */
+    size_t found = thread->frames.count;
+    bool is_c = false;
+    for (size_t i = 0; i < thread->frames.count; i++) {
+        const char *name = mpi_name(thread->frames.items[i]);
+        if (name && (name[0] == 'M' || !is_c)) {
+            found = i;
+            is_c = name[0] == 'M';
+        }
+    }
+    return found;
+}
+
+const char *frames_mpi_call(const struct report_thread *thread)
+{
+    size_t index = frames_mpi_index(thread);
+    return index < thread->frames.count ? mpi_name(thread->frames.items[index]) : NULL;
+}
+
+bool file_is_fortran(const char *file)
+{
+    const char *extension = file ? strrchr(file, '.') : NULL;
+    return extension
+           && fnmatch(".f?(or|pp|tn|[0-9][0-9])", extension, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+/* The innermost region, from `index` outwards, that another thread started at a known frame. */
+static const struct report_region *
+joined_region(const struct report *report, const struct report_thread *thread, report_index_t index)
+{
+    for (; index >= 0; index = report->regions.items[index].parent) {
+        const struct report_region *region = &report->regions.items[index];
+        if (region->primary != thread->lwp && region->start_frame >= 0)
+            return region;
+    }
+    return NULL;
+}
+
+void frames_walk(const struct report *report, const struct report_thread *thread,
+                 frame_visitor_t visit, void *data)
+{
+    report_index_t within = thread->region;
+    size_t first = 0;
+    for (;;) {
+        const struct report_region *region = joined_region(report, thread, within);
+        const struct report_thread *starter =
+            region ? report_find_thread(report, region->primary) : NULL;
+        size_t end = thread->frames.count;
+        while (starter && end > first && thread->frames.items[end - 1]->runtime)
+            end--;
+        for (size_t i = first; i < end; i++)
+            visit(thread, i, data);
+        if (!starter)
+            return;
+        thread = starter;
+        first = (size_t)region->start_frame;
+        within = region->parent;
+    }
+}

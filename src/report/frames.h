@@ -1,0 +1,30 @@
+/* What a thread's frames say.
+   SPDX-License-Identifier: MIT */
+#ifndef REPORT_FRAMES_H
+#define REPORT_FRAMES_H
+
+#include "report.h"
+
+/* For an outlined body, the function that contains it. */
+const char *frame_function(const struct report_frame *frame);
+/* The innermost frame whose function's name contains `part`, or NULL. */
+const struct report_frame *frames_find(const struct report_thread *thread, const char *part);
+/* The innermost frame that is the program's own, as far as can be told; NULL if none is. */
+const struct report_frame *frames_top(const struct report_thread *thread);
+
+/* The MPI function that the program called and `thread` is in, such as "MPI_Barrier", or NULL. */
+const char *frames_mpi_call(const struct report_thread *thread);
+/* The index of that function's frame, or the number of frames if there is none. */
+size_t frames_mpi_index(const struct report_thread *thread);
+
+bool file_is_fortran(const char *file);
+
+/* `index` is the frame's place in `thread->frames`. */
+typedef void (*frame_visitor_t)(const struct report_thread *thread, size_t index, void *data);
+
+/* Visits a thread's logical stack, runtime frames included: its own frames, without a worker's
+   start-up, then those of the thread that started its region, and so on outwards. */
+void frames_walk(const struct report *report, const struct report_thread *thread,
+                 frame_visitor_t visit, void *data);
+
+#endif
