@@ -142,12 +142,31 @@ static ompd_rc_t find_futex_wait(struct gompd_target *target, const gompd_regist
     return ompd_rc_ok;
 }
 
+/* On x86 the result replaces a call's number, and some tools, such as LLDB, do not show the
+   kernel's copy.  The arguments can still rule a wait out, and the code can prove one: libgomp
+   makes no other call by itself. */
+static ompd_rc_t find_unnumbered_wait(struct gompd_target *target,
+                                      const gompd_registers_t *registers, bool in_runtime,
+                                      struct gompd_word_wait *wait)
+{
+    const struct gompd_syscall_abi *abi = target->arch->syscalls;
+    if (registers->syscall != GOMPD_UNKNOWN || abi->number != abi->result
+        || !gompd_knows(registers, abi->result))
+        return ompd_rc_unsupported;
+    gompd_registers_t assumed = *registers;
+    assumed.syscall = abi->futex[0];
+    TRY(find_futex_wait(target, &assumed, wait));
+    return in_runtime || was_futex(target, registers->pc) ? ompd_rc_ok : ompd_rc_unsupported;
+}
+
 ompd_rc_t gompd_decode_wait(struct gompd_target *target, const gompd_registers_t *registers,
                             bool in_runtime, struct gompd_word_wait *wait)
 {
     if (!target->arch->syscalls)
         return ompd_rc_unsupported;
     ompd_rc_t rc = find_futex_wait(target, registers, wait);
+    if (rc == ompd_rc_unsupported)
+        rc = find_unnumbered_wait(target, registers, in_runtime, wait);
     if (rc != ompd_rc_unavailable || !in_runtime || registers->syscall >= 0)
         return rc;
     ompd_addr_t address;
