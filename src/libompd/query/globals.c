@@ -65,6 +65,10 @@ static ompd_rc_t decode_accessor(struct gompd_target *target, const struct acces
     TRY(gompd_scan_export(target, accessor->function, &scan));
     enum gompd_global global = accessor->global;
     unsigned width = width_of(target, global);
+    /* Without optimization, a helper chooses between the task's ICVs and the global ones. */
+    ompd_addr_t helper = find_address(&scan, GOMPD_USE_BRANCH, 0, 0);
+    if (global == G_ICV && helper && !find_address(&scan, GOMPD_USE_ADDRESS, 0, 0))
+        TRY(gompd_scan(target, helper, &scan));
     ompd_addr_t address =
         find_address(&scan, width ? GOMPD_USE_STATIC : GOMPD_USE_ADDRESS, width, accessor->index);
     /* A lock's address may only be passed on.  If it is computed in steps, the last one counts. */

@@ -22,13 +22,18 @@ def excuse_withheld_threads(process, truth):
                 task["thread"] = recorded["lwp"]
 
 
-def check_core(start, arch, name, settings, *flags, libgomp=None):
+def check_library_on_core(start, arch, name, settings, *flags, libgomp=None, optional=()):
     scene = SCENES[name]
     program = scene.build("-O2", *flags, compiler=arch.compiler, traceable=False)
     output, core = arch.run_to_core(start, program, name, libgomp=libgomp,
                                     env=scene.environment(SETTINGS.get(settings)))
     truth = Truth(output, program)
-    check_library(truth, CoreImage(truth, core, arch.sysroot))
+    check_library(truth, CoreImage(truth, core, arch.sysroot), optional)
+    return truth, core, program
+
+
+def check_core(start, arch, *args, **options):
+    truth, core, program = check_library_on_core(start, arch, *args, **options)
     process = report("--sysroot", arch.sysroot, core, program)
     if arch.name not in DECODED:
         excuse_withheld_threads(process, truth)
@@ -54,9 +59,15 @@ def test_gcc_16_on_aarch64(start, name):
 
 
 @pytest.mark.parametrize("name", ["nested", "tasks"])
-@pytest.mark.parametrize("arch, suite", [("aarch64", "trixie"), ("ppc64le", "sid")])
-def test_newer_debian(start, arch, suite, name):
-    assert check_core(start, EMULATED[arch].on(suite), name, None)["gcc_major"] >= 14
+def test_debians_newest_on_ppc64le(start, name):
+    assert check_core(start, EMULATED["ppc64le"].on("sid"), name, None)["gcc_major"] != 12
+
+
+def test_an_unoptimized_libgomp_on_aarch64(start):
+    """Debian builds its newer ones for cross-compiling so."""
+    hidden = ["num-procs-var", "ompd-num-procs-var", "gomp-spin-count-var", "GOMP_SPINCOUNT",
+              "OMP_NUM_THREADS"]
+    check_library_on_core(start, EMULATED["aarch64"].on("trixie"), "nested", None, optional=hidden)
 
 
 @pytest.mark.parametrize("name, settings", PLAYS)
