@@ -44,6 +44,7 @@ def main(build: Path, failed_steps: list[str]) -> int:
         "lint": [*linter_tallies(results / "lint.out")],
         "sanitize": [*check_tallies(build / "sanitize"),
                      *pytest_tallies(results / "sanitize.xml")],
+        "coverage": [] if "coverage" in failed_steps else [(1, 0)],
         "abi": [] if "abi" in failed_steps else [(1, 0)],
         "distcheck": [] if "distcheck" in failed_steps else [(1, 0)],
     }
