@@ -1,4 +1,4 @@
-/* gompd's extensions that concern the agent, libgompd-agent.so: events, serializing a region and
+/* gompd's extensions that concern the agent, gompd-agent.so: events, serializing a region and
    held locks.  gompd.h includes this file, and its conventions apply.  Unless it says otherwise,
    a call gives ompd_rc_needs_state_tracking without the agent or under OMP_DEBUG=disabled.
    SPDX-License-Identifier: MIT */
@@ -132,8 +132,9 @@ typedef struct gompd_agent_info {
     ompd_word_t version;      /* of its records */
     ompd_addr_t module_start; /* where it is loaded, so that a tool can hide its frames */
     ompd_addr_t module_end;
-    ompd_word_t tasks_full; /* some task constructs ran without a record */
-    ompd_word_t locks_full; /* some thread held more locks than were recorded */
+    ompd_word_t tasks_full;    /* some task constructs ran without a record */
+    ompd_word_t locks_full;    /* some thread held more locks than were recorded */
+    ompd_word_t records_tasks; /* 0 under GOMPD_AGENT_TASKS=off */
 } gompd_agent_info_t;
 
 ompd_rc_t gompd_get_agent_info(ompd_address_space_handle_t *handle, gompd_agent_info_t *info);

@@ -217,7 +217,9 @@ ompd_rc_t gompd_get_wait(ompd_address_space_handle_t *handle, gompd_lwp_t lwp,
 
 typedef struct gompd_region_info {
     ompd_size_t size;
-    gompd_id_t id;        /* may be reused once the region has ended */
+    /* May be reused once the region has ended.  A league or target region on the host has the id
+       of its thread's serial code, and a `unique_id` of its own. */
+    gompd_id_t id;
     gompd_id_t unique_id; /* never reused; needs the agent */
     gompd_id_t parent;
     gompd_id_t pool;

@@ -7,6 +7,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* LLVM's header and the OpenMP ARB's declare the same interface.  They have the OMPT too, so
+   a program that needs one includes it first, and this one then gives way. */
+#if !defined __OMPT__ && !defined _OMP_TOOLS_H
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -86,6 +90,13 @@ typedef enum ompd_rc_t {
     ompd_rc_callback_error = 12,
     ompd_rc_incompatible_handle = 13
 } ompd_rc_t;
+
+typedef enum ompd_team_generator_t {
+    ompd_generator_program = 0,
+    ompd_generator_parallel = 1,
+    ompd_generator_teams = 2,
+    ompd_generator_target = 3
+} ompd_team_generator_t;
 
 typedef struct ompd_address_t {
     ompd_seg_t segment;
@@ -244,8 +255,28 @@ ompd_rc_t ompd_get_icv_string_from_scope(void *handle, ompd_scope_t scope, ompd_
 ompd_rc_t ompd_get_tool_data(void *handle, ompd_scope_t scope, ompd_word_t *value,
                              ompd_address_t *ptr);
 
+/* What a debugger looks for in the program.  The agent defines them; libompd does not. */
+
+extern const char **ompd_dll_locations;
+void ompd_dll_locations_valid(void);
+
+void ompd_bp_thread_begin(void);
+void ompd_bp_thread_end(void);
+void ompd_bp_device_begin(void);
+void ompd_bp_device_end(void);
+void ompd_bp_parallel_begin(void);
+void ompd_bp_parallel_end(void);
+void ompd_bp_teams_begin(void);
+void ompd_bp_teams_end(void);
+void ompd_bp_task_begin(void);
+void ompd_bp_task_end(void);
+void ompd_bp_target_begin(void);
+void ompd_bp_target_end(void);
+
 #ifdef __cplusplus
 }
 #endif
+
+#endif /* no other omp-tools.h */
 
 #endif

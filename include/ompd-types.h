@@ -5,6 +5,8 @@
 
 #include "omp-tools.h"
 
+/* Another project's header of this name may have come first. */
+#ifndef OMPD_TYPES_VERSION
 #define OMPD_TYPES_VERSION 20180906
 
 #define OMPD_THREAD_ID_PTHREAD ((ompd_thread_id_t)0)
@@ -20,5 +22,6 @@
 #define OMPD_DEVICE_KIND_CUDA ((ompd_device_t)2)
 #define OMPD_DEVICE_IMPL_LO ((ompd_device_t)1000000)
 #define OMPD_DEVICE_IMPL_HI ((ompd_device_t)1100000)
+#endif
 
 #endif

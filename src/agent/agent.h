@@ -2,7 +2,10 @@
 #ifndef GOMPD_AGENT_AGENT_H
 #define GOMPD_AGENT_AGENT_H
 
+/* The standard's breakpoints and ompd_dll_locations are the agent's exports. */
+#pragma GCC visibility push(default)
 #include "gompd-agent.h"
+#pragma GCC visibility pop
 #include "runtime.h"
 
 #define EXPORT __attribute__((visibility("default")))
@@ -76,18 +79,6 @@ static inline uint64_t agent_new_id(void)
 }
 
 /* ---- events.c ---- */
-
-EXPORT void ompd_dll_locations_valid(void);
-EXPORT void ompd_bp_thread_begin(void);
-EXPORT void ompd_bp_thread_end(void);
-EXPORT void ompd_bp_parallel_begin(void);
-EXPORT void ompd_bp_parallel_end(void);
-EXPORT void ompd_bp_task_begin(void);
-EXPORT void ompd_bp_task_end(void);
-EXPORT void ompd_bp_teams_begin(void);
-EXPORT void ompd_bp_teams_end(void);
-EXPORT void ompd_bp_target_begin(void);
-EXPORT void ompd_bp_target_end(void);
 
 static inline bool agent_armed(uint32_t mask)
 {

@@ -45,6 +45,8 @@ enum agent_frame_kind {
     FRAME_REGION_JOIN = 12,  /* its own share of the body has returned */
     FRAME_REGION_END = 13,   /* in ompd_bp_parallel_end */
 
+    FRAME_LEAGUE = 14, /* the call that runs a teams construct; version 1 has FRAME_OVERHEAD */
+
     FRAME_OVERHEAD = 20,
     FRAME_BARRIER = 21,
     FRAME_WORKSHARE_BARRIER = 22,
@@ -81,7 +83,7 @@ struct agent_frame {
     /* Bodies. */
     uint64_t id;
     const void *data;
-    /* Regions and implicit tasks. */
+    /* Regions and implicit tasks; leagues and teams have the first. */
     uint64_t region;
     uint32_t level;
     uint32_t requested_size;
@@ -166,7 +168,8 @@ struct agent_descriptor {
     uint32_t thunk_count;
     uint32_t tasks_full;
     uint32_t locks_full;
-    uint32_t skips_tasks; /* GOMPD_AGENT_TASKS=off: explicit tasks have no frames */
+    uint32_t skips_tasks;    /* GOMPD_AGENT_TASKS=off: explicit tasks have no frames */
+    uint32_t misses_targets; /* a target region may have run on the host without a frame */
 
     /* The debugger writes these. */
     uint32_t events; /* for all threads */

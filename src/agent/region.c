@@ -1,4 +1,4 @@
-/* Parallel and teams regions.  libgomp is given the agent's function as the body, and a record of
+/* Parallel regions.  libgomp is given the agent's function as the body, and a record of
    the region as its data. */
 #include <errno.h>
 #include <limits.h>
@@ -258,46 +258,3 @@ RUNTIME_LOOP_WRAPPER(maybe_nonmonotonic_runtime)
 COMBINED_WRAPPER(GOMP_parallel_sections, 1,
                  (agent_body_t body, void *data, unsigned threads, unsigned count, unsigned flags),
                  count, flags)
-
-/* ---- Teams.  On the host, libgomp runs them one after another. ---- */
-
-struct league {
-    agent_body_t body;
-    void *data;
-    struct agent_runtime *runtime;
-    const void *site;
-};
-
-static void run_team(void *data)
-{
-    const struct league *league = data;
-    struct agent_frame *frame = agent_next_frame(CFA);
-    frame->id = agent_new_id();
-    agent_publish(frame, FRAME_TEAMS, league->runtime, league->body, league->site, CFA);
-    ompd_bp_task_begin();
-    league->body(league->data);
-    ompd_bp_task_end();
-    agent_pop(frame);
-}
-
-WRAPPER(void, GOMP_teams_reg,
-        (agent_body_t body, void *data, unsigned teams, unsigned thread_limit, unsigned flags))
-{
-    RESOLVE(GOMP_teams_reg, body, (body, data, teams, thread_limit, flags));
-    ENTER(FRAME_OVERHEAD, NULL);
-    ompd_bp_teams_begin();
-    real(run_team, &(struct league){body, data, runtime, SITE}, teams, thread_limit, flags);
-    ompd_bp_teams_end();
-}
-
-/* Within a target region, the program calls this before each team and once after the last. */
-WRAPPER(bool, GOMP_teams4, (unsigned lower, unsigned upper, unsigned thread_limit, bool first))
-{
-    RESOLVE(GOMP_teams4, NULL, (lower, upper, thread_limit, first));
-    bool more = real(lower, upper, thread_limit, first);
-    if (first)
-        ompd_bp_teams_begin();
-    if (!more)
-        ompd_bp_teams_end();
-    return more;
-}

@@ -78,9 +78,11 @@ enum { DEVICE_HOST_FALLBACK = -2 };
 static agent_body_t target_body(struct agent_runtime *runtime, int device, agent_body_t body,
                                 const void *site)
 {
-    if (device != DEVICE_HOST_FALLBACK && runtime->get_num_devices() != 0)
-        return body;
-    return agent_thunk(FRAME_TARGET, runtime, body, site);
+    bool is_on_host = device == DEVICE_HOST_FALLBACK || runtime->get_num_devices() == 0;
+    agent_body_t given = is_on_host ? agent_thunk(FRAME_TARGET, runtime, body, site) : body;
+    if (given == body)
+        agent_set_once(&agent_process.misses_targets);
+    return given;
 }
 
 #define TARGET_WRAPPER(name, parameters, ...)                                                      \

@@ -1,12 +1,13 @@
 """ICVs and control variables under varied environments, and the table in docs/icvs.md."""
 
+import os
 import re
 
 import pytest
 
 from harness import compile_program, products
 from live.oracle import SCENES, SETTINGS, Client, LiveImage, Truth, check_library
-from live.oracle.client import INCOMPLETE, LWP, OK, PARALLEL, SPACE, TASK, THREAD
+from live.oracle.client import INCOMPLETE, LWP, OK, PARALLEL, SPACE, TASK, THREAD, UNAVAILABLE
 
 
 def look(target):
@@ -96,3 +97,24 @@ def test_the_manual_lists_every_icv(start):
         icvs = client.icvs()
     assert icvs == {name: (int(number), scopes[scope]) for number, name, scope, releases in rows
                     if name in icvs or not releases.strip()}
+
+
+def test_a_stack_size_that_libgomp_could_not_apply_is_the_default(start):
+    _, image = play(start, "untouched", {"OMP_STACKSIZE": "8k"})
+    with Client(image) as client:
+        assert client.number(client.space, client.icvs()["stacksize-var"][0]) == (OK, 0)
+        assert "OMP_STACKSIZE" not in client.control_variables()
+
+
+@pytest.mark.parametrize("policy, places", [("close", "0,1,2"), ("master", "0,0,0"),
+                                            ("false", None)])
+def test_place_assignment(start, policy, places):
+    cpu = min(os.sched_getaffinity(0))
+    settings = {"OMP_PLACES": ",".join([f"{{{cpu}}}"] * 4), "OMP_PROC_BIND": policy}
+    truth, image = play(start, "reused", settings)
+    with Client(image) as client:
+        icv = client.icvs()["place-assignment-var"][0]
+        thread = client.thread(LWP, truth.parked[0]["lwp"])
+        region = client.get(PARALLEL, "get_curr_parallel_handle", thread)
+        assert client.text(region, icv) == places
+        assert client.number(region, icv) == ((INCOMPLETE, 0) if places else (UNAVAILABLE, None))

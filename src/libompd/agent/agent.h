@@ -29,6 +29,9 @@ bool gompd_agent_debug_enabled(const struct gompd_agent *agent);
 /* False under GOMPD_AGENT_TASKS=off. */
 bool gompd_agent_records_tasks(const struct gompd_agent *agent);
 
+/* Whether each target region on the host has had a record. */
+bool gompd_agent_sees_every_target(struct gompd_agent *agent);
+
 /* ---- Threads ---- */
 
 /* How to report a body's two frame addresses. */
@@ -81,7 +84,11 @@ struct gompd_agent_body {
     /* An implicit task stays in the chain while its thread is at the region's last barrier, on
        workers too, with `call` saying so. */
     struct gompd_agent_call call;
-    struct gompd_agent_region region; /* of an implicit task */
+    /* Of an implicit task; or the league, or the target region.  A league between two of its
+       teams has a body too, whose `id` is 0. */
+    struct gompd_agent_region region;
+    /* Of a body of level 0: the next such beneath it, or NULL. */
+    const struct gompd_agent_body *outer_initial;
 };
 
 enum gompd_agent_phase {

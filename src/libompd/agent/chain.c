@@ -63,6 +63,13 @@ static struct gompd_agent_region region_of(const struct frame *frame)
                                        frame->level,  frame->requested_size, frame->team_size};
 }
 
+/* A league or a target region. */
+static struct gompd_agent_region initial_region_of(const struct frame *frame, gompd_id_t id)
+{
+    return (struct gompd_agent_region){
+        .id = id, .function = frame->object, .site = frame->site, .team_size = 1};
+}
+
 struct gompd_agent_call gompd_agent_describe_call(uint64_t kind)
 {
     static const struct {
@@ -156,6 +163,10 @@ static ompd_rc_t fold_body(struct folder *folder, enum gompd_agent_body_kind kin
         body.data = frame->data;
     if (kind == GOMPD_BODY_IMPLICIT)
         body.region = region_of(frame);
+    else if (kind != GOMPD_BODY_TASK)
+        body.region = initial_region_of(
+            frame,
+            kind == GOMPD_BODY_TEAMS && folder->agent->version > 1 ? frame->region : frame->id);
     if (!frame->cfa)
         body.call = gompd_agent_describe_call(FRAME_OVERHEAD);
     return add_body(folder, body);
@@ -193,6 +204,16 @@ static ompd_rc_t fold_region_call(struct folder *folder, const struct frame *fra
     return fold_call(folder, FRAME_REGION, frame);
 }
 
+static ompd_rc_t fold_league(struct folder *folder, const struct frame *frame)
+{
+    if (!folder->previous || folder->previous->region.id != frame->region)
+        TRY(add_body(folder,
+                     (struct gompd_agent_body){.kind = GOMPD_BODY_TEAMS,
+                                               .call = gompd_agent_describe_call(FRAME_OVERHEAD),
+                                               .region = initial_region_of(frame, frame->region)}));
+    return fold_call(folder, FRAME_OVERHEAD, frame);
+}
+
 static ompd_rc_t fold(struct folder *folder, const struct frame *frame)
 {
     switch (frame->kind) {
@@ -204,6 +225,8 @@ static ompd_rc_t fold(struct folder *folder, const struct frame *frame)
         return fold_body(folder, GOMPD_BODY_TEAMS, frame);
     case FRAME_TARGET:
         return fold_body(folder, GOMPD_BODY_TARGET, frame);
+    case FRAME_LEAGUE:
+        return fold_league(folder, frame);
     default:
         return is_region_call(frame) ? fold_region_call(folder, frame)
                                      : fold_call(folder, frame->kind, frame);
@@ -328,15 +351,20 @@ static uint64_t level_key(ompd_word_t level)
 static ompd_rc_t index_bodies(struct gompd_agent_thread *thread)
 {
     thread->created_ascend = true;
-    bool is_hidden = false; /* beneath level 0 */
+    struct gompd_agent_body *initial = NULL; /* the last body of level 0, which hides the rest */
     for (size_t i = 0; i < thread->count; i++) {
-        const struct gompd_agent_body *body = &thread->bodies[i];
+        struct gompd_agent_body *body = &thread->bodies[i];
         if (body->kind == GOMPD_BODY_TASK) {
             TRY(index_task(thread, i));
-        } else if (!is_hidden) {
-            TRY(index_first(&thread->by_level, level_key(body->region.level), i));
-            is_hidden = body->kind != GOMPD_BODY_IMPLICIT;
+            continue;
         }
+        if (!initial)
+            TRY(index_first(&thread->by_level, level_key(body->region.level), i));
+        if (body->kind == GOMPD_BODY_IMPLICIT)
+            continue;
+        if (initial)
+            initial->outer_initial = body;
+        initial = body;
     }
     return ompd_rc_ok;
 }

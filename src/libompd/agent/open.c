@@ -108,6 +108,14 @@ bool gompd_agent_records_tasks(const struct gompd_agent *agent)
     return !agent->skips_tasks;
 }
 
+bool gompd_agent_sees_every_target(struct gompd_agent *agent)
+{
+    uint64_t misses;
+    return gompd_getValue(agent->target, F_AGENT_MISSES_TARGETS, agent->descriptor, &misses)
+               == ompd_rc_ok
+           && !misses;
+}
+
 ompd_rc_t gompd_agent_get_info(struct gompd_agent *agent, gompd_agent_info_t *info)
 {
     TRY(gompd_agent_refresh(agent));
@@ -119,7 +127,8 @@ ompd_rc_t gompd_agent_get_info(struct gompd_agent *agent, gompd_agent_info_t *in
                                  .module_start = agent->module_start,
                                  .module_end = agent->module_end,
                                  .tasks_full = tasks_full != 0,
-                                 .locks_full = locks_full != 0};
+                                 .locks_full = locks_full != 0,
+                                 .records_tasks = !agent->skips_tasks};
     return ompd_rc_ok;
 }
 

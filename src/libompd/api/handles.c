@@ -55,11 +55,58 @@ static ompd_rc_t unique_id_of(struct gompd_space *space, const struct gompd_regi
     return ompd_rc_ok;
 }
 
+static ompd_rc_t find_primary_lwp(struct gompd_space *space, const struct gompd_region *region,
+                                  gompd_lwp_t *lwp)
+{
+    struct gompd_native primary = {0};
+    if (region->primary != space->main_state)
+        ATTEMPT(gompd_native_by_state(space->target, region->primary, &primary));
+    *lwp = primary.is_main ? 0 : primary.lwp;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t check_primary(struct gompd_space *space, const struct gompd_region *region,
+                               gompd_lwp_t lwp)
+{
+    gompd_lwp_t now = 0;
+    if (lwp)
+        TRY(find_primary_lwp(space, region, &now));
+    return now == lwp ? ompd_rc_ok : ompd_rc_stale_handle;
+}
+
+ompd_rc_t gompd_initial_team_of_region(const ompd_parallel_handle_t *handle,
+                                       struct gompd_initial_team *team)
+{
+    struct gompd_initial_ids ids = {.region = handle->region.level ? 0 : handle->unique_id};
+    return gompd_initial_team_find(&handle->owner->space, &handle->region, ids, team);
+}
+
+ompd_rc_t gompd_initial_team_of_task(const ompd_task_handle_t *handle,
+                                     struct gompd_initial_team *team)
+{
+    return gompd_initial_team_find(&handle->owner->space, &handle->task.region, handle->initial,
+                                   team);
+}
+
+ompd_rc_t gompd_check_task_handle(const ompd_task_handle_t *handle)
+{
+    struct gompd_space *space = &handle->owner->space;
+    TRY(check_primary(space, &handle->task.region, handle->primary));
+    struct gompd_initial_team team;
+    if (handle->initial.region)
+        TRY(gompd_initial_team_of_task(handle, &team));
+    return gompd_task_check(space, &handle->task);
+}
+
 ompd_rc_t gompd_check_parallel_handle(const ompd_parallel_handle_t *handle)
 {
     struct gompd_space *space = &handle->owner->space;
+    TRY(check_primary(space, &handle->region, handle->primary));
     if (!handle->unique_id)
         return gompd_region_check(space, &handle->region);
+    struct gompd_initial_team team;
+    if (handle->region.level == 0)
+        return gompd_initial_team_of_region(handle, &team);
     /* Only the agent can tell a region from the next one that reuses its team. */
     gompd_id_t id;
     TRY(unique_id_of(space, &handle->region, &id));
@@ -85,7 +132,21 @@ ompd_rc_t gompd_parallel_handle_init(ompd_parallel_handle_t *handle,
                                      const struct gompd_region *region)
 {
     *handle = (ompd_parallel_handle_t){.owner = owner, .region = *region};
-    return unique_id_of(&owner->space, region, &handle->unique_id);
+    TRY(find_primary_lwp(&owner->space, region, &handle->primary));
+    if (region->level)
+        return unique_id_of(&owner->space, region, &handle->unique_id);
+    struct gompd_initial_ids ids;
+    TRY(gompd_initial_region_ids(&owner->space, region, &ids));
+    handle->unique_id = ids.region;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_task_handle_init(ompd_task_handle_t *handle, ompd_address_space_handle_t *owner,
+                                 const struct gompd_task *task)
+{
+    *handle = (ompd_task_handle_t){.owner = owner, .task = *task};
+    TRY(find_primary_lwp(&owner->space, &task->region, &handle->primary));
+    return gompd_initial_task_ids(&owner->space, &task->region, &handle->initial);
 }
 
 ompd_rc_t gompd_new_handle(const void *model, size_t size, void *out)

@@ -2,6 +2,7 @@
 #ifndef GOMPD_API_HANDLES_H
 #define GOMPD_API_HANDLES_H
 
+#include "../runtime/initial_team.h"
 #include "../runtime/member.h"
 #include "../runtime/task.h"
 
@@ -23,13 +24,16 @@ struct _ompd_thread_handle {
 struct _ompd_parallel_handle {
     ompd_address_space_handle_t *owner;
     struct gompd_region region;
-    gompd_id_t unique_id; /* the agent's, or 0 */
+    gompd_id_t unique_id; /* the agent's, or 0; at level 0, a league's or a target region's */
+    gompd_lwp_t primary;  /* see gompd_check_parallel_handle */
 };
 
 struct _ompd_task_handle {
     ompd_address_space_handle_t *owner;
     struct gompd_task task;
-    struct gompd_native found_on; /* the thread to look at first; zero if none */
+    struct gompd_native found_on;     /* the thread to look at first; zero if none */
+    struct gompd_initial_ids initial; /* for a task of level 0 */
+    gompd_lwp_t primary;
 };
 
 /* Checks an entry point's address space, and that its arguments are good. */
@@ -56,18 +60,29 @@ void gompd_leave(struct gompd_space **space);
 
 #define ENTER_TASK(handle, arguments_good)                                                         \
     ENTER(handle, arguments_good);                                                                 \
-    TRY(gompd_task_check(space, &(handle)->task))
+    TRY(gompd_check_task_handle(handle))
 
 ompd_rc_t gompd_thread_of(const ompd_thread_handle_t *handle, struct gompd_thread *thread);
+/* A region's primary thread may have ended, and its memory be gone.  So a handle has its LWP, to
+   check first; or 0 for the main thread, and for one that was gone from the start. */
 ompd_rc_t gompd_check_parallel_handle(const ompd_parallel_handle_t *handle);
+ompd_rc_t gompd_check_task_handle(const ompd_task_handle_t *handle);
+/* All zero above level 0. */
+ompd_rc_t gompd_initial_team_of_region(const ompd_parallel_handle_t *handle,
+                                       struct gompd_initial_team *team);
+ompd_rc_t gompd_initial_team_of_task(const ompd_task_handle_t *handle,
+                                     struct gompd_initial_team *team);
 /* ompd_rc_bad_input if the team has no such number. */
 ompd_rc_t gompd_member_of(const ompd_parallel_handle_t *handle, int number,
                           struct gompd_member *member);
 
-/* For a handle that is only lent to a visitor. */
+/* For a handle that is lent to a visitor, or is yet to be copied. */
 ompd_rc_t gompd_parallel_handle_init(ompd_parallel_handle_t *handle,
                                      ompd_address_space_handle_t *owner,
                                      const struct gompd_region *region);
+
+ompd_rc_t gompd_task_handle_init(ompd_task_handle_t *handle, ompd_address_space_handle_t *owner,
+                                 const struct gompd_task *task);
 
 /* A copy of a thread, parallel or task handle, for the tool to release. */
 ompd_rc_t gompd_new_handle(const void *model, size_t size, void *out);

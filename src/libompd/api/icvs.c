@@ -38,35 +38,61 @@ static ompd_rc_t ask_thread(ompd_thread_handle_t *handle, const struct request *
     return answer(&(struct gompd_icv_owner){.space = space, .thread = &thread}, request);
 }
 
-static ompd_rc_t ask_region(ompd_parallel_handle_t *handle, const struct request *request)
+/* The narrower scopes take only some of the handles of their type. */
+static bool region_fits(const struct gompd_initial_team *team, ompd_scope_t scope)
 {
-    ENTER_REGION(handle, true);
-    return answer(&(struct gompd_icv_owner){.space = space, .region = &handle->region}, request);
+    if (scope == ompd_scope_parallel)
+        return true;
+    return team->record
+           && team->record->kind
+                  == (scope == ompd_scope_teams ? GOMPD_BODY_TEAMS : GOMPD_BODY_TARGET);
 }
 
-static ompd_rc_t ask_task(ompd_task_handle_t *handle, const struct request *request)
+static ompd_rc_t ask_region(ompd_parallel_handle_t *handle, ompd_scope_t scope,
+                            const struct request *request)
+{
+    ENTER_REGION(handle, true);
+    struct gompd_icv_owner owner = {.space = space, .region = &handle->region};
+    TRY(gompd_initial_team_of_region(handle, &owner.initial));
+    return region_fits(&owner.initial, scope) ? answer(&owner, request)
+                                              : ompd_rc_incompatible_handle;
+}
+
+static ompd_rc_t ask_task(ompd_task_handle_t *handle, ompd_scope_t scope,
+                          const struct request *request)
 {
     ENTER_TASK(handle, true);
-    return answer(&(struct gompd_icv_owner){.space = space, .task = &handle->task}, request);
+    if (scope == ompd_scope_implicit_task && gompd_task_is_explicit(&handle->task))
+        return ompd_rc_incompatible_handle;
+    struct gompd_icv_owner owner = {
+        .space = space, .region = &handle->task.region, .task = &handle->task};
+    TRY(gompd_initial_team_of_task(handle, &owner.initial));
+    return answer(&owner, request);
 }
 
 static ompd_rc_t ask(void *handle, ompd_scope_t scope, const struct request *request)
 {
+    const struct gompd_icv *icv = request->icv;
     if (!handle)
         return ompd_rc_stale_handle;
-    if (!request->icv || (!request->number && !request->string))
+    if (!icv || (!request->number && !request->string))
         return ompd_rc_bad_input;
-    if (scope != request->icv->scope)
-        return ompd_rc_incompatible;
     switch (scope) {
+    case ompd_scope_address_space:
+        return icv->scope == scope ? ask_space(handle, request) : ompd_rc_incompatible;
     case ompd_scope_thread:
-        return ask_thread(handle, request);
+        return icv->scope == scope ? ask_thread(handle, request) : ompd_rc_incompatible;
     case ompd_scope_parallel:
-        return ask_region(handle, request);
+    case ompd_scope_teams:
+    case ompd_scope_target:
+        return icv->scope == ompd_scope_parallel ? ask_region(handle, scope, request)
+                                                 : ompd_rc_incompatible;
     case ompd_scope_task:
-        return ask_task(handle, request);
+    case ompd_scope_implicit_task:
+        return icv->scope == ompd_scope_task || icv->of_task ? ask_task(handle, scope, request)
+                                                             : ompd_rc_incompatible;
     default:
-        return ask_space(handle, request);
+        return ompd_rc_incompatible;
     }
 }
 

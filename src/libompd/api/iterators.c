@@ -106,6 +106,13 @@ static ompd_rc_t for_each_task(ompd_parallel_handle_t *region, bool started,
     ENTER_REGION(region, visit);
     const struct gompd_task_index *task_index;
     TRY(gompd_task_index_of(space, &region->region, &task_index));
+    ompd_task_handle_t model;
+    TRY(gompd_task_handle_init(&model, region->owner,
+                               &(struct gompd_task){.region = region->region}));
+    struct gompd_initial_team team;
+    TRY(gompd_initial_team_of_region(region, &team));
+    if (team.is_lent || team.is_hidden)
+        model.initial = (struct gompd_initial_ids){team.record->region.id, team.record->id};
     ompd_rc_t result = task_index->is_incomplete ? ompd_rc_incomplete : ompd_rc_ok;
     for (size_t i = 0; i < task_index->count; i++) {
         const struct gompd_indexed_task *indexed = &task_index->tasks[i];
@@ -113,7 +120,7 @@ static ompd_rc_t for_each_task(ompd_parallel_handle_t *region, bool started,
             indexed->state == gompd_task_running || indexed->state == gompd_task_suspended;
         if (!indexed->state || has_started != started)
             continue;
-        ompd_task_handle_t lent = {.owner = region->owner};
+        ompd_task_handle_t lent = model;
         ompd_rc_t rc = gompd_task_at(space, &region->region, indexed->address, &lent.task);
         ATTEMPT(rc);
         if (rc != ompd_rc_ok)

@@ -21,7 +21,8 @@ ompd_rc_t ompd_initialize(ompd_word_t api_version, const ompd_callbacks_t *callb
     if (!callbacks->alloc_memory || !callbacks->free_memory || !callbacks->sizeof_type
         || !callbacks->symbol_addr_lookup || !callbacks->read_memory || !callbacks->device_to_host)
         return ompd_rc_bad_input;
-    gompd_tool = (struct gompd_tool){.initialized = true, .standard = *callbacks};
+    gompd_tool = (struct gompd_tool){
+        .initialized = true, .api_version = api_version, .standard = *callbacks};
     return ompd_rc_ok;
 }
 

@@ -15,6 +15,13 @@ ompd_rc_t ompd_get_enclosing_parallel_handle(ompd_parallel_handle_t *parallel_ha
                                              ompd_parallel_handle_t **enclosing_parallel_handle)
 {
     ENTER_REGION(parallel_handle, enclosing_parallel_handle);
+    if (parallel_handle->region.level == 0) {
+        struct gompd_initial_ids ids = {.region = parallel_handle->unique_id};
+        TRY(gompd_initial_team_enclosing(space, &parallel_handle->region, ids, &ids));
+        ompd_parallel_handle_t model = *parallel_handle;
+        model.unique_id = ids.region;
+        return gompd_new_handle(&model, sizeof model, enclosing_parallel_handle);
+    }
     struct gompd_region enclosing;
     TRY(gompd_region_enclosing(space, &parallel_handle->region, &enclosing, NULL));
     return gompd_new_parallel_handle(parallel_handle->owner, &enclosing, enclosing_parallel_handle);
@@ -24,8 +31,11 @@ ompd_rc_t ompd_get_task_parallel_handle(ompd_task_handle_t *task_handle,
                                         ompd_parallel_handle_t **task_parallel_handle)
 {
     ENTER_TASK(task_handle, task_parallel_handle);
-    return gompd_new_parallel_handle(task_handle->owner, &task_handle->task.region,
-                                     task_parallel_handle);
+    ompd_parallel_handle_t model;
+    TRY(gompd_parallel_handle_init(&model, task_handle->owner, &task_handle->task.region));
+    if (model.region.level == 0)
+        model.unique_id = task_handle->initial.region;
+    return gompd_new_handle(&model, sizeof model, task_parallel_handle);
 }
 
 ompd_rc_t gompd_copy_parallel_handle(ompd_parallel_handle_t *region, ompd_parallel_handle_t **copy)
@@ -58,6 +68,13 @@ ompd_rc_t gompd_get_region_info(ompd_parallel_handle_t *region, gompd_region_inf
     ENTER_REGION(region, HAS_ROOM(info));
     gompd_region_info_t full;
     TRY(gompd_describe_region(space, &region->region, &full));
+    if (full.level == 0 && region->unique_id) {
+        struct gompd_initial_team team;
+        TRY(gompd_initial_team_of_region(region, &team));
+        full.unique_id = region->unique_id;
+        full.function = team.record->region.function;
+        full.call_site = team.record->region.site;
+    }
     gompd_fill(info, &full);
     return ompd_rc_ok;
 }

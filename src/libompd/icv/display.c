@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "startup.h"
 #include "values.h"
 
 enum { GCC_SHOWS_CHUNK = 9, GCC_HAS_OPENMP_5_2 = 16 };
@@ -67,6 +68,18 @@ static ompd_rc_t show_thread_limit(const struct gompd_icv_owner *owner,
     return gompd_text_add_unsigned(text, limit);
 }
 
+/* libgomp displays a size that it could not apply, so neither that nor 0 would be its line. */
+static ompd_rc_t show_stacksize(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
+                                struct gompd_text *text)
+{
+    struct gompd_space *space = owner->space;
+    struct gompd_items set;
+    ompd_word_t applied;
+    TRY(gompd_startup_get(space->target, &space->startup, GOMPD_SETTING_STACKSIZE, &set));
+    TRY(gompd_icv_number(owner, icv, &applied));
+    return set.item[0] && !applied ? ompd_rc_unavailable : gompd_icv_text(owner, icv, text);
+}
+
 /* A modifier or chunk size that is the default for its kind is left out. */
 static ompd_rc_t show_schedule(const struct gompd_icv_owner *owner,
                                const struct gompd_icv *icv __attribute__((unused)),
@@ -99,7 +112,7 @@ static const struct variable {
     {"OMP_SCHEDULE=", show_schedule, ICV_RUN_SCHED},
     {"OMP_PROC_BIND=", show_capitals, ICV_BIND},
     {"OMP_PLACES=", gompd_icv_text, ICV_PLACE_PARTITION},
-    {"OMP_STACKSIZE=", gompd_icv_text, ICV_STACKSIZE},
+    {"OMP_STACKSIZE=", show_stacksize, ICV_STACKSIZE},
     {"OMP_WAIT_POLICY=", show_capitals, ICV_WAIT_POLICY},
     {"OMP_THREAD_LIMIT=", show_thread_limit, ICV_THREAD_LIMIT},
     {"OMP_MAX_ACTIVE_LEVELS=", gompd_icv_text, ICV_MAX_ACTIVE_LEVELS},
@@ -113,7 +126,7 @@ static const struct variable {
     {"OMP_ALLOCATOR=", show_name, ICV_DEF_ALLOCATOR},
     {"OMP_TARGET_OFFLOAD=", show_capitals, ICV_TARGET_OFFLOAD},
     {"GOMP_CPU_AFFINITY=", NULL, ompd_icv_undefined}, /* libgomp shows it under OMP_PLACES */
-    {"GOMP_STACKSIZE=", gompd_icv_text, ICV_STACKSIZE},
+    {"GOMP_STACKSIZE=", show_stacksize, ICV_STACKSIZE},
     {"GOMP_SPINCOUNT=", gompd_icv_text, ICV_GOMP_SPIN_COUNT},
 };
 

@@ -3,6 +3,8 @@
 #include "startup.h"
 #include "values.h"
 
+enum { OPENMP_5_0 = 201811 };
+
 #define SPACE(title) .name = title "-var", .scope = ompd_scope_address_space
 #define THREAD(title) .name = title "-var", .scope = ompd_scope_thread
 #define REGION(title) .name = title "-var", .scope = ompd_scope_parallel
@@ -13,24 +15,28 @@
 #define SETTING(setting) .number = gompd_icv_setting, .source = GOMPD_SETTING_##setting
 #define WIDE_SETTING(setting) SETTING(setting), .text = gompd_icv_setting_text
 #define LIST(setting)                                                                              \
-    .number = gompd_icv_list, .text = gompd_icv_list_text, .source = GOMPD_SETTING_##setting
+    .is_list = true, .number = gompd_icv_list, .text = gompd_icv_list_text,                        \
+    .source = GOMPD_SETTING_##setting
 
 static const struct gompd_icv icvs[ICV_END] = {
-    [ICV_DYN] = {THREAD("dyn"), MEMBER(DYN_VAR)},
+    [ICV_DYN] = {THREAD("dyn"), MEMBER(DYN_VAR), .of_task = true},
     [ICV_RUN_SCHED] = {TASK("run-sched"), .text = gompd_icv_schedule},
-    [ICV_STACKSIZE] = {SPACE("stacksize"), WIDE_SETTING(STACKSIZE)},
+    [ICV_STACKSIZE] = {SPACE("stacksize"), .number = gompd_icv_stacksize,
+                       .text = gompd_icv_stacksize_text},
     [ICV_CANCEL] = {SPACE("cancel"), GLOBAL(CANCEL)},
     [ICV_MAX_TASK_PRIORITY] = {SPACE("max-task-priority"), GLOBAL(MAX_TASK_PRIORITY)},
     [ICV_DEBUG] = {SPACE("debug"), .number = gompd_icv_debug},
-    [ICV_NTHREADS] = {THREAD("nthreads"), LIST(NTHREADS)},
+    [ICV_NTHREADS] = {THREAD("nthreads"), LIST(NTHREADS), .of_task = true},
     [ICV_DISPLAY_AFFINITY] = {SPACE("display-affinity"), SETTING(DISPLAY_AFFINITY), .since = 9},
     [ICV_AFFINITY_FORMAT] = {SPACE("affinity-format"), .text = gompd_icv_format, .since = 9},
-    [ICV_DEFAULT_DEVICE] = {THREAD("default-device"), .number = gompd_icv_default_device},
+    [ICV_DEFAULT_DEVICE] = {THREAD("default-device"), .number = gompd_icv_default_device,
+                            .of_task = true},
     [ICV_TOOL] = {SPACE("tool"), .number = gompd_icv_constant, .source = 0},
     [ICV_TOOL_LIBRARIES] = {SPACE("tool-libraries"), .constant = ""},
     [ICV_TOOL_VERBOSE_INIT] = {SPACE("tool-verbose-init"), .constant = "disabled"},
-    [ICV_LEVELS] = {REGION("levels"), .number = gompd_icv_level},
-    [ICV_ACTIVE_LEVELS] = {REGION("active-levels"), .number = gompd_icv_active_level},
+    [ICV_LEVELS] = {REGION("levels"), .number = gompd_icv_level, .of_task = true},
+    [ICV_ACTIVE_LEVELS] = {REGION("active-levels"), .number = gompd_icv_active_level,
+                           .of_task = true},
     [ICV_THREAD_LIMIT] = {TASK("thread-limit"), .number = gompd_icv_thread_limit},
     [ICV_MAX_ACTIVE_LEVELS] = {TASK("max-active-levels"), .number = gompd_icv_max_active_levels,
                                .probe = true},
@@ -45,7 +51,7 @@ static const struct gompd_icv icvs[ICV_END] = {
     [ICV_IMPLICIT_TASK] = {TASK("implicit-task"), .number = gompd_icv_task_kind},
     [ICV_OMPD_IMPLICIT] = {TASK("ompd-implicit"), .number = gompd_icv_task_kind},
     [ICV_OMPD_IMPLICIT_TASK] = {TASK("ompd-implicit-task"), .number = gompd_icv_task_kind},
-    [ICV_TEAM_SIZE] = {REGION("team-size"), .number = gompd_icv_team_size},
+    [ICV_TEAM_SIZE] = {REGION("team-size"), .number = gompd_icv_team_size, .of_task = true},
     [ICV_OMPD_TEAM_SIZE] = {REGION("ompd-team-size"), .number = gompd_icv_team_size},
     [ICV_EXPLICIT_TASK] = {TASK("explicit-task"), .number = gompd_icv_task_kind, .source = true},
     [ICV_WAIT_POLICY] = {SPACE("wait-policy"), SETTING(WAIT_POLICY),
@@ -71,6 +77,25 @@ static const struct gompd_icv icvs[ICV_END] = {
                        .source = GOMPD_KIND_STATIC},
     [ICV_PLACE_PARTITION] = {THREAD("place-partition"), .number = gompd_icv_place_count,
                              .text = gompd_icv_places, .probe = true},
+    [ICV_TEAM_NUM] = {TASK("team-num"), .number = gompd_icv_league},
+    [ICV_LEAGUE_SIZE] = {TASK("league-size"), .number = gompd_icv_league, .source = true},
+    [ICV_TEAM_GENERATOR] = {REGION("team-generator"), .number = gompd_icv_generator,
+                            .names = gompd_generator_names, .of_task = true, .is_occasional = true},
+    /* The host is numbered after the devices, from GCC 11 on. */
+    [ICV_DEVICE_NUM] = {SPACE("device-num"), .number = gompd_icv_device_count, .since = 11,
+                        .is_occasional = true},
+    [ICV_NUM_DEVICES] = {SPACE("num-devices"), .number = gompd_icv_device_count,
+                         .is_occasional = true},
+    [ICV_AVAILABLE_DEVICES] = {SPACE("available-devices"), .number = gompd_icv_device_count,
+                               .text = gompd_icv_devices, .is_occasional = true},
+    [ICV_PLACE_ASSIGNMENT] = {REGION("place-assignment"), .number = gompd_icv_first_place,
+                              .text = gompd_icv_assigned_places, .is_list = true, .of_task = true,
+                              .is_occasional = true},
+    [ICV_STRUCTURED_THREAD_LIMIT] = {TASK("structured-thread-limit"),
+                                     .number = gompd_icv_structured_limit, .probe = true},
+    [ICV_FREE_AGENT] = {TASK("free-agent"), .number = gompd_icv_free_agents, .probe = true},
+    [ICV_FREE_AGENT_THREAD_LIMIT] = {TASK("free-agent-thread-limit"),
+                                     .number = gompd_icv_free_agents, .probe = true},
 };
 
 const struct gompd_icv *gompd_icv_find(ompd_icv_id_t id)
@@ -92,7 +117,7 @@ ompd_rc_t gompd_icv_number(const struct gompd_icv_owner *owner, const struct gom
     TRY(check_release(owner, icv));
     ompd_word_t number;
     ompd_rc_t rc = icv->number(owner, icv, &number);
-    if (rc == ompd_rc_ok || (rc == ompd_rc_incomplete && icv->number == gompd_icv_list))
+    if (rc == ompd_rc_ok || (rc == ompd_rc_incomplete && icv->is_list))
         *value = number;
     else if (rc == ompd_rc_incomplete)
         rc = ompd_rc_error; /* a tool would take the value for a list's first item */
@@ -114,6 +139,9 @@ ompd_rc_t gompd_icv_text(const struct gompd_icv_owner *owner, const struct gompd
 
 static ompd_rc_t probe(struct gompd_space *space, const struct gompd_icv *icv)
 {
+    /* LLVM's plugin asks for 5.0, and fails on an ICV that gives no number. */
+    if (icv->is_occasional)
+        return gompd_tool.api_version > OPENMP_5_0 ? ompd_rc_ok : ompd_rc_unavailable;
     if (icv->scope != ompd_scope_address_space && !icv->probe)
         return ompd_rc_ok;
     const struct gompd_icv_owner nobody = {.space = space};

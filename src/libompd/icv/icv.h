@@ -2,7 +2,7 @@
 #ifndef GOMPD_ICV_ICV_H
 #define GOMPD_ICV_ICV_H
 
-#include "../runtime/task.h"
+#include "../runtime/initial_team.h"
 #include "names.h"
 #include "text.h"
 
@@ -54,6 +54,16 @@ enum gompd_icv_id {
     ICV_GOMP_DEBUG,
     ICV_DEF_SCHED,
     ICV_PLACE_PARTITION,
+    ICV_TEAM_NUM,
+    ICV_LEAGUE_SIZE,
+    ICV_TEAM_GENERATOR,
+    ICV_DEVICE_NUM,
+    ICV_NUM_DEVICES,
+    ICV_AVAILABLE_DEVICES,
+    ICV_PLACE_ASSIGNMENT,
+    ICV_STRUCTURED_THREAD_LIMIT,
+    ICV_FREE_AGENT,
+    ICV_FREE_AGENT_THREAD_LIMIT,
     ICV_END
 };
 
@@ -61,8 +71,9 @@ enum gompd_icv_id {
 struct gompd_icv_owner {
     struct gompd_space *space;
     const struct gompd_thread *thread; /* an active one */
-    const struct gompd_region *region;
+    const struct gompd_region *region; /* also set with a task */
     const struct gompd_task *task;
+    struct gompd_initial_team initial; /* of a region or task of level 0 */
 };
 
 struct gompd_icv {
@@ -76,9 +87,13 @@ struct gompd_icv {
                       struct gompd_text *text);
     const struct gompd_name *names;
     const char *constant;
-    int source; /* for those functions: a field, a global, a setting or a value */
-    int since;  /* the first GCC release that has it */
-    bool probe; /* outside address-space scope, too, a target may not show it */
+    int source;   /* for those functions: a field, a global, a setting or a value */
+    int since;    /* the first GCC release that has it */
+    bool probe;   /* outside address-space scope, too, a target may not show it */
+    bool is_list; /* so ompd_rc_incomplete is an answer */
+    bool of_task; /* the standard gives it a task's scope, which works too */
+    /* It is enumerated although it may be withheld, except to a tool for OpenMP 5.0. */
+    bool is_occasional;
 };
 
 /* NULL for an unknown id. */

@@ -22,6 +22,10 @@ const struct gompd_name gompd_offload_names[] = {
     {NULL, 0},
 };
 
+const struct gompd_name gompd_generator_names[] = {
+    {"program", 0}, {"parallel", 1}, {"teams", 2}, {"target", 3}, {NULL, 0},
+};
+
 const struct gompd_name gompd_allocator_names[] = {
     {"omp_default_mem_alloc", 1},
     {"omp_large_cap_mem_alloc", 2},

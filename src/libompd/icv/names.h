@@ -19,6 +19,7 @@ extern const struct gompd_name gompd_bind_names[];
 extern const struct gompd_name gompd_schedule_names[];
 extern const struct gompd_name gompd_wait_policy_names[];
 extern const struct gompd_name gompd_offload_names[];
+extern const struct gompd_name gompd_generator_names[];
 extern const struct gompd_name gompd_allocator_names[];
 
 /* NULL if the value has no name. */

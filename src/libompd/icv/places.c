@@ -1,4 +1,5 @@
-/* A thread's place partition, in the syntax of OMP_PLACES. */
+/* A thread's place partition, in the syntax of OMP_PLACES, and the places of a team's threads. */
+#include "../runtime/member.h"
 #include "values.h"
 
 enum { MAX_PLACES = 1 << 16, MAX_CPU_SET_BYTES = 1 << 13, MAX_LIST_BYTES = 1 << 22 };
@@ -91,6 +92,46 @@ ompd_rc_t gompd_icv_places(const struct gompd_icv_owner *owner, const struct gom
         TRY(gompd_text_add(text, i ? ",{" : "{"));
         TRY(add_cpus(target, set, bytes, text));
         TRY(gompd_text_add(text, "}"));
+    }
+    return ompd_rc_ok;
+}
+
+/* Unavailable for a thread that is not bound. */
+static ompd_rc_t read_member_place(const struct gompd_icv_owner *owner,
+                                   const struct gompd_team *team, uint64_t number, uint64_t *place)
+{
+    struct gompd_member member;
+    TRY(gompd_member_read(owner->space, owner->region, team, number, &member));
+    if (member.presence != gompd_member_present)
+        return ompd_rc_unavailable;
+    uint64_t from_one;
+    TRY(gompd_getValue(owner->space->target, F_THREAD_PLACE, member.thread.native.state,
+                       &from_one));
+    *place = from_one - 1;
+    return from_one ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
+ompd_rc_t gompd_icv_first_place(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
+                                ompd_word_t *value)
+{
+    (void)icv;
+    struct gompd_team team;
+    TRY(gompd_region_team(owner->space, owner->region, &team));
+    TRY(read_member_place(owner, &team, 0, (uint64_t *)value));
+    return team.size > 1 ? ompd_rc_incomplete : ompd_rc_ok;
+}
+
+ompd_rc_t gompd_icv_assigned_places(const struct gompd_icv_owner *owner,
+                                    const struct gompd_icv *icv, struct gompd_text *text)
+{
+    (void)icv;
+    struct gompd_team team;
+    TRY(gompd_region_team(owner->space, owner->region, &team));
+    for (uint64_t number = 0; number < team.size; number++) {
+        uint64_t place;
+        TRY(read_member_place(owner, &team, number, &place));
+        TRY(gompd_text_add(text, number ? "," : ""));
+        TRY(gompd_text_add_unsigned(text, place));
     }
     return ompd_rc_ok;
 }

@@ -8,6 +8,8 @@ enum { FORMAT_PIECE = 256, MAX_FORMAT_LENGTH = 1 << 16 };
 static ompd_rc_t find_members(const struct gompd_icv_owner *owner, ompd_addr_t *icvs)
 {
     struct gompd_target *target = owner->space->target;
+    if (owner->initial.is_hidden)
+        return ompd_rc_unavailable;
     if (owner->task)
         return gompd_task_icvs(owner->space, owner->task, icvs);
     if (owner->thread && owner->thread->task)
@@ -76,6 +78,31 @@ ompd_rc_t gompd_icv_setting_text(const struct gompd_icv_owner *owner, const stru
     return gompd_text_add_unsigned(text, items.item[0]);
 }
 
+static ompd_rc_t read_stacksize(const struct gompd_icv_owner *owner, uint64_t *size)
+{
+    struct gompd_items items;
+    TRY(read_setting(owner, GOMPD_SETTING_STACKSIZE, &items));
+    *size = items.item[0] < gompd_native_min_stack(owner->space->target) ? 0 : items.item[0];
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_icv_stacksize(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
+                              ompd_word_t *value)
+{
+    uint64_t size;
+    TRY(read_stacksize(owner, &size));
+    *value = size > INT64_MAX ? INT64_MAX : (ompd_word_t)size;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_icv_stacksize_text(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
+                                   struct gompd_text *text)
+{
+    uint64_t size;
+    TRY(read_stacksize(owner, &size));
+    return gompd_text_add_unsigned(text, size);
+}
+
 static ompd_rc_t read_first_item(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
                                  ompd_word_t *value)
 {
@@ -137,6 +164,9 @@ ompd_rc_t gompd_icv_default_device(const struct gompd_icv_owner *owner, const st
 ompd_rc_t gompd_icv_thread_limit(const struct gompd_icv_owner *owner, const struct gompd_icv *icv,
                                  ompd_word_t *value)
 {
+    /* A team's own limit has taken the place of this one. */
+    if (owner->initial.is_lent && owner->task->kind == gompd_task_initial)
+        return ompd_rc_unavailable;
     uint64_t limit;
     TRY(gompd_icv_read_member(owner, F_ICV_THREAD_LIMIT_VAR, &limit));
     *value = limit > INT32_MAX ? INT32_MAX : (ompd_word_t)limit;

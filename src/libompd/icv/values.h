@@ -26,6 +26,17 @@ gompd_number_reader gompd_icv_debug, gompd_icv_default_device, gompd_icv_thread_
     gompd_icv_place_count;
 gompd_text_reader gompd_icv_schedule, gompd_icv_format, gompd_icv_places;
 
+/* The size that libgomp gives its threads: 0 where the C library has refused the setting. */
+gompd_number_reader gompd_icv_stacksize;
+gompd_text_reader gompd_icv_stacksize_text;
+
+/* `source` says whether it gives the league's size, or the team's number. */
+gompd_number_reader gompd_icv_league;
+
+gompd_number_reader gompd_icv_generator, gompd_icv_device_count, gompd_icv_first_place,
+    gompd_icv_free_agents, gompd_icv_structured_limit;
+gompd_text_reader gompd_icv_devices, gompd_icv_assigned_places;
+
 /* A member of the owner's gomp_task_icv. */
 ompd_rc_t gompd_icv_read_member(const struct gompd_icv_owner *owner, enum gompd_field field,
                                 uint64_t *value);

@@ -37,6 +37,8 @@ static const struct accessor {
     {G_ATOMIC_LOCK, "GOMP_atomic_end", 0, 0},
     {G_AFFINITY_FORMAT, "omp_get_affinity_format", 0, 0},
     {G_DEF_ALLOCATOR, "omp_get_default_allocator", 0, 0},
+    {G_NUM_TEAMS, "omp_get_num_teams", 0, 11},
+    {G_TEAM_NUM, "omp_get_team_num", 0, 11},
 };
 
 static unsigned width_of(const struct gompd_target *target, enum gompd_global global)
@@ -136,6 +138,39 @@ static ompd_rc_t decode_slow_lock(struct gompd_target *target)
     return ompd_rc_ok;
 }
 
+/* The count is read after pthread_once, whose control is a variable of the same source file. */
+static bool match_device_count(struct gompd_target *target, const struct gompd_scan *scan)
+{
+    enum { NEIGHBOURHOOD = 256 };
+    ompd_addr_t count = find_address(scan, GOMPD_USE_STATIC, 4, 0);
+    ompd_addr_t once = 0;
+    if (!count || find_address(scan, GOMPD_USE_STATIC, 4, 1))
+        return false;
+    /* If the address is computed in steps, the last one counts. */
+    for (size_t i = 0; find_address(scan, GOMPD_USE_ADDRESS, 0, i); i++) {
+        ompd_addr_t address = find_address(scan, GOMPD_USE_ADDRESS, 0, i);
+        if (address != count && address - count + NEIGHBOURHOOD < 2 * (uint64_t)NEIGHBOURHOOD)
+            once = address;
+    }
+    if (!once)
+        return false;
+    set_global(target, G_NUM_DEVICES, count);
+    set_global(target, G_DEVICES_ONCE, once);
+    return true;
+}
+
+static ompd_rc_t decode_device_count(struct gompd_target *target)
+{
+    struct gompd_scan scan;
+    TRY(gompd_scan_export(target, "omp_get_num_devices", &scan));
+    ompd_addr_t callee = find_address(&scan, GOMPD_USE_BRANCH, 0, 0);
+    if (match_device_count(target, &scan) || !callee)
+        return ompd_rc_ok;
+    TRY(gompd_scan(target, callee, &scan));
+    match_device_count(target, &scan);
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t look_up_symbols(struct gompd_target *target)
 {
     /* Without this one there is no symbol table. */
@@ -159,6 +194,8 @@ ompd_rc_t gompd_globals_find(struct gompd_target *target)
             && (!accessor->last_release || target->facts.gcc_at_least <= accessor->last_release))
             TRY(gompd_optional(decode_accessor(target, accessor)));
     }
+    if (!target->globals[G_NUM_DEVICES])
+        TRY(gompd_optional(decode_device_count(target)));
     return target->globals[G_SPIN_COUNT] ? ompd_rc_ok : gompd_optional(decode_slow_lock(target));
 }
 

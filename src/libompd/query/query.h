@@ -163,6 +163,9 @@ ompd_rc_t gompd_native_get_values(struct gompd_target *target, const struct gomp
    detached one does, and was not lost in a fork.  This follows `state`. */
 bool gompd_native_has_exited(struct gompd_target *target, ompd_addr_t state);
 
+/* The smallest stack that the C library lets a thread have. */
+uint64_t gompd_native_min_stack(const struct gompd_target *target);
+
 /* The main thread first, then by age.  The array lasts until the outermost hold ends.  A damaged
    list gives ompd_rc_incomplete with the threads that could be reached. */
 ompd_rc_t gompd_native_list(struct gompd_target *target, const struct gompd_native **threads,

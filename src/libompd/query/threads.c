@@ -355,3 +355,9 @@ bool gompd_native_has_exited(struct gompd_target *target, ompd_addr_t state)
     return threads->flags_offset && gompd_read_integer(target, address, 4, &flags) == ompd_rc_ok
            && (flags & EXITING);
 }
+
+/* PTHREAD_STACK_MIN is two pages where a page may have 64 kB. */
+uint64_t gompd_native_min_stack(const struct gompd_target *target)
+{
+    return target->arch == &gompd_aarch64 || target->arch == &gompd_ppc64le ? 1 << 17 : 1 << 14;
+}

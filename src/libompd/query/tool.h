@@ -18,6 +18,7 @@
 
 struct gompd_tool {
     bool initialized;
+    ompd_word_t api_version;
     /* Kept after ompd_finalize: real clients release handles later. */
     ompd_callbacks_t standard;
     gompd_tool_callbacks_t extension;

@@ -34,18 +34,26 @@ ompd_rc_t gompd_records_of(struct gompd_space *space, const struct gompd_native 
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_region_record(struct gompd_space *space, const struct gompd_region *region,
-                              const struct gompd_agent_region **record)
+ompd_rc_t gompd_primary_records(struct gompd_space *space, const struct gompd_region *region,
+                                const struct gompd_agent_thread **records)
 {
-    *record = NULL;
-    if (!space->agent || !region->level)
+    *records = NULL;
+    if (!space->agent)
         return ompd_rc_ok;
     struct gompd_native primary;
     ompd_rc_t rc = gompd_native_by_state(space->target, region->primary, &primary);
     ATTEMPT(rc);
+    return rc == ompd_rc_ok && primary.lwp ? gompd_records_of(space, &primary, records)
+                                           : ompd_rc_ok;
+}
+
+ompd_rc_t gompd_region_record(struct gompd_space *space, const struct gompd_region *region,
+                              const struct gompd_agent_region **record)
+{
+    *record = NULL;
     const struct gompd_agent_thread *records = NULL;
-    if (rc == ompd_rc_ok && primary.lwp)
-        TRY(gompd_records_of(space, &primary, &records));
+    if (region->level)
+        TRY(gompd_primary_records(space, region, &records));
     if (!records)
         return ompd_rc_ok;
 

@@ -9,6 +9,10 @@
 ompd_rc_t gompd_records_of(struct gompd_space *space, const struct gompd_native *native,
                            const struct gompd_agent_thread **records);
 
+/* The same for a region's primary thread. */
+ompd_rc_t gompd_primary_records(struct gompd_space *space, const struct gompd_region *region,
+                                const struct gompd_agent_thread **records);
+
 /* The record of a region, which its primary thread keeps; NULL if there is none. */
 ompd_rc_t gompd_region_record(struct gompd_space *space, const struct gompd_region *region,
                               const struct gompd_agent_region **record);

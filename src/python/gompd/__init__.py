@@ -4,7 +4,8 @@ Only the subpackage gompd.gdb imports gdb.
 """
 
 from .enums import (BarrierKind, Construct, Event, FrameFlag, LayoutSource, Presence, Role,
-                    Schedule, Scope, State, TaskKind, TaskState, ThreadIdKind, WaitKind)
+                    Schedule, Scope, State, TaskKind, TaskState, TeamGenerator, ThreadIdKind,
+                    WaitKind)
 from .errors import (BadInput, CallbackError, Error, Incompatible, IncompatibleHandle, Incomplete,
                      NeedsStateTracking, NoMemory, ReadError, StaleHandle, Unavailable,
                      Unsupported, WriteError)
@@ -21,6 +22,6 @@ __all__ = [
     "LoopInfo", "Member", "MemberInfo", "NO_SYSCALL", "NeedsStateTracking", "NoMemory", "PoolInfo",
     "Presence", "ReadError", "Region", "RegionInfo", "Registers", "Role", "RuntimeInfo", "Schedule",
     "Scope", "StaleHandle", "State", "Symbol", "Target", "Task", "TaskFrame", "TaskInfo",
-    "TaskKind", "TaskState", "Thread", "ThreadIdKind", "ThreadInfo", "Unavailable", "Unsupported",
-    "WaitInfo", "WaitKind", "WriteError",
+    "TaskKind", "TaskState", "TeamGenerator", "Thread", "ThreadIdKind", "ThreadInfo", "Unavailable",
+    "Unsupported", "WaitInfo", "WaitKind", "WriteError",
 ]

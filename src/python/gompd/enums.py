@@ -57,6 +57,13 @@ class Scope(Choice):
     TARGET = 8
 
 
+class TeamGenerator(Choice):
+    PROGRAM = 0
+    PARALLEL = 1
+    TEAMS = 2
+    TARGET = 3
+
+
 class FrameFlag(enum.IntFlag):
     RUNTIME = 0x00
     APPLICATION = 0x01

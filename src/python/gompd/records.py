@@ -256,3 +256,4 @@ class AgentInfo(Record):
     module_end: int | None = _address()
     tasks_full: bool | None = _number(bool)
     locks_full: bool | None = _number(bool)
+    records_tasks: bool | None = _number(bool)

@@ -74,6 +74,17 @@ def test_teams_and_target():
     assert [note["name"] for note in notes if note["name"].startswith(("teams", "target"))] == [
         "teams_begin", "teams_end", "target_begin", "teams_begin", "teams_end", "target_end"]
 
+    # Regions and tasks are numbered as they first appear; serial code's have no id, and are 0.
+    regions, tasks = {None: 0}, {None: 0}
+    assert [(note["name"], regions.setdefault(note["region"], len(regions)),
+             tasks.setdefault(note["task"], len(tasks))) for note in notes[1:-1]] == [
+        ("teams_begin", 1, 0),
+        ("task_begin", 1, 1), ("task_end", 1, 1), ("task_begin", 1, 2), ("task_end", 1, 2),
+        ("teams_end", 1, 0),
+        ("target_begin", 2, 3), ("task_begin", 2, 3), ("teams_begin", 3, 3),
+        ("task_begin", 3, 4), ("task_end", 3, 4), ("task_begin", 3, 5), ("task_end", 3, 5),
+        ("teams_end", 3, 3), ("task_end", 2, 3), ("target_end", 2, 3)]
+
 
 def test_events_for_all_threads():
     notes, _ = trace("everything", "for event in events: space.set_event(event)")

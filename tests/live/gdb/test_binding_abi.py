@@ -15,6 +15,7 @@ PUBLIC = sorted(products.INCLUDE.glob("*.h"))
 PRIVATE = [products.SOURCE / "src" / name for name in ("host/host.h", "render/common/options.h")]
 ENUMS = {
     "ompt_state_t": enums.State, "ompt_frame_flag_t": enums.FrameFlag, "ompd_scope_t": enums.Scope,
+    "ompd_team_generator_t": enums.TeamGenerator,
     **{f"gompd{re.sub('[A-Z]', lambda match: '_' + match[0].lower(), kind.__name__)}_t": kind
        for kind in enums.Choice.__subclasses__()},
 }

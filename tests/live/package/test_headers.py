@@ -38,6 +38,28 @@ def llvm_header():
     return found[-1]
 
 
+@pytest.mark.parametrize("language", ["c", "c++"])
+@pytest.mark.parametrize("guard", ["__OMPT__", "_OMP_TOOLS_H"], ids=["llvm", "arb"])
+def test_gompd_h_compiles_after_another_omp_tools_h(tmp_path, language, guard):
+    """The OpenMP ARB's header is in no package; LLVM's stands in for it, under its guard."""
+    other = tmp_path / "omp-tools.h"
+    other.write_text(llvm_header().read_text().replace("__OMPT__", guard))
+    source = f"""
+        #include "{other}"
+        #include <gompd.h>
+        ompt_data_t theirs;
+        gompd_wait_info_t ours;
+        ompd_thread_id_t kind = OMPD_THREAD_ID_LWP;"""
+    run("gcc", "-x", language, "-fsyntax-only", f"-I{products.INCLUDE}", "-", input=source)
+
+
+def test_the_programs_side_of_the_standard_is_declared_as_the_agent_defines_it():
+    declared = re.findall(r"\b(ompd_bp_\w+|ompd_dll_\w+)[(;]",
+                          (products.INCLUDE / "omp-tools.h").read_text())
+    defined = re.findall(r" (ompd_\w+)", run("nm", "-D", "--defined-only", products.AGENT).stdout)
+    assert sorted(declared) == sorted(defined) and len(defined) == 14
+
+
 def facts_in(header):
     """C++ expressions for all that the header says of OMPD.  A mangled name spells out a type."""
     text = run("gcc", "-E", "-P", header).stdout

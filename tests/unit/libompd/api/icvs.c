@@ -47,6 +47,9 @@ START_TEST(all_that_is_enumerated_can_be_read)
         ompd_word_t value;
         OK(ompd_enumerate_icvs(space, id, &id, &name, &scope, &more));
         keep_string(name);
+        /* tests/live has these, which are listed although they may be withheld. */
+        if (gompd_icv_find(id)->is_occasional)
+            continue;
         void *owner = owner_of(scope);
         bool is_text = id == 2 || id == 9 || id == 12 || id == 13;
         ck_assert_int_eq(ompd_get_icv_from_scope(owner, scope, id, &value),
@@ -128,14 +131,16 @@ static const struct {
     const char *text; /* NULL: withheld */
 } parsings[] = {
     {MOCK_X86_64, 12, {"OMP_STACKSIZE=8G"}, ICV_STACKSIZE, "8589934592"},
+    {MOCK_X86_64, 12, {"OMP_STACKSIZE=8k"}, ICV_STACKSIZE, "0"},
+    {MOCK_X86_64, 12, {"OMP_STACKSIZE=16k"}, ICV_STACKSIZE, "16384"},
     {MOCK_I686, 12, {"OMP_STACKSIZE=8G"}, ICV_STACKSIZE, "0"},
     {MOCK_I686, 12, {"OMP_STACKSIZE=-1b"}, ICV_STACKSIZE, "4294967295"},
     {MOCK_S390X, 12, {"OMP_STACKSIZE=18446744073709551616b"}, ICV_STACKSIZE, "0"},
-    {MOCK_X86_64, 12, {"OMP_STACKSIZE=1", "OMP_STACKSIZE=2"}, ICV_STACKSIZE, "1024"},
-    {MOCK_X86_64, 13, {"OMP_STACKSIZE=1", "OMP_STACKSIZE=2"}, ICV_STACKSIZE, "2048"},
-    {MOCK_X86_64, 12, {"OMP_STACKSIZE_ALL=1"}, ICV_STACKSIZE, "0"},
-    {MOCK_X86_64, 13, {"OMP_STACKSIZE_ALL=1"}, ICV_STACKSIZE, "1024"},
-    {MOCK_X86_64, 13, {"OMP_STACKSIZE_ALL=1", "GOMP_STACKSIZE=3"}, ICV_STACKSIZE, "3072"},
+    {MOCK_X86_64, 12, {"OMP_STACKSIZE=100", "OMP_STACKSIZE=200"}, ICV_STACKSIZE, "102400"},
+    {MOCK_X86_64, 13, {"OMP_STACKSIZE=100", "OMP_STACKSIZE=200"}, ICV_STACKSIZE, "204800"},
+    {MOCK_X86_64, 12, {"OMP_STACKSIZE_ALL=100"}, ICV_STACKSIZE, "0"},
+    {MOCK_X86_64, 13, {"OMP_STACKSIZE_ALL=100"}, ICV_STACKSIZE, "102400"},
+    {MOCK_X86_64, 13, {"OMP_STACKSIZE_ALL=100", "GOMP_STACKSIZE=300"}, ICV_STACKSIZE, "307200"},
     {MOCK_X86_64, 12, {"OMP_WAIT_POLICY=\tACTIVE "}, ICV_WAIT_POLICY, "active"},
     {MOCK_X86_64, 12, {"OMP_WAIT_POLICY=active"}, ICV_GOMP_SPIN_COUNT, "30000000000"},
     {MOCK_X86_64, 12, {"OMP_WAIT_POLICY=active"}, ICV_GOMP_THROTTLED_SPIN_COUNT, "1000"},
@@ -177,18 +182,18 @@ static ompd_addr_t first_variable(void)
 START_TEST(setenv_matters_only_to_a_late_libgomp)
 {
     open_scene((struct mock_options){
-        .stripped = true, .loaded_late = _i, ENVIRONMENT("OMP_STACKSIZE=4k", "GOMP_DEBUG=1")});
-    mock_poke_word(mock, first_variable(), 1, mock_string(mock, "OMP_STACKSIZE=8k"));
+        .stripped = true, .loaded_late = _i, ENVIRONMENT("OMP_STACKSIZE=4m", "GOMP_DEBUG=1")});
+    mock_poke_word(mock, first_variable(), 1, mock_string(mock, "OMP_STACKSIZE=8m"));
     ck_assert_int_eq(icv_number(space, ICV_GOMP_DEBUG), 1);
     if (mock->options.loaded_late)
         expect_withheld(ICV_STACKSIZE);
     else
-        ck_assert_int_eq(icv_number(space, ICV_STACKSIZE), 4096);
+        ck_assert_int_eq(icv_number(space, ICV_STACKSIZE), 4 << 20);
 }
 
 START_TEST(a_wiped_environment_is_not_taken_for_an_empty_one)
 {
-    open_scene((struct mock_options){.stripped = true, ENVIRONMENT("OMP_STACKSIZE=4k")});
+    open_scene((struct mock_options){.stripped = true, ENVIRONMENT("OMP_STACKSIZE=4m")});
     ompd_addr_t strings = mock_peek(mock, first_variable(), mock->word);
     memset(mock_bytes(mock, strings), 0, mock->base + MOCK_PAGE - strings);
     expect_withheld(ICV_STACKSIZE);
