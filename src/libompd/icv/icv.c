@@ -77,8 +77,9 @@ static const struct gompd_icv icvs[ICV_END] = {
                        .source = GOMPD_KIND_STATIC},
     [ICV_PLACE_PARTITION] = {THREAD("place-partition"), .number = gompd_icv_place_count,
                              .text = gompd_icv_places, .probe = true},
-    [ICV_TEAM_NUM] = {TASK("team-num"), .number = gompd_icv_league},
-    [ICV_LEAGUE_SIZE] = {TASK("league-size"), .number = gompd_icv_league, .source = true},
+    [ICV_TEAM_NUM] = {TASK("team-num"), .number = gompd_icv_league, .probe = true},
+    [ICV_LEAGUE_SIZE] = {TASK("league-size"), .number = gompd_icv_league, .source = true,
+                         .probe = true},
     [ICV_TEAM_GENERATOR] = {REGION("team-generator"), .number = gompd_icv_generator,
                             .names = gompd_generator_names, .of_task = true, .is_occasional = true},
     /* The host is numbered after the devices, from GCC 11 on. */

@@ -109,6 +109,8 @@ static ompd_rc_t read_league(struct gompd_space *space, const struct gompd_regio
         TRY(gompd_global_value(target, G_TEAM_NUM, number));
         return gompd_global_value(target, G_NUM_TEAMS, size);
     }
+    if (!region)
+        return ompd_rc_ok;
     struct gompd_thread primary;
     bool put_aside;
     TRY(is_put_aside(space, region, &primary, &put_aside));

@@ -40,7 +40,7 @@ ompd_rc_t gompd_team_generator(struct gompd_space *space, const struct gompd_reg
                                const struct gompd_initial_team *team,
                                ompd_team_generator_t *generator);
 
-/* What omp_get_team_num and omp_get_num_teams give in `region`. */
+/* What omp_get_team_num and omp_get_num_teams give in `region`; with NULL, as a thread starts. */
 ompd_rc_t gompd_league_position(struct gompd_space *space, const struct gompd_region *region,
                                 const struct gompd_initial_team *team, uint64_t *number,
                                 uint64_t *size);
