@@ -52,8 +52,8 @@ AS_IF([test "$enable_tools" = yes], [
     AS_IF([test -z "$PKG_CONFIG"], [GOMPD_MISSING([pkg-config], [pkg-config])])
     PKG_CHECK_MODULES([ELFUTILS], [libdw >= 0.186 libelf zlib], [],
         [GOMPD_MISSING([zlib and elfutils 0.186 or later], [libdw-dev libelf-dev zlib1g-dev])])
-    PKG_CHECK_MODULES([JANSSON], [jansson >= 2.13], [],
-        [GOMPD_MISSING([Jansson 2.13 or later], [libjansson-dev])])
+    PKG_CHECK_MODULES([YAJL], [yajl >= 2.1], [],
+        [GOMPD_MISSING([YAJL 2.1 or later], [libyajl-dev])])
     dnl Spelt so that libtool leaves the static library to the compiler to find.
     GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__gcclibcxx_demangle_callback], [:libsupc++.a],
         [GOMPD_MISSING([GCC's libsupc++, to demangle C++ names], [g++])])

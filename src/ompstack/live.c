@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "commands.h"
+#include "live.h"
 
 #include <limits.h>
 #include <stdlib.h>

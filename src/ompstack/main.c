@@ -3,7 +3,8 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "commands.h"
+#include "live.h"
+#include "merge.h"
 #include "ompstack/common/complain.h"
 #include "ompstack/common/look.h"
 #include "ompstack/common/options.h"

@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: MIT */
+#include "merge.h"
+
 #include <errno.h>
 #include <string.h>
 
-#include "commands.h"
 #include "ompstack/common/complain.h"
 #include "report/json/read.h"
-#include "util/failure.h"
 
 struct merge {
     struct output *output;
     size_t process_count;
 };
 
-static void add_process(const struct report *process, void *data)
+static void add_process(struct report *process, void *data)
 {
     struct merge *merge = data;
     output_add(merge->output, process);
@@ -22,18 +22,18 @@ static void add_process(const struct report *process, void *data)
 static bool merge_file(struct merge *merge, const char *path)
 {
     bool is_input = strcmp(path, "-") == 0;
-    struct stream stream = {.file = is_input ? stdin : fopen(path, "re")};
-    if (!stream.file) {
+    FILE *file = is_input ? stdin : fopen(path, "re");
+    if (!file) {
         complain("cannot open %s: %s; give the reports that `ompstack --json` wrote", path,
                  strerror(errno));
         return false;
     }
-    bool whole = read_reports(&stream, add_process, merge);
+    struct failure failure;
+    bool whole = read_reports(file, add_process, merge, &failure);
     if (!whole)
-        complain("%s %s", is_input ? "standard input" : path, stream.error);
+        complain("%s %s", is_input ? "standard input" : path, failure.message);
     if (!is_input)
-        fclose(stream.file);
-    stream_release(&stream);
+        fclose(file);
     return whole;
 }
 

@@ -33,6 +33,17 @@ static bool is_control(uint32_t code)
            || (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
+static void write_json(FILE *stream, uint32_t code)
+{
+    if (code > 0xffff) /* as a pair of UTF-16's surrogates */
+        fprintf(stream, "\\u%04x\\u%04x", 0xd800 + ((code - 0x10000) >> 10),
+                0xdc00 + (code & 0x3ff));
+    else if (code < ' ' || code > '~')
+        fprintf(stream, "\\u%04x", code);
+    else
+        putc_unlocked((int)code, stream);
+}
+
 size_t escape_write(FILE *stream, enum escape_for use, const char *text, size_t length)
 {
     const unsigned char *bytes = (const unsigned char *)text;
@@ -41,14 +52,18 @@ size_t escape_write(FILE *stream, enum escape_for use, const char *text, size_t 
         uint32_t code = 0;
         size_t size = decode(bytes + at, length - at, &code);
         if (size == 0 || (use != ESCAPE_JSON && is_control(code))) {
-            fprintf(stream, use == ESCAPE_DOT ? "\\\\x%02x" : "\\x%02x", bytes[at++]);
+            fprintf(stream, use == ESCAPE_TERMINAL ? "\\x%02x" : "\\\\x%02x", bytes[at++]);
             shown += strlen("\\xNN");
             continue;
         }
-        if (use == ESCAPE_DOT && (code == '"' || code == '\\'))
+        if (use != ESCAPE_TERMINAL && (code == '"' || code == '\\'))
             putc_unlocked('\\', stream);
-        for (; size > 0; size--)
-            putc_unlocked(bytes[at++], stream);
+        if (use == ESCAPE_JSON)
+            write_json(stream, code);
+        else
+            for (size_t i = 0; i < size; i++)
+                putc_unlocked(bytes[at + i], stream);
+        at += size;
         if (use == ESCAPE_DOT && code == '&') /* Graphviz expands entities in plain labels too */
             fputs("amp;", stream);
         shown++;

@@ -8,7 +8,7 @@
 enum escape_for {
     ESCAPE_TERMINAL, /* control characters and invalid bytes become \xNN */
     ESCAPE_DOT,      /* the same, quoted for a label */
-    ESCAPE_JSON      /* only invalid bytes do; Jansson does the rest */
+    ESCAPE_JSON      /* only invalid bytes do; quoted for a string, in ASCII */
 };
 
 /* Gives the number of characters that a reader sees. */

@@ -2,49 +2,41 @@
 #include "decode.h"
 
 #include <errno.h>
-#include <search.h>
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
+#include "invariants.h"
 #include "keys.h"
-
-/* No fewer than a process has. */
-#define MAX_LISTS 16
+#include "util/hash.h"
+#include "util/map.h"
 
 /* The ids that the items of one of the process's lists have in the file. */
-struct ids {
+struct list_ids {
     const struct key *list;
     numbers_t ids;
 };
 
 struct decoder {
-    struct stream *stream;
+    struct events *events;
     struct report *process;
-    /* A million tasks name a few places, so each text and frame is kept once. */
-    void *texts;
-    void *frames;
-    struct ids lists[MAX_LISTS];
-    size_t list_count;
-    int64_t id; /* of the list item being read */
+    /* A million tasks name a few places, so each text and frame is kept once, by its hash. */
+    struct map texts;
+    struct map frames;
+    VECTOR(struct list_ids) lists; /* the last is being read */
+    int64_t id;                    /* of the list item being read */
 };
 
 static void decode_value(struct decoder *decoder, const struct key *key, void *item);
 
 static void reject(struct decoder *decoder, const struct key *key, const char *wanted)
 {
-    stream_reject(decoder->stream, "\"%s\" should be %s", key->name, wanted);
+    events_reject(decoder->events, "\"%s\" should be %s", key->name, wanted);
 }
 
 static void store_pointer(void *member, const void *pointer)
 {
     memcpy(member, &pointer, sizeof pointer);
-}
-
-static bool is_array(const struct key *key)
-{
-    return key->type == KEY_LWPS || key->type == KEY_STRINGS || key->type == KEY_CPUS
-           || key->type == KEY_NUMBERS || key->type == KEY_FRAMES || key->type == KEY_LIST;
 }
 
 static void store_number(const struct key *key, void *item, int64_t number)
@@ -58,69 +50,63 @@ static void store_number(const struct key *key, void *item, int64_t number)
         *(uint8_t *)member = (uint8_t)number;
 }
 
-static int compare_texts(const void *left, const void *right)
+static const char *as_text(struct decoder *decoder, const struct key *key, struct event value)
 {
-    return strcmp(left, right);
+    if (value.type != EVENT_STRING || strlen(value.text) != value.length)
+        reject(decoder, key, "a string");
+    uint64_t hash = hash_bytes(0, value.text, value.length);
+    char *kept = map_get(&decoder->texts, hash);
+    if (!kept || strcmp(kept, value.text) != 0) {
+        kept = arena_duplicate(&decoder->process->arena, value.text, value.length + 1, 1);
+        map_put(&decoder->texts, hash, kept);
+    }
+    return kept;
 }
 
-/* Frames are zeroed before they are filled, and their texts are kept once. */
-static int compare_frames(const void *left, const void *right)
+/* `frame` was zeroed before it was filled, so that its bytes can be compared. */
+static const struct report_frame *keep_frame(struct decoder *decoder, struct report_frame *frame)
 {
-    return memcmp(left, right, sizeof(struct report_frame));
+    invariants_mend_frame(frame);
+    uint64_t hash = hash_bytes(0, frame, sizeof *frame);
+    void *kept = map_get(&decoder->frames, hash);
+    if (!kept || memcmp(kept, (const void *)frame, sizeof *frame) != 0) {
+        kept = arena_duplicate(&decoder->process->arena, frame, 1, sizeof *frame);
+        map_put(&decoder->frames, hash, kept);
+    }
+    return kept;
 }
 
-static const void *keep_once(struct decoder *decoder, void **tree, const void *item, size_t size,
-                             int (*compare)(const void *, const void *))
+/* The bits of a number from `lowest`, which is 0 or INT64_MIN, to `highest`. */
+static int64_t as_integer(struct decoder *decoder, const struct key *key, struct event value,
+                          int64_t lowest, uint64_t highest)
 {
-    void **node = tsearch(item, tree, compare);
-    if (node && *node != item)
-        return *node;
-    void *copy = node ? report_alloc(decoder->process, 1, size) : NULL;
-    if (copy)
-        return *node = memcpy(copy, item, size);
-    tdelete(item, tree, compare);
-    stream_fail_for_memory(decoder->stream);
-    return NULL;
-}
-
-static const char *keep_text(struct decoder *decoder, const char *text)
-{
-    return keep_once(decoder, &decoder->texts, text, strlen(text) + 1, compare_texts);
-}
-
-static const char *as_text(struct decoder *decoder, const struct key *key, struct scalar value)
-{
-    if (value.type == SCALAR_STRING)
-        return keep_text(decoder, value.text);
-    reject(decoder, key, "a string");
-    return NULL;
-}
-
-static int64_t as_count(struct decoder *decoder, const struct key *key, struct scalar value,
-                        uint64_t highest)
-{
-    if (value.type == SCALAR_INTEGER && !value.negative && value.bits <= highest)
-        return (int64_t)value.bits;
-    reject(decoder, key, "a whole number that is neither negative nor huge");
+    bool negative = value.text[0] == '-';
+    char *end = NULL;
+    errno = 0;
+    uint64_t magnitude = strtoull(value.text + (negative ? 1 : 0), &end, 10);
+    if (value.type == EVENT_NUMBER && !errno && !*end
+        && magnitude <= (negative ? -(uint64_t)lowest : highest))
+        return (int64_t)(negative ? -magnitude : magnitude);
+    reject(decoder, key,
+           lowest ? "a whole number of 64 bits"
+                  : "a whole number that is neither negative nor huge");
     return 0;
 }
 
-static int64_t as_address(struct decoder *decoder, const struct key *key, struct scalar value)
+static int64_t as_address(struct decoder *decoder, const struct key *key, struct event value)
 {
-    const char *text = value.type == SCALAR_STRING ? value.text : "";
     char *end = NULL;
     errno = 0;
-    uint64_t bits = strtoull(text, &end, 16);
-    if (errno || *end || strncmp(text, "0x", 2) != 0)
+    uint64_t bits = strtoull(value.text, &end, 16);
+    if (errno || *end || strncmp(value.text, "0x", 2) != 0)
         reject(decoder, key, "an address such as \"0x4010\"");
     return (int64_t)bits;
 }
 
-static int64_t as_time(struct decoder *decoder, const struct key *key, struct scalar value)
+static int64_t as_time(struct decoder *decoder, const struct key *key, struct event value)
 {
     struct tm parts = {0};
-    const char *end =
-        value.type == SCALAR_STRING ? strptime(value.text, KEYS_DATE_AND_TIME "%z", &parts) : NULL;
+    const char *end = strptime(value.text, KEYS_DATE_AND_TIME "%z", &parts);
     long offset = parts.tm_gmtoff; /* which timegm resets */
     if (end && !*end)
         return timegm(&parts) - offset;
@@ -128,12 +114,13 @@ static int64_t as_time(struct decoder *decoder, const struct key *key, struct sc
     return REPORT_NONE;
 }
 
-static int64_t as_choice(struct decoder *decoder, const struct key *key, struct scalar value)
+static int64_t as_choice(struct decoder *decoder, const struct key *key, struct event value)
 {
-    const char *text = as_text(decoder, key, value);
-    for (unsigned i = 0; text && i < key->choices->count; i++) {
+    if (value.type != EVENT_STRING)
+        reject(decoder, key, "a string");
+    for (unsigned i = 0; i < key->choices->count; i++) {
         const char *name = key->choices->name(i);
-        if (name && strcmp(name, text) == 0)
+        if (name && strcmp(name, value.text) == 0)
             return i;
     }
     if (key->choices->closed)
@@ -152,74 +139,20 @@ static void store_unknown(const struct key *key, void *item)
         *(double *)((char *)item + key->offset) = REPORT_NONE;
 }
 
-static void store_scalar(struct decoder *decoder, const struct key *key, struct scalar value,
-                         void *item)
-{
-    void *member = (char *)item + key->offset;
-    if (value.type == SCALAR_NULL)
-        return store_unknown(key, item);
-    if (key->companion && (key->type == KEY_BOUND || key->type == KEY_ADDRESS))
-        *(bool *)((char *)item + key->companion) = true;
-    switch (key->type) {
-    case KEY_STRING:
-    case KEY_OWNER:
-        return store_pointer(member, as_text(decoder, key, value));
-    case KEY_BOOL:
-        if (value.type != SCALAR_BOOL)
-            reject(decoder, key, "true or false");
-        return store_number(key, item, value.bits != 0);
-    case KEY_COUNT:
-    case KEY_REFERENCE:
-        return store_number(
-            key, item,
-            as_count(decoder, key, value, key->size == sizeof(int64_t) ? INT64_MAX : INT32_MAX));
-    case KEY_NONZERO:
-        return store_number(key, item, as_count(decoder, key, value, UINT32_MAX));
-    case KEY_STEP:
-    case KEY_BOUND:
-        if (value.type != SCALAR_INTEGER)
-            reject(decoder, key, "a whole number");
-        return store_number(key, item, (int64_t)value.bits);
-    case KEY_ADDRESS:
-        return store_number(key, item, as_address(decoder, key, value));
-    case KEY_TIME:
-        return store_number(key, item, as_time(decoder, key, value));
-    case KEY_MILLISECONDS:
-        if (value.type != SCALAR_INTEGER && value.type != SCALAR_REAL)
-            reject(decoder, key, "a number");
-        *(double *)member = value.real;
-        return;
-    case KEY_CHOICE:
-        return store_number(key, item, as_choice(decoder, key, value));
-    case KEY_ID:
-        decoder->id = as_count(decoder, key, value, INT32_MAX);
-        return;
-    case KEY_MPI_CALL:
-        as_text(decoder, key, value);
-        return;
-    default:
-        return reject(decoder, key, is_array(key) ? "a list" : "an object");
-    }
-}
-
-/* The search begins at `*expected`, since keys nearly always come in the order of the table. */
+/* The search begins at `*next`, since keys nearly always come in the order of the table. */
 static const struct key *find_key(const struct key_shape *shape, const char *name,
-                                  const struct key **expected)
+                                  const struct key **next)
 {
-    const struct key *key = *expected;
-    if (!key->name || strcmp(key->name, name) != 0)
-        for (key = shape->keys; key->name && strcmp(key->name, name) != 0;)
-            key++;
-    if (!key->name || key->type == KEY_BODY)
-        return NULL;
-    *expected = key + 1;
-    return key;
-}
-
-static const struct report_frame *keep_frame(struct decoder *decoder,
-                                             const struct report_frame *frame)
-{
-    return keep_once(decoder, &decoder->frames, frame, sizeof *frame, compare_frames);
+    const struct key *key = *next;
+    do {
+        if (key->name && key->name[0] == name[0] && key->type != KEY_BODY
+            && strcmp(key->name, name) == 0) {
+            *next = key + 1;
+            return key;
+        }
+        key = key->name ? key + 1 : shape->keys;
+    } while (key != *next);
+    return NULL;
 }
 
 /* `item` must be zeroed. */
@@ -232,18 +165,17 @@ static void decode_object(struct decoder *decoder, const struct key_shape *shape
     }
     struct report_frame body;
     memset(&body, 0, sizeof body);
-    const struct key *expected = shape->keys;
-    const struct key *expected_of_body = body_key ? body_key->shape->keys : NULL;
+    const struct key *next = shape->keys;
+    const struct key *next_of_body = body_key ? body_key->shape->keys : NULL;
 
-    struct stream *stream = decoder->stream;
-    for (struct stream_level level = stream_enter(stream, '{'); stream_next(stream, &level);) {
-        const struct key *key = find_key(shape, level.key, &expected);
+    for (struct event name; (name = events_take(decoder->events)).type != EVENT_END;) {
+        const struct key *key = find_key(shape, name.text, &next);
         if (key)
             decode_value(decoder, key, item);
-        else if (body_key && (key = find_key(body_key->shape, level.key, &expected_of_body)))
+        else if (body_key && (key = find_key(body_key->shape, name.text, &next_of_body)))
             decode_value(decoder, key, &body);
         else
-            stream_skip(stream);
+            events_skip(decoder->events, events_take(decoder->events));
     }
     if (body_key && (body.pc || body.owner || body.function || body.file))
         store_pointer((char *)item + body_key->offset, keep_frame(decoder, &body));
@@ -253,25 +185,24 @@ static const struct report_frame *decode_frame(struct decoder *decoder)
 {
     struct report_frame frame;
     decode_object(decoder, &keys_frame, memset(&frame, 0, sizeof frame));
-    if (frame.origin == ORIGIN_UNKNOWN)
-        frame.origin = frame.runtime ? ORIGIN_OPENMP : origin_of_module(frame.module);
     return keep_frame(decoder, &frame);
 }
 
-static void decode_icv(struct decoder *decoder, const struct key *key, const char *name,
+static void decode_icv(struct decoder *decoder, const struct key *key, struct event name,
                        struct report_icv *icv)
 {
-    struct scalar value = stream_scalar(decoder->stream);
-    icv->name = keep_text(decoder, name);
-    icv->is_number = value.type == SCALAR_INTEGER;
-    icv->number = (int64_t)value.bits;
-    if (!icv->is_number && value.type != SCALAR_NULL)
+    icv->name = as_text(decoder, key, name);
+    struct event value = events_take(decoder->events);
+    icv->is_number = value.type == EVENT_NUMBER;
+    if (icv->is_number)
+        icv->number = as_integer(decoder, key, value, INT64_MIN, INT64_MAX);
+    else if (value.type != EVENT_NULL)
         icv->text = as_text(decoder, key, value);
 }
 
 static void decode_list_item(struct decoder *decoder, const struct key *key, void *item)
 {
-    numbers_t *ids = &decoder->lists[decoder->list_count - 1].ids;
+    numbers_t *ids = &decoder->lists.items[decoder->lists.count - 1].ids;
     decoder->id = (int64_t)ids->count + 1;
     decode_object(decoder, key->shape, item);
     if (ids->count > 0 && decoder->id <= ids->items[ids->count - 1])
@@ -279,102 +210,138 @@ static void decode_list_item(struct decoder *decoder, const struct key *key, voi
     VECTOR_ADD(*ids, decoder->id);
 }
 
-static void decode_element(struct decoder *decoder, const struct key *key,
-                           const struct stream_level *level, void *element)
+static void decode_element(struct decoder *decoder, const struct key *key, struct event first,
+                           void *element)
 {
-    if (key->type == KEY_ICVS)
-        return decode_icv(decoder, key, level->key, element);
-    if (key->type == KEY_LIST || key->type == KEY_FRAMES) {
-        if (stream_peek(decoder->stream) != '{' && stream_peek(decoder->stream) != EOF)
-            return reject(decoder, key, "a list of objects");
-        if (key->type == KEY_LIST)
-            return decode_list_item(decoder, key, element);
-        return store_pointer(element, decode_frame(decoder));
-    }
-    struct scalar value = stream_scalar(decoder->stream);
-    if (key->type == KEY_STRINGS)
-        store_pointer(element, as_text(decoder, key, value));
-    else if (value.type != SCALAR_NULL)
-        *(uint32_t *)element = (uint32_t)as_count(decoder, key, value, UINT32_MAX);
+    if ((key->type == KEY_LIST || key->type == KEY_FRAMES) && first.type != EVENT_OBJECT)
+        reject(decoder, key, "a list of objects");
+    else if (key->type == KEY_LIST)
+        decode_list_item(decoder, key, element);
+    else if (key->type == KEY_FRAMES)
+        store_pointer(element, decode_frame(decoder));
+    else if (key->type == KEY_ICVS)
+        decode_icv(decoder, key, first, element);
+    else if (key->type == KEY_STRINGS)
+        store_pointer(element, as_text(decoder, key, first));
+    else if (key->type != KEY_LWPS || first.type != EVENT_NULL)
+        *(uint32_t *)element = (uint32_t)as_integer(decoder, key, first, 0, UINT32_MAX);
 }
 
-static size_t element_size(const struct key *key)
+/* An array, or the object that holds ICVs.  `size` is that of an element. */
+static void decode_elements(struct decoder *decoder, const struct key *key, struct event first,
+                            void *item, size_t size)
 {
-    if (key->type == KEY_LIST)
-        return key->shape->size;
-    if (key->type == KEY_ICVS)
-        return sizeof(struct report_icv);
-    return key->type == KEY_LWPS || key->type == KEY_CPUS || key->type == KEY_NUMBERS
-               ? sizeof(uint32_t)
-               : sizeof(void *);
+    if (first.type != (key->type == KEY_ICVS ? EVENT_OBJECT : EVENT_ARRAY))
+        return reject(decoder, key, key->type == KEY_ICVS ? "an object" : "a list");
+    char *elements = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    for (struct event event; (event = events_take(decoder->events)).type != EVENT_END; count++) {
+        elements = vector_grow(elements, &capacity, count + 1, size);
+        decode_element(decoder, key, event, memset(elements + count * size, 0, size));
+    }
+    /* With the spare room that LIST_ADD expects, since a diagnosis may add a warning. */
+    void *kept = report_alloc(decoder->process, 2 * count, size);
+    store_pointer((char *)item + key->offset, count ? memcpy(kept, elements, count * size) : NULL);
+    *(size_t *)((char *)item + key->companion) = count;
+    free(elements);
 }
 
-/* An array, or the object that holds ICVs. */
-static void decode_elements(struct decoder *decoder, const struct key *key, void *item)
+static void decode_list(struct decoder *decoder, const struct key *key, struct event first,
+                        void *item)
 {
-    struct stream *stream = decoder->stream;
-    size_t size = element_size(key);
-    VECTOR(char) elements = {0};
-    struct stream_level level = stream_enter(stream, key->type == KEY_ICVS ? '{' : '[');
-    while (stream_next(stream, &level)) {
-        elements.items = vector_grow(elements.items, &elements.capacity, elements.count + 1, size);
-        decode_element(decoder, key, &level,
-                       memset(elements.items + elements.count++ * size, 0, size));
-    }
-    void *kept = elements.count ? report_alloc(decoder->process, elements.count, size) : NULL;
-    if (kept) {
-        store_pointer((char *)item + key->offset,
-                      memcpy(kept, elements.items, elements.count * size));
-        *(size_t *)((char *)item + key->companion) = elements.count;
-    }
-    free(elements.items);
-}
-
-static void decode_list(struct decoder *decoder, const struct key *key, void *item)
-{
-    for (size_t i = 0; i < decoder->list_count; i++)
-        if (decoder->lists[i].list == key)
+    FOR_EACH (earlier, decoder->lists)
+        if (earlier->list == key)
             return reject(decoder, key, "there only once");
-    decoder->lists[decoder->list_count++].list = key;
-    decode_elements(decoder, key, item);
+    VECTOR_ADD(decoder->lists, (struct list_ids){.list = key});
+    decode_elements(decoder, key, first, item, key->shape->size);
+}
+
+static const void *decode_inner(struct decoder *decoder, const struct key *key, struct event first)
+{
+    if (first.type != EVENT_OBJECT)
+        reject(decoder, key, "an object");
+    if (key->type == KEY_FRAME)
+        return decode_frame(decoder);
+    void *inner = report_alloc(decoder->process, 1, key->shape->size);
+    decode_object(decoder, key->shape, inner);
+    return inner;
 }
 
 static void decode_value(struct decoder *decoder, const struct key *key, void *item)
 {
     void *member = (char *)item + key->offset;
-    int first = stream_peek(decoder->stream);
-    if (first == '[' && key->type == KEY_LIST) {
-        decode_list(decoder, key, item);
-    } else if (first == '[' ? is_array(key) : first == '{' && key->type == KEY_ICVS) {
-        decode_elements(decoder, key, item);
-    } else if (first == '{' && key->type == KEY_FRAME) {
-        store_pointer(member, decode_frame(decoder));
-    } else if (first == '{' && key->type == KEY_OBJECT) {
-        void *inner = report_alloc(decoder->process, 1, key->shape->size);
-        if (!inner)
-            return stream_fail_for_memory(decoder->stream);
-        decode_object(decoder, key->shape, inner);
-        store_pointer(member, inner);
-    } else {
-        store_scalar(decoder, key, stream_scalar(decoder->stream), item);
+    struct event value = events_take(decoder->events);
+    if (value.type == EVENT_NULL)
+        return;
+    if (key->companion && (key->type == KEY_BOUND || key->type == KEY_ADDRESS))
+        *(bool *)((char *)item + key->companion) = true;
+    uint64_t highest = key->size == sizeof(int64_t) ? INT64_MAX : INT32_MAX;
+    switch (key->type) {
+    case KEY_STRING:
+    case KEY_OWNER:
+        return store_pointer(member, as_text(decoder, key, value));
+    case KEY_BOOL:
+        if (value.type != EVENT_TRUE && value.type != EVENT_FALSE)
+            reject(decoder, key, "true or false");
+        return store_number(key, item, value.type == EVENT_TRUE);
+    case KEY_COUNT:
+    case KEY_REFERENCE:
+        return store_number(key, item, as_integer(decoder, key, value, 0, highest));
+    case KEY_NONZERO:
+        return store_number(key, item, as_integer(decoder, key, value, 0, UINT32_MAX));
+    case KEY_STEP:
+        return store_number(key, item, as_integer(decoder, key, value, INT64_MIN, INT64_MAX));
+    case KEY_BOUND:
+        return store_number(key, item, as_integer(decoder, key, value, INT64_MIN, UINT64_MAX));
+    case KEY_ADDRESS:
+        return store_number(key, item, as_address(decoder, key, value));
+    case KEY_TIME:
+        return store_number(key, item, as_time(decoder, key, value));
+    case KEY_MILLISECONDS:
+        *(double *)member = strtod(value.text, NULL);
+        if (value.type != EVENT_NUMBER || !isfinite(*(double *)member))
+            reject(decoder, key, "a number");
+        return;
+    case KEY_CHOICE:
+        return store_number(key, item, as_choice(decoder, key, value));
+    case KEY_ID:
+        decoder->id = as_integer(decoder, key, value, 0, INT32_MAX);
+        return;
+    case KEY_MPI_CALL:
+    case KEY_BODY:
+        return events_skip(decoder->events, value);
+    case KEY_LWPS:
+    case KEY_NUMBERS:
+    case KEY_CPUS:
+        return decode_elements(decoder, key, value, item, sizeof(uint32_t));
+    case KEY_STRINGS:
+    case KEY_FRAMES:
+        return decode_elements(decoder, key, value, item, sizeof(void *));
+    case KEY_ICVS:
+        return decode_elements(decoder, key, value, item, sizeof(struct report_icv));
+    case KEY_LIST:
+        return decode_list(decoder, key, value, item);
+    case KEY_OBJECT:
+    case KEY_FRAME:
+        return store_pointer(member, decode_inner(decoder, key, value));
     }
 }
 
 static report_index_t index_of(const struct decoder *decoder, const struct key_shape *shape,
                                int64_t id)
 {
-    for (size_t i = 0; i < decoder->list_count; i++) {
-        const numbers_t *ids = &decoder->lists[i].ids;
-        if (decoder->lists[i].list->shape != shape || ids->count == 0)
+    FOR_EACH (list, decoder->lists) {
+        if (list->list->shape != shape)
             continue;
-        const int64_t *found = VECTOR_FLOOR(*ids, (uint64_t)id);
-        return found && *found == id ? (report_index_t)(found - ids->items) : REPORT_NONE;
+        const int64_t *found = VECTOR_FLOOR(list->ids, (uint64_t)id);
+        return found && *found == id ? (report_index_t)(found - list->ids.items) : REPORT_NONE;
     }
     return REPORT_NONE;
 }
 
 /* Turns ids into indices.  What a script has filtered out of the report is simply not known. */
-static void link_list(const struct decoder *decoder, const struct ids *list)
+static void link_list(const struct decoder *decoder, const struct list_ids *list)
 {
     const struct key_shape *shape = list->list->shape;
     char *items = NULL;
@@ -387,61 +354,25 @@ static void link_list(const struct decoder *decoder, const struct ids *list)
     }
 }
 
-static int compare_threads(const void *left, const void *right)
+struct report *decode_process(struct events *events)
 {
-    report_lwp_t a = ((const struct report_thread *)left)->lwp;
-    report_lwp_t b = ((const struct report_thread *)right)->lwp;
-    return (a > b) - (a < b);
-}
-
-static void check_process(struct decoder *decoder)
-{
-    struct report *process = decoder->process;
-    if (process->pid < 0 && process->threads.count == 0)
-        stream_reject(decoder->stream, "a process has no \"pid\"");
-    if (process->threads.count > 1)
-        qsort(process->threads.items, process->threads.count, sizeof *process->threads.items,
-              compare_threads);
-    for (size_t i = 0; i < process->regions.count; i++)
-        if (process->regions.items[i].parent >= (report_index_t)i)
-            stream_reject(decoder->stream, "a region should come after its parent");
-    for (size_t i = 1; i < process->dependences.count; i++) {
-        /* One whose task has been filtered out keeps its place, and says nothing. */
-        struct report_dependence *dependence = &process->dependences.items[i];
-        if (dependence->task == REPORT_NONE)
-            *dependence =
-                (struct report_dependence){dependence[-1].task, REPORT_NONE, 0, NULL, false};
-        if (dependence->task < dependence[-1].task)
-            stream_reject(decoder->stream, "dependences should be in the order of their tasks");
+    struct decoder decoder = {.events = events, .process = report_new()};
+    decode_object(&decoder, &keys_process, decoder.process);
+    if (!events_failed(events)) {
+        FOR_EACH (list, decoder.lists)
+            link_list(&decoder, list);
+        const char *fault = invariants_establish(decoder.process);
+        if (fault)
+            events_reject(events, "%s", fault);
     }
-}
 
-static void keep_item(void *item)
-{
-    (void)item;
-}
-
-struct report *decode_process(struct stream *stream)
-{
-    struct report *process = report_new();
-    if (!process) {
-        stream_fail_for_memory(stream);
-        return NULL;
-    }
-    struct decoder decoder = {.stream = stream, .process = process};
-    decode_object(&decoder, &keys_process, process);
-
-    for (size_t i = 0; i < decoder.list_count && !stream_failed(stream); i++)
-        link_list(&decoder, &decoder.lists[i]);
-    if (!stream_failed(stream))
-        check_process(&decoder);
-
-    for (size_t i = 0; i < decoder.list_count; i++)
-        free(decoder.lists[i].ids.items);
-    tdestroy(decoder.texts, keep_item);
-    tdestroy(decoder.frames, keep_item);
-    if (!stream_failed(stream))
-        return process;
-    report_free(process);
+    FOR_EACH (list, decoder.lists)
+        free(list->ids.items);
+    free(decoder.lists.items);
+    map_clear(&decoder.texts, NULL);
+    map_clear(&decoder.frames, NULL);
+    if (!events_failed(events))
+        return decoder.process;
+    report_free(decoder.process);
     return NULL;
 }

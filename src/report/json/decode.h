@@ -3,11 +3,11 @@
 #ifndef REPORT_JSON_DECODE_H
 #define REPORT_JSON_DECODE_H
 
+#include "events.h"
 #include "report/report.h"
-#include "stream.h"
 
-/* A key that is absent counts as null, and one that is not known is passed over.  What comes back
-   keeps the model's rules, whatever the file held.  NULL if the stream has failed. */
-struct report *decode_process(struct stream *stream);
+/* Takes the rest of an object whose first event has been taken.  A key that is absent counts as
+   null, and one that is not known is passed over.  NULL on failure. */
+struct report *decode_process(struct events *events);
 
 #endif

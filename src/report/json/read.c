@@ -1,131 +1,133 @@
 /* SPDX-License-Identifier: MIT */
 #include "read.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "decode.h"
 #include "keys.h"
 
-struct reading {
-    struct stream *stream;
+/* A tool that rewrote a report may have put "format" last.  Until then nothing can be believed, so
+   the processes and their first fault are held back. */
+struct document {
+    struct events *events;
+    struct failure *failure;
     read_visitor_t visit;
     void *data;
+    bool has_format;
+    bool has_processes;
+    VECTOR(struct report *) held;
+    struct failure held_fault; /* its message is empty if there is none */
 };
 
-static void fail_as_foreign(struct stream *stream, const char *reason)
+static void fail_as_foreign(struct events *events, const char *reason)
 {
-    stream_fail(stream, "is not an ompstack report (%s); write one with `ompstack --json`", reason);
+    events_fail(events, "is not an ompstack report (%s); write one with `ompstack --json`", reason);
 }
 
-static void read_format(struct stream *stream)
+static void release_held(struct document *document, bool are_valid)
 {
-    struct scalar format = stream_scalar(stream);
-    if (format.type != SCALAR_INTEGER || format.negative || format.bits == 0)
-        fail_as_foreign(stream, "its \"format\" is not a positive whole number");
-    else if (format.bits > KEYS_FORMAT)
-        stream_fail(stream,
-                    "has report format %" PRIu64
-                    ", which is newer than this ompstack's format %d; merge it with the ompstack "
-                    "that wrote it, or a later one",
-                    format.bits, KEYS_FORMAT);
+    FOR_EACH (process, document->held) {
+        if (are_valid)
+            document->visit(*process, document->data);
+        report_free(*process);
+    }
+    document->held.count = 0;
 }
 
-static void read_processes(const struct reading *reading)
+static void read_format(struct document *document)
 {
-    struct stream *stream = reading->stream;
-    for (struct stream_level list = stream_enter(stream, '['); stream_next(stream, &list);) {
-        struct report *process = decode_process(stream);
+    struct events *events = document->events;
+    struct event format = events_take(events);
+    char *end = NULL;
+    long long number = strtoll(format.text, &end, 10);
+    if (format.type != EVENT_NUMBER || *end || number <= 0)
+        fail_as_foreign(events, "its \"format\" is not a positive whole number");
+    else if (number > KEYS_FORMAT)
+        events_fail(events,
+                    "has report format %lld, which is newer than this ompstack's format %d; merge "
+                    "it with the ompstack that wrote it, or a later one",
+                    number, KEYS_FORMAT);
+    document->has_format = true;
+    release_held(document, !events_failed(events));
+    if (document->held_fault.message[0])
+        events_fail(events, "%s", document->held_fault.message);
+}
+
+static void read_processes(struct document *document)
+{
+    struct events *events = document->events;
+    document->has_processes = true;
+    if (events_take(events).type != EVENT_ARRAY)
+        events_reject(events, "\"processes\" should be a list");
+    for (struct event event; (event = events_take(events)).type != EVENT_END;) {
+        if (event.type != EVENT_OBJECT)
+            events_reject(events, "\"processes\" should be a list of objects");
+        struct report *process = decode_process(events);
         if (process)
-            reading->visit(process, reading->data);
-        report_free(process);
+            VECTOR_ADD(document->held, process);
+        if (document->has_format)
+            release_held(document, true);
+    }
+    if (events_failed(events) && !document->has_format) {
+        document->held_fault = *document->failure;
+        events_recover(events);
     }
 }
 
-/* A tool that rewrote the report may have put "format" last, and nothing can be believed without
-   it: the processes are then set aside, and read afterwards. */
-static void read_set_aside(const struct reading *reading, char *text, size_t newlines)
+static void read_document(struct document *document)
 {
-    struct stream inner = {.file = fmemopen(text, strlen(text), "r"), .newlines = newlines};
-    if (inner.file) {
-        read_processes(&(struct reading){&inner, reading->visit, reading->data});
-        fclose(inner.file);
-    } else {
-        stream_fail_for_memory(&inner);
+    struct events *events = document->events;
+    events_take(events); /* the opening brace */
+    for (struct event key; (key = events_take(events)).type != EVENT_END;) {
+        if (strcmp(key.text, "format") == 0)
+            read_format(document);
+        else if (strcmp(key.text, "processes") != 0)
+            events_skip(events, events_take(events));
+        else if (document->has_processes)
+            events_reject(events, "\"processes\" should be there only once");
+        else
+            read_processes(document);
     }
-    if (stream_failed(&inner))
-        stream_fail(reading->stream, "%s", inner.error);
-    stream_release(&inner);
-}
-
-static char *copy_value(struct stream *stream)
-{
-    const char *text = stream_skip(stream);
-    char *copy = text ? strdup(text) : NULL;
-    if (!copy)
-        stream_fail_for_memory(stream);
-    return copy;
-}
-
-static void read_report(const struct reading *reading)
-{
-    struct stream *stream = reading->stream;
-    bool has_format = false;
-    bool has_processes = false;
-    char *set_aside = NULL;
-    size_t newlines = 0;
-    for (struct stream_level report = stream_enter(stream, '{'); stream_next(stream, &report);) {
-        if (strcmp(report.key, "format") == 0) {
-            read_format(stream);
-            has_format = true;
-        } else if (strcmp(report.key, "processes") == 0 && !has_processes) {
-            newlines = stream->newlines;
-            if (has_format)
-                read_processes(reading);
-            else
-                set_aside = copy_value(stream);
-            has_processes = true;
-        } else {
-            stream_skip(stream);
-        }
-    }
-    if (!has_format || !has_processes)
-        fail_as_foreign(stream, has_format ? "it has no \"processes\"" : "it has no \"format\"");
-    if (set_aside && !stream_failed(stream))
-        read_set_aside(reading, set_aside, newlines);
-    free(set_aside);
+    if (!document->has_format)
+        fail_as_foreign(events, "it has no \"format\"");
+    if (!document->has_processes)
+        fail_as_foreign(events, "it has no \"processes\"");
+    release_held(document, false);
+    free(document->held.items);
 }
 
 /* What a file that does not begin as a JSON object most likely is. */
-static void fail_by_first_byte(struct stream *stream, int first)
+static void fail_by_first_byte(struct events *events, int first)
 {
     enum { GZIP = 0x1f, ELF = 0x7f, UTF16_BIG = 0xfe, UTF16_LITTLE = 0xff };
     if (first == EOF)
-        stream_fail(stream, "is empty; the ompstack that was to write it may have failed or have "
+        events_fail(events, "is empty; the ompstack that was to write it may have failed or have "
                             "been killed, so see its messages");
     else if (first == UTF16_BIG || first == UTF16_LITTLE)
-        stream_fail(stream, "seems to be in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
+        events_fail(events, "seems to be in UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`");
     else if (first == GZIP)
-        stream_fail(stream,
+        events_fail(events,
                     "seems to be compressed; unpack it, or use `zcat FILE | ompstack merge -`");
     else if (first == ELF)
-        stream_fail(stream, "is not an ompstack report; if it is a core, first write its report "
+        events_fail(events, "is not an ompstack report; if it is a core, first write its report "
                             "with `ompstack --json CORE`");
     else
-        fail_as_foreign(stream, "it is not a JSON object");
+        fail_as_foreign(events, "it is not a JSON object");
 }
 
-bool read_reports(struct stream *stream, read_visitor_t visit, void *data)
+bool read_reports(FILE *file, read_visitor_t visit, void *data, struct failure *failure)
 {
-    const struct reading reading = {stream, visit, data};
-    stream_skip_mark(stream);
-    if (stream_peek(stream) != '{')
-        fail_by_first_byte(stream, stream_peek(stream));
+    struct events *events = events_open(file, failure);
+    int first = events_next_document(events);
+    if (first != '{')
+        fail_by_first_byte(events, first);
     /* Several reports may follow one another, as cat leaves them. */
-    while (stream_peek(stream) != EOF) {
-        read_report(&reading);
-        stream_skip_mark(stream);
-    }
-    return !stream_failed(stream);
+    for (; first == '{'; first = events_next_document(events))
+        read_document(
+            &(struct document){.events = events, .failure = failure, .visit = visit, .data = data});
+    if (first != EOF)
+        events_reject(events, "'{' expected");
+    bool whole = !events_failed(events);
+    events_close(events);
+    return whole;
 }

@@ -3,14 +3,16 @@
 #ifndef REPORT_JSON_READ_H
 #define REPORT_JSON_READ_H
 
+#include <stdio.h>
+
 #include "report/report.h"
-#include "stream.h"
+#include "util/failure.h"
 
-/* `process` lasts until the visitor returns. */
-typedef void (*read_visitor_t)(const struct report *process, void *data);
+/* `process` keeps the rules of report.h, and is freed when the visitor returns. */
+typedef void (*read_visitor_t)(struct report *process, void *data);
 
-/* Visits each process of each report in the stream, as far as they are whole and valid.  On false,
-   the stream's error says what is wrong with the rest. */
-bool read_reports(struct stream *stream, read_visitor_t visit, void *data);
+/* Visits each process of each report in the file, as far as they are whole and valid.  A failure's
+   message says what is wrong with the rest, and is worded to follow the file's name. */
+bool read_reports(FILE *file, read_visitor_t visit, void *data, struct failure *failure);
 
 #endif

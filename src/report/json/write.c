@@ -1,12 +1,9 @@
-/* Jansson encodes every string that needs it.  Punctuation and numbers are written directly:
-   building an object for each of a million tasks takes several times as long, and Jansson has no
-   unsigned 64-bit integer for a loop's bounds.
+/* Written directly, from the table of keys.  YAJL's generator has neither this layout nor ASCII
+   output, which keeps a target's names from acting on a terminal.
    SPDX-License-Identifier: MIT */
 #include "write.h"
 
 #include <inttypes.h>
-#include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -81,24 +78,6 @@ static void put_address(struct json_writer *out, bool known, uint64_t address)
     put(out, "\"");
 }
 
-static void put_encoded(struct json_writer *out, const char *text)
-{
-    char *valid = NULL;
-    size_t length = 0;
-    json_t *string = NULL;
-    FILE *memory = open_memstream(&valid, &length);
-    if (memory) {
-        escape_write(memory, ESCAPE_JSON, text, strlen(text));
-        if (fclose(memory) == 0)
-            string = json_stringn(valid, length);
-    }
-    char *encoded = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-    put(out, must_have(encoded));
-    free(encoded);
-    json_decref(string);
-    free(valid);
-}
-
 static void put_string(struct json_writer *out, const char *text)
 {
     if (!text) {
@@ -108,12 +87,12 @@ static void put_string(struct json_writer *out, const char *text)
     const char *end = text;
     while (*end >= ' ' && *end <= '~' && *end != '"' && *end != '\\')
         end++;
-    if (*end) {
-        put_encoded(out, text);
-        return;
-    }
     put(out, "\"");
     put_bytes(out, text, (size_t)(end - text));
+    if (*end) {
+        flush(out);
+        escape_write(out->stream, ESCAPE_JSON, end, strlen(end));
+    }
     put(out, "\"");
 }
 
