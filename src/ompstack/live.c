@@ -10,11 +10,12 @@
 #include "ompstack/common/complain.h"
 #include "ompstack/common/family.h"
 #include "ompstack/common/look.h"
+#include "util/text.h"
 
 struct job {
     const struct options *options;
     struct output *output;
-    struct family family;
+    family_t family;
     char **failures; /* by member: why there is no report on one that was wanted */
     size_t report_count;
     size_t failure_count;
@@ -31,7 +32,7 @@ static bool is_bystander(const struct job *job, const struct member *member,
 
 static void look_at_member(struct job *job, size_t index)
 {
-    const struct member *member = &job->family.members[index];
+    const struct member *member = &job->family.items[index];
     struct failure failure = {0};
     struct report *report = look_at_process(member->pid, job->options, &failure);
     if (report) {
@@ -41,7 +42,7 @@ static void look_at_member(struct job *job, size_t index)
     } else if (!is_bystander(job, member, &failure)) {
         complain("%s", failure.message);
         output_note_missing(job->output);
-        job->failures[index] = strdup(failure.message);
+        job->failures[index] = text_copy(failure.message);
         job->failure_count++;
     }
 }
@@ -50,8 +51,6 @@ static void look_at_member(struct job *job, size_t index)
 static void add_unread(struct job *job, const struct member *member, const char *failure)
 {
     struct report *report = report_new();
-    if (!report)
-        return;
     char host[HOST_NAME_MAX + 1] = "";
     report->pid = member->pid;
     report->program = member->name[0] ? member->name : NULL;
@@ -65,16 +64,14 @@ static void add_unread(struct job *job, const struct member *member, const char 
     report_free(report);
 }
 
-static bool gather(struct job *job)
+static void gather(struct job *job)
 {
     const struct options *options = job->options;
     for (size_t i = 0; i < options->operand_count; i++)
-        if (!family_add(&job->family, options_pid(options->operands[i])))
-            return false;
-    if (options->children && !family_add_descendants(&job->family))
-        return false;
-    job->failures = calloc(job->family.count + 1, sizeof *job->failures);
-    return job->failures != NULL;
+        family_add(&job->family, options_pid(options->operands[i]));
+    if (options->children)
+        family_add_descendants(&job->family);
+    job->failures = allocate(job->family.count, sizeof *job->failures);
 }
 
 static void report_family(struct job *job)
@@ -83,7 +80,7 @@ static void report_family(struct job *job)
         look_at_member(job, i);
     for (size_t i = 0; i < job->family.count; i++) {
         if (job->failures[i] && job->report_count > 0)
-            add_unread(job, &job->family.members[i], job->failures[i]);
+            add_unread(job, &job->family.items[i], job->failures[i]);
         free(job->failures[i]);
     }
     if (job->report_count + job->failure_count == 0)
@@ -95,10 +92,8 @@ static void report_family(struct job *job)
 void job_report(const struct options *options, struct output *output)
 {
     struct job job = {.options = options, .output = output};
-    if (gather(&job))
-        report_family(&job);
-    else
-        complain("there is not enough memory to list the processes; free some and try again");
+    gather(&job);
+    report_family(&job);
     free(job.failures);
-    family_release(&job.family);
+    free(job.family.items);
 }

@@ -1,29 +1,35 @@
-/* How a program under `ompstack run` says that a signal is about to end it.
+/* What a process under `ompstack run` tells ompstack, and how.
    SPDX-License-Identifier: MIT */
 #ifndef AGENT_CRASH_NOTICE_H
 #define AGENT_CRASH_NOTICE_H
 
 #include <signal.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 /* Holds the name of ompstack's abstract socket.  A name, unlike a descriptor, survives a program
    that closes all its files, and is harmless once ompstack has gone. */
-#define NOTICE_VARIABLE "OMPSTACK_RUN_SOCKET"
+#define NOTICE_SOCKET_VARIABLE "OMPSTACK_RUN_SOCKET"
+/* Holds the id of the process that gives notice of SIGTERM, or 0 if all do. */
+#define NOTICE_SIGTERM_VARIABLE "OMPSTACK_RUN_SIGTERM"
 
-/* The thread then waits.  When ompstack hangs up, the signal takes its course; if ompstack sends a
-   byte first, it takes over ending the program, and the thread goes on. */
+enum notice_kind {
+    /* After these the sender waits until ompstack hangs up, which it also does by dying. */
+    NOTICE_SIGNAL,    /* is about to end the frozen process */
+    NOTICE_EXIT,      /* the frozen process is about to exit with a failure */
+    NOTICE_MPI_ABORT, /* has been called; the other threads run on */
+
+    NOTICE_GROUP_KILL, /* the process is about to send SIGTERM to a process group */
+    NOTICE_EMULATED    /* it will give no notices: another tool tells of its crashes */
+};
+
+/* One to a connection. */
 struct notice {
-    uint64_t context; /* address of the ucontext_t that the signal interrupted */
     uint64_t fault_address;
     int32_t has_fault_address;
-    int32_t signal;
+    int32_t kind;
+    int32_t number; /* the signal, or the status */
     int32_t lwp;
-    int32_t reserved;
 };
 
 /* Notice is given of these, and of SIGTERM. */
@@ -31,15 +37,6 @@ static inline bool notice_is_crash(int number)
 {
     return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE
            || number == SIGABRT || number == SIGTRAP || number == SIGSYS;
-}
-
-/* Gives the length of the address. */
-static inline socklen_t notice_address(const char *name, struct sockaddr_un *address)
-{
-    size_t length = strnlen(name, sizeof address->sun_path - 1);
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    memcpy(address->sun_path + 1, name, length);
-    return offsetof(struct sockaddr_un, sun_path) + 1 + length;
 }
 
 #endif

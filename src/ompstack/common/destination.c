@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: MIT */
 #include "destination.h"
 
 #include <errno.h>
@@ -31,6 +32,12 @@ static char *resolve(const char *path)
 {
     char *resolved = realpath(path, NULL);
     return resolved ? resolved : text_copy(path);
+}
+
+bool destination_is_file(const char *path)
+{
+    struct stat status;
+    return !standard_stream(path) && (stat(path, &status) != 0 || S_ISREG(status.st_mode));
 }
 
 int destination_check(const char *path)
@@ -71,7 +78,7 @@ int destination_open(struct destination *destination, const char *path)
         return error;
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode)) {
+    if (!destination_is_file(path)) {
         destination->stream = fopen(path, "we");
         return destination->stream ? 0 : errno;
     }

@@ -12,6 +12,9 @@ struct destination {
     char *temporary; /* beside it */
 };
 
+/* Whether it is, or will be, a file that can be replaced. */
+bool destination_is_file(const char *path);
+
 /* Each gives 0, or an errno. */
 int destination_check(const char *path);
 int destination_open(struct destination *destination, const char *path);

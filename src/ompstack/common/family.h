@@ -7,27 +7,24 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define FAMILY_NAME_SIZE 64
+#include "target/live/proc.h"
+#include "util/vector.h"
 
 struct member {
     pid_t pid;
-    pid_t parent;
     int64_t rank;
-    bool named;                  /* on the command line, rather than found as a descendant */
-    char name[FAMILY_NAME_SIZE]; /* empty if there is no such process */
+    bool named;                /* on the command line, rather than found as a descendant */
+    char name[PROC_NAME_SIZE]; /* empty if there is no such process */
 };
 
-/* Zero it to begin. */
-struct family {
-    struct member *members;
-    size_t count;
-};
+typedef VECTOR(struct member) family_t;
 
-/* `pid` may be a thread's.  No process is added twice.  Both give false if there is no memory. */
-bool family_add(struct family *family, pid_t pid);
-/* Adds all that descend from the members, except ourselves, and orders them by rank. */
-bool family_add_descendants(struct family *family);
+/* `pid` may be a thread's.  No process is added twice. */
+void family_add(family_t *family, pid_t pid);
+/* Adds all that descend from the members, and orders them by rank. */
+void family_add_descendants(family_t *family);
 
-void family_release(struct family *family);
+/* Only their ids.  Here as above, ompstack is nobody's descendant. */
+numbers_t family_descendants(pid_t ancestor);
 
 #endif

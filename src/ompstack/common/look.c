@@ -17,8 +17,6 @@ struct watch {
     struct live live;
     struct session *session; /* NULL while `live` is closed */
     inspect_process_t crash; /* only its signal and fault address */
-    uint64_t crash_context;
-    uint64_t last_waits;
 };
 
 static uint64_t flags_for(const struct options *options)
@@ -112,23 +110,14 @@ static bool explain(const struct watch *watch, struct failure *failure)
     return false;
 }
 
-bool watch_probe(struct watch *watch, bool *suspect, struct failure *failure)
+bool watch_probe(struct watch *watch, struct probe *probe, struct failure *failure)
 {
-    struct probe probe;
-    *suspect = false;
-    if (!prepare(watch, failure))
-        return false;
-    if (!inspect_probe(watch->session, &probe, failure))
-        return explain(watch, failure);
-    *suspect = probe.release == RELEASE_NOTHING && probe.waits == watch->last_waits;
-    watch->last_waits = probe.waits;
-    return true;
+    return prepare(watch, failure)
+           && (inspect_probe(watch->session, probe, failure) || explain(watch, failure));
 }
 
-void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t *fault_address,
-                     uint64_t context)
+void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t *fault_address)
 {
-    watch->crash_context = context;
     watch->crash =
         (inspect_process_t){.flags = fault_address ? INSPECT_PROCESS_HAS_FAULT_ADDRESS : 0,
                             .signal = (uint64_t)signal,
@@ -149,7 +138,6 @@ struct report *watch_look(struct watch *watch, uint64_t flags, struct failure *f
     for (int attempt = 0; attempt < EXEC_LIMIT; attempt++) {
         if (prepare(watch, failure)) {
             apply_crash(&watch->crash, &watch->live.target.process);
-            watch->live.crash_context = watch->crash_context;
             struct report *report = inspect_look(watch->session, flags, failure);
             if (report) {
                 watch->crash = (inspect_process_t){0};
@@ -173,7 +161,7 @@ struct report *look_at_process(pid_t pid, const struct options *options, struct 
         return NULL;
     struct report *report = watch_look(watch, flags_for(options), failure);
     for (unsigned taken = 1; report && taken < options->samples; taken++) {
-        sleep_ns((uint64_t)(options->interval * (double)NS_PER_SECOND));
+        sleep_ns(options_ns(options->interval));
         struct report *next = watch_look(watch, flags_for(options), failure);
         if (!next) {
             report->complete = false;

@@ -3,8 +3,8 @@
 #ifndef OMPSTACK_COMMON_LOOK_H
 #define OMPSTACK_COMMON_LOOK_H
 
+#include "inspect/inspect.h"
 #include "options.h"
-#include "report/report.h"
 #include "util/failure.h"
 
 /* `pid` may be the id of any of the process's threads.  Takes options->samples looks. */
@@ -22,12 +22,10 @@ struct watch *watch_open(pid_t pid, const struct options *options, struct failur
 void watch_close(struct watch *watch);
 
 /* As inspect_probe: stops nothing. */
-bool watch_probe(struct watch *watch, bool *suspect, struct failure *failure);
+bool watch_probe(struct watch *watch, struct probe *probe, struct failure *failure);
 
-/* Makes the next report a crash's.  `fault_address` may be NULL.  If the thread is in a signal
-   handler, `context` is the address of its ucontext_t, whose registers stand for the thread's. */
-void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t *fault_address,
-                     uint64_t context);
+/* Makes the next report a crash's.  `fault_address` may be NULL. */
+void watch_set_crash(struct watch *watch, pid_t lwp, int signal, const uint64_t *fault_address);
 
 /* `flags` are inspect_look's. */
 struct report *watch_look(struct watch *watch, uint64_t flags, struct failure *failure);

@@ -10,14 +10,15 @@
 #include <sys/stat.h>
 
 #include "complain.h"
-#include "report/report.h"
+#include "util/clock.h"
 #include "util/failure.h"
 #include "util/numbers.h"
 #include "util/text.h"
 
-enum { SAMPLE_LIMIT = 1000000, SECONDS_LIMIT = 1000000000, HELP_COLUMN = 26 };
+enum { SAMPLE_LIMIT = 1000000, SECONDS_LIMIT = 1000000000, HELP_COLUMN = 28 };
 
 #define DEFAULT_INTERVAL 1.0
+#define DEFAULT_PATIENCE 60.0
 
 enum {
     LIVE = 1 << COMMAND_LIVE,
@@ -40,6 +41,11 @@ enum option_id {
     INTERVAL,
     NO_STOP,
     TIMEOUT,
+    KILL_AFTER,
+    PATIENCE,
+    HOLD_SIGTERM,
+    NO_PRELOAD,
+    DIAGNOSE,
     FORCE,
     SYSROOT,
     DEBUG_DIR,
@@ -68,6 +74,11 @@ static const struct description {
     [INTERVAL] = {"interval", 0, LIVE, "SECONDS", "the time between two looks (default 1)"},
     [NO_STOP] = {"no-stop", 0, LIVE | RUN, NULL, "do not stop the process; the report may be torn"},
     [TIMEOUT] = {"timeout", 0, RUN, "SECONDS", "report, and end the program, after this long"},
+    [KILL_AFTER] = {"kill-after", 0, RUN, "SECONDS", "the time from SIGTERM to SIGKILL"},
+    [PATIENCE] = {"patience", 0, RUN, "SECONDS", "end a doubtful hang after this long (60)"},
+    [HOLD_SIGTERM] = {"hold-sigterm", 0, RUN, NULL, "also report descendants when a job is ended"},
+    [NO_PRELOAD] = {"no-preload", 0, RUN, NULL, "load nothing into the program; see no crash"},
+    [DIAGNOSE] = {"diagnose", 0, MERGE, NULL, "diagnose again, by this release's rules"},
     [FORCE] = {"force", 0, LIVE | CORE | RUN, NULL, "show stacks even if no libgomp can be read"},
     [SYSROOT] = {"sysroot", 0, LIVE | CORE, "DIR", "where a core's libraries are"},
     [DEBUG_DIR] = {"debug-dir", 0, LIVE | CORE | RUN, "DIR", "where separate debug files are"},
@@ -99,7 +110,7 @@ static const struct {
          "Usage: ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
          "Start PROGRAM with the agent; report if it deadlocks, crashes or times out.\n",
          "Exit status: the program's own, or 128+N for signal N; 124 if it was ended\n"
-         "for a deadlock or a time-out.\n"},
+         "for a deadlock, a time-out or SIGTERM; 3 for a verdict named by --fail-on.\n"},
     [COMMAND_MERGE] = {"ompstack merge",
                        "Usage: ompstack merge [OPTIONS] REPORT...\n"
                        "Join JSON reports, such as one from each node, into one.\n",
@@ -134,8 +145,11 @@ __attribute__((noreturn)) static void show_help(enum command command)
             continue;
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         width += printf("--%s %s", option->name, option->argument ? option->argument : "");
-        printf("%*s%s%s\n", HELP_COLUMN - width, "",
-               command == COMMAND_LIVE && option->commands == RUN ? "run: " : "", option->help);
+        const char *only = option->commands == RUN     ? "run: "
+                           : option->commands == MERGE ? "merge: "
+                                                       : "";
+        printf("%*s%s%s\n", HELP_COLUMN - width, "", command == COMMAND_LIVE ? only : "",
+               option->help);
     }
     printf("\nVerdicts: crash, deadlock, stalled, running, idle, unknown.\n%s",
            commands[command].ending);
@@ -157,6 +171,16 @@ static long positive_number(const char *text, long limit)
 pid_t options_pid(const char *operand)
 {
     return (pid_t)positive_number(operand, INT_MAX);
+}
+
+uint64_t options_ns(double seconds)
+{
+    return (uint64_t)(seconds * (double)NS_PER_SECOND);
+}
+
+bool options_fail_on(const struct options *options, enum verdict verdict)
+{
+    return options->fail_on & BIT(verdict);
 }
 
 static double parse_seconds(enum option_id id, const char *text)
@@ -244,6 +268,12 @@ static void apply(struct options *options, enum option_id id, const char *argume
     case TIMEOUT:
         options->timeout = parse_seconds(id, argument);
         break;
+    case KILL_AFTER:
+        options->kill_after = parse_seconds(id, argument);
+        break;
+    case PATIENCE:
+        options->patience = parse_seconds(id, argument);
+        break;
     case SYSROOT:
         options->sysroot = parse_directory(id, argument);
         break;
@@ -328,6 +358,8 @@ static void check_combination(const struct options *options, uint64_t used)
                    commands[options->command].subject);
     if ((used & BIT(JSON)) && (used & BIT(DOT)))
         refuse("give --json or --dot, not both");
+    if (options->hold_sigterm && options->no_preload)
+        refuse("--hold-sigterm needs the library that --no-preload leaves out");
     if ((used & BIT(INTERVAL)) && !(used & BIT(SAMPLES)))
         refuse("--interval needs --samples");
     const char *servers = getenv("DEBUGINFOD_URLS");
@@ -337,7 +369,8 @@ static void check_combination(const struct options *options, uint64_t used)
 
 void options_parse(int argc, char **argv, struct options *options)
 {
-    *options = (struct options){.samples = 1, .interval = DEFAULT_INTERVAL};
+    *options = (struct options){
+        .argv = argv, .samples = 1, .interval = DEFAULT_INTERVAL, .patience = DEFAULT_PATIENCE};
     if (argc > 1 && strcmp(argv[1], "run") == 0)
         options->command = COMMAND_RUN;
     if (argc > 1 && strcmp(argv[1], "merge") == 0)
@@ -348,6 +381,10 @@ void options_parse(int argc, char **argv, struct options *options)
     options->runtime_frames = used & BIT(RUNTIME_FRAMES);
     options->children = used & BIT(CHILDREN);
     options->no_stop = used & BIT(NO_STOP);
+    options->has_kill_after = used & BIT(KILL_AFTER);
+    options->hold_sigterm = used & BIT(HOLD_SIGTERM);
+    options->no_preload = used & BIT(NO_PRELOAD);
+    options->diagnose = used & BIT(DIAGNOSE);
     options->force = used & BIT(FORCE);
     options->debuginfod = used & BIT(DEBUGINFOD);
 

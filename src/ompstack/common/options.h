@@ -5,7 +5,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
+
+#include "report/report.h"
 
 enum status {
     STATUS_COMPLETE = 0,
@@ -20,6 +23,7 @@ enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT };
 enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
 struct options {
+    char **argv; /* all of it */
     enum command command;
     /* The PIDs; the core and its executable; the program and its arguments; or the reports.
        A NULL ends them. */
@@ -38,7 +42,16 @@ struct options {
     bool force; /* report threads and stacks even if no libgomp can be read */
     unsigned samples;
     double interval; /* seconds */
-    double timeout;  /* seconds; 0 for none */
+
+    /* For COMMAND_RUN.  Times are in seconds. */
+    double timeout; /* 0 for none */
+    double patience;
+    double kill_after;
+    bool has_kill_after;
+    bool hold_sigterm;
+    bool no_preload;
+
+    bool diagnose; /* for COMMAND_MERGE */
 
     const char *sysroot;
     const char *debug_dir;
@@ -50,5 +63,8 @@ void options_parse(int argc, char **argv, struct options *options);
 
 /* The number in an operand of COMMAND_LIVE. */
 pid_t options_pid(const char *operand);
+/* One of the times above, in nanoseconds. */
+uint64_t options_ns(double seconds);
+bool options_fail_on(const struct options *options, enum verdict verdict);
 
 #endif

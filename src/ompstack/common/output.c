@@ -178,7 +178,7 @@ void output_add(struct output *output, const struct report *report)
         sink->error = errno;
     swap_actions(actions);
     output->partial |= !report->complete;
-    output->met_verdict |= (options->fail_on >> report->verdict) & 1;
+    output->met_verdict |= options_fail_on(options, report->verdict);
 }
 
 void output_note_missing(struct output *output)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/crash/notice.h"
+#include "descriptors.h"
 #include "ompstack/common/complain.h"
 #include "util/failure.h"
 #include "util/numbers.h"
@@ -30,9 +31,6 @@ static char *find_library(const char *subdirectory, const char *name)
             found = realpath(candidates[i], NULL);
         free(candidates[i]);
     }
-    if (!found)
-        complain("cannot find %s%s in %s/../%s or in %s. Install gompd again.", subdirectory, name,
-                 directory, path_base(GOMPD_LIBDIR), GOMPD_LIBDIR);
     free(directory);
     free(self);
     return found;
@@ -49,8 +47,6 @@ static char *preload_name(const char *subdirectory, const char *name)
     char *link = NULL;
     if (directory >= 0)
         link = text_format("/proc/%d/fd/%d/%s", getpid(), directory, path_base(path));
-    else
-        complain("cannot open %s: %s.", parent, strerror(errno));
     free(parent);
     free(path);
     return link;
@@ -64,43 +60,93 @@ static void prepend(const char *name, const char *value)
     free(joined);
 }
 
-static _Noreturn void become_program(const struct launch *launch, pid_t parent, const char *preload)
+struct preloads {
+    char *agent; /* each may be NULL */
+    char *run;
+    const char *socket_name;
+};
+
+static struct preloads find_preloads(const char *socket_name)
 {
-    /* Whoever kills ompstack outright means to kill the program. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        raise(SIGKILL);
+    struct preloads preloads = {.agent = preload_name("gompd/", "gompd-agent.so"),
+                                .run = socket_name ? preload_name("gompd/", "gompd-run.so") : NULL,
+                                .socket_name = socket_name};
+    if (!preloads.agent) /* by the link that users know it by */
+        preloads.agent = preload_name("", "libgompd-agent.so");
+    static const char remedy[] = "Install gompd whole, or give --no-preload.";
+    if (!preloads.agent)
+        complain("cannot find the agent, gompd/gompd-agent.so, in ../%s from ompstack or in %s. "
+                 "Reports will not say who holds a lock, and stack overflows and failing exits "
+                 "will be missed. %s",
+                 path_base(GOMPD_LIBDIR), GOMPD_LIBDIR, remedy);
+    if (!preloads.run && socket_name)
+        complain("cannot find gompd/gompd-run.so in ../%s from ompstack or in %s. Crashes and "
+                 "failing exits will be missed. %s",
+                 path_base(GOMPD_LIBDIR), GOMPD_LIBDIR, remedy);
+    return preloads;
+}
 
-    prepend("LD_PRELOAD", preload);
+static void set_environment(const struct options *options, const struct preloads *preloads)
+{
+    if (preloads->run) {
+        char *sigterm_pid = text_format("%d", options->hold_sigterm ? 0 : getpid());
+        setenv(NOTICE_SOCKET_VARIABLE, preloads->socket_name, 1);
+        setenv(NOTICE_SIGTERM_VARIABLE, sigterm_pid, 1);
+        free(sigterm_pid);
+        prepend("LD_PRELOAD", preloads->run);
+    }
+    if (preloads->agent)
+        prepend("LD_PRELOAD", preloads->agent);
     /* AddressSanitizer otherwise refuses to run behind a preloaded library. */
-    prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
-    setenv(NOTICE_VARIABLE, launch->socket_name, 1);
-    sigaction(SIGCHLD, &launch->child_action, NULL);
-    sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+    if (preloads->run || preloads->agent)
+        prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+}
 
-    const char *program = launch->argv[0];
-    execvp(program, launch->argv);
+static _Noreturn void execute(char **argv)
+{
+    execvp(argv[0], argv);
     int error = errno;
-    bool is_here = !strchr(program, '/') && access(program, X_OK) == 0;
-    complain("cannot run %s: %s.%s", program, strerror(error),
+    bool is_here = !strchr(argv[0], '/') && access(argv[0], X_OK) == 0;
+    complain("cannot run %s: %s.%s", argv[0], strerror(error),
              error == ENOENT && is_here ? " It is not in PATH: put ./ before its name." : "");
     _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
 }
 
-pid_t launch_program(const struct launch *launch)
+/* In the child.  It waits for `gate` to close, so that the witness sees all that it does. */
+static void prepare_child(const struct relay *relay, pid_t parent, const int gate[2])
 {
-    char *agent = preload_name("", "libgompd-agent.so");
-    char *crash = agent ? preload_name("gompd/", "libgompd-crash.so") : NULL;
-    pid_t child = -1;
-    if (crash) {
-        pid_t parent = getpid();
-        child = fork();
-        if (child == 0)
-            become_program(launch, parent, text_format("%s:%s", agent, crash));
-        if (child < 0)
-            complain("cannot start a process: %s.", strerror(errno));
+    /* Whoever kills ompstack outright means to kill the program. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    close(gate[1]);
+    descriptors_await(&gate[0], 1, NEVER);
+    if (getppid() != parent)
+        raise(SIGKILL);
+    sigaction(SIGCHLD, &relay->old_child_action, NULL);
+    sigprocmask(SIG_SETMASK, &relay->old_mask, NULL);
+}
+
+bool launch_program(const struct options *options, const char *socket_name, struct relay *relay,
+                    bool *sees_crashes, struct failure *failure)
+{
+    struct preloads preloads =
+        options->no_preload ? (struct preloads){0} : find_preloads(socket_name);
+    *sees_crashes = preloads.run;
+    pid_t parent = getpid();
+    int gate[2] = {-1, -1};
+    relay->program = pipe2(gate, O_CLOEXEC) == 0 ? fork() : -1;
+    if (relay->program == 0) {
+        set_environment(options, &preloads);
+        prepare_child(relay, parent, gate);
+        execute(options->operands);
     }
-    free(agent);
-    free(crash);
-    return child;
+    if (relay->program > 0)
+        witness_start(&relay->witness, relay->program, options->operands);
+    else
+        failure_set(failure, FAILURE_OTHER, "cannot start a process: %s. Raise ulimit -u or -n.",
+                    strerror(errno));
+    close(gate[0]);
+    close(gate[1]);
+    free(preloads.agent);
+    free(preloads.run);
+    return relay->program > 0;
 }

@@ -1,336 +1,498 @@
 /* SPDX-License-Identifier: MIT */
 #include "run.h"
 
-#include <errno.h>
-#include <poll.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "descriptors.h"
 #include "launch.h"
+#include "notices.h"
 #include "ompstack/common/complain.h"
+#include "relay.h"
+#include "reports.h"
+#include "rescue.h"
 #include "supervised.h"
+#include "target/live/proc.h"
 #include "target/process/rank.h"
-#include "util/clock.h"
-#include "util/memory.h"
-#include "util/numbers.h"
+#include "threads.h"
+#include "util/text.h"
 
 enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
 
-/* In milliseconds. */
-enum {
-    GLANCE_INTERVAL = 200,
-    /* A batch system signals every process of a job, in any order, within this time. */
-    TERMINATION_SPREAD = 100,
-    NOTICE_PATIENCE = 1000, /* for a process that has connected to say why, or to hang up */
-    /* From SIGTERM to SIGKILL.  A program that was asked to end may have results to save. */
-    GRACE = 1000,
-    GRACE_WHEN_TERMINATED = 5000,
-    RANK_LINGER = 1000,
-    KILL_PATIENCE = 2000,
-    ENDING_POLL = 10
-};
-
-/* Glances take no more than this share of one CPU, however large the job. */
-enum { GLANCE_SHARE = 50 };
+#define PROBE_INTERVAL (200 * NS_PER_MS)
+#define ENDING_INTERVAL (10 * NS_PER_MS)
+/* From SIGTERM to SIGKILL, unless --kill-after says otherwise. */
+#define SHORT_GRACE NS_PER_SECOND
+#define CHECKPOINT_GRACE (30 * NS_PER_SECOND)
+#define KILLING_TIME (2 * NS_PER_SECOND)
+/* mpirun kills all ranks as soon as one has gone, and others may still be reporting. */
+#define RANK_LINGER NS_PER_SECOND
 
 struct run {
     const struct options *options;
-    struct wards wards;
-    struct output *output; /* NULL between reports that go to standard error */
-    int signals;
-    int notices;
-    bool exited;
-    int wait_status;
-    bool terminated; /* ompstack has had SIGTERM */
+    struct relay relay;
+    struct notices notices;
+    struct supervisor supervisor;
+    struct reports reports;
     bool is_rank;
-    bool continued;
-    bool ending; /* the reports are done */
-    bool crash_reported;
-    bool met_verdict;
+    bool is_blind;     /* ompstack has failed, and looks at nothing any more */
+    bool sees_crashes; /* gompd-run.so is preloaded, and has not told of the program's crash yet */
+    uint64_t time_out;
+
+    /* SIGTERM */
+    VECTOR(struct caller) held; /* processes that have had it, and wait to see if the job has */
+    uint64_t hold_until;
+    pid_t group_killer; /* the last supervised process to send it to a group */
+    bool was_terminated;
+    uint64_t kill_time;
 };
-
-static uint64_t after(unsigned milliseconds)
-{
-    return clock_ns() + milliseconds * NS_PER_MS;
-}
-
-static bool is_readable(int fd, int milliseconds)
-{
-    return poll(&(struct pollfd){fd, POLLIN, 0}, 1, milliseconds) > 0;
-}
 
 /* ---- Reports ---- */
 
-static struct output *open_reports(struct run *run)
+static const char *program_name(const struct run *run)
 {
-    if (!run->output)
-        run->output = must_have(output_open(run->options, stderr)); /* only -o can be refused */
-    return run->output;
+    return run->options->operands[0];
 }
 
-static void close_reports(struct run *run)
+static unsigned look_flags(const struct run *run)
 {
-    if (run->output)
-        run->met_verdict |= output_close(run->output) == STATUS_VERDICT;
-    run->output = NULL;
+    return run->options->no_stop ? INSPECT_NO_STOP : 0;
 }
 
-static void answer_crash(struct run *run, struct ward *ward, const struct notice *notice)
+/* Reports every process that uses OpenMP but `known`, or the program if there is none. */
+static void report_all(struct run *run, pid_t known)
 {
-    ward->crashed = true;
-    struct report *report = wards_look_at_crash(&run->wards, ward, notice);
+    if (run->is_blind)
+        return;
+    struct supervisor *supervisor = &run->supervisor;
+    supervisor_list(supervisor);
+    bool has_report = known;
+    unsigned flags = look_flags(run) | (run->options->force ? INSPECT_ANY_PROCESS : 0);
+    FOR_EACH (process, supervisor->all) {
+        struct report *report = NULL;
+        if (process->pid != (uint64_t)known && !process->is_dying)
+            report = supervised_look(supervisor, process, flags);
+        if (report)
+            reports_add(&run->reports, report);
+        has_report |= report || process->is_dying;
+    }
+    struct supervised *program = supervisor_find(supervisor, supervisor->program);
+    struct report *report = has_report || !program
+                                ? NULL
+                                : supervised_look(supervisor, program, flags | INSPECT_ANY_PROCESS);
+    if (report)
+        reports_add(&run->reports, report);
+}
+
+static void report_death(struct run *run, struct supervised *process, const struct notice *notice)
+{
+    pid_t pid = (pid_t)process->pid;
+    struct report *report = supervised_look_at_death(&run->supervisor, process, notice);
     if (!report)
         return;
-    run->crash_reported = true;
-    if (run->options->output || run->options->format == FORMAT_TEXT)
-        complain("process %d has crashed: %s.", ward->pid, strsignal(notice->signal));
-    output_add(open_reports(run), report);
-    report_free(report);
-    /* A file stays open, to hold all the reports of the run. */
-    if (!run->options->output)
-        close_reports(run);
+    if (notice->kind == NOTICE_SIGNAL) {
+        reports_announce(&run->reports, "process %d has crashed: %s.", pid,
+                         strsignal(notice->number));
+    } else {
+        const char *deed = notice->kind == NOTICE_EXIT ? "exit" : "MPI_Abort";
+        reports_announce(&run->reports,
+                         "process %d has called %s with status %d from within OpenMP.", pid, deed,
+                         notice->number);
+        report_append(report, &report->notes,
+                      report_format(report,
+                                    "LWP %d is ending the process: it has called %s with "
+                                    "status %d.",
+                                    notice->lwp, deed, notice->number));
+    }
+    reports_add(&run->reports, report);
+    reports_write_soon(&run->reports);
+}
+
+/* ---- Notices ---- */
+
+static struct supervised *find_anew(struct run *run, pid_t pid)
+{
+    if (!supervisor_find(&run->supervisor, pid))
+        supervisor_list(&run->supervisor);
+    return supervisor_find(&run->supervisor, pid);
+}
+
+static void release_held(struct run *run)
+{
+    FOR_EACH (caller, run->held)
+        close(caller->channel);
+    run->held.count = 0;
+    run->hold_until = NEVER;
+}
+
+/* Gives whether the caller is to be kept waiting. */
+static bool serve_notice(struct run *run, const struct caller *caller)
+{
+    struct supervised *process = find_anew(run, caller->pid);
+    struct notice notice;
+    if (!notices_read(caller, !process, &notice))
+        return false;
+    if (notice.kind == NOTICE_SIGNAL && notice.number == SIGTERM)
+        return process && !run->was_terminated;
+    if (caller->pid == run->relay.program
+        && (notice.kind == NOTICE_SIGNAL || notice.kind == NOTICE_EMULATED))
+        run->sees_crashes = false;
+    if (notice.kind == NOTICE_GROUP_KILL)
+        run->group_killer = caller->pid;
+
+    bool is_exit = notice.kind == NOTICE_EXIT || notice.kind == NOTICE_MPI_ABORT;
+    if (process
+        && (notice.kind == NOTICE_SIGNAL
+            || (is_exit && !process->is_dying && !run->was_terminated)))
+        report_death(run, process, &notice);
+    return false;
+}
+
+static void serve_notices(struct run *run)
+{
+    /* A stream of crashes must not keep signals and the time-out waiting. */
+    uint64_t deadline = clock_ns() + PROBE_INTERVAL;
+    for (struct caller caller; clock_ns() < deadline && notices_accept(&run->notices, &caller);) {
+        if (serve_notice(run, &caller)) {
+            VECTOR_ADD(run->held, caller);
+            run->hold_until = MIN(run->hold_until, clock_ns() + TERMINATION_SPREAD);
+        } else {
+            close(caller.channel);
+        }
+    }
 }
 
 /* ---- Signals ---- */
 
-static void reap(struct run *run)
+static bool is_from_inside(struct run *run, const struct received *received)
 {
-    int status;
-    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;)
-        if (pid == run->wards.program && !WIFSTOPPED(status)) {
-            run->exited = true;
-            run->wait_status = status;
-        }
+    pid_t sender = received->sender;
+    return sender
+           && (sender == run->relay.program || sender == run->group_killer
+               || find_anew(run, sender));
 }
 
-/* The terminal signals the program too, but for a hang-up, which goes to the session's leader.
-   A descendant has signalled either its whole group or its parent. */
-static bool needs_passing_on(struct run *run, const struct signalfd_siginfo *info)
+static void report_termination(struct run *run, const struct received *received)
 {
-    if (info->ssi_code > 0)
-        return info->ssi_signo == SIGALRM || (info->ssi_signo == SIGHUP && getsid(0) == getpid());
-    wards_update(&run->wards);
-    return (pid_t)info->ssi_pid != getpid() && !wards_find(&run->wards, (pid_t)info->ssi_pid);
+    /* The processes that have had it too are on their way to give notice. */
+    for (uint64_t deadline = clock_ns() + TERMINATION_SPREAD;
+         received->was_sent_to_many && descriptors_await(&run->notices.fd, 1, deadline);)
+        serve_notices(run);
+    FOR_EACH (caller, run->held)
+        threads_await_parking(caller->pid);
+    reports_announce(&run->reports, "received SIGTERM; passing it on to %s.", program_name(run));
+    report_all(run, 0);
+    reports_write(&run->reports);
+    release_held(run);
+    run->was_terminated = true;
+    if (run->options->has_kill_after)
+        run->kill_time = clock_ns() + options_ns(run->options->kill_after);
 }
 
-static void take_signals(struct run *run)
+static void note_continuation(struct run *run)
 {
-    struct signalfd_siginfo info;
-    while (read(run->signals, &info, sizeof info) == sizeof info) {
-        if (info.ssi_signo == SIGCHLD)
-            reap(run);
-        else if (info.ssi_signo == SIGTERM)
-            run->terminated = true;
-        else if (!run->exited && needs_passing_on(run, &info))
-            kill(run->wards.program, (int)info.ssi_signo);
-        run->continued |= info.ssi_signo == SIGCONT;
-    }
+    FOR_EACH (process, run->supervisor.all)
+        suspicion_restart(&process->suspicion, run->options, clock_ns());
+    /* mpirun sends SIGCONT, SIGTERM and SIGKILL, a second apart. */
+    if (run->is_rank && !run->is_blind)
+        supervisor_rehearse(&run->supervisor);
 }
 
-/* Takes all but those of job control, which must stop ompstack along with the program. */
-static int open_signals(struct launch *launch)
+/* What a supervised process sends is meant for its group, which the program is in, or for the
+   program's parent.  Only a SIGTERM to the parent is a request to end the job. */
+static void serve_signal(struct run *run, const struct received *received)
 {
-    sigset_t taken;
-    sigfillset(&taken);
-    sigdelset(&taken, SIGTSTP);
-    sigdelset(&taken, SIGTTIN);
-    sigdelset(&taken, SIGTTOU);
-    sigprocmask(SIG_BLOCK, &taken, &launch->mask);
-    /* If it were ignored, the program's status would be lost. */
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &launch->child_action);
-    return signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
-}
-
-/* ---- Notices of fatal signals ---- */
-
-/* The kernel picks an unused abstract name. */
-static int open_notices(struct sockaddr_un *address)
-{
-    int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    socklen_t size = sizeof *address;
-    if (listener < 0 || bind(listener, (struct sockaddr *)address, sizeof(sa_family_t)) != 0
-        || getsockname(listener, (struct sockaddr *)address, &size) != 0
-        || listen(listener, SOMAXCONN) != 0)
-        return -1;
-    return listener;
-}
-
-/* If the whole job is being terminated, keeps the process alive for the report. */
-static void answer_termination(struct run *run, struct ward *ward, int channel)
-{
-    if (!run->terminated && wards_uses_openmp(&run->wards, ward)) {
-        uint64_t deadline = after(TERMINATION_SPREAD);
-        while (!run->terminated && clock_ns() < deadline)
-            if (is_readable(run->signals, ENDING_POLL))
-                take_signals(run);
-    }
-    /* It hangs up as it leaves its handler, and is then as it was. */
-    if (run->terminated && send(channel, "", 1, MSG_NOSIGNAL) == 1)
-        is_readable(channel, NOTICE_PATIENCE);
-}
-
-static void serve_notice(struct run *run, int channel)
-{
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    if (getsockopt(channel, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+    bool is_request = received->signal == SIGTERM && !received->was_sent_to_many;
+    if (!is_request && is_from_inside(run, received))
         return;
-    wards_update(&run->wards);
-    struct ward *ward = wards_find(&run->wards, peer.pid);
-    struct notice notice;
-    if (!ward || ward->crashed || !is_readable(channel, NOTICE_PATIENCE)
-        || recv(channel, &notice, sizeof notice, 0) != sizeof notice)
-        return;
-    if (notice.signal == SIGTERM)
-        answer_termination(run, ward, channel);
-    else
-        answer_crash(run, ward, &notice);
+    if (received->signal == SIGTERM && !run->was_terminated)
+        report_termination(run, received);
+    relay_pass_on(&run->relay, received);
+    if (received->signal == SIGCONT && !run->was_terminated)
+        note_continuation(run);
 }
 
 /* Waits for something to happen, until `deadline` at most, and deals with it. */
 static void serve(struct run *run, uint64_t deadline)
 {
-    uint64_t now = clock_ns();
-    struct pollfd sources[] = {{run->signals, POLLIN, 0}, {run->notices, POLLIN, 0}};
-    poll(sources, COUNT_OF(sources), deadline > now ? (int)((deadline - now) / NS_PER_MS) + 1 : 0);
-    take_signals(run);
-    for (int channel; (channel = accept4(run->notices, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        if (!run->ending)
-            serve_notice(run, channel);
-        close(channel);
-    }
+    int sources[] = {run->relay.fd, run->notices.fd};
+    bool has_news = descriptors_await(sources, COUNT_OF(sources), MIN(deadline, run->hold_until));
+    /* Notices come second, since one may explain a signal. */
+    received_t signals = relay_receive(&run->relay);
+    run->supervisor.witness = run->relay.witness.pid;
+    run->supervisor.list_is_stale |= has_news;
+    serve_notices(run);
+    FOR_EACH (received, signals)
+        serve_signal(run, received);
+    free(signals.items);
+    if (clock_ns() >= run->hold_until && !descriptors_await(&run->relay.fd, 1, 0))
+        release_held(run);
 }
 
-static void serve_for(struct run *run, unsigned milliseconds)
+/* ---- Ending the program ---- */
+
+static void signal_all(struct run *run, int signal)
 {
-    for (uint64_t deadline = after(milliseconds); clock_ns() < deadline;)
-        serve(run, deadline);
+    supervisor_list(&run->supervisor);
+    FOR_EACH (process, run->supervisor.all)
+        kill((pid_t)process->pid, signal);
+}
+
+static bool ignores_sigterm(pid_t pid)
+{
+    static const char key[] = "\nSigIgn:";
+    char *status = proc_read(pid, pid, "status", NULL);
+    const char *line = status ? strstr(status, key) : NULL;
+    bool ignores = line && strtoull(line + strlen(key), NULL, 16) & BIT(SIGTERM - 1);
+    free(status);
+    return ignores;
+}
+
+/* One that does not ignore SIGTERM, and yet outlives it, has a handler or waits for it. */
+static bool is_any_handling_sigterm(const struct run *run)
+{
+    FOR_EACH (process, run->supervisor.all) {
+        struct proc_stat stat;
+        pid_t pid = (pid_t)process->pid;
+        if (process->handles_sigterm && proc_read_stat(pid, pid, &stat)
+            && (!proc_has_ended(&stat) || proc_count_threads(pid) > 1))
+            return true;
+    }
+    return false;
+}
+
+/* Gives whether any process is left. */
+static bool await_exits(struct run *run)
+{
+    serve(run, clock_ns() + ENDING_INTERVAL);
+    supervisor_list(&run->supervisor);
+    return run->supervisor.all.count > 0;
+}
+
+static void kill_all(struct run *run)
+{
+    uint64_t deadline = clock_ns() + KILLING_TIME;
+    do
+        signal_all(run, SIGKILL);
+    while (await_exits(run) && clock_ns() < deadline);
+}
+
+/* `grace` is for the processes that handle SIGTERM. */
+static int end_all(struct run *run, uint64_t grace)
+{
+    reports_write(&run->reports);
+    notices_close(&run->notices);
+    release_held(run);
+    run->was_terminated = true;
+
+    supervisor_list(&run->supervisor);
+    FOR_EACH (process, run->supervisor.all)
+        process->handles_sigterm = !ignores_sigterm((pid_t)process->pid);
+    signal_all(run, SIGTERM);
+    FOR_EACH (process, run->supervisor.all)
+        if (threads_are_stopped((pid_t)process->pid))
+            kill((pid_t)process->pid, SIGCONT);
+
+    const struct options *options = run->options;
+    uint64_t least = options->has_kill_after ? options_ns(options->kill_after) : SHORT_GRACE;
+    uint64_t most = options->has_kill_after ? least : grace;
+    for (uint64_t started = clock_ns(); await_exits(run);) {
+        uint64_t waited = clock_ns() - started;
+        if (waited >= most || (waited >= least && !is_any_handling_sigterm(run))) {
+            kill_all(run);
+            break;
+        }
+    }
+    return STATUS_ENDED;
+}
+
+/* ---- Hangs ---- */
+
+static void announce_hang(const struct run *run, const struct report *report)
+{
+    bool will_end =
+        report->release == RELEASE_NON_OWNER || options_fail_on(run->options, VERDICT_STALLED);
+    const char *what = report->release == RELEASE_NON_OWNER ? "seems deadlocked" : "has stalled";
+    if (will_end)
+        reports_announce(&run->reports, "process %d %s; %s will be ended if that lasts for %g s.",
+                         (pid_t)report->pid, what, program_name(run), run->options->patience);
+    else
+        reports_announce(&run->reports, "process %d %s; %s goes on.", (pid_t)report->pid, what,
+                         program_name(run));
+}
+
+/* Gives whether the program is to be ended, in which case all has been reported. */
+static bool examine(struct run *run, struct supervised *process)
+{
+    pid_t pid = (pid_t)process->pid;
+    struct suspicion *suspicion = &process->suspicion;
+    bool may_stop = suspicion_seems_final(suspicion, run->options, clock_ns())
+                    || threads_can_stop_unnoticed(pid);
+    struct report *report =
+        supervised_look(&run->supervisor, process, may_stop ? look_flags(run) : INSPECT_NO_STOP);
+    if (report && report->release == RELEASE_NOTHING && !may_stop) {
+        report_free(report);
+        report = supervised_look(&run->supervisor, process, look_flags(run));
+    }
+    enum report_release release = report ? report->release : RELEASE_NOT_NEEDED;
+    bool is_news = release != suspicion->reported;
+    enum suspicion_action action =
+        suspicion_note_look(suspicion, run->options, release, clock_ns());
+    if (!report)
+        return false;
+
+    if (action == SUSPICION_REPORT)
+        announce_hang(run, report);
+    if (action == SUSPICION_END)
+        reports_announce(&run->reports, "%s; ending %s.",
+                         release == RELEASE_NOTHING || release == RELEASE_NON_OWNER
+                             ? "found a deadlock"
+                             : "the stall has lasted too long",
+                         program_name(run));
+    if (action != SUSPICION_WAIT && is_news)
+        reports_add(&run->reports, report);
+    else
+        report_free(report);
+    if (action == SUSPICION_END)
+        report_all(run, pid);
+    return action == SUSPICION_END;
+}
+
+static bool is_due(const struct supervised *process)
+{
+    return !process->is_dying && process->cpu_time == process->probed_cpu_time
+           && suspicion_needs_look(&process->suspicion, clock_ns());
+}
+
+static bool find_fatal_hang(struct run *run)
+{
+    supervisor_probe(&run->supervisor);
+    bool is_any_due = false;
+    FOR_EACH (process, run->supervisor.all)
+        is_any_due |= is_due(process);
+    if (!is_any_due)
+        return false;
+    supervisor_list(&run->supervisor); /* so that no stranger who has taken an id is stopped */
+    FOR_EACH (process, run->supervisor.all)
+        if (is_due(process) && examine(run, process))
+            return true;
+    return false;
 }
 
 /* ---- The run ---- */
 
-/* Gives each ward `signal`, if it is not 0, again and again until none is left. */
-static void await_wards(struct run *run, int signal, unsigned patience)
+static void serve_for(struct run *run, uint64_t duration)
 {
-    for (uint64_t deadline = after(patience); clock_ns() < deadline;) {
-        wards_signal(&run->wards, signal);
-        if (run->wards.all.count == 0)
-            return;
-        serve(run, after(ENDING_POLL));
+    for (uint64_t deadline = clock_ns() + duration; clock_ns() < deadline;)
+        serve(run, deadline);
+}
+
+static int program_status(struct run *run)
+{
+    int status = run->relay.wait_status;
+    /* ompstack's own SIGTERM may be on its way, or may have come since signals were read. */
+    bool died_of_sigterm = WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM;
+    if (died_of_sigterm && !run->was_terminated)
+        serve_for(run, TERMINATION_SPREAD);
+    if (died_of_sigterm && run->was_terminated) {
+        if (run->is_rank)
+            serve_for(run, RANK_LINGER);
+        return STATUS_ENDED;
     }
-}
-
-/* `deadlocked` may be NULL. */
-static int report_and_end(struct run *run, const struct report *deadlocked, const char *why)
-{
-    /* Nothing else goes where JSON or DOT does, so that it can be parsed. */
-    if (run->options->output || run->options->format == FORMAT_TEXT)
-        complain("%s; ending %s.", why, run->options->operands[0]);
-    wards_report(&run->wards, deadlocked, open_reports(run));
-    close_reports(run);
-
-    run->ending = true;
-    /* mpirun kills all ranks as soon as one has gone, and others may still be reporting. */
-    if (run->is_rank && run->terminated)
-        serve_for(run, RANK_LINGER);
-    wards_signal(&run->wards, SIGTERM);
-    wards_signal(&run->wards, SIGCONT);
-    await_wards(run, 0, run->terminated ? GRACE_WHEN_TERMINATED : GRACE);
-    await_wards(run, SIGKILL, KILL_PATIENCE);
-    reap(run);
-    return STATUS_ENDED;
-}
-
-static int program_status(const struct run *run)
-{
-    int status = run->wait_status;
     if (WIFEXITED(status))
         return WEXITSTATUS(status);
-    if (!run->crash_reported && notice_is_crash(WTERMSIG(status)))
+    if (run->sees_crashes && notice_is_crash(WTERMSIG(status)))
         complain("%s was ended by a signal that could not be intercepted (%s), so there is no "
                  "report. `ompstack CORE` reads its core file.",
-                 run->options->operands[0], strsignal(WTERMSIG(status)));
+                 program_name(run), strsignal(WTERMSIG(status)));
     return STATUS_SIGNAL + WTERMSIG(status);
-}
-
-/* Allows for the rest of the job, ompstack included, to be signalled too. */
-static bool is_job_terminated(struct run *run)
-{
-    bool program_was =
-        run->exited && WIFSIGNALED(run->wait_status) && WTERMSIG(run->wait_status) == SIGTERM;
-    if (run->terminated || program_was)
-        serve_for(run, TERMINATION_SPREAD);
-    return run->terminated;
-}
-
-static uint64_t cpu_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return time.tv_sec * NS_PER_SECOND + time.tv_nsec;
 }
 
 static int supervise(struct run *run)
 {
-    double seconds = run->options->timeout;
-    bool limited = seconds > 0 && seconds < (double)(INT64_MAX / NS_PER_SECOND);
-    uint64_t limit = limited ? clock_ns() + (uint64_t)(seconds * NS_PER_SECOND) : UINT64_MAX;
-    uint64_t next_glance = after(GLANCE_INTERVAL);
-    uint64_t last_cost = 0;
-    for (;;) {
-        serve(run, MIN(limit, next_glance));
-        if (is_job_terminated(run))
-            return report_and_end(run, NULL, "received SIGTERM");
-        if (run->exited)
+    run->supervisor.program = run->relay.program;
+    run->supervisor.list_is_stale = true;
+    for (uint64_t next_probe = clock_ns();;) {
+        uint64_t deadline = MIN(run->time_out, run->kill_time);
+        serve(run, MIN(deadline, next_probe));
+        if (run->relay.has_exited)
             return program_status(run);
-        if (clock_ns() >= limit)
-            return report_and_end(run, NULL, "the time is up");
-        /* mpirun sends SIGCONT, SIGTERM and SIGKILL, a second apart. */
-        if (run->is_rank && run->continued)
-            wards_rehearse(&run->wards);
-        run->continued = false;
-        if (clock_ns() < next_glance)
-            continue;
-
-        uint64_t started = cpu_ns();
-        struct report *deadlocked = wards_find_deadlock(&run->wards);
-        if (deadlocked) {
-            int status = report_and_end(run, deadlocked, "found a deadlock");
-            report_free(deadlocked);
-            return status;
+        if (clock_ns() >= run->kill_time) {
+            kill_all(run);
+            return STATUS_ENDED;
         }
-        /* One costly round, such as the first at a new process, says little. */
-        uint64_t cost = cpu_ns() - started;
-        next_glance = MAX(after(GLANCE_INTERVAL), clock_ns() + MIN(cost, last_cost) * GLANCE_SHARE);
-        last_cost = cost;
+        if (clock_ns() >= run->time_out) {
+            reports_announce(&run->reports, "the time is up; ending %s.", program_name(run));
+            report_all(run, 0);
+            return end_all(run, CHECKPOINT_GRACE);
+        }
+        if (run->relay.stop_signal) {
+            release_held(run);
+            relay_follow_stop(&run->relay, deadline);
+            FOR_EACH (process, run->supervisor.all)
+                suspicion_restart(&process->suspicion, run->options, clock_ns());
+        } else if (clock_ns() >= next_probe) {
+            if (!run->is_blind && find_fatal_hang(run))
+                return end_all(run, SHORT_GRACE);
+            reports_write_soon(&run->reports);
+            next_probe = clock_ns() + PROBE_INTERVAL;
+        }
     }
+}
+
+static bool start(struct run *run, struct failure *failure)
+{
+    const struct options *options = run->options;
+    if (!relay_open(&run->relay, failure))
+        return false;
+    if (rescue_has_happened(&run->relay.program, &run->time_out)) {
+        complain("ompstack has crashed or run out of memory. %s goes on, but is no longer watched.",
+                 program_name(run));
+        witness_start(&run->relay.witness, run->relay.program, options->operands);
+        run->is_blind = true;
+        return true;
+    }
+    /* Orphans stay descendants, which is also what lets Yama allow a look at them. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (!options->no_preload && !notices_open(&run->notices, failure))
+        complain("%s Crashes and failing exits will be missed.", failure->message);
+    if (!launch_program(options, notices_name(&run->notices), &run->relay, &run->sees_crashes,
+                        failure))
+        return false;
+    run->time_out = options->timeout > 0 ? clock_ns() + options_ns(options->timeout) : NEVER;
+    descriptors_leave_to_program(options->output);
+    rescue_prepare(options->argv, run->relay.program, run->time_out);
+    return true;
 }
 
 int run_command(const struct options *options)
 {
     struct run run = {.options = options,
-                      .wards.options = options,
-                      .is_rank = rank_of_process(getpid()) != RANK_NONE};
-    run.output = output_open(options, stderr);
-    if (!run.output)
+                      .notices.fd = -1,
+                      .supervisor.options = options,
+                      .is_rank = rank_of_process(getpid()) != RANK_NONE,
+                      .hold_until = NEVER,
+                      .kill_time = NEVER};
+    if (!reports_open(&run.reports, options))
         return STATUS_NO_REPORT;
-
-    struct sockaddr_un address;
-    struct launch launch = {.argv = options->operands, .socket_name = address.sun_path + 1};
+    struct failure failure;
     int status = STATUS_NO_REPORT;
-    /* Orphans stay descendants, which is also what lets Yama allow a look at them. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if ((run.notices = open_notices(&address)) < 0 || (run.signals = open_signals(&launch)) < 0)
-        complain("cannot prepare to watch %s: %s.", options->operands[0], strerror(errno));
-    else if ((run.wards.program = launch_program(&launch)) > 0)
+    if (start(&run, &failure))
         status = supervise(&run);
+    else
+        complain("%s", failure.message);
 
-    close_reports(&run);
-    wards_release(&run.wards);
-    return run.met_verdict ? STATUS_VERDICT : status;
+    notices_close(&run.notices);
+    release_held(&run);
+    free(run.held.items);
+    reports_close(&run.reports);
+    witness_end(&run.relay.witness);
+    supervisor_release(&run.supervisor);
+    if (run.reports.met_verdict)
+        return STATUS_VERDICT;
+    if (status == STATUS_SIGNAL + SIGINT)
+        relay_follow_interrupt(&run.relay);
+    return status;
 }

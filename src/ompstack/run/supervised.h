@@ -1,50 +1,67 @@
-/* The program and its descendants, watched without being stopped.
+/* The program and its descendants: listing them, probing them without a stop, and looking at them.
    SPDX-License-Identifier: MIT */
 #ifndef OMPSTACK_RUN_SUPERVISED_H
 #define OMPSTACK_RUN_SUPERVISED_H
 
 #include "agent/crash/notice.h"
 #include "ompstack/common/look.h"
-#include "ompstack/common/output.h"
+#include "suspicion.h"
 #include "util/vector.h"
 
-struct ward {
-    pid_t pid;
+struct supervised {
+    uint64_t pid;
     struct watch *watch; /* NULL until it can be opened */
-    unsigned suspicions; /* glances in a row that suspected a deadlock */
-    unsigned patience;   /* how many of them call for a look */
-    unsigned failures;   /* glances in a row that failed */
-    bool crashed;        /* and was reported */
+    struct suspicion suspicion;
+
+    /* Its CPU time in the last round, and when it was last probed.  While that stands still, so do
+       its waits and its children. */
+    uint64_t cpu_time;
+    uint64_t probed_cpu_time;
+    bool is_at_rest; /* it has not run between the last two rounds */
+
+    unsigned failures; /* probes in a row */
+    bool has_been_called_unreadable;
+    bool is_dying;        /* and has been reported as such */
+    bool handles_sigterm; /* as far as is known when it is sent one */
 };
 
-struct wards {
+/* CPU time that may be spent, in nanoseconds.  It grows with the time that passes. */
+struct allowance {
+    int64_t left;
+    uint64_t updated;
+};
+
+struct supervisor {
     const struct options *options;
     pid_t program;
-    VECTOR(struct ward) all;
+    pid_t witness;                 /* the one child of ompstack's that is not supervised */
+    VECTOR(struct supervised) all; /* by id */
+
+    bool list_is_stale;
+    uint64_t next_turn; /* the id from which probing goes on */
+    struct allowance for_listing;
+    struct allowance for_running;
+    struct allowance for_resting;
 };
 
-void wards_release(struct wards *wards);
+void supervisor_release(struct supervisor *supervisor);
 
-/* Lists them anew: every descendant of ompstack. */
-void wards_update(struct wards *wards);
-/* NULL for a stranger. */
-struct ward *wards_find(struct wards *wards, pid_t pid);
-bool wards_uses_openmp(struct wards *wards, struct ward *ward);
+/* Lists every descendant of ompstack anew, which moves the members of `all`. */
+void supervisor_list(struct supervisor *supervisor);
+/* NULL for one that is not listed. */
+struct supervised *supervisor_find(const struct supervisor *supervisor, pid_t pid);
 
-/* Glances at every ward.  Gives the report of one that is confirmed to be deadlocked, or NULL. */
-struct report *wards_find_deadlock(struct wards *wards);
+/* Brings the list and each process's suspicion up to date, as far as the allowances go. */
+void supervisor_probe(struct supervisor *supervisor);
+
+/* Each gives NULL for a process that has gone or does not use OpenMP, and complains of any other
+   failure.  `flags` are inspect_look's. */
+struct report *supervised_look(const struct supervisor *supervisor, struct supervised *process,
+                               unsigned flags);
+struct report *supervised_look_at_death(const struct supervisor *supervisor,
+                                        struct supervised *process, const struct notice *notice);
 
 /* Reads the debug information that a report will need, and stops nothing. */
-void wards_rehearse(struct wards *wards);
-
-/* Reports every ward that uses OpenMP, or the program if none does.  `known` is one ward's
-   report, or NULL. */
-void wards_report(struct wards *wards, const struct report *known, struct output *output);
-
-/* NULL if it cannot be made, and for a descendant that does not use OpenMP. */
-struct report *wards_look_at_crash(struct wards *wards, struct ward *ward,
-                                   const struct notice *notice);
-
-void wards_signal(struct wards *wards, int signal);
+void supervisor_rehearse(struct supervisor *supervisor);
 
 #endif

@@ -219,15 +219,6 @@ static void resume(void *context)
     live->tracer = NULL;
 }
 
-static void use_crash_context(struct live *live)
-{
-    struct target *target = &live->target;
-    struct thread *crashed = target_thread(target, target->process.signal_lwp);
-    if (crashed && live->crash_context)
-        arch_read_context(target->arch, target_is_big_endian(target), &target->source,
-                          live->crash_context, &crashed->registers);
-}
-
 static bool stop_threads(struct live *live)
 {
     struct target *target = &live->target;
@@ -245,7 +236,6 @@ static bool stop_threads(struct live *live)
         return refusal_ended(live->pid, &live->failure);
     }
     target_unpark_threads(target);
-    use_crash_context(live);
     if (live->how == inspect_stop_full)
         image_copy_stacks(live);
     return true;

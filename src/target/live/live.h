@@ -17,7 +17,6 @@ struct live {
     struct details details;
     struct tracer *tracer;
     inspect_stop_t how;
-    uint64_t crash_context; /* as for watch_set_crash */
     struct failure failure; /* why a stop failed */
 };
 

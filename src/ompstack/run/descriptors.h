@@ -1,0 +1,25 @@
+/* Waiting for file descriptors, and letting go of those that are the program's.
+   SPDX-License-Identifier: MIT */
+#ifndef OMPSTACK_RUN_DESCRIPTORS_H
+#define OMPSTACK_RUN_DESCRIPTORS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+/* Deadlines are times of clock_ns. */
+#define NEVER UINT64_MAX
+
+struct timespec time_until(uint64_t deadline);
+
+/* Whether one of them can be read by `deadline`.  A negative one is passed over. */
+bool descriptors_await(const int *descriptors, size_t count, uint64_t deadline);
+
+/* Gives up every inherited pipe and socket but standard error and the file `output`, which may be
+   NULL.  Otherwise the other end would not see the program close it. */
+void descriptors_leave_to_program(const char *output);
+
+void descriptors_close_all_but(int kept);
+
+#endif

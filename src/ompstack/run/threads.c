@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+#include "threads.h"
+
+#include <stdlib.h>
+#include <sys/syscall.h>
+
+#include "target/live/proc.h"
+#include "util/clock.h"
+
+#define PARKING_TIME (2 * NS_PER_SECOND)
+
+/* The scheduler's letter, or 'X' for a thread that has ended. */
+static char state_of(pid_t pid, uint64_t lwp)
+{
+    struct proc_stat stat;
+    return proc_read_stat(pid, (pid_t)lwp, &stat) && !proc_has_ended(&stat) ? stat.state : 'X';
+}
+
+bool threads_are_stopped(pid_t pid)
+{
+    lwps_t lwps = {0};
+    proc_list_threads(pid, &lwps);
+    char state = 'X';
+    for (size_t i = 0; i < lwps.count && state == 'X'; i++)
+        state = state_of(pid, lwps.items[i]);
+    free(lwps.items);
+    return state == 'T' || state == 't';
+}
+
+/* The kernel resumes these after a stop, with the time that was left. */
+static bool is_resumed(long number)
+{
+    static const long resumed[] = {
+        SYS_futex,  SYS_nanosleep,     SYS_clock_nanosleep, SYS_ppoll, SYS_pselect6,
+        SYS_waitid, SYS_rt_sigsuspend, SYS_restart_syscall, SYS_wait4,
+#ifdef SYS_pause
+        SYS_pause,  SYS_poll,
+#endif
+#ifdef SYS_select
+        SYS_select,
+#endif
+    };
+    for (size_t i = 0; i < COUNT_OF(resumed); i++)
+        if (number == resumed[i])
+            return true;
+    return false;
+}
+
+bool threads_can_stop_unnoticed(pid_t pid)
+{
+    lwps_t lwps = {0};
+    proc_list_threads(pid, &lwps);
+    bool unnoticed = true;
+    for (size_t i = 0; i < lwps.count && unnoticed; i++) {
+        /* The line starts with "running", with -1 outside a system call, or with its number. */
+        char *line = proc_read(pid, (pid_t)lwps.items[i], "syscall", NULL);
+        if (line && line[0] != 'r' && line[0] != '-')
+            unnoticed = is_resumed(strtol(line, NULL, 10));
+        free(line);
+    }
+    free(lwps.items);
+    return unnoticed;
+}
+
+/* The notice was sent after the signals, so a thread that sleeps is parked, or cannot be. */
+void threads_await_parking(pid_t pid)
+{
+    uint64_t deadline = clock_ns() + PARKING_TIME;
+    lwps_t lwps = {0};
+    proc_list_threads(pid, &lwps);
+    FOR_EACH (lwp, lwps)
+        for (char state; (state = state_of(pid, *lwp)) == 'R' || state == 'D';) {
+            if (clock_ns() >= deadline)
+                break;
+            sleep_ns(NS_PER_MS);
+        }
+    free(lwps.items);
+}

@@ -1,0 +1,18 @@
+/* What /proc says of a supervised process's threads, without disturbing them.
+   SPDX-License-Identifier: MIT */
+#ifndef OMPSTACK_RUN_THREADS_H
+#define OMPSTACK_RUN_THREADS_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+/* By job control, whether or not a debugger holds them too. */
+bool threads_are_stopped(pid_t pid);
+
+/* False if one sleeps in a system call that a stop might cut short, such as epoll_wait. */
+bool threads_can_stop_unnoticed(pid_t pid);
+
+/* Waits until the threads of a process that is freezing itself have come to rest. */
+void threads_await_parking(pid_t pid);
+
+#endif
