@@ -14,7 +14,6 @@
 #include "target/process/rank.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum {
     NAMED_LOSS_LIMIT = 8,
@@ -51,7 +50,7 @@ static size_t read_pieces(const struct core *core, bool use_files, uint64_t addr
     return done;
 }
 
-static size_t read_held(void *core, uint64_t address, size_t size, void *buffer)
+static size_t read_dumped(void *core, uint64_t address, size_t size, void *buffer)
 {
     return read_pieces(core, false, address, size, buffer);
 }
@@ -198,23 +197,17 @@ static void read_rank(struct target *target)
     if (!target_find_symbol(target, "__environ", NULL, &vector)
         || !target_read_word(target, vector, &vector))
         return;
-    VECTOR(char) block = {0};
+    struct rank_search search = {0};
     uint64_t address;
     for (size_t i = 0; i < VARIABLE_COUNT_LIMIT; i++) {
         if (!target_read_word(target, vector + i * target->arch->word_size, &address) || !address)
             break;
         char *variable = target_read_string(target, address, VARIABLE_SIZE_LIMIT);
-        VECTOR_RESERVE(block, VARIABLE_SIZE_LIMIT);
-        if (variable)
-            block.count = (size_t)(stpcpy(block.items + block.count, variable) + 1 - block.items);
+        rank_consider(&search, variable);
         free(variable);
     }
-    int64_t rank = block.count ? rank_from_environment(block.items, block.count) : RANK_NONE;
-    if (rank != RANK_NONE) {
-        target->process.flags |= INSPECT_PROCESS_HAS_RANK;
-        target->process.rank = (uint64_t)rank;
-    }
-    free(block.items);
+    target->process.flags |= search.merit ? INSPECT_PROCESS_HAS_RANK : 0;
+    target->process.rank = search.rank;
 }
 
 /* gcore, run outside a container, records other thread ids than the process has in its memory.
@@ -243,7 +236,8 @@ static void read_inner_lwps(struct target *target)
 bool core_open(struct core *core, const char *path, const char *executable,
                struct target_settings settings, struct failure *failure)
 {
-    *core = (struct core){.path = path, .given = executable, .held = {read_held, core}};
+    *core =
+        (struct core){.path = path, .given_executable = executable, .dumped = {read_dumped, core}};
     struct target *target = &core->target;
     target_init(target, settings);
     target->process.flags = INSPECT_PROCESS_CORE;
@@ -280,8 +274,15 @@ static bool is_libgomp(const struct module *module)
 
 static bool loss_matters(const struct core *core, const struct module *module)
 {
-    return module->missed || module == core->target.executable || is_libgomp(module)
+    return module->was_needed || module == core->target.executable || is_libgomp(module)
            || module_is_c_library(module);
+}
+
+static void warn_of_loss(struct core *core, const struct module *module, bool partial)
+{
+    char *loss = files_describe_loss(core, module);
+    target_warn(&core->target, partial, "%s", loss);
+    free(loss);
 }
 
 /* Only at the end of a look is it known which of the lost files were needed. */
@@ -290,18 +291,19 @@ static void warn_of_files(struct core *core)
     struct target *target = &core->target;
     size_t named = 0;
     size_t unnamed = 0;
-    for (int matters = 1; matters >= 0; matters--) {
-        FOR_EACH (placed, target->modules) {
-            const struct module *module = placed->module;
-            if (!files_is_lost(module) || loss_matters(core, module) != matters)
-                continue;
-            char *loss = files_describe_loss(core, module);
-            if (named++ < NAMED_LOSS_LIMIT || matters)
-                target_warn(target, matters, "%s", loss);
-            else
-                unnamed++;
-            free(loss);
+    FOR_EACH (placed, target->modules) {
+        if (files_is_lost(placed->module) && loss_matters(core, placed->module)) {
+            warn_of_loss(core, placed->module, true);
+            named++;
         }
+    }
+    FOR_EACH (placed, target->modules) {
+        if (!files_is_lost(placed->module) || loss_matters(core, placed->module))
+            continue;
+        if (named++ < NAMED_LOSS_LIMIT)
+            warn_of_loss(core, placed->module, false);
+        else
+            unnamed++;
     }
     if (unnamed)
         target_warn(target, false, "%zu more files, which no stack needs, are missing or differ.",

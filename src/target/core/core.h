@@ -19,7 +19,7 @@ struct extent {
 struct core {
     struct target target; /* first: it is the host's context */
     const char *path;
-    const char *given; /* the executable, or NULL */
+    const char *given_executable; /* may be NULL */
     bool given_matches;
     int fd;
     uint64_t size;
@@ -27,7 +27,7 @@ struct core {
     bool from_debugger;
     bool has_warned; /* of lost files */
     VECTOR(struct extent) extents;
-    struct reader held; /* the memory without the modules' files */
+    struct reader dumped; /* the memory without the modules' files */
 
     /* From the notes. */
     uint8_t auxv[CORE_AUXV_LIMIT];

@@ -10,7 +10,6 @@
 #include "util/clock.h"
 #include "util/file.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum { MODULE_LIMIT = 8192, DYNAMIC_ENTRY_LIMIT = 1024 };
 
@@ -24,7 +23,7 @@ static uint64_t auxv_value(const struct core *core, uint64_t type)
 
 static bool try_file(struct core *core, struct module *module, char *path)
 {
-    return match_file(module, path, &core->held, &core->target.search);
+    return match_file(module, path, &core->dumped, &core->target.search);
 }
 
 static void try_in(struct core *core, struct module *module, const char *directory,
@@ -45,9 +44,9 @@ static void find_file(struct core *core, struct module *module)
 {
     const struct target *target = &core->target;
     const char *sysroot = target->settings.sysroot;
-    if (core->given && !core->given_matches) {
+    if (core->given_executable && !core->given_matches) {
         /* A program that was started through the loader is mapped like a library. */
-        core->given_matches = try_file(core, module, text_copy(core->given));
+        core->given_matches = try_file(core, module, text_copy(core->given_executable));
         free(module->rejected);
         module->rejected = NULL;
     }
@@ -61,14 +60,14 @@ static void find_file(struct core *core, struct module *module)
     if (target->executable && target->executable->file)
         try_beside(core, module, target->executable->file);
     try_beside(core, module, core->path);
-    match_finish(module, &core->held, &target->search);
+    match_finish(module, &core->dumped, &target->search);
     module->is_later_copy =
         module->binary->identity.modified_ns / NS_PER_SECOND > target->process.time;
 }
 
 static bool refuse_executable(const struct core *core, struct failure *failure)
 {
-    const char *given = core->given;
+    const char *given = core->given_executable;
     int fd = open_regular(given);
     if (fd < 0)
         return failure_set(failure, FAILURE_OTHER, "cannot open %s: %s. Check the path.", given,
@@ -82,7 +81,7 @@ static bool refuse_executable(const struct core *core, struct failure *failure)
 
 static struct module *new_mapped_module(struct core *core, const struct file_mapping *first)
 {
-    struct module *module = module_new(first->path, first->start, &core->held);
+    struct module *module = module_new(first->path, first->start, &core->dumped);
     if (module && module->headers.segments.count
         && !target_is_loaded(&core->target, &core->files, module)) {
         module_free(module);
@@ -137,9 +136,11 @@ static struct module *new_executable(struct core *core)
     if (!auxv_value(core, AT_PHDR))
         return NULL;
     char *name = target_read_string(target, auxv_value(core, AT_EXECFN), PATH_MAX);
-    const char *path = name && name[0] ? name : core->given ? core->given : target->program;
+    const char *path = name && name[0]          ? name
+                       : core->given_executable ? core->given_executable
+                                                : target->program;
     struct module *module =
-        module_new(path ? path : "", PAGE_START(auxv_value(core, AT_PHDR)), &core->held);
+        module_new(path ? path : "", PAGE_START(auxv_value(core, AT_PHDR)), &core->dumped);
     if (module)
         module->entry = auxv_value(core, AT_ENTRY);
     free(name);
@@ -172,7 +173,7 @@ static void add_linked_module(struct core *core, const uint64_t link[LINK_WORDS]
     /* The kernel's own library has a name but no directory. */
     if (name && strchr(name, '/')) {
         struct module *module =
-            module_new_linked(name, link[LINK_BIAS], link[LINK_DYNAMIC], &core->held);
+            module_new_linked(name, link[LINK_BIAS], link[LINK_DYNAMIC], &core->dumped);
         find_file(core, module);
         if (!module->binary->elf)
             module->end = MAX(module->end, link[LINK_DYNAMIC] + 1);
@@ -200,9 +201,9 @@ static void add_vdso(struct core *core)
     uint64_t start = auxv_value(core, AT_SYSINFO_EHDR);
     if (!start || target_module(&core->target, start))
         return;
-    struct module *module = module_new("[vdso]", start, &core->held);
+    struct module *module = module_new("[vdso]", start, &core->dumped);
     if (module)
-        match_finish(module, &core->held, &core->target.search);
+        match_finish(module, &core->dumped, &core->target.search);
     if (module && !files_is_lost(module))
         target_add_module(&core->target, module);
     else
@@ -223,7 +224,7 @@ bool files_find(struct core *core, struct failure *failure)
     add_mapped_modules(core);
     add_vdso(core);
     add_linked_modules(core);
-    return !core->given || core->given_matches || refuse_executable(core, failure);
+    return !core->given_executable || core->given_matches || refuse_executable(core, failure);
 }
 
 bool files_is_lost(const struct module *module)

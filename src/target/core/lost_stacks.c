@@ -12,7 +12,7 @@ static bool is_blank(const struct core *core, uint64_t address, size_t size)
 {
     static const uint8_t zeros[SAMPLE_SIZE];
     uint8_t bytes[SAMPLE_SIZE];
-    return reader_get(&core->held, address, size, bytes) && memcmp(bytes, zeros, size) == 0;
+    return reader_get(&core->dumped, address, size, bytes) && memcmp(bytes, zeros, size) == 0;
 }
 
 /* A large frame may be all zeros, but the top of a stack never is. */

@@ -6,7 +6,6 @@
 
 #include "util/file.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum {
     THREAD_LIMIT = 1 << 17,

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "util/file.h"
-#include "util/vector.h"
 
 enum {
     LOADED_SEGMENT_LIMIT = 256,

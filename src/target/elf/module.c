@@ -90,7 +90,7 @@ size_t module_read(struct module *module, uint64_t address, size_t size, void *b
     size_t file_size;
     const char *bytes = elf_rawfile(module->binary->elf, &file_size);
     if (!bytes) {
-        module->missed = true;
+        module->was_needed = true;
         return 0;
     }
     FOR_EACH (segment, module->headers.segments) {

@@ -23,7 +23,7 @@ struct module {
     bool is_proven;        /* a build id in memory shows that the file is the same build */
     bool is_later_copy;    /* the file's time may not be that of the one that was loaded */
     char *rejected;        /* the first file that did not match */
-    bool missed;           /* something was asked that only the file could answer */
+    bool was_needed;       /* something was asked that only the file could answer */
 };
 
 /* The one whose first page is at `start`.  If `memory` lacks that page, the layout is left to

@@ -100,7 +100,7 @@ bool source_scopes(struct binary *binary, uint64_t address, struct scopes *scope
         return false;
     if (!find_unit(binary, dwarf, address, &scopes->unit))
         return false;
-    scopes->count = find_range(functions_of(binary, &scopes->unit), address, scopes->items);
+    scopes->count = find_range(functions_of(binary, &scopes->unit), address, scopes->items) ? 1 : 0;
     while (scopes->count && scopes->count < COUNT_OF(scopes->items)
            && find_inner_scope(&scopes->items[scopes->count - 1], address,
                                &scopes->items[scopes->count], 0))

@@ -96,7 +96,7 @@ static bool read_bound(Dwarf_Die *range, unsigned name, int64_t *bound)
 
 static bool read_dimension(const struct path *path, Dwarf_Die *range, struct dimension *dimension)
 {
-    dimension->first = path->is_fortran;
+    dimension->first = path->is_fortran ? 1 : 0;
     if (dwarf_hasattr(range, DW_AT_lower_bound)
         && !read_bound(range, DW_AT_lower_bound, &dimension->first))
         return false;

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/vector.h"
-
 enum { CPU_LIMIT = 8192 /* the most that Linux can be built for */ };
 
 struct thread_record {

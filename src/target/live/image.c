@@ -11,7 +11,6 @@
 #include "target/unwind/unwind.h"
 #include "util/hash.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum {
     HASHED_SIZE = 1024,

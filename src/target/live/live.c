@@ -1,8 +1,8 @@
 #include "live.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -15,7 +15,6 @@
 #include "target/process/rank.h"
 #include "tracer.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum {
     PAGES_PER_THREAD = 3, /* its stack, its thread-local storage and its part of a team */
@@ -46,7 +45,8 @@ static bool identify(struct live *live, pid_t id, struct failure *failure)
     return true;
 }
 
-/* The auxiliary vector is all that tells the width without reading a file, which may be denied. */
+/* The auxiliary vector is all that tells the width without reading a file, which may be denied:
+   read in 64-bit words, a 32-bit one has impossible types. */
 static bool read_architecture(struct live *live, struct failure *failure)
 {
     enum { TYPE_LIMIT = 256 };
@@ -57,14 +57,10 @@ static bool read_architecture(struct live *live, struct failure *failure)
         if (decode_unsigned(live->auxv + at, 8, big_endian) >= TYPE_LIMIT)
             wanted.word_size = 4;
 
-    int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    struct reader self = reader_of_file(&fd);
-    struct headers own;
-    headers_read(&self, 0, &own);
-    wanted.machine = own.machine == EM_X86_64 && wanted.word_size == 4 ? EM_386 : own.machine;
-    headers_release(&own);
-    close(fd);
-
+    /* The linker defines this as ompstack's own ELF header. */
+    extern const ElfW(Ehdr) __ehdr_start; /* NOLINT(bugprone-reserved-identifier) */
+    bool is_i386 = __ehdr_start.e_machine == EM_X86_64 && wanted.word_size == 4;
+    wanted.machine = is_i386 ? EM_386 : __ehdr_start.e_machine;
     target->arch = arch_for(&wanted);
     target->process.flags |= big_endian ? INSPECT_PROCESS_BIG_ENDIAN : 0;
     return target->arch

@@ -20,7 +20,6 @@
 #include "proc.h"
 #include "refusal.h"
 #include "util/clock.h"
-#include "util/vector.h"
 
 #define SHORTEST_NAP (NS_PER_MS / 50)
 #define LONGEST_NAP (2 * NS_PER_MS)
@@ -110,7 +109,7 @@ static bool read_registers(const struct target *target, struct thread *thread)
     return true;
 }
 
-static void judge_laggard(const struct tracer *tracer, struct thread *thread, uint64_t waited)
+static void check_slow_thread(const struct tracer *tracer, struct thread *thread, uint64_t waited)
 {
     struct proc_stat stat;
     if (!proc_read_stat(tracer->pid, (pid_t)thread->lwp, &stat) || proc_has_ended(&stat)) {
@@ -124,7 +123,7 @@ static void judge_laggard(const struct tracer *tracer, struct thread *thread, ui
 }
 
 /* Threads stop in about the order in which they were asked to, so the first that has not is the one
-   to wait for.  The others that lag then share its deadline. */
+   to wait for.  The other slow ones then share its deadline. */
 static void await_stops(const struct tracer *tracer)
 {
     uint64_t progress = clock_ns();
@@ -137,7 +136,7 @@ static void await_stops(const struct tracer *tracer)
             }
             uint64_t waited = clock_ns() - progress;
             if (waited > LONGEST_NAP)
-                judge_laggard(tracer, thread, waited);
+                check_slow_thread(tracer, thread, waited);
             if (thread->flags == THREAD_AWAITED)
                 sleep_ns(nap);
         }

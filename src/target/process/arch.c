@@ -25,47 +25,22 @@ static void find_ppc64_syscall(const uint8_t *set, bool big_endian, gompd_regist
             decode_unsigned(set + (size_t)FIRST_ARGUMENT_WORD * WORD_SIZE, WORD_SIZE, big_endian);
 }
 
+static const int8_t x86_64_set[] = {15, 14, 13, 12, 6,  3,  11, 10, 9, 8,  0,
+                                    2,  1,  4,  5,  -1, 16, -1, 49, 7, -1, 58};
+static const int8_t x86_64_context[] = {8, 9, 10, 11, 12, 13, 14, 15, 5,
+                                        4, 6, 3,  1,  0,  2,  7,  16, 49};
+static const int8_t i386_set[] = {3, 1, 2, 6, 7, 5, 0, -1, -1, -1, -1, -1, 8, -1, 9, 4};
+static const int8_t i386_context[] = {-1, -1, -1, -1, 7, 6, 5, 4, 3, 2, 1, 0, -1, -1, 8, -1, 9};
+
 static const struct arch architectures[] = {
     {.machine = EM_X86_64,
      .word_size = 8,
      .set_words = 27,
-     .runs = (const struct register_run[]){{0, 15, 1},
-                                           {1, 14, 1},
-                                           {2, 13, 1},
-                                           {3, 12, 1},
-                                           {4, 6, 1},
-                                           {5, 3, 1},
-                                           {6, 11, 1},
-                                           {7, 10, 1},
-                                           {8, 9, 1},
-                                           {9, 8, 1},
-                                           {10, 0, 1},
-                                           {11, 2, 1},
-                                           {12, 1, 1},
-                                           {13, 4, 2},
-                                           {16, 16, 1},
-                                           {18, 49, 1},
-                                           {19, 7, 1},
-                                           {21, 58, 1},
-                                           {0}},
-     .pc_word = 16,
+     .set = {.pc_word = 16, .count = COUNT_OF(x86_64_set), .numbers = x86_64_set},
      .syscall_word = 15,
      .thread_pointer_word = 21,
-     .link_word = ARCH_NONE,
      .context_offset = 40,
-     .context_runs = (const struct register_run[]){{0, 8, 8},
-                                                   {8, 5, 1},
-                                                   {9, 4, 1},
-                                                   {10, 6, 1},
-                                                   {11, 3, 1},
-                                                   {12, 1, 1},
-                                                   {13, 0, 1},
-                                                   {14, 2, 1},
-                                                   {15, 7, 1},
-                                                   {16, 16, 1},
-                                                   {17, 49, 1},
-                                                   {0}},
-     .context_pc_word = 16,
+     .context = {.pc_word = 16, .count = COUNT_OF(x86_64_context), .numbers = x86_64_context},
      .sp = 7,
      .return_column = 16,
      .preserved = BIT(3) | BIT(6) | BITS(12, 15),
@@ -74,32 +49,10 @@ static const struct arch architectures[] = {
     {.machine = EM_386,
      .word_size = 4,
      .set_words = 17,
-     .runs = (const struct register_run[]){{0, 3, 1},
-                                           {1, 1, 2},
-                                           {3, 6, 2},
-                                           {5, 5, 1},
-                                           {6, 0, 1},
-                                           {12, 8, 1},
-                                           {14, 9, 1},
-                                           {15, 4, 1},
-                                           {0}},
-     .pc_word = 12,
+     .set = {.pc_word = 12, .count = COUNT_OF(i386_set), .numbers = i386_set},
      .syscall_word = 11,
-     .thread_pointer_word = ARCH_NONE,
-     .link_word = ARCH_NONE,
      .context_offset = 20,
-     .context_runs = (const struct register_run[]){{4, 7, 1},
-                                                   {5, 6, 1},
-                                                   {6, 5, 1},
-                                                   {7, 4, 1},
-                                                   {8, 3, 1},
-                                                   {9, 2, 1},
-                                                   {10, 1, 1},
-                                                   {11, 0, 1},
-                                                   {14, 8, 1},
-                                                   {16, 9, 1},
-                                                   {0}},
-     .context_pc_word = 14,
+     .context = {.pc_word = 14, .count = COUNT_OF(i386_context), .numbers = i386_context},
      .sp = 4,
      .return_column = 8,
      .preserved = BIT(3) | BITS(5, 7),
@@ -108,14 +61,9 @@ static const struct arch architectures[] = {
     {.machine = EM_AARCH64,
      .word_size = 8,
      .set_words = 34,
-     .runs = (const struct register_run[]){{0, 0, 32}, {0}},
-     .pc_word = 32,
-     .syscall_word = ARCH_NONE,
-     .thread_pointer_word = ARCH_NONE,
-     .link_word = ARCH_NONE,
+     .set = {.pc_word = 32, .count = 32},
      .context_offset = 184,
-     .trampoline = 0xd4000001d2801168, /* mov x8, #139; svc #0 */
-     .trampoline_context = 128,
+     .trampolines = {{0xd4000001d2801168, 8, 128}}, /* mov x8, #139; svc #0 */
      .sp = 31,
      .return_column = 30,
      .preserved = BITS(19, 29),
@@ -124,10 +72,7 @@ static const struct arch architectures[] = {
     {.machine = EM_PPC64,
      .word_size = 8,
      .set_words = 48,
-     .runs = (const struct register_run[]){{0, 0, 32}, {0}},
-     .pc_word = 32,
-     .syscall_word = ARCH_NONE,
-     .thread_pointer_word = ARCH_NONE,
+     .set = {.pc_word = 32, .count = 32},
      .link_word = 36,
      .find_syscall = find_ppc64_syscall,
      .context_offset = 232,
@@ -138,12 +83,9 @@ static const struct arch architectures[] = {
     {.machine = EM_S390,
      .word_size = 8,
      .set_words = 27,
-     .runs = (const struct register_run[]){{2, 0, 16}, {0}},
-     .pc_word = 1,
-     .syscall_word = ARCH_NONE,
-     .thread_pointer_word = ARCH_NONE,
-     .link_word = ARCH_NONE,
+     .set = {.pc_word = 1, .first_word = 2, .count = 16},
      .context_offset = 40,
+     .trampolines = {{0x0aad, 2, 296}, {0x0a77, 2, 136}}, /* svc 173; and svc 119 */
      .sp = 15,
      .return_column = 14,
      .preserved = BITS(6, 13),
@@ -152,14 +94,9 @@ static const struct arch architectures[] = {
     {.machine = EM_RISCV,
      .word_size = 8,
      .set_words = 32,
-     .runs = (const struct register_run[]){{1, 1, 31}, {0}},
-     .pc_word = 0,
-     .syscall_word = ARCH_NONE,
-     .thread_pointer_word = ARCH_NONE,
-     .link_word = ARCH_NONE,
+     .set = {.pc_word = 0, .first_word = 1, .first_number = 1, .count = 31},
      .context_offset = 176,
-     .trampoline = 0x0000007308b00893, /* li a7, 139; ecall */
-     .trampoline_context = 128,
+     .trampolines = {{0x0000007308b00893, 8, 128}}, /* li a7, 139; ecall */
      .sp = 2,
      .return_column = 1,
      .preserved = BITS(3, 4) | BITS(8, 9) | BITS(18, 27),
@@ -175,35 +112,42 @@ const struct arch *arch_for(const struct headers *headers)
     return NULL;
 }
 
-static uint64_t word_of(const struct arch *arch, bool big_endian, const uint8_t *set, int word)
+static uint64_t word_of(const struct arch *arch, bool big_endian, const uint8_t *words,
+                        size_t index)
 {
-    if (word == ARCH_NONE)
-        return 0;
-    return decode_unsigned(set + (size_t)word * arch->word_size, arch->word_size, big_endian);
+    return decode_unsigned(words + index * arch->word_size, arch->word_size, big_endian);
+}
+
+static struct registers decode(const struct arch *arch, const struct register_layout *layout,
+                               bool big_endian, const uint8_t *words)
+{
+    gompd_registers_t general = {.size = sizeof general,
+                                 .pc = word_of(arch, big_endian, words, layout->pc_word),
+                                 .syscall = GOMPD_NO_SYSCALL};
+    for (size_t i = 0; i < layout->count; i++) {
+        int number = layout->numbers ? layout->numbers[i] : layout->first_number + (int)i;
+        if (number >= 0) {
+            general.value[number] = word_of(arch, big_endian, words, layout->first_word + i);
+            general.known |= BIT(number);
+        }
+    }
+    uint64_t link = arch->link_word ? word_of(arch, big_endian, words, arch->link_word) : 0;
+    return (struct registers){.general = general, .link = link};
 }
 
 void arch_decode_registers(const struct arch *arch, bool big_endian, const uint8_t *set,
                            struct registers *registers)
 {
-    *registers = (struct registers){.general = {.size = sizeof registers->general,
-                                                .pc = word_of(arch, big_endian, set, arch->pc_word),
-                                                .syscall = GOMPD_UNKNOWN},
-                                    .thread_pointer =
-                                        word_of(arch, big_endian, set, arch->thread_pointer_word),
-                                    .link = word_of(arch, big_endian, set, arch->link_word)};
-    gompd_registers_t *general = &registers->general;
-    for (const struct register_run *run = arch->runs; run->count; run++) {
-        for (int i = 0; i < run->count; i++) {
-            general->value[run->number + i] = word_of(arch, big_endian, set, run->word + i);
-            general->known |= BIT(run->number + i);
-        }
-    }
-    if (arch->syscall_word != ARCH_NONE) {
+    *registers = decode(arch, &arch->set, big_endian, set);
+    registers->general.syscall = GOMPD_UNKNOWN;
+    if (arch->thread_pointer_word)
+        registers->thread_pointer = word_of(arch, big_endian, set, arch->thread_pointer_word);
+    if (arch->syscall_word) {
         int32_t number = (int32_t)word_of(arch, big_endian, set, arch->syscall_word);
-        general->syscall = number < 0 ? GOMPD_NO_SYSCALL : number;
+        registers->general.syscall = number < 0 ? GOMPD_NO_SYSCALL : number;
     }
     if (arch->find_syscall)
-        arch->find_syscall(set, big_endian, general);
+        arch->find_syscall(set, big_endian, &registers->general);
 }
 
 uint64_t arch_decode_signature_bits(bool big_endian, const uint8_t masks[ARCH_PAC_MASKS_SIZE])
@@ -218,14 +162,8 @@ bool arch_read_context(const struct arch *arch, bool big_endian, const struct re
     uint8_t set[ARCH_REGISTER_SET_LIMIT];
     if (!reader_get(memory, address + arch->context_offset, arch->set_words * arch->word_size, set))
         return false;
-    struct arch saved = *arch;
-    saved.syscall_word = saved.thread_pointer_word = ARCH_NONE;
-    saved.find_syscall = NULL;
-    if (arch->context_runs) {
-        saved.runs = arch->context_runs;
-        saved.pc_word = arch->context_pc_word;
-    }
-    arch_decode_registers(&saved, big_endian, set, registers);
-    registers->general.syscall = GOMPD_NO_SYSCALL;
+    uint64_t thread_pointer = registers->thread_pointer;
+    *registers = decode(arch, arch->context.count ? &arch->context : &arch->set, big_endian, set);
+    registers->thread_pointer = thread_pointer;
     return true;
 }

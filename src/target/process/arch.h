@@ -6,14 +6,24 @@
 #include "gompd.h"
 #include "target/elf/headers.h"
 
-enum { ARCH_NONE = -1, ARCH_REGISTER_SET_LIMIT = 64 * 8, ARCH_SYSCALL_ARGUMENTS = 6 };
+enum { ARCH_REGISTER_SET_LIMIT = 64 * 8, ARCH_SYSCALL_ARGUMENTS = 6 };
 enum { ARCH_PAC_MASKS_SIZE = 16 };
 
-/* `count` registers from DWARF number `number` on lie in the kernel's set from word `word` on. */
-struct register_run {
-    uint8_t word;
-    uint8_t number;
-    uint8_t count;
+/* Where registers lie in an array of words. */
+struct register_layout {
+    size_t pc_word;
+    size_t first_word;
+    size_t count;
+    const int8_t
+        *numbers; /* each word's DWARF number, or -1; NULL if they count up from the next */
+    int first_number;
+};
+
+/* Code that returns from a signal handler, and may have no unwind table. */
+struct trampoline {
+    uint64_t code;
+    size_t size;    /* of the code; 0 for no trampoline */
+    size_t context; /* how far above the stack pointer it finds the ucontext_t */
 };
 
 struct arch {
@@ -22,23 +32,17 @@ struct arch {
 
     /* Words of the general register set, as NT_PRSTATUS gives it live and in cores. */
     size_t set_words;
-    const struct register_run *runs; /* a count of 0 ends them */
-    int pc_word;
-    int syscall_word;
-    int thread_pointer_word;
-    int link_word; /* a link register that is not a general one */
+    struct register_layout set;
+    size_t syscall_word; /* these three are 0 for none */
+    size_t thread_pointer_word;
+    size_t link_word; /* a link register that is not a general one */
     /* Works out the system call where no one word has its number.  May be NULL. */
     void (*find_syscall)(const uint8_t *set, bool big_endian, gompd_registers_t *general);
 
     /* The same in a signal handler's ucontext_t: where it starts, and its order if that differs. */
     size_t context_offset;
-    const struct register_run *context_runs;
-    int context_pc_word;
-
-    /* Code that returns from a signal handler and has no unwind table, or 0; and how far above the
-       stack pointer it finds the ucontext_t. */
-    uint64_t trampoline;
-    size_t trampoline_context;
+    struct register_layout context;
+    struct trampoline trampolines[2];
 
     /* DWARF numbers. */
     int sp;
@@ -68,7 +72,8 @@ void arch_decode_registers(const struct arch *arch, bool big_endian, const uint8
 /* The bits of a return address that sign it, from the contents of NT_ARM_PAC_MASK. */
 uint64_t arch_decode_signature_bits(bool big_endian, const uint8_t masks[ARCH_PAC_MASKS_SIZE]);
 
-/* The registers that a signal interrupted, from the ucontext_t at `address`. */
+/* The registers that a signal interrupted, from the ucontext_t at `address`.  The thread pointer
+   stays as it is. */
 bool arch_read_context(const struct arch *arch, bool big_endian, const struct reader *memory,
                        uint64_t address, struct registers *registers);
 

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "util/vector.h"
-
 enum {
     /* Blocks grow, since a supervisor keeps a few pages of each of many processes. */
     SMALLEST_BLOCK_PAGES = 4,

@@ -1,11 +1,11 @@
-/* SPDX-License-Identifier: MIT */
 #include "rank.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_RANK_DIGITS 10
+#include "util/numbers.h"
+#include "util/text.h"
 
 /* Best first.  A batch system's number comes last, because the ranks that mpirun starts inside an
    allocation inherit the number of the step that runs mpirun or its daemon. */
@@ -13,64 +13,32 @@ static const char *const variables[] = {
     "OMPI_COMM_WORLD_RANK=", "PMI_RANK=", "PMIX_RANK=", "PMI_ID=", "SLURM_PROCID=",
 };
 
-#define VARIABLE_COUNT (sizeof variables / sizeof *variables)
-
-struct search {
-    size_t variable; /* the best one seen so far */
-    int64_t rank;
-};
-
-static int64_t parse_rank(const char *digits, size_t length)
+void rank_consider(struct rank_search *search, const char *entry)
 {
-    if (length == 0 || length > MAX_RANK_DIGITS)
-        return RANK_NONE;
-    int64_t rank = 0;
-    for (size_t i = 0; i < length; i++) {
-        if (digits[i] < '0' || digits[i] > '9')
-            return RANK_NONE;
-        rank = rank * 10 + (digits[i] - '0');
-    }
-    return rank <= INT32_MAX ? rank : RANK_NONE;
-}
-
-static void consider(struct search *search, const char *entry, size_t length)
-{
-    for (size_t i = 0; i < search->variable; i++) {
-        size_t prefix = strlen(variables[i]);
-        if (length < prefix || memcmp(entry, variables[i], prefix) != 0)
+    for (size_t i = 0; i + search->merit < COUNT_OF(variables); i++) {
+        if (!starts_with(entry, variables[i]))
             continue;
-        int64_t rank = parse_rank(entry + prefix, length - prefix);
-        if (rank != RANK_NONE)
-            *search = (struct search){i, rank};
-        return;
+        const char *digits = entry + strlen(variables[i]);
+        uint64_t rank = strtoull(digits, NULL, 10);
+        if (digits[0] && !digits[strspn(digits, "0123456789")] && rank <= INT32_MAX)
+            *search = (struct rank_search){COUNT_OF(variables) - i, rank};
     }
-}
-
-int64_t rank_from_environment(const char *block, size_t size)
-{
-    struct search search = {VARIABLE_COUNT, RANK_NONE};
-    for (size_t at = 0; at < size;) {
-        size_t length = strnlen(block + at, size - at);
-        consider(&search, block + at, length);
-        at += length + 1;
-    }
-    return search.rank;
 }
 
 int64_t rank_of_process(pid_t pid)
 {
-    char path[sizeof "/proc/-2147483648/environ"];
-    snprintf(path, sizeof path, "/proc/%d/environ", (int)pid);
+    char *path = text_format("/proc/%d/environ", pid);
     FILE *file = fopen(path, "re");
+    free(path);
     if (!file)
         return RANK_NONE;
 
-    struct search search = {VARIABLE_COUNT, RANK_NONE};
+    struct rank_search search = {0};
     char *entry = NULL;
     size_t capacity = 0;
     while (getdelim(&entry, &capacity, '\0', file) > 0)
-        consider(&search, entry, strlen(entry));
+        rank_consider(&search, entry);
     free(entry);
     fclose(file);
-    return search.rank;
+    return search.merit ? (int64_t)search.rank : RANK_NONE;
 }

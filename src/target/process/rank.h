@@ -9,8 +9,14 @@
 
 #define RANK_NONE (-1)
 
-/* `block` holds NAME=VALUE strings, each ended by a NUL, as /proc/PID/environ does. */
-int64_t rank_from_environment(const char *block, size_t size);
+/* All zeroes is one that has found nothing. */
+struct rank_search {
+    size_t merit; /* of the variable that gave the rank: higher is better */
+    uint64_t rank;
+};
+
+/* `entry` is one NAME=VALUE of the environment, or NULL. */
+void rank_consider(struct rank_search *search, const char *entry);
 
 /* RANK_NONE also if the environment cannot be read. */
 int64_t rank_of_process(pid_t pid);

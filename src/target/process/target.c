@@ -1,14 +1,11 @@
 #include "target.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "agent/crash/parked.h"
 #include "util/hash.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum { NESTED_MODULE_LIMIT = 64 /* within the gaps of one other */ };
 
@@ -226,14 +223,11 @@ void target_unpark_threads(struct target *target)
     const struct arch *arch = target->arch;
     uint64_t mark = arch->word_size == 4 ? (uint32_t)PARKED_MARK : PARKED_MARK;
     FOR_EACH (thread, target->threads) {
-        struct registers *registers = &thread->registers;
-        const uint64_t *value = registers->general.value; /* 0 where it is not known */
-        if (value[arch->syscall_arguments[PARKED_MARK_ARGUMENT]] != mark)
-            continue;
-        uint64_t thread_pointer = registers->thread_pointer;
-        arch_read_context(arch, target_is_big_endian(target), &target->source,
-                          value[arch->syscall_arguments[PARKED_CONTEXT_ARGUMENT]], registers);
-        registers->thread_pointer = thread_pointer;
+        const uint64_t *value = thread->registers.general.value; /* 0 where it is not known */
+        if (value[arch->syscall_arguments[PARKED_MARK_ARGUMENT]] == mark)
+            arch_read_context(arch, target_is_big_endian(target), &target->source,
+                              value[arch->syscall_arguments[PARKED_CONTEXT_ARGUMENT]],
+                              &thread->registers);
     }
 }
 
@@ -254,12 +248,10 @@ void target_forget_warnings(struct target *target)
 
 void target_warn(struct target *target, bool partial, const char *format, ...)
 {
-    char sentence[FAILURE_MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
+    VECTOR_ADD(target->warnings, (struct warning){text_vformat(format, arguments), partial});
     va_end(arguments);
-    VECTOR_ADD(target->warnings, (struct warning){text_copy(sentence), partial});
 }
 
 uint64_t target_auxv_value(const struct target *target, const uint8_t *auxv, size_t size,

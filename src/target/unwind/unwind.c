@@ -5,7 +5,6 @@
 #include "target/elf/rules.h"
 #include "target/elf/variables.h"
 #include "util/text.h"
-#include "util/vector.h"
 
 enum {
     THREAD_FRAME_LIMIT = 1 << 19, /* more than an overflowed 8 MiB stack can hold */
@@ -33,7 +32,7 @@ static uint64_t cursor_sp(const struct cursor *cursor)
 /* A return address may lie past the end of the function that made the call. */
 static uint64_t cursor_instruction(const struct cursor *cursor)
 {
-    return cursor->pc - !cursor->interrupted;
+    return cursor->interrupted ? cursor->pc : cursor->pc - 1;
 }
 
 static void set_register(struct frame_registers *registers, int slot, bool known, uint64_t value)
@@ -77,7 +76,7 @@ static const struct frame_rule *rule_of(const struct cursor *cursor)
     struct module *module = target_module(cursor->target, cursor_instruction(cursor));
     if (!module)
         return NULL;
-    module->missed |= !module->binary->elf;
+    module->was_needed |= !module->binary->elf;
     return frame_rule_at(module->binary, cursor_instruction(cursor) - module->bias);
 }
 
@@ -118,10 +117,11 @@ static enum step step_by_rule(struct cursor *cursor, const struct frame_rule *ru
     if (!(caller.known & BIT(link)) || !(caller.known & BIT(arch->sp)))
         return STEP_CUT;
 
-    /* A signal handler may have a stack of its own.  Otherwise only a leaf can do without one. */
+    /* A caller's frame lies above; only an interrupted function may have none of its own yet.
+       A signal handler may be on another stack, so there a count prevents a loop. */
     uint64_t sp = caller.value[arch->sp];
-    if (rule->is_signal_frame ? ++cursor->signal_frames > SIGNAL_FRAME_LIMIT
-                              : sp < cursor_sp(cursor) + !cursor->interrupted)
+    bool is_above = cursor->interrupted ? sp >= cursor_sp(cursor) : sp > cursor_sp(cursor);
+    if (rule->is_signal_frame ? ++cursor->signal_frames > SIGNAL_FRAME_LIMIT : !is_above)
         return STEP_CUT;
     cursor->registers = caller;
     cursor->pc = without_signature(cursor->target, caller.value[link]);
@@ -149,15 +149,16 @@ static enum step step_from_bad_call(struct cursor *cursor)
     return rule_of(cursor) ? STEP_CALLER : STEP_CUT;
 }
 
-static bool step_from_trampoline(struct cursor *cursor)
+static bool step_from_trampoline(struct cursor *cursor, const struct trampoline *trampoline)
 {
-    const struct arch *arch = cursor->target->arch;
-    uint64_t code;
-    struct registers interrupted;
-    if (!arch->trampoline || !target_read_word(cursor->target, cursor->pc, &code)
-        || code != arch->trampoline || ++cursor->signal_frames > SIGNAL_FRAME_LIMIT
-        || !arch_read_context(arch, target_is_big_endian(cursor->target), &cursor->memory,
-                              cursor_sp(cursor) + arch->trampoline_context, &interrupted))
+    bool big_endian = target_is_big_endian(cursor->target);
+    uint8_t code[sizeof trampoline->code];
+    struct registers interrupted = {0};
+    if (!trampoline->size || !reader_get(&cursor->memory, cursor->pc, trampoline->size, code)
+        || decode_unsigned(code, trampoline->size, big_endian) != trampoline->code
+        || ++cursor->signal_frames > SIGNAL_FRAME_LIMIT
+        || !arch_read_context(cursor->target->arch, big_endian, &cursor->memory,
+                              cursor_sp(cursor) + trampoline->context, &interrupted))
         return false;
     cursor_set(cursor, &interrupted);
     return true;
@@ -177,8 +178,10 @@ static bool is_thread_start(const struct target *target, uint64_t instruction)
 
 static enum step cursor_step(struct cursor *cursor)
 {
-    if (step_from_trampoline(cursor))
-        return STEP_CALLER;
+    const struct arch *arch = cursor->target->arch;
+    for (size_t i = 0; i < COUNT_OF(arch->trampolines); i++)
+        if (step_from_trampoline(cursor, &arch->trampolines[i]))
+            return STEP_CALLER;
     const struct frame_rule *rule = rule_of(cursor);
     if (rule && rule->is_outermost)
         return STEP_OUTERMOST;
