@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/origin.h"
 #include "target/elf/source.h"
 #include "target/elf/types.h"
 #include "target/elf/variables.h"
@@ -153,7 +154,8 @@ static ompd_rc_t get_location(void *context, ompd_addr_t pc, uint64_t depth,
     const struct target *target = context;
     struct module *module = target_module(target, pc);
     /* Unpacking the C library's debug file takes longer than all the rest of a report. */
-    if (module && module_is_c_library(module) && !target->settings.c_library_lines)
+    if (module && !target->settings.c_library_lines
+        && origin_of_module(module->path) == ORIGIN_SYSTEM)
         return ompd_rc_unavailable;
     return available_if(module
                         && source_locate(module->binary, pc - module->bias, depth, location));

@@ -121,12 +121,3 @@ bool module_is_import_slot(const struct module *module, uint64_t address, size_t
     }
     return false;
 }
-
-bool module_is_c_library(const struct module *module)
-{
-    static const char *const prefixes[] = {"libc.so", "libc-2.", "libpthread", "ld-", "ld64.so"};
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(path_base(module->path), prefixes[i]))
-            return true;
-    return false;
-}

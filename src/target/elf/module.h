@@ -48,7 +48,4 @@ size_t module_read(struct module *module, uint64_t address, size_t size, void *b
 /* Whether the bytes lie where the loader puts the addresses of what the module imports. */
 bool module_is_import_slot(const struct module *module, uint64_t address, size_t size);
 
-/* By its name; the loader counts too. */
-bool module_is_c_library(const struct module *module);
-
 #endif

@@ -67,3 +67,28 @@ def unprivileged():
 def status_of(pid, lwp):
     lines = Path(f"/proc/{pid}/task/{lwp}/status").read_text().splitlines()
     return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
+def waiting_frames(process):
+    thread = next(thread for thread in process["threads"] if thread["state"] == "wait_lock")
+    return [(frame["function"], frame["line"]) for frame in thread["frames"]
+            if not frame["runtime"]][:2]
+
+
+INLINED = [("pass_gate", marked_line("ompstack/levels.c", "wait")),
+           ("innermost", marked_line("ompstack/levels.c", "call"))]
+
+
+def split(program, directory):
+    """Gives a stripped copy of the program, and its debug file."""
+    directory.mkdir(exist_ok=True)
+    stripped, debug = directory / program.name, directory / f"{program.name}.debug"
+    run("objcopy", "--only-keep-debug", program, debug)
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program, stripped)
+    return stripped, debug
+
+
+def system_calls(tmp_path, *args, **options):
+    need("strace")
+    run("strace", "-f", "-o", tmp_path / "calls", products.OMPSTACK, *args, **options)
+    return (tmp_path / "calls").read_text()

@@ -1,7 +1,9 @@
 """The target goes on as it was, whatever it does and whatever happens to ompstack."""
 
+import json
 import os
 import random
+import re
 import signal
 import subprocess
 import time
@@ -9,7 +11,7 @@ import time
 import pytest
 
 from harness import compile_program, environment, ompstack, products, report, run, wait_until
-from ompstack_support import functions, need, status_of, team
+from ompstack_support import functions, need, status_of, system_calls, team
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +23,16 @@ def states(target):
     return {status_of(target.pid, lwp)["State"][0] for lwp in target.threads()}
 
 
+def is_traced(target):
+    return any(status_of(target.pid, lwp)["TracerPid"] != "0" for lwp in target.threads())
+
+
+def switches(target):
+    return [status_of(target.pid, lwp)["voluntary_ctxt_switches"] for lwp in target.threads()]
+
+
 def assert_goes_on(target):
-    assert {status_of(target.pid, lwp)["TracerPid"] for lwp in target.threads()} == {"0"}
+    assert not is_traced(target)
     target.send("still here")
     target.wait_for_output("^echo still here")
 
@@ -34,10 +44,10 @@ def assert_no_signal_was_lost(target):
     assert target.wait() == 0
 
 
-def start_looking(target):
+def start_looking(target, **options):
     """An ompstack that stops the target again and again."""
     return subprocess.Popen([products.OMPSTACK, "--samples", "1000000", "--interval", "0",
-                             str(target.pid)], env=environment())
+                             str(target.pid)], env=environment(), **options)
 
 
 def test_signals_during_the_stop(start, unruly):
@@ -66,13 +76,19 @@ def test_ompstack_killed(start, unruly, number):
 
 def test_suspending_ompstack_does_not_suspend_the_target(start, unruly):
     target = start(unruly, "unstoppable")
-    with subprocess.Popen([products.OMPSTACK, str(target.pid)], stdout=subprocess.DEVNULL,
-                          preexec_fn=os.setpgrp, env=environment()) as looker:
-        try:
+    with start_looking(target, preexec_fn=os.setpgrp) as looker:
+        def suspend_during_a_stop():
             wait_until(lambda: "t" in states(target))
             looker.send_signal(signal.SIGTSTP)
-            os.waitid(os.P_PID, looker.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-            assert "t" not in states(target)
+            was_in_time = "t" in states(target)
+            event = os.waitid(os.P_PID, looker.pid, os.WSTOPPED | os.WEXITED)
+            assert event.si_code == os.CLD_STOPPED
+            assert not is_traced(target) and "t" not in states(target)
+            looker.send_signal(signal.SIGCONT)
+            return was_in_time
+
+        try:
+            wait_until(suspend_during_a_stop)
         finally:
             looker.kill()
 
@@ -98,14 +114,24 @@ def test_threads_come_and_go(start, unruly, options):
     assert "wrong 0" in target.output
 
 
+# A new program may not have loaded its libraries yet.
+CAUGHT_LEAVING = "has ended|no such process|No OpenMP runtime is loaded"
+
+
 def look_until(target, condition, tmp_path):
     """The target acts when it sees that it is being seized; strace gives it time to."""
     need("strace")
 
     def look():
-        result = run("strace", "-f", "-o", tmp_path / "calls", products.OMPSTACK, target.pid,
-                     status=(0, 1, 2))
-        assert result.stdout or result.stderr
+        result = run("strace", "-f", "-o", tmp_path / "calls", products.OMPSTACK, "--json",
+                     target.pid, status=(0, 1, 2))
+        if result.returncode == 2:
+            assert result.stdout == ""
+            assert re.fullmatch(f"ompstack: .*({CAUGHT_LEAVING}).*\n", result.stderr)
+        else:
+            (process,) = json.loads(result.stdout)["processes"]
+            assert process["pid"] == target.pid
+            assert process["verdict"] not in ("deadlock", "crash")
         return condition()
 
     wait_until(look)
@@ -138,7 +164,7 @@ def test_dead_main_thread(start, unruly):
 
 
 def test_thread_that_cannot_be_stopped(start, unruly):
-    target = start(unruly, "unstoppable")
+    target = start(unruly, "unstoppable", env={"OMP_WAIT_POLICY": "passive"})
     process = report(target.pid, status=1)
     assert len(team(process)) == 4
     assert "could not be stopped" in " ".join(process["warnings"])
@@ -146,18 +172,14 @@ def test_thread_that_cannot_be_stopped(start, unruly):
     assert process["verdict"] not in ("deadlock", "stalled")
 
     # It must not stop late, for an ompstack that is still there between two samples.
+    wait_until(lambda: states(target) <= set("SD"))
+    before = switches(target)
     looker = start(products.OMPSTACK, "--samples", 2, "--interval", 1000, target.pid, ready=False)
-    wait_until(lambda: "t" in states(target))
+    wait_until(lambda: switches(target) != before and not is_traced(target), "the first sample")
     target.send()
     assert target.wait() == 0
     assert "went on" in target.output
     assert looker.process.poll() is None
-
-
-def system_calls(tmp_path, *args, **options):
-    need("strace")
-    run("strace", "-f", "-o", tmp_path / "calls", products.OMPSTACK, *args, **options)
-    return (tmp_path / "calls").read_text()
 
 
 def test_nothing_is_written_to_the_target(hung, tmp_path):
@@ -168,13 +190,10 @@ def test_nothing_is_written_to_the_target(hung, tmp_path):
 
 
 def test_no_stop_wakes_no_thread(hung, tmp_path):
-    def switches():
-        return [status_of(hung.pid, lwp)["voluntary_ctxt_switches"] for lwp in hung.threads()]
-
     hung.wait_until_asleep()
-    before = switches()
+    before = switches(hung)
     assert "ptrace(" not in system_calls(tmp_path, "--no-stop", hung.pid, status=(0, 1))
-    assert switches() == before
+    assert switches(hung) == before
     process = report("--no-stop", hung.pid, status=(0, 1))
     assert process["pause_ms"] is None
     assert [thread["state"] for thread in process["threads"]].count("wait_lock") == 4

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from harness import compile_program, ompstack, report, run
-from ompstack_support import functions, marked_line, need, team
+from ompstack_support import INLINED, functions, marked_line, need, split, team, waiting_frames
 
 C_NAMES = ["cells[1].lock", "grid[2][3]", "once", "local[1].lock", None, "registry.guard",
            "registry.mutex"]
@@ -38,16 +38,6 @@ def test_fortran_variables(hang, flags):
     assert awaited(process) == ["cells(2)%lock", "grid(-1,4)", "shared_lock"]
 
 
-def waiting_frames(process):
-    thread = next(thread for thread in process["threads"] if thread["state"] == "wait_lock")
-    return [(frame["function"], frame["line"]) for frame in thread["frames"]
-            if not frame["runtime"]][:2]
-
-
-INLINED = [("pass_gate", marked_line("ompstack/levels.c", "wait")),
-           ("innermost", marked_line("ompstack/levels.c", "call"))]
-
-
 @pytest.mark.parametrize("flags", ["-O0", "-O2", "-no-pie", "-static", "-gsplit-dwarf",
                                    "-fno-asynchronous-unwind-tables"])
 def test_inlined_frames(hang, flags):
@@ -56,6 +46,26 @@ def test_inlined_frames(hang, flags):
     assert not any(thread["frames_cut"] for thread in process["threads"])
     assert {task["line"] for task in process["tasks"] if task["state"] == "queued"} == {
         marked_line("ompstack/levels.c", "task")}
+
+
+@pytest.mark.parametrize("name", ["ld-calc", "libpthread_test"])
+def test_program_named_like_a_system_library(hang, levels, tmp_path, name):
+    assert waiting_frames(report(hang(shutil.copy(levels, tmp_path / name)).pid)) == INLINED
+
+
+@pytest.mark.parametrize("flag", ["-g", "-g0"])
+def test_long_name_is_whole(hang, flag):
+    program = compile_program("ompstack/long_name.cc", "-O0", flag)
+    assert max(map(len, run("nm", program).stdout.split())) > 511
+    target = hang(program)
+    for source in (lambda: target.pid, target.kernel_core):
+        process = report(source())
+        (region,) = [region for region in process["regions"] if region["level"] == 1]
+        bodies = [name for thread in team(process) for name in functions(thread)
+                  if "_omp_fn" in name]
+        assert len(bodies) == 2
+        for name in (region["function"], *bodies):
+            assert "simulation::assemble_system<0, 1, 2, " in name
 
 
 def test_hard_stacks(hang):
@@ -77,15 +87,6 @@ def test_call_through_null(start):
     process = report(target.kernel_core(), status=(0, 1))
     assert (process["verdict"], process["fault_address"]) == ("crash", "0x0")
     assert ["call_nowhere", "main._omp_fn.0"] in map(functions, process["threads"])
-
-
-def split(program, directory):
-    """Gives a stripped copy of the program, and its debug file."""
-    directory.mkdir(exist_ok=True)
-    stripped, debug = directory / program.name, directory / f"{program.name}.debug"
-    run("objcopy", "--only-keep-debug", program, debug)
-    run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program, stripped)
-    return stripped, debug
 
 
 def build_id(program):
