@@ -31,7 +31,8 @@ def assert_named(process):
 
 def answer(process):
     """Without what only a live process, or only a dead one, can tell."""
-    threads = [{key: value for key, value in thread.items() if key not in ("name", "cpus")}
+    left_out = ("name", "cpus", "stack")
+    threads = [{key: value for key, value in thread.items() if key not in left_out}
                for thread in process["threads"]]
     keys = ("pid", "program", "rank", "complete", "runtimes", "regions", "tasks")
     return {key: process[key] for key in keys} | {"threads": threads}
