@@ -17,9 +17,9 @@ from harness import Target, compile_program, ompstack, products, run
 RANKS_A_HOST = 64
 
 
-def real_report(scene):
+def real_report(scene, size=4):
     program = compile_program("render/scenes.c")
-    with Target(program, scene, 4, env={"OMP_WAIT_POLICY": "passive"}) as target:
+    with Target(program, scene, size, env={"OMP_WAIT_POLICY": "passive"}) as target:
         target.wait_until_asleep()
         return ompstack("--json", target.pid).stdout
 
@@ -44,10 +44,27 @@ def measure(directory, *args):
     return elapsed, user + system, kilobytes / 1024
 
 
+def many_tasks(count):
+    """One process with that many tasks, which must read back as they were written."""
+    document = json.loads(real_report("tasks", 3))
+    tasks = document["processes"][0]["tasks"]
+    tasks += [{**tasks[-1], "id": number + 1} for number in range(len(tasks), count)]
+    with tempfile.TemporaryDirectory() as directory:
+        size = Path(directory, "tasks.json").write_text(json.dumps(document)) / 2**20
+        elapsed, cpu, memory = measure(directory, "--json", "tasks.json")
+        with open(Path(directory, "merged")) as merged:
+            last = f'    {json.dumps(tasks[-1])}],\n'
+            assert last in merged
+    print(f"{1:7}{1:8}{size:6.0f} MB  {f'json, {count} tasks':<22}"
+          f"{elapsed:6.2f} s{cpu:7.2f} s{memory:7.1f} MB")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=10000)
-    most = parser.parse_args().ranks
+    parser.add_argument("--tasks", type=int, default=1000000)
+    options = parser.parse_args()
+    most = options.ranks
     usual, odd = real_report("idle"), real_report("mismatch")
     print(f"{'ranks':>7}{'states':>8}{'input':>9}  {'output':<22}"
           f"{'time':>8}{'CPU':>9}{'memory':>10}")
@@ -58,8 +75,8 @@ def main():
             size = sum(os.path.getsize(Path(directory, name)) for name in names) / 2**20
             row = f"{ranks:7}{states:8}{size:6.0f} MB  "
             for name in formats:
-                options = [] if name == "text" else [f"--{name}"]
-                elapsed, cpu, memory = measure(directory, *options, *names)
+                flags = [] if name == "text" else [f"--{name}"]
+                elapsed, cpu, memory = measure(directory, *flags, *names)
                 print(f"{row}{name:<22}{elapsed:6.2f} s{cpu:7.2f} s{memory:7.1f} MB")
                 if name == "text":
                     totals, first = Path(directory, "merged").read_text().splitlines()[:2]
@@ -70,6 +87,7 @@ def main():
                     json.loads(Path(directory, name).read_bytes())
                 print(f"{row}{'(Python, only parsed)':<22}{time.perf_counter() - began:6.2f} s"
                       f"{time.process_time() - cpu:7.2f} s")
+    many_tasks(options.tasks)
 
 
 if __name__ == "__main__":
