@@ -4,17 +4,21 @@
 #include <errno.h>
 #include <string.h>
 
+#include "diagnose/diagnose.h"
 #include "ompstack/common/complain.h"
 #include "report/json/read.h"
 
 struct merge {
     struct output *output;
+    bool diagnose;
     size_t process_count;
 };
 
 static void add_process(struct report *process, void *data)
 {
     struct merge *merge = data;
+    if (merge->diagnose)
+        diagnose_report(process);
     output_add(merge->output, process);
     merge->process_count++;
 }
@@ -39,7 +43,7 @@ static bool merge_file(struct merge *merge, const char *path)
 
 void job_merge(const struct options *options, struct output *output)
 {
-    struct merge merge = {.output = output};
+    struct merge merge = {.output = output, .diagnose = options->diagnose};
     bool whole = true;
     for (size_t i = 0; i < options->operand_count; i++)
         whole &= merge_file(&merge, options->operands[i]);

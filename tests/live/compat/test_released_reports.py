@@ -64,6 +64,14 @@ def test_a_stored_verdict_is_kept_where_the_facts_say_otherwise():
     assert "RUNNING: as stored" in merge(json.dumps(document))
 
 
+def test_they_have_too_few_facts_to_be_diagnosed_again_and_say_so():
+    text = json.dumps({"format": 1, "processes": PROCESSES})
+    for new, old in zip(json.loads(merge(text, "--json", "--diagnose"))["processes"], PROCESSES):
+        if old["threads"]:
+            assert "too few facts" in new["warnings"].pop()
+        assert list(losses(new, old)) == []
+
+
 def test_the_schema_still_admits_them():
     validator = jsonschema.Draft7Validator(json.loads(products.SCHEMA.read_text()))
     for name in ("job", "tasks-and-loops", "lock_order-agent", "core-throw_in_task", "samples"):

@@ -7,8 +7,8 @@ import re
 
 import pytest
 
-from harness import ompstack
-from scenes import STORED, as_report, draw, holds, squeezed, stored
+from harness import ompstack, report
+from scenes import STORED, as_report, draw, holds, play_deadlock, squeezed, stored
 
 GOOD = as_report(stored("ranks", rank=0))
 
@@ -82,6 +82,14 @@ def test_json_keeps_every_process_and_the_status_follows_them():
     processes = [moved("ranks", 1), moved("lock_order", 0, complete=False)]
     assert holds(json.loads(draw(*processes, options=["--json"], status=1))["processes"], processes)
     assert "This report is partial" in draw(*processes, options=["--fail-on", "deadlock"], status=3)
+
+
+def test_the_stored_diagnosis_is_replaced_only_on_request(start):
+    right = report(play_deadlock(start).pid)
+    stale = {**right, "verdict": "running", "summary": "stale", "findings": [], "notes": ["Old."]}
+    assert json.loads(draw(stale, options=["--json"]))["processes"] == [stale]
+    fresh = draw(stale, options=["--json", "--diagnose", "--fail-on", "deadlock"], status=3)
+    assert json.loads(fresh)["processes"] == [right]
 
 
 @pytest.mark.parametrize("content", [
