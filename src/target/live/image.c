@@ -141,6 +141,10 @@ static void update_modules(struct live *live, const file_mappings_t *files)
 
 bool image_update(struct live *live)
 {
+    /* The kernel takes a microsecond to list each mapping, and a Python process has thousands. */
+    uint64_t memory_use = proc_hash_memory_use(live->pid, live->reader);
+    if (memory_use && memory_use == live->memory_use)
+        return true;
     size_t size;
     char *maps = image_read_entry(live, "maps", &size);
     if (!maps)
@@ -150,6 +154,7 @@ bool image_update(struct live *live)
     update_modules(live, &files);
     free(files.items);
     free(maps);
+    live->memory_use = memory_use;
     return true;
 }
 

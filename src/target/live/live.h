@@ -14,6 +14,7 @@ struct live {
     char *auxv;
     size_t auxv_size;
     uint64_t refreshed_at; /* its CPU time at the last refresh, or 0 */
+    uint64_t memory_use;   /* as proc_hash_memory_use gave it before the mappings were read */
     struct details details;
     struct tracer *tracer;
     inspect_stop_t how;
@@ -28,8 +29,8 @@ void live_close(struct live *live);
 /* Whether it has replaced its program since live_open, or has ended. */
 bool live_is_replaced(struct live *live);
 
-/* Brings modules and all else up to date, before a look.  That costs next to nothing if no thread
-   has run since.  A full stop reads the modules too, so a sampler need not call this each time. */
+/* Brings modules and all else up to date, before a look.  It is cheap if they have not changed.
+   A full stop updates the modules too, so a sampler need not call this each time. */
 bool live_refresh(struct live *live, struct failure *failure);
 
 inspect_host_t live_host(struct live *live);

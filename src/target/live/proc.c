@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/hash.h"
 
 enum { PATH_SIZE = 96, READ_SIZE = 4096, KERNEL_THREAD_FLAG = 0x200000 };
 
@@ -89,6 +90,21 @@ uint64_t proc_cpu_time_ns(pid_t pid)
     if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &time) != 0)
         return 0;
     return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t proc_hash_memory_use(pid_t pid, pid_t lwp)
+{
+    char line[READ_SIZE];
+    uint64_t minor;
+    uint64_t major;
+    /* The process's own stat counts the faults of all its threads. */
+    const char *fields = read_line(pid, lwp, "../../stat", line) ? strrchr(line, ')') : NULL;
+    if (!fields
+        || sscanf(fields, ") %*c %*d %*d %*d %*d %*d %*u %" SCNu64 " %*u %" SCNu64, &minor, &major)
+               != 2
+        || minor == 0 || !read_line(pid, lwp, "statm", line))
+        return 0;
+    return hash_text(minor + major, line);
 }
 
 bool proc_read_stat(pid_t pid, pid_t lwp, struct proc_stat *stat)

@@ -22,6 +22,11 @@ size_t proc_count_threads(pid_t pid);
    its CPU and at each tick, so the last few milliseconds of one that still runs may be missing. */
 uint64_t proc_cpu_time_ns(pid_t pid);
 
+/* A hash of the sizes of its memory and of its count of page faults, or 0 if those are not known.
+   It changes when a library is loaded or unloaded, and when a mapping grows, shrinks or is first
+   used.  It costs the same however many mappings there are. */
+uint64_t proc_hash_memory_use(pid_t pid, pid_t lwp);
+
 struct proc_stat {
     char name[PROC_NAME_SIZE];
     char state;
