@@ -425,6 +425,47 @@ def serial_code_waits_for_semaphore(answer):
     assert "only a signal" in " ".join(answer["notes"])
 
 
+# Mutexes whose futexes other processes could share, and signal handlers.
+
+POSIX = "findings/posix_waits.c"
+
+
+def mutex_held_at_barrier(scene, name, checks_owner):
+    def check(answer):
+        wait = answer.member(1)["wait"]
+        assert (wait["kind"], wait["name"], wait["checks_owner"]) == ("mutex", name, checks_owner)
+        assert wait["holder"] == answer.member(0)["lwp"]
+        assert same_threads(answer.names("wait-cycle"), [answer.member(0), answer.member(1)])
+
+    check.__name__ = scene
+    case(POSIX, CYCLE)(check)
+
+
+mutex_held_at_barrier("robust_mutex_across_barrier", "table_mutex", checks_owner=True)
+mutex_held_at_barrier("robust_mutex_on_heap_across_barrier", None, checks_owner=True)
+mutex_held_at_barrier("inheriting_mutex_across_barrier", "table_mutex", checks_owner=True)
+mutex_held_at_barrier("shared_mutex_across_barrier", None, checks_owner=False)
+
+
+@case(POSIX, STRAGGLER)
+def mutex_held_by_other_process(answer):
+    assert answer.names("straggler") == [answer.member(1)]
+    assert answer.member(1)["blocked"] and answer.member(1)["wait"]["holder"] is None
+    assert blocked_in(REGION_END, *answer.members(but=[1]))
+
+
+@case(POSIX, ("deadlock", {"blocked-forever"}))
+def condition_with_handler(answer):
+    assert answer.member(1)["wait"]["kind"] == "condition"
+    assert answer["release"] == "nothing" and not answer["notes"]
+
+
+@case(POSIX, MISMATCH)
+def mismatch_beside_semaphore_with_handler(answer):
+    assert same_threads(answer.names("barrier-mismatch"), answer.members())
+    assert answer["release"] == "nothing" and not answer["notes"]
+
+
 # Detached tasks.
 
 

@@ -1,5 +1,6 @@
 """A case is a program and its right answer.  This runs one, and helps to state the answer."""
 
+import copy
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -199,6 +200,17 @@ def fork_now(target):
     wait_until(at_rest, "the workers to rest")
     target.send()
     target.pid = int(target.wait_for_output(r"^CHILD (\d+)$")[1])
+
+
+def diagnose_afresh(process):
+    """What today's rules make of a stored report, from which the diagnosis has been taken out."""
+    facts = {**copy.deepcopy(process), "verdict": "unknown", "release": None, "summary": None,
+             "notes": [], "findings": []}
+    for thread in facts["threads"]:
+        if thread["wait"]:
+            thread["wait"]["awaits"] = []
+    return report("merge", "--diagnose", "-", input=json.dumps({"format": 1, "processes": [facts]}),
+                  status=(0, 1))
 
 
 def essentials(process):

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from finding_check import Answer, functions
+from finding_check import Answer, diagnose_afresh, functions
 
 from harness import compile_program, report
 
@@ -16,6 +16,7 @@ def crash(start, source, *args, optimisation="-O2", **env):
     target = start(program, *args, env={"OMP_NUM_THREADS": 4, **env}, ready=False, dumps_core=True)
     answer = Answer(report(target.kernel_core(), program), source)
     assert answer["verdict"] == "crash"
+    assert diagnose_afresh(answer.process) == answer.process
     return answer
 
 

@@ -147,3 +147,14 @@ def test_the_stuck_rank_through_run_and_merge():
         assert [path.name for path in reports] == [f"report.{rank}.json" for rank in range(4)]
         assert is_settled(json.loads(ompstack("merge", "--json", *reports).stdout)["processes"])
         assert_singles_out_rank_2(ompstack("merge", *reports).stdout)
+
+
+def test_ranks_that_repeat_are_listed_once():
+    """A forked child has its parent's rank."""
+    processes = [stored("lock_order", rank=rank, pid=1000 + 4 * rank + child)
+                 for rank in range(96, 112) for child in range(4)]
+    text = squeezed(draw(*processes))
+    assert "64 processes" in text and "ranks 96-111 " in text
+    assert "not in this report" not in text
+    text = squeezed(draw(*(stored("lock_order", rank=100, pid=pid) for pid in range(1000, 1064))))
+    assert "rank 100 DEADLOCK" in text and "64 like processes" in text

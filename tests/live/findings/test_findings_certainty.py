@@ -1,0 +1,89 @@
+"""How certain a hang is, and what is said where a source cannot know that."""
+
+import os
+import shutil
+import signal
+
+import pytest
+from finding_cases import POSIX, named
+from finding_check import EXPLICIT, Answer, diagnose_afresh
+
+from harness import compile_program, products, report, run, wait_for_report
+
+
+def settle(start, scene, verdict):
+    target = start(compile_program(POSIX), scene,
+                   env={"OMP_NUM_THREADS": 3, "OMP_WAIT_POLICY": "passive"})
+    process = wait_for_report(target.pid, lambda process: process["verdict"] == verdict)
+    assert diagnose_afresh(process) == process
+    return target, process
+
+
+def kinds(process):
+    return [finding["kind"] for finding in process["findings"]]
+
+
+def test_a_handler_that_may_post_a_semaphore_makes_a_stall(start):
+    target, live = settle(start, "semaphore_with_handler", "stalled")
+    assert (live["release"], kinds(live)) == ("handler", ["outside-release"])
+    assert "a signal handler (SIGUSR1)" in live["summary"]
+    core = report(target.gcore(), target.program)
+    assert core["handlers"] is None and "this is only a stall" in " ".join(core["notes"])
+    os.kill(target.pid, signal.SIGUSR1)
+    assert target.wait() == 0
+
+
+def test_without_a_handler_it_is_a_deadlock(start):
+    _, live = settle(start, "semaphore_without_handler", "deadlock")
+    assert (live["release"], kinds(live), live["notes"]) == ("nothing", ["blocked-forever"], [])
+
+
+def test_a_core_says_that_it_cannot_tell_whether_memory_is_shared(start):
+    target, live = settle(start, "robust_mutex_on_heap_locked_twice", "deadlock")
+    assert kinds(live) == ["wait-cycle"]
+    core = report(target.gcore(), target.program)
+    assert core["verdict"] == "running"
+    assert "If none does, this is a deadlock" in " ".join(core["notes"])
+
+
+@pytest.mark.parametrize("name, agent, release", [
+    ("mutex_across_barrier", False, "non-owner"),
+    ("robust_mutex_across_barrier", False, "nothing"),
+    ("crossed_locks", True, "nothing"),
+    ("crossed_locks_beside_bystander", True, "non-owner"),
+    ("crossed_locks_beside_bystander", False, "thread"),
+    ("lock_unset_by_outsider", True, "non-owner"),
+    ("mismatch_beside_bystander", False, "nothing"),
+    ("event_fulfilled_by_outsider", False, "thread"),
+    ("late_for_barrier", False, None)])
+def test_what_could_still_end_it(start, name, agent, release):
+    (case,) = named(name)
+    assert case.await_answer(case.start(start, agent=agent))["release"] == release
+
+
+def test_a_second_look_that_fails_is_a_warning(start):
+    (case,) = named("skipped_barrier")
+    target = case.start(start, env={"OMP_NUM_THREADS": 2, "GOMP_SPINCOUNT": "infinite",
+                                    "OMP_WAIT_POLICY": "active"})
+    case.await_answer(target)
+    shim = compile_program("findings/one_stop_only.c", "-shared", "-fPIC", openmp=False,
+                           traceable=False)
+    options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
+    process = report(target.pid, env={"LD_PRELOAD": shim, "ASAN_OPTIONS": options}, status=1)
+    assert (process["verdict"], process["unconfirmed"]) == ("deadlock", True)
+    assert "could not be looked at again" in " ".join(process["warnings"])
+
+
+def test_a_source_that_was_edited_and_rebuilt_is_not_believed(start, tmp_path):
+    source, program = tmp_path / "skipped.c", tmp_path / "skipped"
+    shutil.copy(products.PROGRAMS / "cases/barrier_skipped.c", source)
+    allow_ptrace = products.SOURCE / "examples/allow_ptrace.c"
+    run("gcc", "-g", "-fopenmp", source, allow_ptrace, "-o", program)
+    target = start(program)
+    before = wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
+    assert Answer(before, source).member(0)["state"] == EXPLICIT
+
+    source.write_text(source.read_text().replace("#pragma omp barrier", "    int edited = 1;"))
+    run("gcc", "-g", "-fopenmp", source, "-o", program)
+    waiter = Answer(report(target.pid), source).member(0)
+    assert (waiter["state"], waiter["wait"]["description"]) == ("wait_barrier", "at a barrier")
