@@ -64,6 +64,8 @@ static void find_stall(struct hang *hang)
             party = parties[outermost[thread->region]];
         else
             join_party(graph, thread, team_runs, &party);
+        /* A team that could not be read may be at work. */
+        party.moves |= thread->region < 0 && thread_wait_has(thread, FOR_TEAM | FOR_TASKS);
         if (!party.moves && party.waits_in_openmp)
             VECTOR_ADD(hang->stalled, thread);
         if (graph_outlook(graph, thread) == OUTLOOK_FREE && thread->state != STATE_IDLE)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Optional
 
-from harness import compile_program, products, report, wait_until
+from harness import compile_program, ompstack, products, report, wait_until
 
 HANG_FINDINGS = {"fork-after-parallel", "missing-thread", "barrier-mismatch", "wait-cycle",
                  "lock-never-released", "task-never-completes", "blocked-forever",
@@ -209,8 +209,9 @@ def diagnose_afresh(process):
     for thread in facts["threads"]:
         if thread["wait"]:
             thread["wait"]["awaits"] = []
-    return report("merge", "--diagnose", "-", input=json.dumps({"format": 1, "processes": [facts]}),
-                  status=(0, 1))
+    stored = json.dumps({"format": 1, "processes": [facts]})
+    merged = ompstack("merge", "--diagnose", "--json", "-", input=stored, status=(0, 1))
+    return json.loads(merged.stdout)["processes"][0]
 
 
 def essentials(process):

@@ -10,7 +10,7 @@ import pytest
 
 from harness import Target, Unavailable, compile_program, ompstack, products, report, run
 from harness import wait_until
-from scenes import SCENES, place, play, play_deadlock, squeezed
+from scenes import SCENES, draw, place, play, play_deadlock, squeezed, stored
 
 RANKS = "render/ranks.c"
 
