@@ -20,7 +20,7 @@ static const struct {
     {LIBRARY("ld?(64)"), ORIGIN_SYSTEM},
     {"ld-@(linux|musl)*.so*", ORIGIN_SYSTEM},
     {"@(\\[vdso\\]|linux-vdso*.so*|linux-gate.so*)", ORIGIN_SYSTEM},
-    {LIBRARY("libmpi?(ch|fort|cxx|_*)"), ORIGIN_MPI},
+    {LIBRARY("libmpi?(ch|fort|cxx|_+([a-z0-9_]))"), ORIGIN_MPI},
     {LIBRARY("lib@(open-pal|open-rte|pmix)"), ORIGIN_MPI},
     {"mca_*_*.so", ORIGIN_MPI},
     {"python*([0-9.])?([dmt])", ORIGIN_PYTHON},

@@ -6,12 +6,12 @@ START_TEST(a_file_is_known_by_its_whole_name)
 {
     static const struct {
         enum origin origin;
-        const char *paths[12];
+        const char *paths[16];
     } files[] = {
         {ORIGIN_SYSTEM,
          {"/lib/libc.so.6", "libc-2.17.so", "ld-2.28.so", "ld-linux-x86-64.so.2", "ld64.so.2",
-          "[vdso]", "libstdc++.so.6.0.30", "libgfortran-040039e1-0352e75f.so.5.0.0",
-          "libgcc_s.so.1"}},
+          "[vdso]", "linux-vdso.so.1", "ld-musl-x86_64.so.1", "libstdc++.so.6.0.30",
+          "libgfortran-040039e1-0352e75f.so.5.0.0", "libgcc_s.so.1"}},
         {ORIGIN_OPENMP,
          {"libgomp.so.1.0.0", "libgomp-a34b3233.so.1", "libgompd-agent.so", "gompd-agent.so",
           "libiomp5.so"}},
