@@ -7,7 +7,7 @@
 #include "util/text.h"
 
 /* A library's own name, or that with a release (libc-2.17.so) or a wheel's hash after a dash. */
-#define LIBRARY(stem) stem "?(-*([0-9a-f.-])[0-9]*([a-f])).so*"
+#define LIBRARY(stem) stem "?(-*([0-9a-f.-])[0-9]*([a-f])).so?(.[0-9]*([0-9.]))"
 
 static const struct {
     const char *pattern;

@@ -21,8 +21,8 @@ START_TEST(a_file_is_known_by_its_whole_name)
         {ORIGIN_PYTHON, {"/usr/bin/python3.11", "python", "python3.13t", "libpython3.9.so.1.0"}},
         {ORIGIN_PROGRAM,
          {"/home/ld-calc", "ld-calc.so", "libc-client.so.2007", "libcurl.so.4", "libm.py",
-          "libmpir.so.23", "/lib/libc.so.6/solver", "python-solver", "vdso_test", "libcompute.so",
-          "libompfoo.so"}},
+          "libm.solve", "libmpir.so.23", "/lib/libc.so.6/solver", "python-solver", "vdso_test",
+          "libcompute.so", "libompfoo.so"}},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         for (const char *const *path = files[i].paths; *path; path++)
