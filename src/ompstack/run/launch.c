@@ -88,6 +88,9 @@ static struct preloads find_preloads(const char *socket_name)
 
 static void set_environment(const struct options *options, const struct preloads *preloads)
 {
+    /* The later in the list starts first, and gompd-run.so asks the agent about libgomp. */
+    if (preloads->agent)
+        prepend("LD_PRELOAD", preloads->agent);
     if (preloads->run) {
         char *sigterm_pid = text_format("%d", options->hold_sigterm ? 0 : getpid());
         setenv(NOTICE_SOCKET_VARIABLE, preloads->socket_name, 1);
@@ -95,8 +98,6 @@ static void set_environment(const struct options *options, const struct preloads
         free(sigterm_pid);
         prepend("LD_PRELOAD", preloads->run);
     }
-    if (preloads->agent)
-        prepend("LD_PRELOAD", preloads->agent);
     /* AddressSanitizer otherwise refuses to run behind a preloaded library. */
     if (preloads->run || preloads->agent)
         prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
