@@ -11,17 +11,27 @@
 #include "threads.h"
 #include "util/clock.h"
 
-enum {
-    /* A process cannot be read for a moment while it starts or ends. */
-    FAILURES_TO_COMPLAIN = 10,
-    /* Each of the three allowances is one part in this many of a CPU, however large the job. */
-    ALLOWANCE_SHARE = 250
+/* A process cannot be read for a moment while it starts or ends. */
+enum { FAILURES_TO_COMPLAIN = 10 };
+
+/* Watching takes under 2% of a CPU, however large the job.  Each of its three parts earns one part
+   in `share` of the time that passes, and can save up `most`.  A process at rest is probed only
+   once, and is the likeliest to hang, so hundreds of those may be probed at a time. */
+struct rate {
+    int64_t share;
+    int64_t most;
 };
 
-/* How much can be saved up.  A process at rest is probed only once, and is the likeliest to hang,
-   so hundreds of them may be probed at a time. */
-#define SMALL_SAVINGS (50 * NS_PER_MS)
-#define LARGE_SAVINGS (1000 * NS_PER_MS)
+static const struct rate listing_rate = {300, 50 * NS_PER_MS};
+static const struct rate running_rate = {160, 50 * NS_PER_MS};
+static const struct rate resting_rate = {250, 1500 * NS_PER_MS};
+
+/* Of the last, this much is kept for processes whose main thread waits for another. */
+#define RESERVE ((int64_t)(1000 * NS_PER_MS))
+/* A first probe also reads symbols, which must not hold up the next ones for long. */
+#define FIRST_PROBE_CHARGE ((int64_t)(10 * NS_PER_MS))
+/* Signals and notices wait for a round to end. */
+#define ROUND_TIME (100 * NS_PER_MS)
 
 /* ---- The list ---- */
 
@@ -133,11 +143,11 @@ static int64_t own_cpu_time(void)
     return time.tv_sec * (int64_t)NS_PER_SECOND + time.tv_nsec;
 }
 
-static void top_up(struct allowance *allowance, uint64_t most, uint64_t now)
+static void top_up(struct allowance *allowance, struct rate rate, uint64_t now)
 {
     int64_t earned =
-        allowance->updated ? (int64_t)(now - allowance->updated) / ALLOWANCE_SHARE : (int64_t)most;
-    *allowance = (struct allowance){MIN(allowance->left + earned, (int64_t)most), now};
+        allowance->updated ? (int64_t)(now - allowance->updated) / rate.share : rate.most;
+    *allowance = (struct allowance){MIN(allowance->left + earned, rate.most), now};
 }
 
 static void probe(const struct supervisor *supervisor, struct supervised *process)
@@ -157,39 +167,53 @@ static void probe(const struct supervisor *supervisor, struct supervised *proces
         process->probed_cpu_time = process->cpu_time;
 }
 
-static void probe_if_allowed(struct supervisor *supervisor, struct supervised *process)
+/* Gives false if the allowance is down to `floor`. */
+static bool probe_from(const struct supervisor *supervisor, struct supervised *process,
+                       struct allowance *allowance, int64_t floor)
 {
-    bool is_urgent = process->is_at_rest || suspicion_needs_look(&process->suspicion, clock_ns());
-    struct allowance *allowance = is_urgent ? &supervisor->for_resting : &supervisor->for_running;
-    if (process->is_dying || process->cpu_time == process->probed_cpu_time || allowance->left <= 0)
-        return;
-    bool is_first = !process->watch && supervisor->for_resting.left > 0;
+    if (process->is_dying || process->cpu_time == process->probed_cpu_time)
+        return true;
+    if (allowance->left <= floor || clock_ns() > allowance->updated + ROUND_TIME)
+        return false;
+    int64_t limit = process->watch ? INT64_MAX : FIRST_PROBE_CHARGE;
     int64_t started = own_cpu_time();
     probe(supervisor, process);
-    /* The first probe of a process reads its symbols, which must not hold up the next ones. */
-    struct allowance *payer = is_first ? &supervisor->for_resting : allowance;
-    payer->left -= own_cpu_time() - started;
-    if (!is_urgent)
-        supervisor->next_turn = process->pid + 1;
+    int64_t cost = own_cpu_time() - started;
+    allowance->left -= MIN(cost, limit);
+    return true;
 }
 
 static void note_cpu_times(struct supervisor *supervisor)
 {
     FOR_EACH (process, supervisor->all) {
         uint64_t cpu_time = proc_cpu_time_ns((pid_t)process->pid);
-        process->is_at_rest = cpu_time == process->cpu_time;
+        if (cpu_time != process->cpu_time) {
+            process->activity = ACTIVITY_RUNNING;
+            supervisor->list_is_stale = true;
+        } else if (process->activity == ACTIVITY_RUNNING) {
+            process->activity = threads_is_main_waiting((pid_t)process->pid) ? ACTIVITY_WAITING
+                                                                             : ACTIVITY_RESTING;
+        }
         process->cpu_time = cpu_time;
-        supervisor->list_is_stale |= !process->is_at_rest;
+    }
+}
+
+/* These, and any that are left over, take turns: the allowance may not reach for all. */
+static void probe_running(struct supervisor *supervisor)
+{
+    for (size_t turns = 0; turns < supervisor->all.count; turns++, supervisor->next_turn++) {
+        struct supervised *process =
+            &supervisor->all.items[supervisor->next_turn % supervisor->all.count];
+        if (!probe_from(supervisor, process, &supervisor->for_running, 0))
+            return;
     }
 }
 
 void supervisor_probe(struct supervisor *supervisor)
 {
     uint64_t now = clock_ns();
-    top_up(&supervisor->for_listing, SMALL_SAVINGS, now);
-    top_up(&supervisor->for_running, SMALL_SAVINGS, now);
-    top_up(&supervisor->for_resting, LARGE_SAVINGS, now);
-
+    top_up(&supervisor->for_listing, listing_rate, now);
+    /* A process that the listing adds waits for the next round, which most of a build's miss. */
     note_cpu_times(supervisor);
     if (supervisor->list_is_stale && supervisor->for_listing.left > 0) {
         int64_t started = own_cpu_time();
@@ -197,12 +221,13 @@ void supervisor_probe(struct supervisor *supervisor)
         supervisor->for_listing.left -= own_cpu_time() - started;
     }
 
-    /* A new process waits for the next round, which most of a build's do not live to see. */
-    uint64_t first = supervisor->next_turn;
+    top_up(&supervisor->for_resting, resting_rate, clock_ns());
     FOR_EACH (process, supervisor->all)
-        if (process->pid >= first)
-            probe_if_allowed(supervisor, process);
+        if (process->activity == ACTIVITY_WAITING || suspicion_needs_look(&process->suspicion, now))
+            probe_from(supervisor, process, &supervisor->for_resting, 0);
     FOR_EACH (process, supervisor->all)
-        if (process->pid < first)
-            probe_if_allowed(supervisor, process);
+        if (process->activity == ACTIVITY_RESTING)
+            probe_from(supervisor, process, &supervisor->for_resting, RESERVE);
+    top_up(&supervisor->for_running, running_rate, clock_ns());
+    probe_running(supervisor);
 }

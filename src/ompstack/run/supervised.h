@@ -8,6 +8,12 @@
 #include "suspicion.h"
 #include "util/vector.h"
 
+enum activity {
+    ACTIVITY_RUNNING, /* between the last two rounds */
+    ACTIVITY_RESTING,
+    ACTIVITY_WAITING /* resting, with its main thread waiting for another: most hangs are so */
+};
+
 struct supervised {
     uint64_t pid;
     struct watch *watch; /* NULL until it can be opened */
@@ -17,7 +23,7 @@ struct supervised {
        its waits and its children. */
     uint64_t cpu_time;
     uint64_t probed_cpu_time;
-    bool is_at_rest; /* it has not run between the last two rounds */
+    enum activity activity;
 
     unsigned failures; /* probes in a row */
     bool has_been_called_unreadable;
@@ -38,7 +44,7 @@ struct supervisor {
     VECTOR(struct supervised) all; /* by id */
 
     bool list_is_stale;
-    uint64_t next_turn; /* the id from which probing goes on */
+    size_t next_turn;
     struct allowance for_listing;
     struct allowance for_running;
     struct allowance for_resting;

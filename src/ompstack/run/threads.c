@@ -6,6 +6,7 @@
 
 #include "target/live/proc.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #define PARKING_TIME (2 * NS_PER_SECOND)
 
@@ -25,6 +26,20 @@ bool threads_are_stopped(pid_t pid)
         state = state_of(pid, lwps.items[i]);
     free(lwps.items);
     return state == 'T' || state == 't';
+}
+
+/* The one that it sleeps in, or -1. */
+static long system_call_of(pid_t pid, pid_t lwp)
+{
+    char *line = proc_read(pid, lwp, "syscall", NULL);
+    long number = line && !starts_with(line, "running") ? strtol(line, NULL, 10) : -1;
+    free(line);
+    return number;
+}
+
+bool threads_is_main_waiting(pid_t pid)
+{
+    return system_call_of(pid, pid) == SYS_futex;
 }
 
 /* The kernel resumes these after a stop, with the time that was left. */
@@ -52,11 +67,8 @@ bool threads_can_stop_unnoticed(pid_t pid)
     proc_list_threads(pid, &lwps);
     bool unnoticed = true;
     for (size_t i = 0; i < lwps.count && unnoticed; i++) {
-        /* The line starts with "running", with -1 outside a system call, or with its number. */
-        char *line = proc_read(pid, (pid_t)lwps.items[i], "syscall", NULL);
-        if (line && line[0] != 'r' && line[0] != '-')
-            unnoticed = is_resumed(strtol(line, NULL, 10));
-        free(line);
+        long number = system_call_of(pid, (pid_t)lwps.items[i]);
+        unnoticed = number < 0 || is_resumed(number);
     }
     free(lwps.items);
     return unnoticed;

@@ -9,6 +9,9 @@
 /* By job control, whether or not a debugger holds them too. */
 bool threads_are_stopped(pid_t pid);
 
+/* Whether the main thread sleeps on a futex, as it does for any lock, barrier or join. */
+bool threads_is_main_waiting(pid_t pid);
+
 /* False if one sleeps in a system call that a stop might cut short, such as epoll_wait. */
 bool threads_can_stop_unnoticed(pid_t pid);
 

@@ -1,0 +1,30 @@
+! Dies as Fortran programs do, in the way that its argument names.
+program deaths
+  use omp_lib
+  implicit none
+  character(len=16) :: how
+  real(8), allocatable :: forces(:, :)
+
+  call get_command_argument(1, how)
+  if (how == 'error_stop') then
+    !$omp parallel num_threads(3)
+    if (omp_get_thread_num() == 1) error stop 9 ! stops
+    !$omp end parallel
+  else
+    allocate (forces(3, 1000000), source=0d0)
+    call add_up(forces)
+    print *, sum(forces)
+  end if
+
+contains
+
+  ! Each thread's private copy, of 23 MiB, goes on its stack.
+  subroutine add_up(array)
+    real(8), intent(inout) :: array(:, :)
+    integer :: i
+    !$omp parallel do num_threads(4) reduction(+:array)
+    do i = 1, size(array, 2)
+      array(:, i) = array(:, i) + 1d0
+    end do
+  end subroutine
+end program
