@@ -1,6 +1,7 @@
 #include "loaded.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 #define RELOCATION_SYMBOL ELF32_R_SYM
 #endif
 
-enum { VERSION_HIDDEN = 0x8000, FILES_ON_STACK = 32 };
+enum { VERSION_HIDDEN = 0x8000, FIRST_CAPACITY = 64 };
 
 void agent_fail(const char *message, const char *detail)
 {
@@ -35,75 +36,6 @@ void *agent_map(size_t size)
     if (!memory)
         agent_fail("out of memory while looking for", "the OpenMP runtime");
     return memory;
-}
-
-/* ---- The list ---- */
-
-static int count_file(struct dl_phdr_info *info, size_t size, void *count)
-{
-    (void)info, (void)size;
-    ++*(size_t *)count;
-    return 0;
-}
-
-static int add_file(struct dl_phdr_info *info, size_t size, void *data)
-{
-    (void)size;
-    struct loaded *loaded = data;
-    struct loaded_file *file = &loaded->files[loaded->count++];
-    *file = (struct loaded_file){info->dlpi_name, info->dlpi_addr, UINTPTR_MAX, 0, NULL, false};
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
-        uintptr_t start = file->bias + segment->p_vaddr;
-        if (segment->p_type == PT_DYNAMIC)
-            file->dynamic = (const void *)start;
-        if (segment->p_type == PT_LOAD && start < file->start)
-            file->start = start;
-        if (segment->p_type == PT_LOAD && start + segment->p_memsz > file->end)
-            file->end = start + segment->p_memsz;
-    }
-    return 0;
-}
-
-struct visit {
-    void (*use)(struct loaded *loaded, void *data);
-    void *data;
-};
-
-/* The loader holds its list's lock, a recursive one, during a callback. */
-static int visit_locked(struct dl_phdr_info *info, size_t size, void *data)
-{
-    (void)info, (void)size;
-    const struct visit *visit = data;
-    struct loaded_file files[FILES_ON_STACK];
-    size_t queue[FILES_ON_STACK];
-    struct loaded loaded = {files, 0, queue};
-
-    size_t count = 0;
-    dl_iterate_phdr(count_file, &count);
-    size_t bytes = count * (sizeof *files + sizeof *queue);
-    if (count > FILES_ON_STACK) {
-        loaded.files = agent_map(bytes);
-        loaded.queue = (size_t *)(loaded.files + count);
-    }
-    dl_iterate_phdr(add_file, &loaded);
-    visit->use(&loaded, visit->data);
-    if (count > FILES_ON_STACK)
-        munmap(loaded.files, bytes);
-    return 1;
-}
-
-void loaded_visit(void (*use)(struct loaded *loaded, void *data), void *data)
-{
-    dl_iterate_phdr(visit_locked, &(struct visit){use, data});
-}
-
-struct loaded_file *loaded_at(const struct loaded *loaded, const void *address)
-{
-    for (struct loaded_file *file = loaded->files; file < loaded->files + loaded->count; file++)
-        if ((uintptr_t)address >= file->start && (uintptr_t)address < file->end)
-            return file;
-    return NULL;
 }
 
 /* ---- Dynamic sections ---- */
@@ -156,6 +88,14 @@ static void *definition(const struct loaded_file *file, size_t index, const char
     return (void *)(file->bias + symbol->st_value);
 }
 
+static uint32_t gnu_hash(const char *name)
+{
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++)
+        hash = hash * 33 + (unsigned char)*letter;
+    return hash;
+}
+
 static void *find_by_gnu_hash(const struct loaded_file *file, const uint32_t *table,
                               const char *name, const char *version)
 {
@@ -163,9 +103,7 @@ static void *find_by_gnu_hash(const struct loaded_file *file, const uint32_t *ta
     const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)&table[4] + filter_words);
     const uint32_t *hashes = buckets + bucket_count;
 
-    uint32_t hash = 5381;
-    for (const char *letter = name; *letter; letter++)
-        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t hash = gnu_hash(name);
     uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
     for (bool last = index == 0; !last; index++) {
         uint32_t candidate = hashes[index - first_hashed];
@@ -222,6 +160,20 @@ void loaded_for_each_import(const struct loaded_file *file,
 
 /* ---- Dependencies ---- */
 
+/* Three bits that stand for a base name.  They rule out most files without reading them. */
+static uint64_t name_bits(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    uint64_t hash = gnu_hash(slash ? slash + 1 : path) * UINT64_C(0x9e3779b97f4a7c15);
+    return UINT64_C(1) << (hash >> 58) | UINT64_C(1) << (hash >> 52 & 63)
+           | UINT64_C(1) << (hash >> 46 & 63);
+}
+
+static bool may_need(const struct loaded_file *file, const struct loaded_file *other)
+{
+    return !(other->names[0] & ~file->needs) || !(other->names[1] & ~file->needs);
+}
+
 static bool answers_to(const struct loaded_file *file, const char *name)
 {
     const char *slash = strrchr(file->path, '/');
@@ -233,9 +185,10 @@ static bool answers_to(const struct loaded_file *file, const char *name)
 
 static struct loaded_file *loaded_named(const struct loaded *loaded, const char *name)
 {
-    for (size_t i = 0; i < loaded->count; i++)
-        if (answers_to(&loaded->files[i], name))
-            return &loaded->files[i];
+    uint64_t bits = name_bits(name);
+    for (struct loaded_file *file = loaded->files; file < loaded->files + loaded->count; file++)
+        if ((file->names[0] == bits || file->names[1] == bits) && answers_to(file, name))
+            return file;
     return NULL;
 }
 
@@ -250,15 +203,23 @@ static const char *next_needed(const struct loaded_file *file, const ElfW(Dyn) *
     return NULL;
 }
 
-static bool needs_queued(const struct loaded *loaded, const struct loaded_file *file, size_t queued)
+static bool needs(const struct loaded *loaded, const struct loaded_file *file,
+                  const struct loaded_file *other)
 {
     const ElfW(Dyn) *entry = file->dynamic;
     for (const char *name; (name = next_needed(file, &entry));)
-        for (size_t i = 0; i < queued; i++) {
-            const struct loaded_file *other = &loaded->files[loaded->queue[i]];
-            if (answers_to(other, name) && loaded_named(loaded, name) == other)
-                return true;
-        }
+        if (answers_to(other, name) && loaded_named(loaded, name) == other)
+            return true;
+    return false;
+}
+
+static bool needs_queued(const struct loaded *loaded, const struct loaded_file *file, size_t queued)
+{
+    for (size_t i = 0; i < queued; i++) {
+        const struct loaded_file *other = &loaded->files[loaded->queue[i]];
+        if (may_need(file, other) && needs(loaded, file, other))
+            return true;
+    }
     return false;
 }
 
@@ -293,5 +254,124 @@ struct loaded_file *loaded_search(struct loaded *loaded, struct loaded_file *roo
             }
         }
     }
+    return NULL;
+}
+
+/* ---- The list ---- */
+
+static void describe_file(struct loaded_file *file)
+{
+    file->start = UINTPTR_MAX;
+    file->end = 0;
+    file->dynamic = NULL;
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const ElfW(Phdr) *segment = &file->segments[i];
+        uintptr_t start = file->bias + segment->p_vaddr;
+        if (segment->p_type == PT_DYNAMIC)
+            file->dynamic = (const void *)start;
+        if (segment->p_type == PT_LOAD && start < file->start)
+            file->start = start;
+        if (segment->p_type == PT_LOAD && start + segment->p_memsz > file->end)
+            file->end = start + segment->p_memsz;
+    }
+
+    uintptr_t soname = dynamic_value(file, DT_SONAME);
+    file->names[0] = name_bits(file->path);
+    file->names[1] = soname ? name_bits(string_at(file, soname)) : file->names[0];
+    file->needs = 0;
+    const ElfW(Dyn) *entry = file->dynamic;
+    for (const char *name; (name = next_needed(file, &entry));)
+        file->needs |= name_bits(name);
+    file->is_new = true;
+}
+
+static void grow(struct loaded *loaded)
+{
+    const size_t each = sizeof *loaded->files + sizeof *loaded->queue;
+    struct loaded_file *files = agent_map(2 * loaded->capacity * each);
+    memcpy(files, loaded->files, loaded->capacity * sizeof *files);
+    if (loaded->capacity > FIRST_CAPACITY)
+        munmap(loaded->files, loaded->capacity * each);
+    loaded->files = files;
+    loaded->capacity *= 2;
+    loaded->queue = (size_t *)(files + loaded->capacity);
+}
+
+/* Files keep their order, so the list is rewritten in place. */
+struct relisting {
+    struct loaded *loaded;
+    size_t old_count;
+    size_t next_old;
+};
+
+static int relist_file(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct relisting *relisting = data;
+    struct loaded *loaded = relisting->loaded;
+    size_t old = relisting->next_old;
+    while (old < relisting->old_count && loaded->files[old].segments != info->dlpi_phdr)
+        old++;
+    relisting->next_old = old + 1;
+
+    if (loaded->count == loaded->capacity)
+        grow(loaded);
+    struct loaded_file *file = &loaded->files[loaded->count++];
+    if (old < relisting->old_count && file != &loaded->files[old])
+        *file = loaded->files[old];
+    file->path = info->dlpi_name;
+    file->bias = info->dlpi_addr;
+    file->segments = info->dlpi_phdr;
+    file->segment_count = info->dlpi_phnum;
+    return 0;
+}
+
+/* A new file may lie where an unloaded one did, so the new ones are told by their number: they
+   are among the last `added`. */
+static void relist(struct loaded *loaded, unsigned long long added)
+{
+    struct relisting relisting = {loaded, loaded->count, 0};
+    loaded->count = 0;
+    dl_iterate_phdr(relist_file, &relisting);
+    loaded->has_lost |= loaded->count != relisting.old_count + added;
+    for (size_t i = added < loaded->count ? loaded->count - added : 0; i < loaded->count; i++)
+        describe_file(&loaded->files[i]);
+}
+
+struct visit {
+    void (*use)(struct loaded *loaded, void *data);
+    void *data;
+};
+
+/* The loader holds its list's lock, a recursive one, during a callback. */
+static int visit_locked(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    static struct loaded_file files[FIRST_CAPACITY];
+    static size_t queue[FIRST_CAPACITY];
+    static struct loaded loaded = {.files = files, .capacity = FIRST_CAPACITY, .queue = queue};
+    static unsigned long long adds;
+    static unsigned long long subs;
+
+    if (info->dlpi_adds != adds || info->dlpi_subs != subs)
+        relist(&loaded, loaded.count ? info->dlpi_adds - adds : ULLONG_MAX);
+    adds = info->dlpi_adds;
+    subs = info->dlpi_subs;
+    const struct visit *visit = data;
+    visit->use(&loaded, visit->data);
+    return 1;
+}
+
+void loaded_visit(void (*use)(struct loaded *loaded, void *data), void *data)
+{
+    dl_iterate_phdr(visit_locked, &(struct visit){use, data});
+}
+
+/* The newest file is the likeliest to be asked about. */
+struct loaded_file *loaded_at(const struct loaded *loaded, const void *address)
+{
+    for (struct loaded_file *file = loaded->files + loaded->count; file-- > loaded->files;)
+        if ((uintptr_t)address >= file->start && (uintptr_t)address < file->end)
+            return file;
     return NULL;
 }

@@ -13,14 +13,24 @@ struct loaded_file {
     uintptr_t start;
     uintptr_t end;
     const ElfW(Dyn) * dynamic; /* may be NULL */
+    bool is_new;               /* set as it is listed, for the list's user to clear */
+
+    /* For loaded.c. */
     bool marked;
+    uint16_t segment_count;
+    const ElfW(Phdr) * segments;
+    uint64_t names[2]; /* hashes of its base name and its soname */
+    uint64_t needs;    /* the hashes of the names that it needs, ORed together */
 };
 
-/* In the order of loading; the program is first. */
+/* In the order of loading; the program is first.  The list is kept from one visit to the next, so
+   that a file is read once, however many are loaded after it. */
 struct loaded {
     struct loaded_file *files;
     size_t count;
+    size_t capacity;
     size_t *queue; /* scratch, as long as `files` */
+    bool has_lost; /* set when a file may have been unloaded, for the list's user to clear */
 };
 
 /* Calls `use` while no file can be loaded or unloaded, and no other thread is in such a call. */

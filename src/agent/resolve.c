@@ -8,7 +8,7 @@
 
 /* ---- Modules ---- */
 
-enum { CACHED_MODULES = 256 }; /* others are looked up at each call */
+enum { CACHED_MODULES = 256 };
 
 struct module {
     unsigned generation;
@@ -18,8 +18,12 @@ struct module {
     uint8_t imports[(ENTRY_COUNT + 7) / 8];
 };
 
-/* Those of the current generation come first, and do not change while it lasts. */
-static struct module modules[CACHED_MODULES];
+/* Those of the current generation come first.  Once it is full, each is replaced in turn.  Only
+   loaded_visit's caller writes, and `changes` is odd while it does. */
+static struct {
+    unsigned changes;
+    struct module module;
+} modules[CACHED_MODULES];
 
 struct question {
     const void *address;
@@ -34,29 +38,36 @@ static bool find_cached(const void *address, struct module *module)
 {
     unsigned generation = agent_generation();
     for (size_t i = 0; generation && i < CACHED_MODULES; i++) {
-        if (__atomic_load_n(&modules[i].generation, __ATOMIC_ACQUIRE) != generation)
+        unsigned changes = __atomic_load_n(&modules[i].changes, __ATOMIC_ACQUIRE);
+        const struct module *cached = &modules[i].module;
+        if (cached->generation != generation)
             break;
-        if ((uintptr_t)address >= modules[i].start && (uintptr_t)address < modules[i].end) {
-            *module = modules[i];
+        if ((uintptr_t)address >= cached->start && (uintptr_t)address < cached->end) {
+            *module = *cached;
             __atomic_thread_fence(__ATOMIC_ACQUIRE);
-            return agent_generation() == generation;
+            return changes % 2 == 0 && agent_generation() == generation
+                   && __atomic_load_n(&modules[i].changes, __ATOMIC_RELAXED) == changes;
         }
     }
     return false;
 }
 
-static void cache(const struct module *module)
+static void cache(struct module module)
 {
-    unsigned generation = agent_generation();
-    for (size_t i = 0; generation && i < CACHED_MODULES; i++) {
-        if (modules[i].generation != generation) {
-            modules[i] = *module;
-            __atomic_store_n(&modules[i].generation, generation, __ATOMIC_RELEASE);
+    static size_t replaced;
+    module.generation = agent_generation();
+    if (!module.generation)
+        return;
+    size_t i = 0;
+    for (; i < CACHED_MODULES && modules[i].module.generation == module.generation; i++)
+        if (modules[i].module.start == module.start)
             return;
-        }
-        if (modules[i].start == module->start)
-            return;
-    }
+    if (i == CACHED_MODULES)
+        i = replaced++ % CACHED_MODULES;
+    __atomic_fetch_add(&modules[i].changes, 1, __ATOMIC_RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    modules[i].module = module;
+    __atomic_fetch_add(&modules[i].changes, 1, __ATOMIC_RELEASE);
 }
 
 static void note_import(const char *name, const void *bound, void *data)
@@ -91,6 +102,8 @@ static void examine(struct loaded *loaded, void *data)
     else
         loaded_for_each_import(file, note_import, question);
 
+    if (!module->runtime && question->calls_openmp && agent_count_runtimes() == 1)
+        module->runtime = agent_any_runtime(E_GOMP_barrier);
     if (!module->runtime && question->calls_openmp) {
         question->needs_global = !question->knows_global && agent_count_runtimes() > 1;
         if (question->needs_global)
@@ -101,7 +114,7 @@ static void examine(struct loaded *loaded, void *data)
         file = loaded_search(loaded, loaded_root(loaded, file), agent_is_runtime);
         module->runtime = file ? agent_runtime_at((void *)file->start) : NULL;
     }
-    cache(module);
+    cache(*module);
 }
 
 /* Only the loader knows what was opened with RTLD_GLOBAL.  Asking waits for any dlopen, whose

@@ -159,11 +159,16 @@ void agent_list_runtimes(struct loaded *loaded)
     if (first_time)
         agent_start(loaded);
     for (struct agent_runtime *runtime = first(); runtime; runtime = next(runtime))
-        if (is_loaded(runtime) && !is_current(runtime, loaded))
+        if (loaded->has_lost && is_loaded(runtime) && !is_current(runtime, loaded))
             runtime->record.kind = AGENT_RUNTIME_UNLOADED;
+    loaded->has_lost = false;
 
-    struct loaded_file *own = loaded_at(loaded, &agent_process);
-    for (struct loaded_file *file = loaded->files; file < loaded->files + loaded->count; file++) {
+    struct loaded_file *end = loaded->files + loaded->count;
+    struct loaded_file *file = end;
+    while (file > loaded->files && file[-1].is_new)
+        (--file)->is_new = false;
+    struct loaded_file *own = first_time ? loaded_at(loaded, &agent_process) : NULL;
+    for (; file < end; file++) {
         if (!agent_is_runtime(file) || agent_runtime_at((void *)file->start))
             continue;
         if (first_time && !agent_linked_runtime && file > own

@@ -110,3 +110,16 @@ def test_its_real_name_is_not_an_openmp_runtimes():
     """threadpoolctl goes by the real name of each loaded file."""
     assert products.AGENT.name == "libgompd-agent.so"
     assert products.AGENT.resolve().name == "gompd-agent.so"
+
+
+@pytest.mark.parametrize("closing", [[], ["close"]], ids=["kept", "closed"])
+def test_more_libraries_than_the_agent_remembers(modules, tmp_path, closing):
+    """They take turns among three copies of libgomp."""
+    library = compile_program("agent/many_libraries.c", "-DLIBRARY", "-shared", "-fPIC",
+                              f"-Wl,-rpath,{modules['plainA'].parent}", traceable=False)
+    for number in range(600):
+        soname = [b"libgomp.so.1", b"libgomp-A.so", b"libgomp-B.so"][number % 3]
+        (tmp_path / f"{number}.so").write_bytes(
+            library.read_bytes().replace(b"libgomp.so.1", soname))
+    host = compile_program("agent/many_libraries.c", "-ldl", openmp=False)
+    assert both_ways(host, tmp_path, 600, *closing) == "600 regions\n"
