@@ -10,7 +10,7 @@ from ctypes import byref, c_uint64
 
 from harness import Target
 from live.oracle import SCENES, Client, LiveImage, Truth
-from live.oracle.client import LWP, PARALLEL, TASK, THREAD, UNAVAILABLE
+from live.oracle.client import LWP, OK, PARALLEL, TASK, THREAD, UNAVAILABLE
 
 MAX_READS, MAX_LOOKUPS = 24, 0
 ICVS = ["thread-num-var", "nthreads-var", "dyn-var", "levels-var", "team-size-var",
@@ -20,9 +20,20 @@ ICVS = ["thread-num-var", "nthreads-var", "dyn-var", "levels-var", "team-size-va
 ROWS = [
     ("worker", "reused", lambda task: task["thread_num"] == 1),
     ("primary thread", "reused", lambda task: task["thread_num"] == 0),
-    ("worker in a task", "tasks", lambda task: task["thread_num"] == 3),
+    ("worker in a deferred task", "tasks", lambda task: task["thread_num"] == 3),
+    ("worker in an undeferred task", "undeferred", lambda task: task["thread_num"] == 2),
     ("worker at level 3", "nested", lambda task: task["level"] == 3 and task["thread_num"] == 1),
 ]
+
+
+class ClientWithContexts(Client):
+    """Knows which threads there are, as a debugger does.  The library need not check that then."""
+
+    lwps = ()
+
+    def _get_thread_context_for_thread_id(self, _context, kind, size, thread_id, _out):
+        assert (kind, size) == (LWP, 8)
+        return OK if c_uint64.from_address(thread_id).value in self.lwps else UNAVAILABLE
 
 
 def ask(client, icvs, lwp):
@@ -42,13 +53,14 @@ def ask(client, icvs, lwp):
         assert client.number(owners[scope], icv)[1] is not None
 
 
-def count(name, chosen, agent):
+def count(name, chosen, agent, kind):
     scene = SCENES[name]
     with Target(scene.build(), name, env=scene.environment(), agent=agent) as target:
         truth = Truth(target.output, target.program)
         parked = sorted(truth.parked, key=lambda task: task["lwp"])
         subject = next(filter(chosen, parked))
-        with Client(LiveImage(truth, target.pid)) as client:
+        with kind(LiveImage(truth, target.pid)) as client:
+            client.lwps = target.threads()
             icvs = client.icvs()
             ask(client, icvs, next(task for task in parked if task is not subject)["lwp"])
             client.counts.clear()
@@ -60,11 +72,13 @@ def count(name, chosen, agent):
 def main():
     print(f"Callbacks for one thread; the aim for a worker is {MAX_READS} reads and "
           f"{MAX_LOOKUPS} lookups at most.")
-    print(f"{'':34} reads lookups")
+    print("The last column is for a tool without get_thread_context_for_thread_id.")
+    print(f"{'':44} reads lookups  reads")
     for agent in (False, True):
         for title, name, chosen in ROWS:
-            reads, lookups = count(name, chosen, agent)
-            print(f"{title + ', with the agent' * agent:36} {reads:>3} {lookups:>7}")
+            reads, lookups = count(name, chosen, agent, ClientWithContexts)
+            without, _ = count(name, chosen, agent, Client)
+            print(f"{title + ', with the agent' * agent:46} {reads:>3} {lookups:>7} {without:>6}")
 
 
 if __name__ == "__main__":

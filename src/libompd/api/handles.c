@@ -37,8 +37,33 @@ void gompd_unref(ompd_address_space_handle_t *owner)
     gompd_free(owner);
 }
 
+ompd_rc_t gompd_new_thread_handle(ompd_address_space_handle_t *owner,
+                                  const struct gompd_thread *thread, ompd_thread_handle_t **handle)
+{
+    ompd_thread_handle_t model = {.owner = owner, .native = thread->native};
+    if (thread->at.level == 1 && thread->at.number)
+        model.team = thread->at.team;
+    return gompd_new_handle(&model, sizeof model, handle);
+}
+
+/* A worker lasts as long as its team, and the main thread's record is always mapped. */
+static ompd_rc_t vouch_for(const ompd_thread_handle_t *handle)
+{
+    struct gompd_space *space = &handle->owner->space;
+    if (!handle->team || !space->main_state)
+        return ompd_rc_ok;
+    bool is_there = gompd_native_tool_has(space->target, &handle->native);
+    struct gompd_thread primary = {0};
+    if (!is_there)
+        ATTEMPT(gompd_thread_read_state(space, space->main_state, &primary));
+    if (is_there || primary.at.team == handle->team)
+        gompd_native_vouch(space->target, &handle->native);
+    return ompd_rc_ok;
+}
+
 ompd_rc_t gompd_thread_of(const ompd_thread_handle_t *handle, struct gompd_thread *thread)
 {
+    TRY(vouch_for(handle));
     TRY(gompd_thread_read(&handle->owner->space, &handle->native, thread));
     /* An empty record is no sign of an end: a target region on the host has one too. */
     ompd_rc_t rc =

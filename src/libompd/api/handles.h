@@ -19,6 +19,7 @@ struct _ompd_aspace_handle {
 struct _ompd_thread_handle {
     ompd_address_space_handle_t *owner;
     struct gompd_native native;
+    ompd_addr_t team; /* the outermost one, if it was a worker in it; or 0 */
 };
 
 struct _ompd_parallel_handle {
@@ -62,6 +63,8 @@ void gompd_leave(struct gompd_space **space);
     ENTER(handle, arguments_good);                                                                 \
     TRY(gompd_check_task_handle(handle))
 
+ompd_rc_t gompd_new_thread_handle(ompd_address_space_handle_t *owner,
+                                  const struct gompd_thread *thread, ompd_thread_handle_t **handle);
 ompd_rc_t gompd_thread_of(const ompd_thread_handle_t *handle, struct gompd_thread *thread);
 /* A region's primary thread may have ended, and its memory be gone.  So a handle has its LWP, to
    check first; or 0 for the main thread, and for one that was gone from the start. */

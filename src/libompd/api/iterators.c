@@ -22,7 +22,7 @@ static ompd_rc_t visit_thread(struct gompd_space *space, const struct gompd_thre
 {
     (void)space;
     struct iteration *iteration = data;
-    ompd_thread_handle_t lent = {iteration->owner, thread->native};
+    ompd_thread_handle_t lent = {.owner = iteration->owner, .native = thread->native};
     *stop = iteration->visit.thread(&lent, iteration->data);
     return ompd_rc_ok;
 }
@@ -93,7 +93,7 @@ ompd_rc_t gompd_for_each_member(ompd_parallel_handle_t *region, gompd_member_vis
         bool present = member.presence == gompd_member_present;
         gompd_member_info_t info = {sizeof info, (ompd_word_t)number, member.presence,
                                     member.thread.native.lwp};
-        ompd_thread_handle_t lent = {region->owner, member.thread.native};
+        ompd_thread_handle_t lent = {.owner = region->owner, .native = member.thread.native};
         if (visit(&info, present ? &lent : NULL, data))
             return ompd_rc_ok;
     }

@@ -53,15 +53,15 @@ ompd_rc_t ompd_get_thread_handle(ompd_address_space_handle_t *handle, ompd_threa
         id = narrow;
     }
 
-    ompd_thread_handle_t model = {.owner = handle};
-    TRY(kind == OMPD_THREAD_ID_LWP ? gompd_native_by_lwp(space->target, id, &model.native)
-                                   : gompd_native_by_pthread(space->target, id, &model.native));
-    if (!model.native.lwp)
+    struct gompd_native native;
+    TRY(kind == OMPD_THREAD_ID_LWP ? gompd_native_by_lwp(space->target, id, &native)
+                                   : gompd_native_by_pthread(space->target, id, &native));
+    if (!native.lwp)
         return ompd_rc_unavailable;
     struct gompd_thread thread;
-    TRY(gompd_thread_read(space, &model.native, &thread));
+    TRY(gompd_thread_read(space, &native, &thread));
     TRY(gompd_thread_check(space, &thread));
-    return gompd_new_handle(&model, sizeof model, thread_handle);
+    return gompd_new_thread_handle(handle, &thread, thread_handle);
 }
 
 ompd_rc_t ompd_get_thread_id(ompd_thread_handle_t *thread_handle, ompd_thread_id_t kind,
@@ -85,8 +85,7 @@ ompd_rc_t ompd_get_thread_in_parallel(ompd_parallel_handle_t *parallel_handle, i
     TRY(gompd_member_of(parallel_handle, thread_num, &member));
     if (member.presence != gompd_member_present)
         return ompd_rc_unavailable;
-    ompd_thread_handle_t model = {parallel_handle->owner, member.thread.native};
-    return gompd_new_handle(&model, sizeof model, thread_handle);
+    return gompd_new_thread_handle(parallel_handle->owner, &member.thread, thread_handle);
 }
 
 ompd_rc_t gompd_copy_thread_handle(ompd_thread_handle_t *thread, ompd_thread_handle_t **copy)

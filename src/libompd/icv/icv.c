@@ -3,8 +3,6 @@
 #include "startup.h"
 #include "values.h"
 
-enum { OPENMP_5_0 = 201811 };
-
 #define SPACE(title) .name = title "-var", .scope = ompd_scope_address_space
 #define THREAD(title) .name = title "-var", .scope = ompd_scope_thread
 #define REGION(title) .name = title "-var", .scope = ompd_scope_parallel
@@ -142,7 +140,7 @@ static ompd_rc_t probe(struct gompd_space *space, const struct gompd_icv *icv)
 {
     /* LLVM's plugin asks for 5.0, and fails on an ICV that gives no number. */
     if (icv->is_occasional)
-        return gompd_tool.api_version > OPENMP_5_0 ? ompd_rc_ok : ompd_rc_unavailable;
+        return gompd_tool.api_version > GOMPD_OPENMP_5_0 ? ompd_rc_ok : ompd_rc_unavailable;
     if (icv->scope != ompd_scope_address_space && !icv->probe)
         return ompd_rc_ok;
     const struct gompd_icv_owner nobody = {.space = space};

@@ -159,6 +159,17 @@ ompd_rc_t gompd_native_by_state(struct gompd_target *target, ompd_addr_t state,
 ompd_rc_t gompd_native_get_values(struct gompd_target *target, const struct gompd_native *native,
                                   const struct gompd_slot *slots, size_t count);
 
+/* A thread that has ended may be unmapped, so finding one again costs up to three more reads.  They
+   are spared if the first of these is true, or if the caller knows from libgomp that the thread is
+   there, and says so with the second, for this hold. */
+bool gompd_native_tool_has(struct gompd_target *target, const struct gompd_native *native);
+void gompd_native_vouch(struct gompd_target *target, const struct gompd_native *native);
+
+/* Whether `address` lies just beneath the thread's gomp_thread, at the top of its stack.  If so,
+   later holds read the two together. */
+bool gompd_native_near(struct gompd_target *target, const struct gompd_native *native,
+                       ompd_addr_t address);
+
 /* For a thread that is no longer listed: whether its record shows that it ended by itself, as a
    detached one does, and was not lost in a fork.  This follows `state`. */
 bool gompd_native_has_exited(struct gompd_target *target, ompd_addr_t state);

@@ -6,7 +6,8 @@ enum {
     /* A thread's list links and its id lie within this many bytes, so one read gets them. */
     MAX_ENTRY_SIZE = 64,
     TID_SIZE = 4,
-    MAX_PREFETCH = 4096,
+    /* Half of the smallest stack. */
+    MAX_PREFETCH = 8192,
 };
 
 /* A list_t, counted in pointers. */
@@ -93,6 +94,7 @@ static ompd_rc_t describe_threads(struct gompd_target *target)
         return ompd_rc_unavailable;
     TRY(gompd_optional(
         described_offset(target, "_thread_db_pthread_cancelhandling", &threads->flags_offset)));
+    TRY(gompd_optional(find_in_libc(target, "__nptl_nthreads", &threads->counter)));
     return find_lists(target);
 }
 
@@ -235,6 +237,7 @@ static ompd_rc_t index_threads(struct gompd_threads *threads)
 static void forget(struct gompd_threads *threads)
 {
     threads->count = 0;
+    threads->mark.running = 0;
     gompd_map_clear(&threads->by_lwp);
     gompd_map_clear(&threads->by_pthread);
 }
@@ -242,6 +245,25 @@ static void forget(struct gompd_threads *threads)
 static bool is_listed(const struct gompd_target *target)
 {
     return target->memory.holds && target->threads.listed_in == target->memory.hold;
+}
+
+/* `user_count` of the threads are from the first list.  A thread that is starting or ending makes
+   the counter differ from the lists, and leaves no mark. */
+static void set_mark(struct gompd_target *target, size_t user_count)
+{
+    struct gompd_threads *threads = &target->threads;
+    const size_t ends[] = {user_count, threads->count > user_count ? threads->count : 0};
+    uint64_t running;
+    if (threads->status != ompd_rc_ok || !threads->counter || !ends[0] || !ends[1]
+        || gompd_read_integer(target, threads->counter, 4, &running) != ompd_rc_ok
+        || running != threads->by_lwp.count)
+        return;
+    for (size_t list = 0; list < COUNT_OF(ends); list++) {
+        const struct gompd_native *newest = &threads->items[ends[list] - 1];
+        threads->mark.newest[list] = newest->pthread + threads->list_offset;
+        threads->mark.newest_lwp[list] = newest->lwp;
+    }
+    threads->mark.running = running;
 }
 
 static ompd_rc_t list_threads(struct gompd_target *target)
@@ -255,6 +277,7 @@ static ompd_rc_t list_threads(struct gompd_target *target)
     if (rc == ompd_rc_ok)
         rc = add_list(target, threads->user_list);
     /* After a fork on another thread, that thread is the main one and the first list is empty. */
+    size_t user_count = threads->count;
     bool main_is_first = threads->count || threads->status == ompd_rc_ok;
     if (rc == ompd_rc_ok)
         rc = add_list(target, threads->used_list);
@@ -266,6 +289,7 @@ static ompd_rc_t list_threads(struct gompd_target *target)
     }
     threads->items[0].is_main = main_is_first;
     threads->listed_in = target->memory.hold;
+    set_mark(target, user_count);
     return ompd_rc_ok;
 }
 
@@ -280,25 +304,123 @@ ompd_rc_t gompd_native_list(struct gompd_target *target, const struct gompd_nati
 
 /* ---- Finding one ---- */
 
-/* Where the gomp_thread lies near the id, one read brings both into the hold's cache. */
-static void prefetch(struct gompd_target *target, ompd_addr_t state, ompd_addr_t tid)
+/* A thread's record goes with its stack, which may be unmapped once it has ended, and some tools
+   crash on a failed read.  So a thread of an earlier listing is read only with proof that it is
+   still there. */
+
+/* A tool that gives a context for no thread at all is not asked.  Nor is one for OpenMP 5.0: LLVM's
+   plugin answers by listing every thread. */
+static bool tool_has_thread(const struct gompd_target *target, gompd_lwp_t lwp)
+{
+    ompd_callback_get_thread_context_for_thread_id_fn_t ask =
+        gompd_tool.standard.get_thread_context_for_thread_id;
+    const uint64_t nobody = INT32_MAX;
+    ompd_thread_context_t *found;
+    return ask && gompd_tool.api_version > GOMPD_OPENMP_5_0
+           && ask(target->facts.context, OMPD_THREAD_ID_LWP, sizeof lwp, &lwp, &found) == ompd_rc_ok
+           && ask(target->facts.context, OMPD_THREAD_ID_LWP, sizeof nobody, &nobody, &found)
+                  != ompd_rc_ok;
+}
+
+static bool has_lwp(struct gompd_target *target, ompd_addr_t pthread, gompd_lwp_t lwp)
+{
+    uint64_t tid;
+    return gompd_read_integer(target, pthread + target->threads.tid_offset, TID_SIZE, &tid)
+               == ompd_rc_ok
+           && tid == lwp;
+}
+
+/* Fills the hold's cache with one read, unless the range is long or the hold reads whole pages. */
+static void prefetch(struct gompd_target *target, ompd_addr_t start, ompd_addr_t end)
 {
     uint8_t bytes[MAX_PREFETCH];
-    ompd_addr_t start = state < tid ? state : tid;
-    ompd_addr_t end = state < tid ? tid + TID_SIZE : state + gompd_sizeof(target, F_THREAD);
     if (target->memory.holds && !target->memory.bulk_holds && end - start <= sizeof bytes)
         (void)gompd_read_bytes(target, start, end - start, bytes);
+}
+
+static bool lists_show_thread(struct gompd_target *target, const struct gompd_native *native)
+{
+    const struct gompd_threads *threads = &target->threads;
+    const struct gompd_list_mark *mark = &threads->mark;
+    const ompd_addr_t heads[] = {threads->user_list, threads->used_list};
+    ompd_addr_t newest[COUNT_OF(heads)];
+    /* Since glibc 2.33 the heads lie side by side. */
+    size_t head_size = 2 * (size_t)target->facts.pointer_size;
+    if (threads->used_list + head_size == threads->user_list)
+        prefetch(target, threads->used_list, threads->user_list + head_size);
+    for (size_t list = 0; list < COUNT_OF(heads); list++) {
+        ompd_addr_t oldest;
+        ompd_addr_t entry = native->pthread + threads->list_offset;
+        if (gompd_read_pointer(target, heads[list], NEXT, &newest[list]) != ompd_rc_ok
+            || gompd_read_pointer(target, heads[list], PREV, &oldest) != ompd_rc_ok)
+            return false;
+        if (entry == newest[list] || entry == oldest)
+            return true;
+    }
+
+    uint64_t running;
+    if (!mark->running || gompd_read_integer(target, threads->counter, 4, &running) != ompd_rc_ok
+        || running != mark->running)
+        return false;
+    for (size_t list = 0; list < COUNT_OF(heads); list++) {
+        bool is_main =
+            list == 0 && newest[list] == threads->items[0].pthread + threads->list_offset;
+        if (newest[list] != mark->newest[list]
+            || (!is_main
+                && !has_lwp(target, newest[list] - threads->list_offset, mark->newest_lwp[list])))
+            return false;
+    }
+    return true;
+}
+
+static bool is_mapped(struct gompd_target *target, const struct gompd_native *native)
+{
+    const struct gompd_threads *threads = &target->threads;
+    if (native->is_main
+        || (threads->vouched == native->pthread && threads->vouched_in == target->memory.hold))
+        return true;
+    return tool_has_thread(target, native->lwp) || lists_show_thread(target, native);
+}
+
+void gompd_native_vouch(struct gompd_target *target, const struct gompd_native *native)
+{
+    target->threads.vouched = native->pthread;
+    target->threads.vouched_in = target->memory.hold;
+}
+
+bool gompd_native_tool_has(struct gompd_target *target, const struct gompd_native *native)
+{
+    return is_listed(target) || tool_has_thread(target, native->lwp);
+}
+
+bool gompd_native_near(struct gompd_target *target, const struct gompd_native *native,
+                       ompd_addr_t address)
+{
+    if (native->is_main || !native->lwp || native->state - address > MAX_PREFETCH)
+        return false;
+    target->threads.near_state = native->state;
+    target->threads.near = address;
+    return true;
 }
 
 /* Whether a thread of an earlier listing is still the same. */
 static bool still_runs(struct gompd_target *target, const struct gompd_native *native)
 {
-    ompd_addr_t address = native->pthread + target->threads.tid_offset;
-    uint64_t tid;
-    if (!native->lwp)
+    const struct gompd_threads *threads = &target->threads;
+    if (!native->lwp || !is_mapped(target, native))
         return false;
-    prefetch(target, native->state, address);
-    return gompd_read_integer(target, address, TID_SIZE, &tid) == ompd_rc_ok && tid == native->lwp;
+    gompd_native_vouch(target, native);
+
+    /* Where the gomp_thread lies near the id, one read brings both. */
+    ompd_addr_t tid = native->pthread + threads->tid_offset;
+    ompd_addr_t start = native->state < tid ? native->state : tid;
+    ompd_addr_t end =
+        native->state < tid ? tid + TID_SIZE : native->state + gompd_sizeof(target, F_THREAD);
+    if (threads->near_state == native->state && threads->near < start
+        && end - threads->near <= MAX_PREFETCH)
+        start = threads->near;
+    prefetch(target, start, end);
+    return has_lwp(target, native->pthread, native->lwp);
 }
 
 static ompd_rc_t find_thread(struct gompd_target *target, const struct gompd_map *index,

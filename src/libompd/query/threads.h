@@ -5,6 +5,14 @@
 #include "map.h"
 #include "query.h"
 
+/* Enough of the lists to see that no thread has ended.  An end lowers the count, and a start that
+   makes up for it puts another thread at the front of a list. */
+struct gompd_list_mark {
+    uint64_t running; /* 0 if there is no mark */
+    ompd_addr_t newest[2];
+    gompd_lwp_t newest_lwp[2];
+};
+
 struct gompd_threads {
     ompd_addr_t libc;      /* an address in the file that holds the descriptors */
     bool in_libpthread;    /* that file does not export them */
@@ -14,6 +22,7 @@ struct gompd_threads {
     uint64_t tid_offset;
     uint64_t flags_offset; /* 0: not described */
     uint64_t state_offset; /* from a pthread_t to its gomp_thread */
+    ompd_addr_t counter;   /* of the threads that have not ended; 0 if it is not found */
 
     /* The latest listing, which later holds use as a hint. */
     struct gompd_native *items;
@@ -23,6 +32,14 @@ struct gompd_threads {
     struct gompd_map by_pthread;
     uint64_t listed_in; /* the hold */
     ompd_rc_t status;
+    struct gompd_list_mark mark;
+
+    /* A thread that is known to be mapped during one hold. */
+    ompd_addr_t vouched;
+    uint64_t vouched_in;
+    /* See gompd_native_near. */
+    ompd_addr_t near_state;
+    ompd_addr_t near;
 };
 
 /* Finds the lists, or refuses. */

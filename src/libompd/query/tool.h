@@ -16,6 +16,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+enum { GOMPD_OPENMP_5_0 = 201811 };
+
 struct gompd_tool {
     bool initialized;
     ompd_word_t api_version;

@@ -147,6 +147,17 @@ static struct gompd_region region_at(const struct gompd_position *position, ompd
     };
 }
 
+/* Such a task lies on the thread's own stack, and shows that the thread is at work. */
+static ompd_rc_t runs_undeferred_task(struct gompd_space *space, const struct gompd_thread *thread,
+                                      bool *runs)
+{
+    uint64_t kind = GOMPD_RAW_IMPLICIT;
+    if (thread->has_near_task)
+        TRY(gompd_getValue(space->target, F_TASK_KIND, thread->task, &kind));
+    *runs = kind == GOMPD_RAW_UNDEFERRED;
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t worker_standing(struct gompd_space *space, const struct gompd_thread *thread,
                                  enum gompd_standing *standing, struct gompd_region *region)
 {
@@ -160,6 +171,8 @@ static ompd_rc_t worker_standing(struct gompd_space *space, const struct gompd_t
                                   : find_primary(space, *at, thread->pool, &found.primary);
     bool active = false;
     if (rc == ompd_rc_ok)
+        rc = runs_undeferred_task(space, thread, &active);
+    if (rc == ompd_rc_ok && !active)
         rc = is_active(space, &found, &active);
     /* A nested worker outlives its team by a moment, and a primary can be stopped halfway. */
     if (rc == ompd_rc_error || rc == ompd_rc_unavailable) {

@@ -42,9 +42,10 @@ ompd_rc_t gompd_task_at(struct gompd_space *space, const struct gompd_region *re
     if (!address)
         return implicit_at(space, region, address, task);
     uint64_t kind;
+    uint64_t is_final; /* the last member, read now for whoever asks next */
     struct gompd_task read = {.region = *region, .address = address};
     TRY(READ(space, {F_TASK_PARENT, address, &read.parent}, {F_TASK_FN, address, &read.fn},
-             {F_TASK_KIND, address, &kind}));
+             {F_TASK_KIND, address, &kind}, {F_TASK_FINAL_TASK, address, &is_final}));
     if (kind == GOMPD_RAW_IMPLICIT)
         return implicit_at(space, region, address, task);
     if (kind > GOMPD_RAW_DETACHED)
@@ -84,6 +85,7 @@ ompd_rc_t gompd_task_current(struct gompd_space *space, const struct gompd_threa
     if (rc == ompd_rc_error || (rc == ompd_rc_ok && found.kind == gompd_task_implicit))
         return ompd_rc_unavailable;
     TRY(rc);
+    found.implicit = implicit.address;
     *task = found;
     return ompd_rc_ok;
 }
@@ -172,5 +174,11 @@ ompd_rc_t gompd_task_parent(struct gompd_space *space, const struct gompd_task *
         return ompd_rc_unavailable;
     if (address == task->address)
         return ompd_rc_error;
+    /* An undeferred task's parent has not ended, so its place in the team says what it is. */
+    if (task->kind == gompd_task_undeferred && task->implicit == address && address) {
+        *parent =
+            (struct gompd_task){.region = region, .kind = gompd_task_implicit, .address = address};
+        return ompd_rc_ok;
+    }
     return gompd_task_at(space, &region, address, parent);
 }

@@ -4,16 +4,6 @@
 
 #include "region.h"
 
-/* libgomp's gomp_task_kind. */
-enum gompd_raw_kind {
-    GOMPD_RAW_IMPLICIT,
-    GOMPD_RAW_UNDEFERRED,
-    GOMPD_RAW_WAITING,
-    GOMPD_RAW_TIED,
-    GOMPD_RAW_OFFLOADED,
-    GOMPD_RAW_DETACHED
-};
-
 struct gompd_task {
     struct gompd_region region;
     gompd_task_kind_t kind;
@@ -21,6 +11,7 @@ struct gompd_task {
     /* An explicit task's parent and a deferred one's function, to notice a reused address. */
     ompd_addr_t parent;
     ompd_addr_t fn;
+    ompd_addr_t implicit; /* of a thread's current task: that thread's implicit one; otherwise 0 */
 };
 
 /* An initial task takes an address within its thread's record, which no task can have. */

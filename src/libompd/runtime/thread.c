@@ -20,6 +20,7 @@ ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native
      */
     if (read.at.number && !fn && data == read.pool)
         read.pool = 0;
+    read.has_near_task = gompd_native_near(space->target, native, read.task);
     if (native->is_main && read.pool && !read.at.number)
         space->main_state = native->state;
     *thread = read;

@@ -21,12 +21,23 @@ struct gompd_position {
         F_STATE_ACTIVE_LEVEL, (p).address, &(p).active_level                                       \
     }
 
+/* libgomp's gomp_task_kind. */
+enum gompd_raw_kind {
+    GOMPD_RAW_IMPLICIT,
+    GOMPD_RAW_UNDEFERRED,
+    GOMPD_RAW_WAITING,
+    GOMPD_RAW_TIED,
+    GOMPD_RAW_OFFLOADED,
+    GOMPD_RAW_DETACHED
+};
+
 /* As libgomp left it: an idle worker's position and task are stale. */
 struct gompd_thread {
     struct gompd_native native;
     struct gompd_position at;
     ompd_addr_t task;
     ompd_addr_t pool;
+    bool has_near_task; /* `task` lies at the top of its own stack */
 };
 
 ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native *native,

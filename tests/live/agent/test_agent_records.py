@@ -191,3 +191,28 @@ def test_an_agent_whose_records_are_laid_out_differently(start, tmp_path):
     space = open_space(target.pid)
     wait = space.thread(target.pid).region().thread(1).wait()
     assert (space.agent_info().version, wait.state, wait.holder) == (3, State.WAIT_LOCK, target.pid)
+
+
+def test_without_task_records_nothing_is_misread(scene):
+    target = scene("stacked", {"OMP_THREAD_LIMIT": 2, "GOMPD_AGENT_TASKS": "off"})
+    assert not target.space.agent_info().records_tasks and not target.space.agent_info().tasks_full
+    thread = target.space.thread(target.pid)
+    undeferred = thread.task()
+    deferred = undeferred.generating()
+    implicit = deferred.generating()
+    assert [locate(target.pid, task.function())[0] for task in (implicit, deferred)] == [
+        "stacked._omp_fn.0", "stacked._omp_fn.1"]
+    for task in undeferred, deferred:
+        assert (task.info().unique_id, task.info().creation_site) == (None, None)
+    for withheld in undeferred.function, undeferred.frames, deferred.frames, implicit.frames:
+        with pytest.raises(gompd.Unavailable):
+            withheld()
+    with pytest.raises(gompd.NeedsStateTracking):
+        target.space.set_event(gompd.Event.TASK_START)
+
+
+@pytest.mark.parametrize("name, state", [("taskwait", State.WAIT_TASKWAIT),
+                                         ("taskgroup", State.WAIT_TASKGROUP),
+                                         ("simple", State.WAIT_LOCK)])
+def test_without_task_records_waits_are_still_known(scene, name, state):
+    await_state(scene(name, {"GOMPD_AGENT_TASKS": "off"}), state)

@@ -33,6 +33,11 @@ def test_every_construct(debug):
             "exec 13"} <= set(output.splitlines())
 
 
+def test_every_construct_without_task_records():
+    program = compile_program("agent/constructs.c")
+    assert "depend 123456789" in both_ways(program, env={"GOMPD_AGENT_TASKS": "off"})
+
+
 def test_exceptions():
     program = compile_program("agent/exceptions.cc")
     assert both_ways(program) == "sum 5050, copies 10\n"

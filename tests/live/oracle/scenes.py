@@ -28,8 +28,8 @@ class Scene:
 SCENES = {scene.name: scene for scene in [
     *(Scene(name, "scenes.c") for name in (
         "nested", "serialized", "untouched", "serial", "idle", "idle-beside-region",
-        "idle-after-free", "reused", "pthreads", "tasks", "target", "inherited",
-        "changed-environment")),
+        "idle-after-free", "reused", "pthreads", "tasks", "undeferred", "target",
+        "inherited", "changed-environment")),
     *(Scene(name, "scenes_5.c", since=9) for name in (
         "reduction-task", "reduction-region", "teams", "setters")),
     Scene("c++", "scene.cc"),

@@ -223,6 +223,18 @@ static void tasks(void)
     }
 }
 
+static void undeferred(void)
+{
+    omp_set_dynamic(0);
+    int initial = oracle_initial();
+#pragma omp parallel num_threads(4)
+    {
+        int self = oracle_implicit(initial);
+#pragma omp task if (0)
+        oracle_park(oracle_explicit(self));
+    }
+}
+
 /* A target region on the host starts afresh, with an initial task and a pool of its own. */
 static void target(void)
 {
@@ -275,6 +287,7 @@ int main(int argc, char **argv)
         {"reused", reused, 3},
         {"pthreads", pthreads, 9},
         {"tasks", tasks, 4},
+        {"undeferred", undeferred, 4},
         {"target", target, 3},
         {"inherited", inherited, 2},
         {"changed-environment", changed_environment, 1},

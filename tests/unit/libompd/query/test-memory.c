@@ -200,7 +200,9 @@ START_TEST(a_known_thread_and_its_state_take_one_read)
     struct gompd_native native;
     uint64_t task;
     expect_all_threads(ompd_rc_ok);
+    ck_assert_int_eq(gompd_native_by_lwp(target, LWP + 9, &native), ompd_rc_ok);
     next_hold();
+    gompd_native_vouch(target, &native);
     ck_assert_int_eq(gompd_native_by_lwp(target, LWP + 9, &native), ompd_rc_ok);
     const struct gompd_slot slot = {F_THREAD_TASK, native.state, &task};
     ck_assert_int_eq(gompd_native_get_values(target, &native, &slot, 1), ompd_rc_ok);
@@ -211,6 +213,25 @@ START_TEST(a_known_thread_and_its_state_take_one_read)
     ck_assert_int_eq(gompd_native_get_values(target, &native, &slot, 1), ompd_rc_stale_handle);
     ck_assert_int_eq(gompd_native_by_lwp(target, LWP + 9, &native), ompd_rc_unavailable);
     ck_assert_int_eq(gompd_native_by_lwp(target, 77, &native), ompd_rc_ok);
+}
+END_TEST
+
+/* The lists' two heads, the counter, the newest thread's id, and the thread itself. */
+START_TEST(finding_a_thread_again_takes_few_reads_until_one_ends)
+{
+    struct gompd_native native;
+    target->threads.counter = USED + 16;
+    bare_put_integer(target->threads.counter, 4, THREADS);
+    expect_all_threads(ompd_rc_ok);
+    next_hold();
+    ck_assert_int_eq(gompd_native_by_lwp(target, LWP + 9, &native), ompd_rc_ok);
+    ck_assert_uint_le(bare.reads, 7);
+
+    /* Its record is left as it was, so only the lists can tell. */
+    link_entries(pthread_of(10) + LINKS, pthread_of(8) + LINKS);
+    bare_put_integer(target->threads.counter, 4, THREADS - 1);
+    next_hold();
+    ck_assert_int_eq(gompd_native_by_lwp(target, LWP + 9, &native), ompd_rc_unavailable);
 }
 END_TEST
 
@@ -263,6 +284,7 @@ int main(void)
     tcase_set_timeout(threads, 120);
     tcase_add_test(threads, threads_are_listed_by_age_once_in_a_hold);
     tcase_add_test(threads, a_known_thread_and_its_state_take_one_read);
+    tcase_add_test(threads, finding_a_thread_again_takes_few_reads_until_one_ends);
     tcase_add_loop_test(threads, a_broken_link_loses_no_thread, 0, 4);
     tcase_add_test(threads, a_link_that_is_being_changed_is_no_damage);
     tcase_add_test(threads, listing_survives_each_failed_allocation);

@@ -1,0 +1,46 @@
+"""Asking about a thread that has ended reads nothing that is unmapped: the client fails on that."""
+
+from ctypes import byref, c_int64, c_uint64
+from types import SimpleNamespace
+
+import pytest
+
+from agent_client import loaded_files
+from harness import compile_program
+from live.oracle import Client, LiveImage
+from live.oracle.client import LWP, PARALLEL, PTHREAD, STALE_HANDLE, TASK
+
+
+@pytest.mark.parametrize("agent", [False, True])
+@pytest.mark.parametrize("question", ["lookup", "thread", "region", "task"])
+@pytest.mark.parametrize("scene", ["pthreads", "workers"])
+def test_a_thread_whose_stack_is_gone(start, scene, question, agent):
+    target = start(compile_program("agent/departures.c"), scene, agent=agent,
+                   env={"OMP_STACKSIZE": "64M", "OMP_WAIT_POLICY": "passive"})
+    target.wait_for_output("^before")
+    target.wait_until_asleep()
+    image = LiveImage(SimpleNamespace(modules=loaded_files(target.pid)), target.pid)
+    with Client(image) as client:
+        icvs = client.icvs()
+        threads = {lwp: client.thread(LWP, lwp) for lwp in target.threads()}
+        regions = {lwp: client.get(PARALLEL, "get_curr_parallel_handle", thread)
+                   for lwp, thread in threads.items()}
+        tasks = {lwp: client.get(TASK, "get_curr_task_handle", thread)
+                 for lwp, thread in threads.items()}
+        pthreads = {lwp: client.thread_id(thread, PTHREAD) for lwp, thread in threads.items()}
+
+        target.send()
+        target.wait_for_output("^after")
+        gone = sorted(set(threads) - set(target.threads()))
+        unmapped = [lwp for lwp in gone if not image.read(pthreads[lwp], 1)]
+        assert unmapped
+        # Only the first question is put to a library that has not noticed.
+        lwp = unmapped[len(unmapped) // 2]
+        if question == "lookup":
+            assert not client.thread(LWP, lwp)
+            return
+        handle, name = {"thread": (threads[lwp], "thread-num-var"),
+                        "region": (regions[lwp], "team-size-var"),
+                        "task": (tasks[lwp], "thread-limit-var")}[question]
+        assert client.call("get_icv_from_scope", handle, handle.scope, c_uint64(icvs[name][0]),
+                           byref(c_int64()), allow=[STALE_HANDLE]) == STALE_HANDLE

@@ -1,0 +1,90 @@
+/* Threads that end, with stacks too large for the C library to keep.  Each line on standard input
+   moves it one step on. */
+#include <omp.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { THREADS = 5, LEAVER = 2 };
+
+static sem_t started;
+static sem_t may_end[THREADS + 1];
+
+static void step(const char *name)
+{
+    printf("%s\n", name);
+    fflush(stdout);
+    getchar();
+}
+
+static void *use_openmp(void *semaphore)
+{
+#pragma omp parallel num_threads(1)
+    {
+        sem_post(&started);
+        sem_wait(semaphore);
+    }
+    return NULL;
+}
+
+static pthread_t start(int index, size_t stack)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack);
+    pthread_t thread;
+    pthread_create(&thread, &attributes, use_openmp, &may_end[index]);
+    sem_wait(&started);
+    return thread;
+}
+
+/* Another takes the place of the one that ends, so that their number stays the same. */
+static void pthreads(void)
+{
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++)
+        threads[i] = start(i, 64 << 20);
+    step("before");
+    start(THREADS, 1 << 20);
+    sem_post(&may_end[LEAVER]);
+    pthread_join(threads[LEAVER], NULL);
+    step("after");
+}
+
+static void workers(void)
+{
+#pragma omp parallel num_threads(THREADS + 1)
+    {
+#pragma omp barrier
+#pragma omp master
+        step("before");
+    }
+#pragma omp parallel num_threads(2)
+#pragma omp master
+    {
+        /* The directory has two links, and one for each thread. */
+        struct stat tasks;
+        while (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 4)
+            usleep(1000);
+        /* A detached thread's stack is unmapped when the next one ends. */
+        pthread_t last = start(0, 64 << 20);
+        sem_post(&may_end[0]);
+        pthread_join(last, NULL);
+        step("after");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    sem_init(&started, 0, 0);
+    for (int i = 0; i <= THREADS; i++)
+        sem_init(&may_end[i], 0, 0);
+    printf("READY %d\n", getpid());
+    if (argc > 1 && argv[1][0] == 'w')
+        workers();
+    else
+        pthreads();
+    return 0;
+}
