@@ -55,6 +55,7 @@ static ompd_rc_t read_thread_num(struct gompd_target *target, const struct gompd
     if (helper && (!slot || !scan.complete))
         return ompd_rc_unavailable;
     target->tls_slot = slot ? slot->value : 0;
+    target->is_unoptimized = helper != NULL;
     return ompd_rc_ok;
 }
 

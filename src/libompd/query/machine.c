@@ -170,7 +170,9 @@ ompd_rc_t gompd_decode_wait(struct gompd_target *target, const gompd_registers_t
     if (rc != ompd_rc_unavailable || !in_runtime || registers->syscall >= 0)
         return rc;
     ompd_addr_t address;
-    TRY(target->arch->find_spin(target, registers, &address));
+    rc = target->arch->find_spin(target, registers, &address);
+    /* Not every decoder follows unoptimized loops, so there its "no" proves nothing. */
+    TRY(rc == ompd_rc_unavailable && target->is_unoptimized ? ompd_rc_unsupported : rc);
     *wait = (struct gompd_word_wait){.address = address, .spinning = true};
     return ompd_rc_ok;
 }

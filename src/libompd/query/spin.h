@@ -8,6 +8,12 @@
 /* A loop that was unrolled eight times, after as many loads on the way into it. */
 enum { GOMPD_MAX_POLLS = 16 };
 
+/* Without optimization, a loop keeps its few variables on the stack. */
+enum { GOMPD_MAX_STACK_SLOTS = 8 };
+
+/* What a step gives for an instruction that it cannot run, and that a loop might contain. */
+#define GOMPD_PAPER_NOT_UNDERSTOOD ompd_rc_incomplete
+
 struct gompd_flags {
     bool known;
     bool negative;
@@ -22,6 +28,15 @@ struct gompd_paper {
     struct gompd_flags flags;
     unsigned condition_field; /* which of ppc64le's the flags stand for */
     bool paused;              /* since the last poll */
+    bool met_pause;           /* an instruction that only spin loops have, at any time */
+
+    /* What the run has written to the stack. */
+    struct gompd_stack_slot {
+        ompd_addr_t address;
+        unsigned width;
+        uint64_t value;
+    } slots[GOMPD_MAX_STACK_SLOTS];
+    size_t slot_count;
 
     /* The last computed address that was read, and the loads that have read it in a row. */
     ompd_addr_t poll_address;
@@ -31,7 +46,8 @@ struct gompd_paper {
 };
 
 /* Runs `step`, which is unavailable for all but harmless instructions, until the same load polls
-   the same word twice, with no other word read in between. */
+   the same word twice, with no other word read in between.  Unsupported if the run cannot go on,
+   and there are signs of a spin loop. */
 ompd_rc_t gompd_paper_run(struct gompd_paper *paper, ompd_rc_t (*step)(struct gompd_paper *),
                           ompd_addr_t *address);
 
@@ -42,6 +58,12 @@ void gompd_paper_set(struct gompd_paper *paper, unsigned number, unsigned width,
 /* A load by the instruction at `pc` that may be the loop's poll. */
 ompd_rc_t gompd_paper_poll(struct gompd_paper *paper, ompd_addr_t pc, ompd_addr_t address,
                            unsigned width, uint64_t *value);
+
+/* The thread's own stack, as the run has changed it. */
+ompd_rc_t gompd_paper_load(const struct gompd_paper *paper, ompd_addr_t address, unsigned width,
+                           uint64_t *value);
+ompd_rc_t gompd_paper_store(struct gompd_paper *paper, ompd_addr_t address, unsigned width,
+                            uint64_t value);
 
 /* The flags of a sum and of a difference. */
 struct gompd_flags gompd_flags_add(uint64_t left, uint64_t right, unsigned width);

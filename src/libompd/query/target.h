@@ -14,6 +14,7 @@ struct gompd_target {
     bool big_endian;
     /* device_to_host was seen only to reorder bytes, so a bulk hold spares the tool the calls. */
     bool plain_byte_order;
+    bool is_unoptimized;  /* libgomp was built without inlining */
     ompd_addr_t tls_slot; /* the GOT slot with the offset of gomp_thread, or 0 */
     struct gompd_memory memory;
     struct gompd_symbols symbols;

@@ -14,16 +14,16 @@ def plain(value):
     if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     return value.name.lower() if isinstance(value, enum.Enum) else value
+{prelude}
 space = gompd.gdb.runtime()
-with space.frozen():
-    print("ANSWER", json.dumps(plain({expression})))
+print("ANSWER", json.dumps(plain({expression})))
 """
 
 
-def ask(target, expression, core=None):
+def ask(target, expression, core=None, prelude=""):
     """The value of a Python expression over `space`, with records as dictionaries."""
     script = target.directory / "question.py"
-    script.write_text(_SCRIPT.format(expression=expression))
+    script.write_text(_SCRIPT.format(expression=expression, prelude=prelude))
     source = (target.program, core) if core else ("-p", target.pid)
     result = run("gdb", "-nx", "-batch", *source, "-x", products.GDB_SCRIPT, "-x", script)
     _, found, answer = result.stdout.partition("ANSWER ")
