@@ -69,6 +69,26 @@ TASKWAIT_WRAPPER(GOMP_taskwait_depend, FRAME_TASKWAIT_DEPEND, (void **depend), (
 RECORDING_WRAPPER(void, GOMP_taskgroup_start, FRAME_OVERHEAD, (void), ())
 RECORDING_WRAPPER(void, GOMP_taskgroup_end, FRAME_TASKGROUP, (void), ())
 
+static void do_nothing(void *data)
+{
+    (void)data;
+}
+
+/* OpenMP defines this as an empty task, and libgomp makes it one.  Making that task here gives it a
+   thunk, which keeps the directive's place. */
+WRAPPER(void, GOMP_taskwait_depend_nowait, (void **depend))
+{
+    RESOLVE(GOMP_taskwait_depend_nowait, NULL, (depend));
+    ENTER(FRAME_CREATE_TASK, NULL);
+    agent_body_t thunk =
+        agent_process.skips_tasks ? do_nothing : agent_thunk(FRAME_TASK, runtime, do_nothing, SITE);
+    if (thunk == do_nothing)
+        real(depend);
+    else
+        REAL(runtime, GOMP_task)
+        (thunk, "", NULL, 0, 1, true, TASK_HAS_DEPENDENCES, depend, 0, NULL);
+}
+
 /* ---- Target ---- */
 
 enum { DEVICE_HOST_FALLBACK = -2 };

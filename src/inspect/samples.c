@@ -18,12 +18,13 @@ struct history {
 static uint64_t position_of(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
     const struct report_thread *reported = reported_thread(snapshot, thread);
+    const struct report_region *region = thread_region(snapshot->report, reported);
     uint64_t hash = hash_number(thread->info.region, thread->info.task);
     if (thread->wait.kind != gompd_wait_none && thread->wait.timed != 1)
         hash = hash_number(hash_number(hash, thread->wait.address), (uint64_t)thread->wait.value);
     /* In a larger team the next iteration may be moved on by the others alone. */
-    else if (reported->loop && thread_region(snapshot->report, reported)->team_size == 1)
-        hash = hash_number(hash, (uint64_t)reported->loop->next);
+    else if (thread->has_loop && region && region->team_size == 1)
+        hash = hash_number(hash, (uint64_t)thread->loop.next);
     FOR_EACH (frame, reported->frames)
         if ((*frame)->pc != reported->frames.items[0]->pc && !(*frame)->runtime)
             hash = hash_number(hash, (*frame)->pc);

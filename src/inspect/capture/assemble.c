@@ -93,7 +93,8 @@ static void assemble_thread(struct snapshot *snapshot, struct symbolizer *symbol
         reported->thread_num = (int32_t)thread->info.thread_num;
         reported->task =
             map_get_index(&snapshot->runtimes[thread->runtime].task_by_id, thread->info.task);
-        if (thread->has_loop)
+        /* What may be either a loop or sections is shown as neither. */
+        if (thread->has_loop && thread->loop.is_sections != GOMPD_UNKNOWN)
             reported->loop = make_loop(snapshot, symbolizer, &thread->loop);
     }
 }

@@ -8,6 +8,7 @@ enum {
     MAX_NAMESPACES = 16,
     MAX_DYNAMIC_ENTRIES = 2048,
     MAX_HASH_CHAIN = 4096,
+    MAX_STRINGS_SIZE = 1 << 25,
     HIDDEN_VERSION = 0x8000,
 };
 
@@ -111,6 +112,8 @@ ompd_rc_t gompd_module_parse(struct gompd_target *target, struct gompd_loaded *m
             break;
         if (entry[0] == DT_STRTAB)
             module->strings = address;
+        else if (entry[0] == DT_STRSZ)
+            module->strings_size = entry[1];
         else if (entry[0] == DT_SYMTAB)
             module->symbols = address;
         else if (entry[0] == DT_VERSYM)
@@ -192,4 +195,23 @@ ompd_rc_t gompd_module_export(struct gompd_target *target, struct gompd_loaded *
             return ompd_rc_unavailable;
     }
     return ompd_rc_error;
+}
+
+ompd_rc_t gompd_module_mentions(struct gompd_target *target, struct gompd_loaded *module,
+                                const char *text, bool *mentions)
+{
+    enum { STRIDE = 4096, OVERLAP = 64 };
+    TRY(gompd_module_parse(target, module));
+    if (!module->strings_size || module->strings_size > MAX_STRINGS_SIZE)
+        return ompd_rc_unsupported;
+    bool found = false;
+    for (uint64_t done = 0; done < module->strings_size && !found; done += STRIDE) {
+        char piece[STRIDE + OVERLAP];
+        uint64_t left = module->strings_size - done;
+        size_t size = left < sizeof piece ? left : sizeof piece;
+        TRY(gompd_read_bytes(target, module->strings + done, size, piece));
+        found = memmem(piece, size, text, strlen(text)) != NULL;
+    }
+    *mentions = found;
+    return ompd_rc_ok;
 }

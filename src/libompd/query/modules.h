@@ -14,6 +14,7 @@ struct gompd_loaded {
     /* From the dynamic section, at the first lookup. */
     bool parsed;
     ompd_addr_t strings;
+    uint64_t strings_size;
     ompd_addr_t symbols;
     ompd_addr_t versions;
     ompd_addr_t buckets; /* 0 without a GNU hash table */
@@ -44,5 +45,8 @@ ompd_rc_t gompd_module_parse(struct gompd_target *target, struct gompd_loaded *m
    has no table to tell. */
 ompd_rc_t gompd_module_export(struct gompd_target *target, struct gompd_loaded *module,
                               const char *name, ompd_addr_t *address);
+/* Whether any name that the file imports or exports contains `text`, of under 64 characters. */
+ompd_rc_t gompd_module_mentions(struct gompd_target *target, struct gompd_loaded *module,
+                                const char *text, bool *mentions);
 
 #endif

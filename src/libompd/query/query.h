@@ -122,6 +122,10 @@ enum gompd_module { GOMPD_IN_LIBGOMP, GOMPD_IN_LIBC, GOMPD_ANYWHERE };
 ompd_rc_t gompd_find_symbol(struct gompd_target *target, enum gompd_module module, const char *name,
                             ompd_addr_t *address);
 
+/* False only if the loaded file that holds `address` imports no name that starts with `prefix`. */
+ompd_rc_t gompd_may_import(struct gompd_target *target, ompd_addr_t address, const char *prefix,
+                           bool *may);
+
 /* libgomp's variables that are not exported; globals.def lists them. */
 enum gompd_global {
 #define GLOBAL(id, symbol, type) G_##id,

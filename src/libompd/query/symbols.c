@@ -151,6 +151,14 @@ ompd_rc_t gompd_find_symbol(struct gompd_target *target, enum gompd_module modul
     return ompd_rc_ok;
 }
 
+ompd_rc_t gompd_may_import(struct gompd_target *target, ompd_addr_t address, const char *prefix,
+                           bool *may)
+{
+    TRY(relist_modules(target));
+    struct gompd_loaded *module = gompd_module_at(&target->symbols.modules, address);
+    return module ? gompd_module_mentions(target, module, prefix, may) : ompd_rc_unavailable;
+}
+
 /* ---- Finding libgomp ---- */
 
 /* The marker in the file that the dynamic linker knows by exactly this name. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "../query/machine.h"
+#include "../query/scan.h"
 
 /* The first prefix that matches counts.  The lock functions' local names follow their own. */
 static const struct {
@@ -188,4 +189,32 @@ ompd_rc_t gompd_is_syscall_function(struct gompd_space *space, ompd_addr_t pc, b
     TRY(name_at(space, pc, &symbol));
     *is = strcmp(symbol.name, "syscall") == 0 || gompd_starts_with(symbol.name, "syscall@");
     return ompd_rc_ok;
+}
+
+static ompd_rc_t is_runtime_task(struct gompd_space *space, ompd_addr_t function, bool *is)
+{
+    enum gompd_code code;
+    TRY(gompd_code_at(space, function, &code));
+    gompd_symbol_t symbol = {0};
+    if (gompd_facts(space->target)->is_static)
+        TRY(name_at(space, function, &symbol));
+    *is = code != GOMPD_CODE_PROGRAM || strcmp(symbol.name, "empty_task") == 0;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_name_empty_task(struct gompd_space *space, ompd_addr_t *function)
+{
+    enum { GCC_WITH_EMPTY_TASKS = 13 };
+    bool is_runtimes = false;
+    if (*function && gompd_facts(space->target)->gcc_at_least >= GCC_WITH_EMPTY_TASKS)
+        TRY(is_runtime_task(space, *function, &is_runtimes));
+    if (!is_runtimes)
+        return ompd_rc_ok;
+    /* The runtime's other tasks, such as omp_target_memcpy_async's, all call something. */
+    struct gompd_scan scan;
+    TRY(gompd_scan(space->target, *function, &scan));
+    if (!scan.complete || gompd_find_use(&scan, GOMPD_USE_BRANCH, 0, 0))
+        return ompd_rc_ok;
+    return gompd_find_symbol(space->target, GOMPD_IN_LIBGOMP, "GOMP_taskwait_depend_nowait",
+                             function);
 }

@@ -63,6 +63,10 @@ ompd_rc_t gompd_is_syscall_function(struct gompd_space *space, ompd_addr_t pc, b
 /* The start of the function at `pc` if GCC outlined it from a construct, else 0. */
 ompd_rc_t gompd_outlined_function(struct gompd_space *space, ompd_addr_t pc, ompd_addr_t *function);
 
+/* `taskwait depend nowait` is a task whose body is an empty function of the runtime's, which has no
+   name.  Replaces such a `function` by the directive's entry point, and leaves any other. */
+ompd_rc_t gompd_name_empty_task(struct gompd_space *space, ompd_addr_t *function);
+
 static inline bool gompd_starts_with(const char *text, const char *prefix)
 {
     return __builtin_strncmp(text, prefix, __builtin_strlen(prefix)) == 0;

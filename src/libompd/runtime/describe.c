@@ -277,5 +277,6 @@ ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task
         info->parent = rc == ompd_rc_ok ? gompd_task_id(&parent) : 0;
     }
     ATTEMPT(find_function(space, task, stacked, &info->function, &info->creation_site));
+    ATTEMPT(gompd_name_empty_task(space, &info->function));
     return indexed->address ? describe_record(space, task, indexed->address, info) : ompd_rc_ok;
 }

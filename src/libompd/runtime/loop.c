@@ -3,6 +3,7 @@
    is reported only with proof that the record is in use as one. */
 #include "loop.h"
 
+#include "construct.h"
 #include "member.h"
 #include "origin.h"
 #include "wait.h"
@@ -10,6 +11,9 @@
 
 /* A work share's mode under a dynamic schedule. */
 enum { MODE_OVERSHOOTS = 1, MODE_UNSIGNED_DOWN = 2 };
+
+/* Each section is written out in the source, so a construct with more parts is a loop. */
+enum { MAX_SECTIONS = 1 << 16 };
 
 /* What the members that share a record are seen to do. */
 struct evidence {
@@ -174,8 +178,6 @@ static void read_bounds(const struct gompd_work_share *work_share, gompd_loop_in
         info->first = (ompd_word_t)work_share->next;
         info->next = 0;
     }
-    if (!is_dynamic || info->chunk != 1 || work_share->step != 1)
-        info->is_sections = 0;
 }
 
 /* Whether the agent saw the thread begin a loop that it has not ended. */
@@ -200,6 +202,26 @@ static ompd_rc_t read_record(struct gompd_space *space, const struct gompd_threa
         ATTEMPT(gompd_entry_called(space, info->creation_site, &entry, &indirect));
     if (entry == GOMPD_ENTRY_SECTIONS || entry == GOMPD_ENTRY_LOOP)
         info->is_sections = entry == GOMPD_ENTRY_SECTIONS;
+    return ompd_rc_ok;
+}
+
+/* libgomp runs sections as a dynamic loop from 1, and gives them out one by one. */
+static bool could_be_sections(const gompd_loop_info_t *info)
+{
+    return info->schedule == gompd_schedule_dynamic && info->chunk == 1 && info->step == 1
+           && info->ordered <= 0 && (!info->has_first || info->first == 1) && info->next >= 1
+           && info->end >= 1 && info->end <= MAX_SECTIONS + 1;
+}
+
+static ompd_rc_t tell_sections(struct gompd_space *space, const struct gompd_thread *thread,
+                               gompd_loop_info_t *info)
+{
+    if (info->is_sections != GOMPD_UNKNOWN)
+        return ompd_rc_ok;
+    bool is_sections = false;
+    if (could_be_sections(info))
+        TRY(gompd_runs_sections(space, thread, &is_sections));
+    info->is_sections = is_sections;
     return ompd_rc_ok;
 }
 
@@ -254,5 +276,7 @@ ompd_rc_t gompd_describe_loop(struct gompd_space *space, const struct gompd_thre
     if (!proven && !is_loop && !is_sections && !recorded
         && !(work_share.previous && evidence->working > 1))
         return ompd_rc_unavailable;
-    return read_ordered(space, &work_share, team.size, evidence, info);
+    TRY(read_ordered(space, &work_share, team.size, evidence, info));
+    ATTEMPT(tell_sections(space, thread, info));
+    return ompd_rc_ok;
 }

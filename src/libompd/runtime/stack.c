@@ -24,6 +24,13 @@ static ompd_addr_t frame_position(const gompd_frame_t *frame, size_t index)
     return index == 0 || (frame->flags & GOMPD_FRAME_INTERRUPTED) ? frame->pc : frame->pc - 1;
 }
 
+static ompd_rc_t read_frame(struct gompd_space *space, gompd_lwp_t lwp, size_t index,
+                            gompd_frame_t *frame)
+{
+    *frame = (gompd_frame_t){.size = sizeof *frame};
+    return gompd_tool.extension.get_frame(gompd_facts(space->target)->context, lwp, index, frame);
+}
+
 static ompd_rc_t add_libgomp_frame(struct reader *reader, const gompd_frame_t *frame, size_t index)
 {
     struct gompd_stack *stack = reader->stack;
@@ -99,9 +106,8 @@ static ompd_rc_t build_stack(struct gompd_space *space, const void *input, void 
     gompd_lwp_t lwp = *(const gompd_lwp_t *)input;
     struct reader reader = {.space = space, .stack = memo, .all_decoded = true};
     for (size_t index = 0; index < GOMPD_MAX_FRAMES; index++) {
-        gompd_frame_t frame = {.size = sizeof frame};
-        ompd_rc_t rc =
-            gompd_tool.extension.get_frame(gompd_facts(space->target)->context, lwp, index, &frame);
+        gompd_frame_t frame;
+        ompd_rc_t rc = read_frame(space, lwp, index, &frame);
         ATTEMPT(rc);
         if (rc != ompd_rc_ok) {
             reader.stack->complete =
@@ -133,6 +139,15 @@ ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
     if (!gompd_tool.extension.get_frame || !lwp)
         return ompd_rc_unavailable;
     return gompd_memo(space, &type, lwp, &lwp, stack);
+}
+
+ompd_rc_t gompd_frame_position(struct gompd_space *space, gompd_lwp_t lwp, size_t index,
+                               ompd_addr_t *pc)
+{
+    gompd_frame_t frame;
+    TRY(read_frame(space, lwp, index, &frame));
+    *pc = frame_position(&frame, index);
+    return ompd_rc_ok;
 }
 
 ompd_rc_t gompd_body_function(struct gompd_space *space, gompd_lwp_t lwp,

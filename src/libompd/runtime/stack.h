@@ -40,6 +40,10 @@ struct gompd_stack {
 ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
                          const struct gompd_stack **stack);
 
+/* An address within the instruction that a frame is at. */
+ompd_rc_t gompd_frame_position(struct gompd_space *space, gompd_lwp_t lwp, size_t index,
+                               ompd_addr_t *pc);
+
 /* The function that was called, or 0. */
 ompd_rc_t gompd_body_function(struct gompd_space *space, gompd_lwp_t lwp,
                               const struct gompd_body *body, ompd_addr_t *function);

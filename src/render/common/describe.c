@@ -139,6 +139,11 @@ void describe_location(struct writer *out, const struct row *row)
 
 void describe_place(struct writer *out, const struct report_frame *frame)
 {
+    /* This directive's task has no body, and libompd gives the entry point in its place. */
+    if (frame->function && strcmp(frame->function, "GOMP_taskwait_depend_nowait") == 0) {
+        writer_add(out, " for taskwait depend nowait");
+        return;
+    }
     if (!frame->function && !frame->owner && !frame->file)
         writer_add(out, " at 0x%" PRIx64, frame->pc);
     add_source(out, frame_function(frame), frame->file, frame->line);
@@ -315,6 +320,9 @@ void describe_activity(struct writer *out, const struct report *report,
         writer_add(out, "idle");
     } else if (state == STATE_OVERHEAD) {
         writer_add(out, "inside libgomp");
+    } else if (state == STATE_UNKNOWN && thread->wait_unknown && thread->frames.count
+               && thread->frames.items[0]->runtime) {
+        writer_add(out, "inside libgomp, and may be waiting");
     } else if (library_call) {
         writer_add(out, "%sin ", thread->wait ? "waiting " : "");
         add_function(out, library_call);
@@ -395,7 +403,7 @@ void describe_tasks(struct writer *out, const struct report_task *task, size_t c
     const struct report_frame *created = task->created_at;
     if (task->body || created)
         describe_place(out, task->body ? task->body : created);
-    if (task->body && created && !task->body->file) {
+    if (task->body && created && (!task->body->file || task->body->runtime)) {
         writer_add(out, ", created");
         describe_place(out, created);
     }

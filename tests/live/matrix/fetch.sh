@@ -4,6 +4,7 @@
 #   debug/MAJOR, stripped/MAJOR   libgomp.so.1 of each GCC release, with DWARF and without
 #   .../aarch64-MAJOR             the same for aarch64
 #   .../altered                   a libgomp whose structs have extra members
+#   .../unoptimized, protected, unrolled   ones whose spin loops are compiled in other ways
 #   glibc/VERSION                 the root of a system with an older glibc
 #   debian/SUITE                  the glibc and libgomp of a newer Debian, also for cross targets
 #   aarch64                       Check, for the cross-built unit tests
@@ -51,29 +52,59 @@ fetch_libgomp() {
     keep "$1" "$work/$1/lib/libgomp.so.1.0.0" "$4"
 }
 
+# copy_libgomp NAME: puts configured sources into $work/NAME, to be built in its build/.
+copy_libgomp() {
+    local tarballs=(/usr/src/gcc-12/gcc-12*.tar.xz)
+    [ -e "${tarballs[0]}" ] || die "the $1 libgomp is built from the package gcc-12-source"
+    echo "Building an $1 libgomp"
+    if [ ! -d "$work/gcc" ]; then
+        mkdir -p "$work/gcc/build"
+        tar -xf "${tarballs[0]}" -C "$work/gcc" --strip-components=1 --exclude=testsuite \
+            --wildcards --no-wildcards-match-slash \
+            '*/libgomp' '*/include' '*/config*' '*/gcc/BASE-VER' '*/*.sh' '*/install-sh' \
+            '*/missing' '*/depcomp' '*/compile'
+        sed -i 's| testsuite/[A-Za-z0-9_.:/-]*||g' "$work/gcc/libgomp/configure"
+        (cd "$work/gcc/build" &&
+            ../libgomp/configure --disable-multilib --disable-static --disable-werror \
+                --disable-dependency-tracking CFLAGS='-g -O1' FC=no && make config.h) \
+            >"$work/log" 2>&1 || die "libgomp did not configure: $(tail -n 20 "$work/log")"
+    fi
+    cp -a "$work/gcc" "$work/$1"
+}
+
+# make_libgomp NAME FLAGS TARGET...
+make_libgomp() {
+    make -C "$work/$1/build" -j "$(nproc)" CFLAGS="-g -pthread $2" "${@:3}" >"$work/log" 2>&1 ||
+        die "the $1 libgomp did not build: $(tail -n 20 "$work/log")"
+}
+
 # Adds a member at the start or in the middle of the structs that matter most.  The files that
 # the layout check reads are not optimized, as in a build for debugging.
 build_altered() {
     [ ! -d stripped/altered ] || return 0
-    local tarballs=(/usr/src/gcc-12/gcc-12*.tar.xz)
-    [ -e "${tarballs[0]}" ] || die "the altered libgomp is built from the package gcc-12-source"
-    echo "Building an altered libgomp"
-    mkdir -p "$work/gcc/build"
-    tar -xf "${tarballs[0]}" -C "$work/gcc" --strip-components=1 --exclude=testsuite \
-        --wildcards --no-wildcards-match-slash \
-        '*/libgomp' '*/include' '*/config*' '*/gcc/BASE-VER' '*/*.sh' '*/install-sh' '*/missing' \
-        '*/depcomp' '*/compile'
+    copy_libgomp altered
     sed -E -i -e '/^struct gomp_(thread|task|team_state|taskgroup)$/{n;a long added[3];' -e '}' \
-        -e '/^  gomp_barrier_t barrier;$/i long added[16];' "$work/gcc/libgomp/libgomp.h"
-    sed -i 's| testsuite/[A-Za-z0-9_.:/-]*||g' "$work/gcc/libgomp/configure"
-    (
-        cd "$work/gcc/build"
-        ../libgomp/configure --disable-multilib --disable-static --disable-werror \
-            --disable-dependency-tracking CFLAGS='-g -O1' FC=no &&
-            make config.h parallel.lo task.lo CFLAGS='-g -O0 -pthread' &&
-            make -j "$(nproc)" libgomp.la
-    ) >"$work/log" 2>&1 || die "the altered libgomp did not build: $(tail -n 20 "$work/log")"
-    keep altered "$work/gcc/build/.libs/libgomp.so.1.0.0" strip
+        -e '/^  gomp_barrier_t barrier;$/i long added[16];' "$work/altered/libgomp/libgomp.h"
+    make_libgomp altered -O0 parallel.lo task.lo
+    make_libgomp altered -O1 libgomp.la
+    keep altered "$work/altered/build/.libs/libgomp.so.1.0.0" strip
+}
+
+# recompile NAME FLAGS OBJECT...: keeps the unoptimized libgomp, with these compiled anew.
+recompile() {
+    (cd "$work/unoptimized/build" && rm -f "${@:3}")
+    make_libgomp unoptimized "$2" libgomp.la
+    rm -rf "stripped/$1"
+    keep "$1" "$work/unoptimized/build/.libs/libgomp.so.1.0.0" strip
+}
+
+build_spin_variants() {
+    [ ! -d stripped/unrolled ] || return 0
+    local spinning=(bar.lo mutex.lo sem.lo ptrlock.lo ordered.lo)
+    copy_libgomp unoptimized
+    recompile unoptimized -O0 "${spinning[@]}"
+    recompile protected '-O0 -fstack-protector-all' "${spinning[@]}"
+    recompile unrolled '-O3 -funroll-loops -march=native' "${spinning[@]}" parallel.lo
 }
 
 # unpack DIRECTORY SOURCES ARCHITECTURE PACKAGE...: with package lists of its own, so that the
@@ -150,4 +181,5 @@ done
 fetch_gdb gdb gdb
 fetch_gdb gdb-12 gdb=12.1
 build_altered
+build_spin_variants
 fetch_aarch64_check

@@ -1,16 +1,10 @@
 """Spin loops as other compiler options leave them: a wait is right, or it is withheld."""
 
-import sys
-from pathlib import Path
-
 import pytest
 
 from harness import ompstack, report
-
-from .platforms import stripped
-
-sys.path.append(str(Path(__file__).parent.parent / "runtime"))
-from spin_walk import WAITS, assert_spins, start_spinner, walk_spin_loop  # noqa: E402
+from live.matrix.platforms import stripped
+from live.runtime.spin_walk import WAITS, assert_spins, start_spinner, walk_spin_loop
 
 
 @pytest.mark.parametrize("build", ["unoptimized", "unrolled"])

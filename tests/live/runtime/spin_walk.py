@@ -4,7 +4,7 @@ import os
 
 from harness import Unavailable, compile_program, wait_until
 from harness.commands import stat_fields
-from library_answers import ask
+from live.runtime.library_answers import ask
 
 WAITS = ["barrier", "lock", "ordered", "doacross"]
 _STEPS = 48  # once round the longest loop

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import Target, compile_program
-from library_answers import ask
+from live.runtime.library_answers import ask
 
 FUTEX_LOCK_PI, FUTEX_LOCK_PI2 = 6, 13
 FUTEX_WAITERS = 1 << 31

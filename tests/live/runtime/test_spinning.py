@@ -2,7 +2,7 @@
 
 import pytest
 
-from spin_walk import WAITS, assert_spins, start_spinner, walk_spin_loop
+from live.runtime.spin_walk import WAITS, assert_spins, start_spinner, walk_spin_loop
 
 
 @pytest.mark.parametrize("wait", WAITS)

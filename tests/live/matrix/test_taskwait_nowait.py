@@ -1,0 +1,35 @@
+"""`taskwait depend nowait`, which libgomp runs as a task without a body from GCC 13 on."""
+
+import pytest
+
+from harness import compile_program, environment, ompstack, products, run, wait_for_report
+from live.matrix.platforms import MAJORS, stripped, unstripped
+
+SOURCE = products.PROGRAMS / "runtime/taskwait_nowait.c"
+LINE = SOURCE.read_text().partition("/* the directive */")[0].count("\n") + 1
+RELEASES = [major for major in MAJORS if major >= 13]
+
+
+def program():
+    return compile_program(SOURCE, stripped(13) / "libgomp.so.1")
+
+
+@pytest.mark.parametrize("agent", [False, True], ids=["plain", "agent"])
+@pytest.mark.parametrize("major, build",
+                         [*((major, stripped) for major in RELEASES), (13, unstripped)])
+def test_it_is_named(start, major, build, agent):
+    target = start(program(), libgomp=build(major), agent=agent)
+    process = wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
+    assert [task["state"] for task in process["tasks"]
+            if task["function"] == "GOMP_taskwait_depend_nowait"] == ["blocked"]
+    text = " ".join(ompstack(target.pid).stdout.split())
+    assert "1 blocked task for taskwait depend nowait" in text
+    assert "at 0x" not in text
+    assert (f"nowait, created in main() at taskwait_nowait.c:{LINE}" in text) == agent
+
+
+@pytest.mark.parametrize("tasks", ["on", "off"])
+@pytest.mark.parametrize("major", RELEASES)
+def test_it_still_orders_tasks_under_the_agent(major, tasks):
+    env = environment({"GOMPD_AGENT_TASKS": tasks}, libgomp=stripped(major), agent=True)
+    assert run(program(), "fulfill", env=env).stdout == "2\n"
