@@ -60,7 +60,19 @@ ompd_rc_t gompd_getValue(struct gompd_target *target, enum gompd_field field, om
     return ompd_rc_ok;
 }
 
-/* ---- Several fields at once ---- */
+/* ---- Shorthands ---- */
+
+ompd_addr_t gompd_at(const struct gompd_target *target, enum gompd_field field, ompd_addr_t base)
+{
+    ompd_addr_t address;
+    return gompd_getAddress(target, field, base, &address) == ompd_rc_ok ? address : 0;
+}
+
+ompd_size_t gompd_sizeof(const struct gompd_target *target, enum gompd_field field)
+{
+    ompd_size_t size;
+    return gompd_getSize(target, field, &size) == ompd_rc_ok ? size : 0;
+}
 
 static bool is_left_out(const struct gompd_target *target, const struct gompd_slot *slot)
 {

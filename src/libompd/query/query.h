@@ -72,19 +72,9 @@ bool gompd_has(const struct gompd_target *target, enum gompd_field field);
 
 /* gompd_getAddress within an expression, for a field that is known to exist.  A missing one is at
    0, where nothing can be read. */
-static inline ompd_addr_t gompd_at(const struct gompd_target *target, enum gompd_field field,
-                                   ompd_addr_t base)
-{
-    ompd_addr_t address;
-    return gompd_getAddress(target, field, base, &address) == ompd_rc_ok ? address : 0;
-}
-
+ompd_addr_t gompd_at(const struct gompd_target *target, enum gompd_field field, ompd_addr_t base);
 /* gompd_getSize likewise; 0 for a missing field. */
-static inline ompd_size_t gompd_sizeof(const struct gompd_target *target, enum gompd_field field)
-{
-    ompd_size_t size;
-    return gompd_getSize(target, field, &size) == ompd_rc_ok ? size : 0;
-}
+ompd_size_t gompd_sizeof(const struct gompd_target *target, enum gompd_field field);
 
 struct gompd_slot {
     enum gompd_field field;

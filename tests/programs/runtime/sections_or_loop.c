@@ -37,7 +37,7 @@ static inline __attribute__((always_inline)) void run_loop(void)
 int main(int argc, char **argv)
 {
     const char *kind = argv[argc - 1];
-    if (strcmp(kind, "sections") == 0) {
+    if (strcmp(kind, "sections") == 0) { /* NOLINT(bugprone-branch-clone): it misses the pragmas */
 #pragma omp parallel num_threads(1)
         run_sections();
     } else if (strcmp(kind, "loop") == 0) {
