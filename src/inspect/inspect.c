@@ -6,6 +6,7 @@
 #include "diagnose/graph/hang.h"
 #include "inspect/capture/assemble.h"
 #include "inspect/capture/icvs.h"
+#include "inspect/capture/locks.h"
 #include "inspect/capture/process.h"
 #include "inspect/capture/regions.h"
 #include "inspect/capture/threads.h"
@@ -62,6 +63,15 @@ static void capture_with_frames(struct snapshot *snapshot)
     regions_capture(snapshot);
 }
 
+static void capture_pending_tasks(struct snapshot *snapshot)
+{
+    unsigned flags = snapshot->session->flags;
+    if (!(flags & INSPECT_BRIEF) || flags & INSPECT_ALL_TASKS)
+        regions_capture_pending_tasks(snapshot, SIZE_MAX);
+    else if (flags & INSPECT_SOME_TASKS)
+        regions_capture_pending_tasks(snapshot, INSPECT_TASK_LIMIT);
+}
+
 /* The pause.  It reads all that the target may change, and unwinds only if tasks are many. */
 static void copy_target(struct snapshot *snapshot)
 {
@@ -73,8 +83,10 @@ static void copy_target(struct snapshot *snapshot)
     icvs_capture_runtimes(snapshot);
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->copy(snapshot);
-    if (!snapshot->is_probe)
-        regions_capture_pending_tasks(snapshot);
+    if (!snapshot->is_probe) {
+        locks_capture(snapshot);
+        capture_pending_tasks(snapshot);
+    }
     snapshot_thaw(snapshot);
     if (snapshot->tasks.count > snapshot->threads.count + KEPT_TASK_LIMIT) {
         snapshot_freeze(snapshot);
@@ -91,7 +103,7 @@ static void study_copy(struct snapshot *snapshot)
     process_describe(snapshot);
     snapshot_freeze(snapshot);
     capture_with_frames(snapshot);
-    if (!snapshot->is_probe)
+    if (!snapshot->is_probe && !(snapshot->session->flags & INSPECT_BRIEF))
         icvs_capture_threads(snapshot);
     assemble_report(snapshot, &symbolizer);
     process_describe_threads(snapshot);
@@ -99,6 +111,7 @@ static void study_copy(struct snapshot *snapshot)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->describe(snapshot);
     waits_describe(snapshot, &symbolizer);
+    locks_assemble(snapshot, &symbolizer);
     snapshot_thaw(snapshot);
     process_add_warnings(snapshot);
     symbolizer_release(&symbolizer);
@@ -142,6 +155,7 @@ static bool has_stranded_thread(struct session *session)
 
 struct report *inspect_look(struct session *session, unsigned flags, struct failure *failure)
 {
+    session->flags = flags;
     if (!prepare(session, false, failure))
         return NULL;
     if (!(flags & INSPECT_ANY_PROCESS) && !runtimes_check(session, failure)
@@ -153,6 +167,8 @@ struct report *inspect_look(struct session *session, unsigned flags, struct fail
         return NULL;
     if (flags & INSPECT_SAMPLE)
         samples_record(&snapshot);
+    if (flags & INSPECT_BRIEF)
+        return snapshot_finish(&snapshot);
     confirm_hang(&snapshot);
     struct report *report = snapshot_finish(&snapshot);
     diagnose_report(report);

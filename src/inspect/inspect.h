@@ -17,6 +17,13 @@ void inspect_close(struct session *session);
 #define INSPECT_NO_STOP 1u     /* look with inspect_stop_none, and mark the report as torn */
 #define INSPECT_ANY_PROCESS 2u /* report threads and stacks even if no libgomp can be read */
 #define INSPECT_SAMPLE 4u      /* say what has moved since the session's earlier samples */
+/* For a debugger's listings, to which every read is dear: no pending tasks, no thread's own ICVs
+   and no diagnosis.  The next two put pending tasks back, with their dependences. */
+#define INSPECT_BRIEF 8u
+#define INSPECT_SOME_TASKS 16u /* up to INSPECT_TASK_LIMIT of each region */
+#define INSPECT_ALL_TASKS 32u
+
+#define INSPECT_TASK_LIMIT 2001
 
 /* Finds the runtimes, stops the target, copies, resumes and makes the report, which the caller
    frees and which outlives the session.  Where the host can stop the target, a hang is confirmed

@@ -209,6 +209,16 @@ struct report_dependence {
     bool is_in;
 };
 
+struct report_lock {
+    enum wait_kind kind; /* these are as in a wait for it */
+    const char *description;
+    uint64_t address;
+    const char *name;
+    report_lwp_t holder;
+    const struct report_frame *held_from;
+    int32_t depth; /* how many times its holder has set it */
+};
+
 struct report_finding {
     enum finding_kind kind;
     report_lwps_t threads;
@@ -247,6 +257,8 @@ struct report {
     LIST(struct report_region) regions;
     LIST(struct report_task) tasks;
     LIST(struct report_dependence) dependences;
+    LIST(struct report_lock) locks; /* held ones, with the agent, and then awaited ones */
+    bool all_locks;                 /* every OpenMP lock that is held is among them */
 
     /* The diagnosis. */
     enum verdict verdict;

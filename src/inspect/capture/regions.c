@@ -153,6 +153,17 @@ void regions_capture(struct snapshot *snapshot)
                                            thread->info.region);
 }
 
+struct queue_walk {
+    struct walk *walk;
+    size_t left;
+};
+
+static int visit_pending_task(ompd_task_handle_t *handle, void *data)
+{
+    struct queue_walk *queue = data;
+    return visit_task(handle, queue->walk) || --queue->left == 0;
+}
+
 static int visit_queues(ompd_parallel_handle_t *handle, void *data)
 {
     struct walk *walk = data;
@@ -160,8 +171,10 @@ static int visit_queues(ompd_parallel_handle_t *handle, void *data)
     if (gompd_get_region_info(handle, &info) != ompd_rc_ok)
         return 0;
     walk->region = map_get_index(&walk->seen->region_by_id, info.id);
+    struct queue_walk queue = {walk, walk->snapshot->max_pending};
     if (walk->region >= 0)
-        walk_succeeded(walk, PART_TASKS, gompd_for_each_pending_task(handle, visit_task, walk));
+        walk_succeeded(walk, PART_TASKS,
+                       gompd_for_each_pending_task(handle, visit_pending_task, &queue));
     return 0;
 }
 
@@ -170,8 +183,9 @@ static void read_queues(struct walk *walk)
     walk_succeeded(walk, PART_REGIONS, gompd_for_each_region(walk->handle, visit_queues, walk));
 }
 
-void regions_capture_pending_tasks(struct snapshot *snapshot)
+void regions_capture_pending_tasks(struct snapshot *snapshot, size_t limit)
 {
+    snapshot->max_pending = limit;
     keep_reads(snapshot, false);
     walk_runtimes(snapshot, read_queues);
     keep_reads(snapshot, true);

@@ -8,6 +8,7 @@
 /* Reads pools, regions and started tasks, after threads_capture.  Run again with frames, it adds
    what they prove. */
 void regions_capture(struct snapshot *snapshot);
-void regions_capture_pending_tasks(struct snapshot *snapshot);
+/* At most `limit` of each region. */
+void regions_capture_pending_tasks(struct snapshot *snapshot, size_t limit);
 
 #endif

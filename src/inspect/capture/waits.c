@@ -121,27 +121,31 @@ static void describe_critical(const struct snapshot *snapshot, struct symbolizer
     }
 }
 
-void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer)
+void waits_describe_one(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                        struct report_wait *wait)
 {
     struct report *report = snapshot->report;
-    FOR_EACH (thread, report->threads) {
+    wait->description = wait_kind_words(wait->kind);
+    if (wait->kind == WAIT_CRITICAL) {
+        describe_critical(snapshot, symbolizer, wait);
+    } else if (wait_kind_has(wait->kind, IS_VARIABLE)) {
+        wait->name = symbolizer_variable(symbolizer, wait->address);
+        wait->description =
+            wait->name ? report_format(report, "%s %s", wait->description, wait->name)
+                       : report_format(report, "%s %#" PRIx64, wait->description, wait->address);
+    }
+}
+
+void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer)
+{
+    FOR_EACH (thread, snapshot->report->threads) {
         struct report_wait *wait = thread->wait;
         if (!wait)
             continue;
-        wait->description = wait_kind_words(wait->kind);
-        if (wait->kind == WAIT_BARRIER && thread->state == STATE_WAIT_BARRIER_IMPLICIT_PARALLEL) {
+        waits_describe_one(snapshot, symbolizer, wait);
+        if (wait->kind == WAIT_BARRIER && thread->state == STATE_WAIT_BARRIER_IMPLICIT_PARALLEL)
             wait->description = "at the end of the region";
-        } else if (wait->kind == WAIT_BARRIER
-                   && thread->state == STATE_WAIT_BARRIER_IMPLICIT_WORKSHARE) {
+        if (wait->kind == WAIT_BARRIER && thread->state == STATE_WAIT_BARRIER_IMPLICIT_WORKSHARE)
             wait->description = "at the end of a worksharing construct";
-        } else if (wait->kind == WAIT_CRITICAL) {
-            describe_critical(snapshot, symbolizer, wait);
-        } else if (wait_kind_has(wait->kind, IS_VARIABLE)) {
-            wait->name = symbolizer_variable(symbolizer, wait->address);
-            wait->description =
-                wait->name
-                    ? report_format(report, "%s %s", wait->description, wait->name)
-                    : report_format(report, "%s %#" PRIx64, wait->description, wait->address);
-        }
     }
 }

@@ -12,5 +12,8 @@ enum wait_kind wait_kind_from(ompd_word_t kind);
 void waits_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer);
 /* After the readers: names the awaited objects, and describes the waits. */
 void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer);
+/* The same for one wait, without regard to its thread's state. */
+void waits_describe_one(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                        struct report_wait *wait);
 
 #endif

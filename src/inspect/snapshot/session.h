@@ -34,6 +34,7 @@ struct session {
     VECTOR(struct runtime) runtimes;
 
     const struct snapshot *snapshot; /* the one being taken, for the library's callbacks */
+    unsigned flags;                  /* inspect_look's, during that look */
     bool has_frames;                 /* false while unwinding would lengthen a stop */
 
     int32_t samples;

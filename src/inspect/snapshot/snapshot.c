@@ -32,6 +32,7 @@ struct report *snapshot_finish(struct snapshot *snapshot)
     free(snapshot->tasks.items);
     free(snapshot->task_links.items);
     free(snapshot->dependences.items);
+    free(snapshot->held_locks.items);
     snapshot->session->snapshot = NULL;
     return snapshot->report;
 }

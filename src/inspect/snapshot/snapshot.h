@@ -84,6 +84,8 @@ struct snapshot {
     uint64_t our_handlers; /* the signals that are caught by what gompd has preloaded */
     bool is_probe;         /* it takes no frames, names or pending tasks */
 
+    size_t max_pending; /* tasks to read of each region */
+
     VECTOR(struct seen_thread) threads; /* by LWP; none is added after the stop */
     struct map thread_by_lwp;
     struct seen_runtime *runtimes;
@@ -92,6 +94,7 @@ struct snapshot {
     VECTOR(struct report_task) tasks;
     VECTOR(struct task_links) task_links;
     VECTOR(struct seen_dependence) dependences;
+    VECTOR(gompd_lock_info_t) held_locks;
 };
 
 /* Reads one thing outside libgomp.  inspect.c lists them. */

@@ -176,6 +176,17 @@ static const struct key_shape waiting = SHAPE(
     SAME(held_from, FRAME));
 #undef MODEL
 
+#define MODEL struct report_lock
+static const struct key_shape lock = SHAPE(
+    SAME(kind, CHOICE, .choices = &wait_kinds),
+    SAME(description, STRING),
+    SAME(address, ADDRESS),
+    SAME(name, STRING),
+    SAME(holder, NONZERO),
+    SAME(depth, COUNT),
+    SAME(held_from, FRAME));
+#undef MODEL
+
 #define MODEL struct report_loop
 static const struct key_shape loop = SHAPE(
     SAME(schedule, CHOICE, .choices = &schedules),
@@ -268,6 +279,8 @@ const struct key_shape keys_process = SHAPE(
     ITEMS(pools, LIST, .shape = &pool),
     ITEMS(threads, LIST, .shape = &thread),
     ITEMS(regions, LIST, .shape = &region),
+    SAME(all_locks, BOOL, .facts = 1),
+    ITEMS(locks, LIST, .shape = &lock, .facts = 1),
     ITEMS(tasks, LIST, .shape = &task),
     ITEMS(dependences, LIST, .shape = &dependence));
 #undef MODEL
