@@ -7,8 +7,8 @@ def _load_gompd() -> None:
     import os
     import sys
 
-    if sys.version_info < (3, 8) or not hasattr(gdb.Frame, "language"):
-        gdb.write("gompd needs GDB 13 or later, with Python 3.8 or later.\n", gdb.STDERR)
+    if sys.version_info < (3, 8) or not hasattr(gdb, "with_parameter"):
+        gdb.write("gompd needs GDB 12 or later, with Python 3.8 or later.\n", gdb.STDERR)
         return
     directory = os.path.join(os.path.dirname(os.path.realpath(__file__)), "python")
     if directory not in sys.path:

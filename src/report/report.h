@@ -168,6 +168,7 @@ struct report_region {
     int32_t arrived;               /* at the barrier inside it if any is there, else at its end */
     int32_t arrived_inner;
     int32_t arrived_end;
+    int32_t queued_tasks;
     int32_t detached_tasks;
     bool in_transition;
     bool settled; /* all its members were read, and none is still joining or leaving */

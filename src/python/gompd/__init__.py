@@ -1,6 +1,6 @@
 """A binding of OMPD and gompd's extensions, for any debugger.  See docs/python.md.
 
-Only the subpackage gompd.gdb imports gdb.
+Only the subpackages gompd.gdb and gompd.lldb import a debugger.
 """
 
 from .enums import (BarrierKind, Construct, Event, FrameFlag, LayoutSource, Presence, Role,
@@ -13,15 +13,18 @@ from .handles import AddressSpace, Icv, Member, Region, Task, TaskFrame, Thread
 from .library import Library
 from .records import (AgentInfo, DependenceInfo, EntryPoint, EventInfo, LockInfo, LoopInfo,
                       MemberInfo, PoolInfo, RegionInfo, RuntimeInfo, TaskInfo, ThreadInfo, WaitInfo)
-from .target import NO_SYSCALL, Frame, Registers, Symbol, Target
+from .report import Report
+from .target import (NO_SYSCALL, Frame, LoadedFile, Location, MemoryRange, NativeThread,
+                     ProcessInfo, Registers, Signal, Symbol, Target)
 
 __all__ = [
     "AddressSpace", "AgentInfo", "BadInput", "BarrierKind", "CallbackError", "Construct",
     "DependenceInfo", "EntryPoint", "Error", "Event", "EventInfo", "Frame", "FrameFlag", "Icv",
-    "Incompatible", "IncompatibleHandle", "Incomplete", "LayoutSource", "Library", "LockInfo",
-    "LoopInfo", "Member", "MemberInfo", "NO_SYSCALL", "NeedsStateTracking", "NoMemory", "PoolInfo",
-    "Presence", "ReadError", "Region", "RegionInfo", "Registers", "Role", "RuntimeInfo", "Schedule",
-    "Scope", "StaleHandle", "State", "Symbol", "Target", "Task", "TaskFrame", "TaskInfo",
+    "Incompatible", "IncompatibleHandle", "Incomplete", "LayoutSource", "Library", "LoadedFile",
+    "Location", "LockInfo", "LoopInfo", "Member", "MemberInfo", "MemoryRange", "NO_SYSCALL",
+    "NativeThread", "NeedsStateTracking", "NoMemory", "PoolInfo", "Presence", "ProcessInfo",
+    "ReadError", "Region", "RegionInfo", "Registers", "Report", "Role", "RuntimeInfo", "Schedule",
+    "Scope", "Signal", "StaleHandle", "State", "Symbol", "Target", "Task", "TaskFrame", "TaskInfo",
     "TaskKind", "TaskState", "TeamGenerator", "Thread", "ThreadIdKind", "ThreadInfo", "Unavailable",
     "Unsupported", "WaitInfo", "WaitKind", "WriteError",
 ]

@@ -1,12 +1,10 @@
-"""The private interface of src/inspect, which ompstack and the GDB plugin share."""
+"""The private interface of libgompd-inspect.so: the host, and the flags of a look."""
 
 from __future__ import annotations
 
-import ctypes
-import functools
-from ctypes import POINTER, Structure, c_bool, c_char_p, c_int, c_uint, c_uint64, c_void_p
+from ctypes import POINTER, Structure, c_char_p, c_uint64, c_void_p
 
-from . import abi, paths
+from . import abi
 from .abi import returning_rc
 
 PROCESS_CORE = 1
@@ -14,7 +12,12 @@ PROCESS_BIG_ENDIAN = 2
 PROCESS_HAS_FAULT_ADDRESS = 8
 PROCESS_HAS_HANDLERS = 16
 MAPPING_NO_ACCESS = 1
-RENDER_VERDICT = 3
+MAPPING_PRIVATE = 2
+BRIEF = 8
+SOME_TASKS = 16
+ALL_TASKS = 32
+OMIT_TASKS = 1 << 16
+TASK_LIMIT = 2001
 
 
 def _words(*names: str) -> list[tuple[str, type]]:
@@ -69,25 +72,3 @@ class inspect_host_t(Structure):
         abi.FRAME_REGISTER_CALLBACK,
         ("get_whole_name", returning_rc(c_void_p, c_uint64, POINTER(c_char_p))),
     ]
-
-
-class render_options_t(Structure):
-    _fields_ = [("format", c_int), ("color", c_bool), ("runtime_frames", c_bool), ("full", c_bool),
-                ("width", c_uint)]
-
-
-@functools.lru_cache(maxsize=None)
-def load() -> ctypes.CDLL:
-    library = ctypes.CDLL(paths.inspect())
-    for name, result, parameters in (
-        ("inspect_open", c_void_p, [POINTER(inspect_host_t)]),
-        ("inspect_close", None, [c_void_p]),
-        ("inspect_look", c_void_p, [c_void_p, c_uint, c_void_p]),
-        ("report_free", None, [c_void_p]),
-        ("render_process", c_bool, [c_void_p, POINTER(render_options_t), c_void_p]),
-        ("open_memstream", c_void_p, [POINTER(c_void_p), POINTER(ctypes.c_size_t)]),
-        ("fclose", c_int, [c_void_p]),
-    ):
-        function = getattr(library, name)
-        function.restype, function.argtypes = result, parameters
-    return library

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from typing import ContextManager, Literal, Mapping, NamedTuple
+from typing import ContextManager, Iterable, Literal, Mapping, NamedTuple
 
-from .errors import WriteError
+from .errors import Unsupported, WriteError
 
 NO_SYSCALL = -2
+# Where `variable_at` stops.
+LOCK_TYPES = frozenset(("omp_lock_t", "omp_nest_lock_t", "pthread_mutex_t", "pthread_rwlock_t",
+                        "pthread_cond_t", "sem_t", "std::mutex", "std::recursive_mutex",
+                        "std::shared_mutex", "std::condition_variable"))
 
 
 class Registers(NamedTuple):
@@ -32,6 +36,44 @@ class Symbol(NamedTuple):
     module_end: int
     start: int | None = None
     name: str = ""  # as in the symbol table
+
+
+class ProcessInfo(NamedTuple):
+    pid: int
+    program: str
+    is_core: bool = False
+    local_pid: int | None = None  # for /proc, if it is alive on this machine
+
+
+class NativeThread(NamedTuple):
+    name: str | None
+    local_lwp: int  # differs from its LWP if it lives in another PID namespace
+
+
+class LoadedFile(NamedTuple):
+    path: str
+    start: int
+    end: int
+    modified_ns: int = 0  # 0 unless the file is known to be the one that was loaded
+
+
+class MemoryRange(NamedTuple):
+    start: int
+    end: int
+    accessible: bool
+    private: bool  # known not to be shared with another process
+
+
+class Location(NamedTuple):
+    function: str | None  # mangled or not
+    file: str | None
+    line: int
+
+
+class Signal(NamedTuple):
+    number: int
+    lwp: int
+    fault_address: int | None = None
 
 
 class Target(abc.ABC):
@@ -84,3 +126,34 @@ class Target(abc.ABC):
     def serving(self) -> ContextManager[object]:
         """Entered around each call of the library: the place to save and restore a selection."""
         return contextlib.nullcontext()
+
+    # The library does not ask for the rest.  A Report does, and needs process_info, lwps and
+    # loaded_files.
+
+    def process_info(self) -> ProcessInfo:
+        raise Unsupported("the target does not describe its process")
+
+    def lwps(self) -> Iterable[int]:
+        return ()
+
+    def native_thread(self, lwp: int) -> NativeThread:
+        return NativeThread(None, lwp)
+
+    def loaded_files(self) -> Iterable[LoadedFile]:
+        return ()
+
+    def memory_ranges(self) -> Iterable[MemoryRange]:
+        """Not asked of a local process."""
+        return ()
+
+    def signals(self) -> Iterable[Signal]:
+        """Those at which threads have stopped, or that made the core."""
+        return ()
+
+    def locations(self, pc: int) -> list[Location]:
+        """The innermost inlined function first; the real one last, at the line of its call."""
+        return []
+
+    def variable_at(self, address: int) -> str | None:
+        """As the source spells it, down to a lock but not into it: "cells[1].lock"."""
+        return None

@@ -123,6 +123,7 @@ static const struct key_shape region = SHAPE(
     SAME(active_level, COUNT, .facts = 1),
     ITEMS(exited, NUMBERS, .facts = 1),
     ITEMS(lost_in_fork, NUMBERS, .facts = 1),
+    SAME(queued_tasks, COUNT, .facts = 1),
     SAME(detached_tasks, COUNT, .facts = 1),
     SAME(awaits_tasks, BOOL, .facts = 1),
     SAME(primary, NONZERO),

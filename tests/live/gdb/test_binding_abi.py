@@ -12,7 +12,8 @@ sys.path.insert(0, str(products.BUILD / "python"))
 from gompd import Error, abi, enums, errors, inspect_abi, records  # noqa: E402
 
 PUBLIC = sorted(products.INCLUDE.glob("*.h"))
-PRIVATE = [products.SOURCE / "src" / name for name in ("host/host.h", "render/common/options.h")]
+PRIVATE = [products.SOURCE / "src" / name for name in ("host/host.h", "inspect/inspect.h",
+                                                       "debugger/look.h")]
 ENUMS = {
     "ompt_state_t": enums.State, "ompt_frame_flag_t": enums.FrameFlag, "ompd_scope_t": enums.Scope,
     "ompd_team_generator_t": enums.TeamGenerator,
@@ -115,9 +116,8 @@ def test_every_enumerator_has_its_value(compiled):
 def test_constants(compiled):
     for module, prefix in ((abi, "GOMPD_"), (inspect_abi, "INSPECT_")):
         constants = {name: value for name, value in vars(module).items()
-                     if type(value) is int and name not in ("API_VERSION", "RENDER_VERDICT")}
+                     if type(value) is int and name != "API_VERSION"}
         assert constants == {name: compiled[prefix + name] for name in constants} != {}
-    assert inspect_abi.RENDER_VERDICT == compiled["render_verdict"]
     assert all(compiled[f"OMPD_THREAD_ID_{kind.name}"] == kind for kind in enums.ThreadIdKind)
 
 

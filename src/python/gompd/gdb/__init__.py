@@ -6,11 +6,12 @@ import gdb
 
 from ..errors import Unavailable
 from ..handles import AddressSpace, Thread
+from ..report import Report
 from .look import looking
 from .process import selected_process
 from .target import InferiorTarget
 
-__all__ = ["gdb_thread", "runtime", "runtimes", "selected_thread"]
+__all__ = ["gdb_thread", "report", "runtime", "runtimes", "selected_thread"]
 
 
 def runtimes() -> list[AddressSpace]:
@@ -26,7 +27,13 @@ def runtime() -> AddressSpace:
 def selected_thread() -> Thread:
     """Unavailable if GDB's selected thread is not an OpenMP thread."""
     with looking() as look:
-        return look.selected_thread().handle
+        return look.selected_handle()
+
+
+def report() -> Report:
+    """What ompstack would say of the selected inferior."""
+    with looking() as look:
+        return look.read(0)
 
 
 def gdb_thread(thread: Thread) -> gdb.InferiorThread:

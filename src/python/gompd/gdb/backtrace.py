@@ -3,46 +3,57 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 import gdb
-from gdb.FrameDecorator import FrameDecorator
+from gdb.FrameDecorator import FrameDecorator, FrameVars
 
-from ..enums import Role, TaskKind
 from ..errors import Error
-from .describe import activity_of
-from .look import Look, OmpThread, looking
-from .modules import output_of
-from .stacks import code_address
+from ..listings.text import short_name
+from ..listings.words import wait_of
+from ..report import Report
+from .look import Look, looking
+from .strings import decoded, host_string, output_of, shown
 
-MAX_START_UP_FRAMES = 4  # the C library's and a sanitizer's, outside a worker's first function
-MAX_TASK_DEPTH = 256  # of tasks run inside tasks on one thread, whose functions get a label
+MAX_NAME = 1000  # a longer one loses its template arguments, which can run to megabytes
 
 
-class _Renamed(FrameDecorator):
-    def __init__(self, base: Any, name: str) -> None:
+def _or_else(usual: Callable[[], Any], direct: Callable[[], Any]) -> Any:
+    try:
+        return usual()
+    except UnicodeDecodeError:
+        return direct()
+
+
+class _Shown(FrameDecorator):
+    """A frame under another name, if one is given, and in text that GDB can encode."""
+
+    def __init__(self, base: Any, name: str | None) -> None:
         super().__init__(base)
         self._name = name
+        # GDB's own decorator repeats a C++ function's parameters after its name.
+        if name is None and type(base) is FrameDecorator:
+            self._name = decoded(base.inferior_frame().name)
 
-    def function(self) -> str:
-        return self._name
+    def function(self) -> Any:
+        if self._name is None:
+            return super().function()
+        return shown(short_name(self._name[:MAX_NAME]) if self._name[MAX_NAME:] else self._name)
 
+    # GDB's own decorator asks for the file's name in each of these.
 
-def _constructs(look: Look, thread: OmpThread) -> dict[str | None, str]:
-    """What each outlined function on a thread's stack is the body of."""
-    functions = {region.info.function: "parallel" for region in look.regions_of(thread)}
-    task = look.readable(thread.handle.task)
-    for _ in range(MAX_TASK_DEPTH):
-        info = look.readable(task.info) if task else None
-        if task is None or info is None:
-            break
-        explicit = info.kind in (TaskKind.DEFERRED, TaskKind.UNDEFERRED)
-        if explicit:
-            functions[info.function] = "task"
-        elif info.thread_num:
-            break  # a worker's stack ends with its implicit task
-        task = look.readable(task.scheduling if explicit else task.generating)
-    return {look.places.body_at(pc): name for pc, name in functions.items() if pc}
+    def filename(self) -> str | None:
+        path = host_string(super().filename)
+        return shown(path) if path else None
+
+    def line(self) -> Any:
+        return _or_else(super().line, lambda: self.inferior_frame().find_sal().line)
+
+    def frame_args(self) -> Any:
+        return _or_else(super().frame_args, FrameVars(self.inferior_frame()).fetch_frame_args)
+
+    def frame_locals(self) -> Any:
+        return _or_else(super().frame_locals, FrameVars(self.inferior_frame()).fetch_frame_locals)
 
 
 class StackView:
@@ -50,46 +61,21 @@ class StackView:
 
     def __init__(self, look: Look, lwp: int, first_level: int | None = None) -> None:
         """Without `first_level` frame 0 always stays, as front ends expect."""
-        roles = look.roles_of(lwp)
-        self._first_level = first_level
-        self._places = look.places
-        self._is_runtime = look.is_runtime
-        self._is_worker = any(role.info.role not in (None, Role.INITIAL) for role in roles)
-        self._constructs = {body: construct for role in roles
-                            for body, construct in _constructs(look, role).items()}
-        activity = activity_of(look, lwp, roles[0] if roles else None)
-        shown = activity.waits_for or activity.state == "idle"
-        self._top = f"[OpenMP: {activity}]" if shown else "[OpenMP runtime]"
-
-    def _labelled(self, decorator: Any, frame: gdb.Frame, pc: int) -> Any:
-        body = None if frame.type() == gdb.INLINE_FRAME else self._places.body_at(pc)
-        if body is None:
-            # GDB's own decorator repeats a C++ function's parameters after its name.
-            plain = type(decorator) is FrameDecorator and frame.language() == "c++"
-            return _Renamed(decorator, frame.name()) if plain and frame.name() else decorator
-        construct = self._constructs.get(body, "construct")
-        return _Renamed(decorator, f"{self._places.owner_of(body)} [{construct}]")
+        self._stack, self._first_level = look.stack(lwp), first_level
+        thread = look.report.threads[lwp]
+        self._top = (f"[OpenMP: waiting {wait_of(look, thread)}]" if thread.wait
+                     else "[OpenMP: idle]" if thread.state == "idle" else "[OpenMP runtime]")
 
     def apply(self, decorators: Iterable[Any]) -> Iterator[Any]:
-        held: list[Any] | None = None  # what follows a runtime frame may be a worker's start-up
         for decorator in decorators:
             frame = decorator.inferior_frame()
             if frame.level() < (self._first_level or 0):
                 continue
-            pc = code_address(frame)
-            if self._is_runtime(pc):
-                yield from held or ()
-                held = [] if self._is_worker else None
-                if self._first_level is None and frame.level() == 0:
-                    yield _Renamed(decorator, self._top)
-            elif held is not None and len(held) < MAX_START_UP_FRAMES:
-                held.append(self._labelled(decorator, frame, pc))
-            else:
-                yield from held or ()
-                held = None
-                yield self._labelled(decorator, frame, pc)
-        if held and frame.unwind_stop_reason() != gdb.FRAME_UNWIND_OUTERMOST:
-            yield from held
+            if not self._stack.is_hidden(frame.pc()):
+                inlined = frame.type() == gdb.INLINE_FRAME
+                yield _Shown(decorator, None if inlined else self._stack.label(frame.pc()))
+            elif self._first_level is None and frame.level() == 0:
+                yield _Shown(decorator, self._top)
 
 
 class FrameFilter:
@@ -99,15 +85,23 @@ class FrameFilter:
     def __init__(self) -> None:
         self.enabled = False
         self._view: StackView | None = None
+        self._reports: dict[object, Report] = {}  # so that "thread apply all bt" reads once
+
+    def connect(self) -> None:
+        gdb.frame_filters[self.name] = self
+        for change in (gdb.events.cont, gdb.events.memory_changed, gdb.events.register_changed,
+                       gdb.events.new_thread, gdb.events.new_objfile, gdb.events.exited):
+            change.connect(lambda _event: self._reports.clear())
 
     def filter(self, decorators: Iterable[Any]) -> Iterable[Any]:
         view = self._view
         if view is None:
             # Whatever is wrong, the user still gets a backtrace; the commands say what it is.
             with contextlib.suppress(Error, gdb.error), looking() as look:
-                if look.stacks.selected_lwp is not None:
-                    view = StackView(look, look.stacks.selected_lwp)
-        return decorators if view is None else view.apply(decorators)
+                look.report = self._reports.get(look.target) or look.report
+                self._reports[look.target] = look.report
+                view = StackView(look, look.selected_thread().lwp)
+        return view.apply(decorators) if view else (_Shown(each, None) for each in decorators)
 
     def backtrace(self, view: StackView, options: str) -> str:
         """GDB's own backtrace of the selected thread, through `view`."""

@@ -14,7 +14,7 @@ from ..callbacks import read_string
 from ..errors import Error, ReadError
 from ..library import Library
 from .target import InferiorTarget
-from .text import warn
+from .strings import host_string, warn
 
 MAX_LOCATIONS = 16
 PATH_MAX = 4096
@@ -32,11 +32,15 @@ def own_library() -> Library:
         raise Error(f"gompd's library cannot be loaded: {error}.") from None
 
 
+def _setting(name: str) -> str:
+    return str(host_string(lambda: gdb.parameter(name)))
+
+
 def _safe_directories() -> list[str]:
     directories = []
-    for entry in gdb.parameter("auto-load safe-path").split(os.pathsep):
-        entry = entry.replace("$datadir", gdb.parameter("data-directory"))
-        for debug in gdb.parameter("debug-file-directory").split(os.pathsep):
+    for entry in _setting("auto-load safe-path").split(os.pathsep):
+        entry = entry.replace("$datadir", _setting("data-directory"))
+        for debug in _setting("debug-file-directory").split(os.pathsep):
             if debug or "$debugdir" not in entry:
                 directory = os.path.expanduser(entry.replace("$debugdir", debug)) or "/"
                 directories += [directory, os.path.realpath(directory)]

@@ -1,50 +1,12 @@
-"""What GDB calls each architecture's registers."""
+"""Reads registers and arguments."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import gdb
 
+from ..machines import I386, machine_named
 from ..target import NO_SYSCALL, Registers
 from .modules import read_memory
-
-
-class Machine(NamedTuple):
-    registers: dict[int, str]  # by DWARF number
-    sp: int = -1  # the stack pointer's number
-    arguments: tuple[str, ...] = ()  # those that pass the first integer arguments
-    syscall: str | None = None
-
-
-def _series(prefix: str, first: int, last: int) -> tuple[str, ...]:
-    return tuple(f"{prefix}{number}" for number in range(first, last + 1))
-
-
-def _numbered(*names: str) -> dict[int, str]:
-    return dict(enumerate(names))
-
-
-_I386 = Machine(_numbered("eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi", "eip", "eflags"),
-                4, syscall="orig_eax")
-
-# By the start of GDB's name for the architecture; the first that matches.
-_MACHINES = {
-    "i386:x86-64": Machine({**_numbered("rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
-                                        *_series("r", 8, 15), "rip"), 49: "eflags"},
-                           7, ("rdi", "rsi", "rdx", "rcx", "r8", "r9"), "orig_rax"),
-    "i386": _I386,
-    "aarch64": Machine(_numbered(*_series("x", 0, 30), "sp"), 31, _series("x", 0, 7)),
-    "powerpc": Machine(_numbered(*_series("r", 0, 31)), 1, _series("r", 3, 10)),
-    "s390": Machine(_numbered(*_series("r", 0, 15)), 15, _series("r", 2, 6)),
-    "riscv": Machine(_numbered(*_series("x", 0, 31)), 2, _series("a", 0, 7)),
-}
-
-
-def machine_of(architecture: gdb.Architecture) -> Machine:
-    name = architecture.name()
-    return next((machine for prefix, machine in _MACHINES.items() if name.startswith(prefix)),
-                Machine({}))
 
 
 def pointer_size(architecture: gdb.Architecture) -> int:
@@ -64,7 +26,7 @@ class RegisterReader:
     """Finding a register by its name takes several times as long as reading it."""
 
     def __init__(self, architecture: gdb.Architecture) -> None:
-        machine, known = machine_of(architecture), architecture.registers()
+        machine, known = machine_named(architecture.name()), architecture.registers()
         self._registers = {number: known.find(name) or name
                            for number, name in machine.registers.items()}
         self._syscall = machine.syscall and (known.find(machine.syscall) or machine.syscall)
@@ -92,8 +54,8 @@ class RegisterReader:
 
 def read_argument(frame: gdb.Frame, index: int) -> int | None:
     """An integer or pointer argument, at a function's first instruction."""
-    machine = machine_of(frame.architecture())
-    if machine is _I386:
+    machine = machine_named(frame.architecture().name())
+    if machine is I386:
         address = int(frame.read_register("sp")) + 4 * (index + 1)
         return int.from_bytes(read_memory(address, 4), "little")
     if index >= len(machine.arguments):

@@ -16,6 +16,7 @@ import gdb
 
 from ..errors import ReadError
 from ..target import Symbol
+from .strings import output_of, path_of
 
 PAGE_SIZE = 4096
 SMALL_MODULE = 4 << 20  # listing its symbols is quicker than asking GDB for one that is missing
@@ -27,18 +28,6 @@ _SYMBOL_AT = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
 # The linker's and the start-up files' labels have no size, so GDB extends them to the next symbol.
 _LABELS = frozenset(("__bss_start", "_edata", "_end", "__data_start", "data_start", "__TMC_END__",
                      "__dso_handle", "_init", "_fini", "frame_dummy"))
-_SYSTEM = re.compile(r"(libc|libpthread|libm|librt|libdl|libgcc_s|libstdc\+\+|libgfortran)[.-]"
-                     r"|ld(64)?[.-]|system-supplied DSO")
-
-
-def output_of(command: str) -> str:
-    return str(gdb.execute(command, to_string=True))
-
-
-def quietly(command: str) -> str:
-    """For a command that stops or selects: GDB's notices of that bypass `to_string`."""
-    with gdb.with_parameter("suppress-cli-notifications", True):
-        return output_of(command)
 
 
 def _definitions(table: str, name: str) -> list[int]:
@@ -54,24 +43,23 @@ def _definitions(table: str, name: str) -> list[int]:
 class Module:
     def __init__(self, objfile: gdb.Objfile, sections: dict[str, tuple[int, int]]) -> None:
         self.objfile = objfile
-        self.path: str = objfile.filename
+        self.path = path_of(objfile)
         self.name = os.path.basename(self.path)
         self.sections = sections
         self.start = min(start for start, _ in sections.values()) // PAGE_SIZE * PAGE_SIZE
         self.end = max(end for _, end in sections.values())
         self.is_small = self.end - self.start < SMALL_MODULE
-        self.is_system = bool(_SYSTEM.match(self.name))
         self._tables: dict[gdb.Objfile, str] = {}
 
     def objfiles(self) -> list[gdb.Objfile]:
         """Itself, and then its separate debug files."""
         return [self.objfile, *(each for each in gdb.objfiles() if each.owner is self.objfile)]
 
-    def definitions(self, name: str, debug_files: bool = True) -> list[int]:
+    def definitions(self, name: str) -> list[int]:
         """The addresses at which it defines `name`, in any version; global ones first."""
-        for objfile in self.objfiles() if debug_files else [self.objfile]:
+        for objfile in self.objfiles():
             if objfile not in self._tables:
-                file = re.sub(r"(\W)", r"\\\1", objfile.filename)
+                file = re.sub(r"""([\s'"\\])""", r"\\\1", path_of(objfile))
                 self._tables[objfile] = output_of(f"maint print msymbols -objfile {file}")
             addresses = _definitions(self._tables[objfile], name)
             if addresses:
@@ -89,8 +77,8 @@ class Module:
                         return found
         return None
 
-    def matches_memory(self) -> bool:
-        """False if the file that GDB has read is known not to be the one that was loaded."""
+    def matches_memory(self) -> bool | None:
+        """Whether the file that GDB has read is the one that was loaded, if that can be told."""
         note = self.sections.get(".note.gnu.build-id")
         try:
             if note and self.objfile.build_id:
@@ -99,7 +87,14 @@ class Module:
             with open(self.path, "rb") as file:
                 return read_memory(self.start, HEADER_BYTES) == file.read(HEADER_BYTES)
         except (OSError, ReadError):
-            return True
+            return None
+
+    @functools.cached_property
+    def modified_ns(self) -> int:
+        try:
+            return os.stat(self.path).st_mtime_ns if self.matches_memory() else 0
+        except OSError:
+            return 0
 
 
 def read_memory(address: int, size: int) -> bytes:
@@ -139,8 +134,8 @@ class Modules:
         sections = {path: {name: (int(start, 16), int(end, 16))
                            for start, end, name in _SECTION.findall(listing) if name != ".tbss"}
                     for path, listing in zip(parts[::2], parts[1::2])}
-        self.all = [Module(objfile, sections[objfile.filename]) for objfile in gdb.objfiles()
-                    if objfile.owner is None and sections.get(objfile.filename)]
+        self.all = [Module(objfile, sections[path_of(objfile)]) for objfile in gdb.objfiles()
+                    if objfile.owner is None and sections.get(path_of(objfile))]
         self._by_address = sorted(self.all, key=lambda module: module.start)
         self._starts = [module.start for module in self._by_address]
         self._symbols: dict[int, Symbol | None] = {}
@@ -173,8 +168,7 @@ class Modules:
     def _search(self, name: str, named: list[Module]) -> Iterator[tuple[Module, int]]:
         for module in named or self.all:
             if module.is_small or module in self._candidates(name):
-                # What the system's libraries keep to themselves is only wanted by name.
-                for address in module.definitions(name, bool(named) or not module.is_system)[:1]:
+                for address in module.definitions(name)[:1]:
                     yield module, address
 
     def defining(self, name: str) -> list[Module]:

@@ -1,31 +1,20 @@
-"""Names for places in the code."""
+"""Places in the code, from GDB's blocks and line tables."""
 
 from __future__ import annotations
 
-import os
+import contextlib
 import re
-from typing import NamedTuple
 
 import gdb
 
-from .modules import Modules, output_of
+from ..listings.text import place
+from ..target import Location
+from .modules import Modules
+from .strings import decoded, host_string, output_of
 
-_OUTLINED = re.compile(r"(.+?)\._omp_fn\.\d+")
+OUTLINED = "._omp_fn."
+
 _FORTRAN_MODULE = re.compile(r"__(\w+)_MOD_(\w+)")
-_PARAMETERS = re.compile(r"\((?:[^()]|\([^()]*\))*\)( const)?$")
-
-
-class Place(NamedTuple):
-    function: str
-    file: str | None
-    line: int
-
-    def __str__(self) -> str:
-        return f"{self.function} at {self.source}" if self.file else self.function
-
-    @property
-    def source(self) -> str:
-        return f"{os.path.basename(self.file)}:{self.line}" if self.file else ""
 
 
 def functions_at(pc: int) -> list[gdb.Symbol]:
@@ -50,89 +39,51 @@ def _is_real(block: gdb.Block) -> bool:
     outer = block.superblock
     while outer is not None and outer.function is None:
         outer = outer.superblock
-    return (outer is None or bool(_OUTLINED.search(block.function.name))
-            or not outer.start <= block.start < outer.end)
+    return (outer is None or not outer.start <= block.start < outer.end
+            or OUTLINED in _name(block.function))
+
+
+def _name(function: gdb.Symbol) -> str:
+    """Mangled if it is C++'s, since the report demangles within limits."""
+    mangled = decoded(lambda: function.linkage_name)
+    return str(mangled if mangled.startswith("_Z") else decoded(lambda: function.print_name))
+
+
+def rows(pc: int) -> list[gdb.LineTableEntry]:
+    """The line table of the file that has the function at `pc`."""
+    functions = functions_at(pc)
+    return [row for row in functions[-1].symtab.linetable() or () if row.line] if functions else []
+
+
+def first_line(entry: int) -> int | None:
+    """Of a function.  Optimized code has several lines at its entry, and GDB gives the last."""
+    return next((row.line for row in rows(entry) if row.pc == entry), None)
+
+
+def locations(modules: Modules, pc: int) -> list[Location]:
+    functions, symbol = functions_at(pc), modules.symbol_at(pc)
+    here = gdb.current_progspace().find_pc_line(pc)
+    # GDB gives an inlined function's symbol the place of its call.
+    sources = [(here.symtab, here.line), *((each.symtab, each.line) for each in functions[:-1])]
+    if functions and symbol is not None and symbol.start == pc:
+        sources[-1] = functions[-1].symtab, first_line(pc) or sources[-1][1]
+    return [Location(_name(function), host_string(file.fullname) if file else None, line)
+            for function, (file, line) in zip(functions, sources)]
 
 
 def demangled(name: str) -> str:
-    """Without a C++ function's parameters."""
     fortran = _FORTRAN_MODULE.fullmatch(name)
-    if fortran:
-        return f"{fortran[1]}::{fortran[2]}"
     if name.startswith("_Z") and name.isprintable():
-        try:
-            return _PARAMETERS.sub("", output_of(f"demangle -l c++ -- {name}").strip())
-        except gdb.error:
-            pass
-    return name
+        with contextlib.suppress(gdb.error):
+            return output_of(f"demangle -l c++ -- {name}").strip()
+    return f"{fortran[1]}::{fortran[2]}" if fortran else name
 
 
-class Places:
-    def __init__(self, modules: Modules) -> None:
-        self._modules = modules
-        self._places: dict[int, Place] = {}
-        self._owners: dict[str, str] = {}
-
-    def body_at(self, pc: int) -> str | None:
-        """The symbol of the outlined function that holds `pc`, without a clone's suffix."""
-        symbol = self._modules.symbol_at(pc)
-        match = _OUTLINED.match(symbol.name) if symbol else None
-        return match[0] if match else None
-
-    def owner_of(self, body: str) -> str:
-        """The function whose source contains an outlined one."""
-        if body not in self._owners:
-            name = body.partition("._omp_fn.")[0]
-            # Only the debug information knows what "MAIN__" or "step_" is called in Fortran.
-            entry = self._modules.lookup(name) if re.fullmatch(r"\w+_", name) else None
-            known = functions_at(entry) if entry else []
-            self._owners[body] = known[-1].name if known else demangled(name)
-        return self._owners[body]
-
-    def at(self, pc: int) -> Place:
-        if pc not in self._places:
-            line = gdb.current_progspace().find_pc_line(pc)
-            file = line.symtab.filename if line.symtab and line.line else None
-            self._places[pc] = Place(self._function(pc), file, line.line)
-        return self._places[pc]
-
-    def of_call(self, return_address: int) -> Place:
-        return self.at(return_address - 1)
-
-    def of_body(self, entry: int) -> Place:
-        """The function that contains a construct, and the line of its directive."""
-        place, body = self.at(entry), self.body_at(entry)
-        first = first_line(entry)
-        place = place._replace(file=first[0], line=first[1]) if first else place
-        return place._replace(function=self.owner_of(body)) if body else place
-
-    def _function(self, pc: int) -> str:
-        functions, body = functions_at(pc), self.body_at(pc)
-        if body and len(functions) <= 1:
-            return self.owner_of(body)
-        if functions:
-            return _PARAMETERS.sub("", functions[0].print_name)
-        symbol, module = self._modules.symbol_at(pc), self._modules.at(pc)
-        if symbol and symbol.name:
-            return demangled(symbol.name)
-        return f"{module.name}+{pc - module.start:#x}" if module else f"{pc:#x}"
-
-
-def _rows(entry: int) -> tuple[str, list[gdb.LineTableEntry]]:
-    """The file of the function at `entry`, and its line table."""
-    functions = functions_at(entry)
-    symtab = functions[-1].symtab if functions else None
-    if symtab is None:
-        return "", []
-    return symtab.filename, [row for row in symtab.linetable() or () if row.line]
-
-
-def first_line(entry: int) -> tuple[str, int] | None:
-    """Of a function.  Optimized code has several lines at its entry, and GDB gives the last."""
-    file, rows = _rows(entry)
-    return next(((file, row.line) for row in rows if row.pc == entry), None)
-
-
-def is_in_set_up(entry: int, pc: int) -> bool:
-    """Whether an outlined body has run nothing but its set-up, which has the directive's line."""
-    return len({row.line for row in _rows(entry)[1] if entry <= row.pc <= pc}) == 1
+def construct_at(modules: Modules, entry: int) -> str:
+    """The function that contains a construct, and its line; for one that no report has yet."""
+    symbol = modules.symbol_at(entry)
+    owner = symbol.name.partition(OUTLINED)[0] if symbol and symbol.name else hex(entry)
+    # Only the debug information knows what "MAIN__" or "step_" is called in Fortran.
+    known = functions_at(modules.lookup(owner) or 0) if owner.endswith("_") else []
+    _, file, line = (locations(modules, entry) or [Location(None, None, 0)])[-1]
+    return place(demangled(_name(known[-1]) if known else owner), file, line)

@@ -12,9 +12,9 @@ from ..errors import Incompatible, Unavailable
 from ..handles import AddressSpace
 from ..library import Library
 from .loading import choose_library
-from .modules import Module, Modules, output_of
+from .modules import Module, Modules
+from .strings import output_of
 from .target import InferiorTarget
-from .text import warn
 
 LIBGOMP_MARKER = "GOMP_PLUGIN_fatal"
 STATIC_MARKER = "gomp_global_icv"
@@ -50,24 +50,20 @@ class Process:
     def _open_all(self, library: Library) -> list[Runtime]:
         runtimes, refusals = [], []
         for module in self.modules_defining(LIBGOMP_MARKER):
+            self._check_files(module)
             try:
-                self._check_files(module)
                 runtimes.append(Runtime(library.open(self.target, module.path), module))
             except Incompatible as refusal:
                 refusals.append(f"{module.path}: {refusal}")
         if refusals and not runtimes:
             raise Incompatible("  ".join(refusals))
-        runtimes = runtimes or [self._open_unmarked(library)]
-        for sentence in refusals + [runtime.space.info().warning for runtime in runtimes]:
-            if sentence:
-                warn(sentence)
-        return runtimes
+        return runtimes or [self._open_unmarked(library)]
 
     def _check_files(self, libgomp: Module) -> None:
         libc = [module for module in self.target.modules.all
                 if re.match(r"lib(c|pthread)[.-]", module.name)]
         for module in (libgomp, *libc):
-            if not module.matches_memory():
+            if module.matches_memory() is False:
                 raise Incompatible(f"GDB's copy of {module.name} is not the one that the process "
                                    'loaded.  Show it the right one with "set sysroot".')
 
@@ -75,8 +71,8 @@ class Process:
         """A static link may have dropped the marker.  Otherwise this says what is missing."""
         unread = re.search(r"\sNo\s+(.*libgomp.*)", output_of("info sharedlibrary"))
         if unread:
-            raise Unavailable(f'GDB has not read {unread[1]}.  Show it the file with "set sysroot" '
-                              'or "set solib-search-path", or load it with "sharedlibrary".')
+            raise Incompatible(f'GDB has not read {unread[1]}.  Show it the file with "set sysroot"'
+                               ' or "set solib-search-path", or load it with "sharedlibrary".')
         modules = self.target.modules
         dynamic = any(module.name.startswith("ld") for module in modules.all[1:])
         if dynamic and not self.modules_defining(LLVM_MARKER) and not modules.lookup(STATIC_MARKER):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import itertools
-import re
 from typing import Iterator
 
 import gdb
 
+from .. import procfs
 from ..errors import Error
 from ..target import Frame, Registers
 from .machine import RegisterReader
@@ -21,25 +21,9 @@ def thread_id(thread: gdb.InferiorThread) -> str:
     return f"{thread.inferior.num}.{thread.num}"
 
 
-def proc_path(inferior: gdb.Inferior, name: str) -> str | None:
-    """A file in the process's /proc directory, if it runs on this machine."""
-    native = inferior.connection is not None and inferior.connection.type == "native"
-    return f"/proc/{inferior.pid}/{name}" if native else None
-
-
-def read_proc(inferior: gdb.Inferior, name: str) -> str:
-    path = proc_path(inferior, name)
-    try:
-        with open(path or "", errors="replace") as file:
-            return file.read()
-    except OSError:
-        return ""
-
-
-def _inner_id(inferior: gdb.Inferior, lwp: int) -> int:
-    """The id by which a process in another PID namespace knows its thread."""
-    match = re.search(r"^NSpid:.*\s(\d+)$", read_proc(inferior, f"task/{lwp}/status"), re.MULTILINE)
-    return int(match[1]) if match else lwp
+def local_pid(inferior: gdb.Inferior) -> int | None:
+    """None unless it is alive on this machine."""
+    return int(inferior.pid) if inferior.connection.type == "native" else None
 
 
 def frames_from(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
@@ -55,15 +39,6 @@ def frames_from(frame: gdb.Frame | None) -> Iterator[gdb.Frame]:
 def frame_at(level: int) -> gdb.Frame | None:
     """Of the selected thread."""
     return next(itertools.islice(frames_from(gdb.newest_frame()), level, None), None)
-
-
-def code_address(frame: gdb.Frame) -> int:
-    """An address within the instruction that the frame is at; a return address is beyond it."""
-    inner = frame.newer()
-    while inner is not None and inner.type() == gdb.INLINE_FRAME:
-        inner = inner.newer()
-    called = inner is not None and inner.type() in (gdb.NORMAL_FRAME, gdb.TAILCALL_FRAME)
-    return int(frame.pc()) - called
 
 
 class _Stack:
@@ -111,9 +86,9 @@ class Stacks:
     def __init__(self, inferior: gdb.Inferior) -> None:
         threads = sorted(inferior.threads(), key=lambda thread: thread.num)
         self.threads = {thread.ptid[1] or thread.ptid[0]: thread for thread in threads}
-        self.pid = _inner_id(inferior, inferior.pid)
+        self.pid = procfs.inner_id(local_pid(inferior), inferior.pid)
         if self.pid != inferior.pid:
-            self.threads = {_inner_id(inferior, lwp): thread
+            self.threads = {procfs.inner_id(inferior.pid, lwp): thread
                             for lwp, thread in self.threads.items()}
         self._reader = RegisterReader(inferior.architecture())
         self._registers: dict[int, Registers | None] = {}
@@ -121,6 +96,7 @@ class Stacks:
         self._thread = gdb.selected_thread()
         self._frame: gdb.Frame | None = None
         self._moved = False
+        self.read_ahead = 0  # frames to unwind whenever a thread's registers are read
         self.selected_lwp = next((lwp for lwp, thread in self.threads.items()
                                   if thread is self._thread), None)
 
@@ -148,6 +124,7 @@ class Stacks:
             try:
                 self.select(lwp)
                 self._registers[lwp] = self._reader.read(gdb.newest_frame())
+                self._stacks.setdefault(lwp, _Stack(self._reader)).unwind(self.read_ahead)
             except gdb.error:
                 self._registers[lwp] = None
         return self._registers.get(lwp)
@@ -177,16 +154,11 @@ class Stacks:
         self.select(lwp)
         return self._reader.read_one(self._stacks[lwp].handles[index], number)
 
-    def frames(self, lwp: int) -> Iterator[Frame]:
-        """As far as they can be unwound."""
-        for index in itertools.count():
-            try:
-                frame = self.frame(lwp, index)
-            except Error:
-                return
-            if frame is None:
-                return
-            yield frame
+    def stack_pointer(self, lwp: int) -> int:
+        try:
+            return (self.frame(lwp, 0) or Frame(0, 0)).sp
+        except Error:
+            return 0
 
     def level_of(self, lwp: int, index: int) -> int | None:
         """GDB's number for a machine frame, or for the innermost function inlined into it."""

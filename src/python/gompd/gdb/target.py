@@ -3,17 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-from typing import ContextManager, Iterator
+import re
+import signal
+from typing import ContextManager, Iterable, Iterator
 
 import gdb
 
 from .. import guard
 from ..errors import StaleHandle, Unavailable, WriteError
-from ..target import Frame, Registers, Symbol, Target
+from ..target import (Frame, LoadedFile, Location, MemoryRange, NativeThread, ProcessInfo,
+                      Registers, Signal, Symbol, Target)
 from .machine import pointer_size
-from .modules import Modules, find_member, output_of, read_memory
-from .stacks import Stacks
+from .modules import Modules, find_member, read_memory
+from .places import locations
+from .stacks import Stacks, local_pid
+from .strings import decoded, output_of, path_of
+from .variables import variable_at
 
+_FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
+_SI_KERNEL = 0x80  # a fault with no address, such as a general protection fault
+_MAPPING = re.compile(r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps])?", re.MULTILINE)
+_SEGMENT = re.compile(r"0x(\w+)->0x(\w+) at \w+: load\d+\w* (.*)")
 _ALREADY_SERVED = contextlib.nullcontext()
 
 
@@ -101,3 +111,52 @@ class InferiorTarget(Target):
     def member(self, module_address: int, name: str, member: str) -> tuple[int, int] | None:
         found = self._type(module_address, name)
         return None if found is None else find_member(found, member)
+
+    def process_info(self) -> ProcessInfo:
+        return ProcessInfo(self.stacks.pid, path_of(self.inferior.progspace), self.is_core,
+                           local_pid(self.inferior))
+
+    def lwps(self) -> Iterable[int]:
+        return self.stacks.threads
+
+    def native_thread(self, lwp: int) -> NativeThread:
+        thread = self.stacks.threads[lwp]
+        return NativeThread(decoded(lambda: thread.name), thread.ptid[1])
+
+    def loaded_files(self) -> Iterable[LoadedFile]:
+        local = local_pid(self.inferior)  # /proc then knows better
+        return (LoadedFile(each.path, each.start, each.end, 0 if local else each.modified_ns)
+                for each in self.modules.all)
+
+    def memory_ranges(self) -> Iterable[MemoryRange]:
+        try:
+            mappings = _MAPPING.findall(output_of("info proc mappings"))
+        except gdb.error:
+            mappings = []
+        if not self.is_core:
+            return [MemoryRange(int(start, 16), int(end, 16), mode[:3] != "---", "p" in mode)
+                    for start, end, mode in mappings]
+        # A core lists the mappings of files, and all memory that can be shared is among them.
+        files = [range(int(start, 16), int(end, 16)) for start, end, _ in mappings]
+        segments = ((int(start, 16), int(end, 16), flags)
+                    for start, end, flags in _SEGMENT.findall(output_of("maint info sections")))
+        # GDB does not show whether a segment was readable, but one that was is saved or a file's.
+        return [MemoryRange(start, end, "HAS_CONTENTS" in flags or "READONLY" not in flags
+                            or self.modules.at(start) is not None,
+                            bool(files) and not any(start in file for file in files))
+                for start, end, flags in segments]
+
+    def signals(self) -> Iterator[Signal]:
+        for lwp in self.stacks.threads:
+            self.stacks.select(lwp)
+            with contextlib.suppress(gdb.error, TypeError):  # it has had no signal
+                info = gdb.convenience_variable("_siginfo")
+                number, address = int(info["si_signo"]), info["_sifields"]["_sigfault"]["si_addr"]
+                known = number in _FAULTS and 0 < int(info["si_code"]) < _SI_KERNEL
+                yield Signal(number, lwp, int(address) if known else None)
+
+    def locations(self, pc: int) -> list[Location]:
+        return locations(self.modules, pc)
+
+    def variable_at(self, address: int) -> str | None:
+        return variable_at(self.modules, self.stacks, address)

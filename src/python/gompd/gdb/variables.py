@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import itertools
+import os
 from typing import Iterator
 
 import gdb
 
-from .modules import Module
+from ..target import LOCK_TYPES
+from .modules import Module, Modules
 from .places import demangled
-from .stacks import frames_from
-from .target import InferiorTarget
+from .stacks import Stacks, frames_from
+from .strings import decoded, path_of
 
 MAX_FRAMES = 256  # of one thread, searched for a local variable
 MAX_STACK_DISTANCE = 1 << 30  # from a thread's stack pointer up to a variable on that stack
 
-_LOCK_TYPES = frozenset(("omp_lock_t", "omp_nest_lock_t", "pthread_mutex_t", "std::mutex",
-                         "std::recursive_mutex"))
-
 
 def _is_lock(kind: gdb.Type) -> bool:
-    while kind.name not in _LOCK_TYPES and kind.code == gdb.TYPE_CODE_TYPEDEF:
+    while kind.name not in LOCK_TYPES and kind.code == gdb.TYPE_CODE_TYPEDEF:
         kind = kind.target()
-    return kind.name in _LOCK_TYPES
+    return kind.name in LOCK_TYPES
 
 
 def _path(kind: gdb.Type, offset: int, fortran: bool) -> str | None:
@@ -58,11 +57,11 @@ def _name_within(symbol: gdb.Symbol, frame: gdb.Frame | None, address: int) -> s
         value = symbol.value() if frame is None else symbol.value(frame)
         if value.address is None or not 0 <= address - int(value.address) < value.type.sizeof:
             return None
-        fortran = ".f" in symbol.symtab.filename.lower()[-4:]
+        fortran = ".f" in path_of(symbol.symtab).lower()[-4:]
         path = _path(value.type, address - int(value.address), fortran)
-    except (gdb.error, TypeError):  # optimized out, or in need of a frame
+    except (gdb.error, TypeError, UnicodeError):  # optimized out, or in need of a frame
         return None
-    return None if path is None else f"{symbol.print_name}{path}"
+    return None if path is None else decoded(lambda: symbol.print_name + path)
 
 
 def blocks_of(frame: gdb.Frame) -> Iterator[gdb.Block]:
@@ -84,47 +83,30 @@ def _variables_named(name: str, module: Module | None) -> Iterator[gdb.Symbol | 
     yield from gdb.lookup_static_symbols(name)
 
 
-class Variables:
-    def __init__(self, target: InferiorTarget) -> None:
-        self._target = target
-        self._names: dict[int, str | None] = {}
+def _in_frames(stacks: Stacks, lwp: int, address: int) -> str | None:
+    stacks.select(lwp)
+    names = [_name_within(symbol, frame, address)
+             for frame in itertools.islice(frames_from(gdb.newest_frame()), MAX_FRAMES)
+             for block in blocks_of(frame) for symbol in block
+             if symbol.is_variable or symbol.is_argument]
+    # Inner frames know it too, if it is shared or passed by reference; the outermost owns it.
+    return next(filter(None, reversed(names)), None)
 
-    def name_at(self, address: int) -> str | None:
-        """From the debug information alone."""
-        if address not in self._names:
-            self._names[address] = self._find(address)
-        return self._names[address]
 
-    def describe(self, address: int) -> str:
-        """Its name, else its symbol, else the address."""
-        name, symbol = self.name_at(address), self._target.symbol_at(address)
-        if name is None and symbol is not None and symbol.start is not None:
-            offset = address - symbol.start
-            name = demangled(symbol.name) + (f"+{offset}" if offset else "")
-        return name or f"{address:#x}"
-
-    def _find(self, address: int) -> str | None:
-        stacks, symbol = self._target.stacks, self._target.symbol_at(address)
-        if symbol is None:
-            tops = [(frame.sp, lwp) for lwp in stacks.threads
-                    for frame in itertools.islice(stacks.frames(lwp), 1)
-                    if 0 <= address - frame.sp < MAX_STACK_DISTANCE]
-            return self._in_frames(max(tops)[1], address) if tops else None
-        if symbol.start is None:
-            return None
-        name = demangled(symbol.name)
-        for variable in _variables_named(name, self._target.modules.at(address)):
-            found = variable and _name_within(variable, None, address)
-            if found:
-                return str(found)
-        # A function's static variable, as those of a Fortran program are, is in its block.
-        return next(filter(None, (self._in_frames(lwp, address) for lwp in stacks.threads)), None)
-
-    def _in_frames(self, lwp: int, address: int) -> str | None:
-        self._target.stacks.select(lwp)
-        names = [_name_within(symbol, frame, address)
-                 for frame in itertools.islice(frames_from(gdb.newest_frame()), MAX_FRAMES)
-                 for block in blocks_of(frame) for symbol in block
-                 if symbol.is_variable or symbol.is_argument]
-        # Inner frames know it too, if it is shared or passed by reference; the outermost owns it.
-        return next(filter(None, reversed(names)), None)
+def variable_at(modules: Modules, stacks: Stacks, address: int) -> str | None:
+    """From the debug information alone."""
+    symbol = modules.symbol_at(address)
+    if symbol is None:
+        registers = ((stacks.stack_pointer(lwp), lwp) for lwp in stacks.threads)
+        tops = [(sp, lwp) for sp, lwp in registers if 0 <= address - sp < MAX_STACK_DISTANCE]
+        return _in_frames(stacks, max(tops)[1], address) if tops else None
+    if symbol.start is None:
+        return None
+    # GDB takes a name as UTF-8.
+    name = os.fsencode(demangled(symbol.name)).decode(errors="replace")
+    for variable in _variables_named(name, modules.at(address)):
+        found = variable and _name_within(variable, None, address)
+        if found:
+            return str(found)
+    # A function's static variable, as those of a Fortran program are, is in its block.
+    return next(filter(None, (_in_frames(stacks, lwp, address) for lwp in stacks.threads)), None)

@@ -7,7 +7,7 @@ import functools
 import gdb
 
 from ..backtrace import FILTER
-from . import agent, events, navigate, settings, step, tasks, teams, values, why
+from . import agent, events, info, navigate, step, values
 from .base import Prefix
 
 
@@ -38,11 +38,9 @@ def register() -> None:
     Prefix("info omp", gdb.COMMAND_STATUS, "Show the state of an OpenMP program.")
     Prefix("set omp", gdb.COMMAND_RUNNING, "Change the OpenMP settings.")
     Prefix("show omp", gdb.COMMAND_RUNNING, "Show the OpenMP settings.")
-    for command in (why.Why, teams.InfoThreads, teams.InfoRegions, teams.InfoTeam, teams.InfoLocks,
-                    tasks.InfoTasks, settings.InfoLoop, settings.InfoIcvs, settings.InfoEnv,
-                    navigate.Backtrace, navigate.SelectThread, navigate.SelectParent, values.Print,
-                    step.Step, events.Break, events.Serialize, agent.AgentSetting,
-                    FrameFilterSetting):
+    for command in (*info.LISTINGS, navigate.Backtrace, navigate.SelectThread,
+                    navigate.SelectParent, values.Print, step.Step, events.Break, events.Serialize,
+                    agent.AgentSetting, FrameFilterSetting):
         command()
-    gdb.frame_filters[FILTER.name] = FILTER
+    FILTER.connect()
     events.SWITCHES.connect()

@@ -8,8 +8,8 @@ import gdb
 
 from ... import paths
 from ...errors import Error, NeedsStateTracking, Unavailable
-from ..modules import output_of
 from ..process import AGENT_MARKER, has_process, selected_process
+from ..strings import output_of, shown
 
 _AGENT_NAME = "libgompd-agent.so"
 # A program built with AddressSanitizer refuses any preload without this.
@@ -67,7 +67,7 @@ inferior's LD_PRELOAD, for the next "run"; it cannot join a program that is alre
                             "move gompd to another directory.")
         except Error as error:
             self.value = False
-            raise gdb.GdbError(str(error)) from None
+            raise gdb.GdbError(shown(str(error))) from None
         _keep_in_list("LD_PRELOAD", agent, self.value)
         _keep_in_list("ASAN_OPTIONS", _ASAN_OPTION, self.value)
         if self.value and has_process() and not is_loaded():

@@ -8,8 +8,7 @@ from typing import ClassVar, Iterable
 import gdb
 
 from ...errors import Error
-from ..look import Look, looking
-from ..text import printable, warn, write
+from ..strings import shown
 
 
 class Command(gdb.Command):
@@ -33,10 +32,6 @@ class Command(gdb.Command):
         usage = re.search(r"Usage: .*", self.__doc__ or "")
         return Error(f"{problem}  {usage[0] if usage else ''}".strip())
 
-    def no_argument(self, argument: str) -> None:
-        if argument:
-            raise self.misused(f'"{self.name}" takes no argument.')
-
     def number(self, argument: str) -> int:
         """A number, or a convenience variable that holds one."""
         value = gdb.convenience_variable(argument[1:]) if argument[:1] == "$" else argument
@@ -49,9 +44,11 @@ class Command(gdb.Command):
         if not self.repeats:
             self.dont_repeat()
         try:
+            if argument.strip() and f"Usage: {self.name}\n" in f"{self.__doc__}\n":
+                raise self.misused(f'"{self.name}" takes no argument.')
             self.run(argument.strip())
         except (Error, gdb.error) as error:
-            raise gdb.GdbError("\n".join(map(printable, str(error).splitlines()))) from None
+            raise gdb.GdbError("\n".join(map(shown, str(error).splitlines()))) from None
         except KeyboardInterrupt:
             raise gdb.GdbError("Interrupted.") from None
 
@@ -64,20 +61,6 @@ class Command(gdb.Command):
         # GDB replaces only `word`, which starts after the last hyphen.
         skipped = len(last) - len(word or "")
         return [choice[skipped:] for choice in choices if choice.startswith(last)]
-
-
-class Listing(Command):
-    """Prints after its look has ended, so that a pager can be answered or interrupted."""
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        raise NotImplementedError
-
-    def run(self, argument: str) -> None:
-        with looking() as look:
-            lines, incomplete = self.lines(look, argument), look.incomplete
-        write(lines)
-        if incomplete:
-            warn("Some of libgomp's data is damaged or is being changed, so this may not be all.")
 
 
 class Prefix(gdb.Command):

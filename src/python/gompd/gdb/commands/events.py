@@ -13,12 +13,12 @@ import gdb
 
 from ...enums import Event
 from ...errors import BadInput, Error, NeedsStateTracking, Unavailable, Unsupported
-from ..describe import standing_of
+from ...listings.words import standing_of
 from ..look import looking
-from ..modules import output_of
+from ..places import construct_at
 from ..process import Process, has_process, selected_process
 from ..stacks import Stacks, thread_id
-from ..text import warn, write
+from ..strings import output_of, path_of, warn, write
 from .agent import is_loaded, require_agent
 from .base import Command
 from .navigate import end_level_in, program_level
@@ -72,7 +72,7 @@ class _Switches:
             self.update()
 
     def _loaded(self, event: gdb.NewObjFileEvent) -> None:
-        if "gompd-agent" in (event.new_objfile.filename or ""):
+        if "gompd-agent" in path_of(event.new_objfile):
             self._await_agent()
 
     def _await_agent(self) -> None:
@@ -133,14 +133,14 @@ SWITCHES = _Switches()
 def _announce(name: str) -> None:
     """Says what the event is about, and selects the program's frame in place of the agent's."""
     with looking() as look:
-        lwp, thread = look.stacks.selected_lwp or 0, look.readable(look.selected_thread)
-        info = look.readable(lambda: look.runtimes[0].space.event_info(lwp))
-        about = ""
-        if info is not None and info.object and name.startswith("task-"):
-            about = f" of the task in {look.places.of_body(info.object)}"
-        standing = f"  {standing_of(look, thread)}." if thread else ""
-        region = look.regions.get(thread.info.region or 0) if thread else None
-        level = program_level(look, lwp, 0, end_level_in(look, lwp, region) if region else None)
+        thread, about = look.selected_thread(), ""
+        info = look.spaces()[0].event_info(thread.lwp) if name.startswith("task-") else None
+        if info is not None and info.object:
+            about = f" of the task in {construct_at(look.process.target.modules, info.object)}"
+        standing = f"  {standing_of(look, thread)}." if thread.role else ""
+        region = look.report.regions.get(thread.region)
+        end = end_level_in(look, thread.lwp, region) if region else None
+        level = program_level(look, thread.lwp, 0, end)
     write([f"OpenMP event {name}{about}.{standing}"])
     if level:
         gdb.execute(f"frame level {level}")

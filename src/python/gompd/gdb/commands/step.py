@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Iterator, NamedTuple
+from typing import Callable, Iterator, NamedTuple, cast
 
 import gdb
 
 from ...enums import Construct, TaskKind
-from ...errors import Unavailable, Unsupported
+from ...errors import Error, Incomplete, Unavailable, Unsupported
+from ...handles import Task, Thread
+from ...listings.words import standing_of
 from ...records import EntryPoint
-from ..describe import standing_of
 from ..look import Look, looking
 from ..machine import read_argument
-from ..modules import quietly
-from ..places import is_in_set_up
+from ..modules import Modules
+from ..places import OUTLINED, construct_at, first_line, rows
 from ..process import AGENT_MARKER, has_process
-from ..text import write
+from ..strings import quietly, write
 from .base import Command
 
 
@@ -74,17 +75,52 @@ class _Call(NamedTuple):
 
 def _entry_points(look: Look) -> dict[int, EntryPoint]:
     """By address.  The agent's wrappers are among them, since they pass on another body."""
-    modules = [runtime.module for runtime in look.runtimes]
+    modules = [runtime.module for runtime in look.process.runtimes()]
     modules += look.process.modules_defining(AGENT_MARKER)
-    return {address: entry for entry in look.runtimes[0].space.library.entry_points()
+    return {address: entry for entry in look.spaces()[0].library.entry_points()
             for module in modules for address in module.definitions(entry.name)}
 
 
-def _run_to_call(entries: dict[int, EntryPoint]) -> _Call | None:
+def _function_start(modules: Modules, pc: int, outlined: bool = False) -> int | None:
+    symbol = modules.symbol_at(pc)
+    return symbol.start if symbol and (OUTLINED in symbol.name or not outlined) else None
+
+
+def _is_in_set_up(entry: int, pc: int) -> bool:
+    """Whether an outlined body has run nothing but its set-up, which has the directive's line."""
+    return len({row.line for row in rows(entry) if entry <= row.pc <= pc}) == 1
+
+
+def _call_lies_ahead(modules: Modules) -> Callable[[], bool]:
+    """Gives a test for after each "next" from this line.  Optimized code mixes a directive's
+    instructions with those of other lines, so that "next" can stop short of its call."""
+    here, last_pc = gdb.selected_frame().find_sal(), gdb.selected_frame().pc()
+    table = here.symtab.linetable() if here.symtab else ()
+    pcs = [row.pc for row in table if row.line == here.line]
+    is_directive = any(_function_start(modules, pc, outlined=True) == pc
+                       and first_line(pc) == here.line for pc in pcs)
+    function = _function_start(modules, last_pc)
+    end = max((pc for pc in pcs if _function_start(modules, pc) == function), default=0)
+
+    def lies_ahead() -> bool:
+        nonlocal last_pc
+        frame = gdb.newest_frame()
+        previous, last_pc = last_pc, frame.pc()
+        # GCC often gives the call itself an earlier line.
+        return (is_directive and previous < last_pc
+                and _function_start(modules, last_pc) == function
+                and (last_pc <= end or frame.find_sal().line < here.line))
+
+    return lies_ahead
+
+
+def _run_to_call(modules: Modules, entries: dict[int, EntryPoint]) -> _Call | None:
     """Runs the line until it calls one of `entries`."""
-    addresses = list(entries)
+    addresses, lies_ahead = list(entries), _call_lies_ahead(modules)
     with _breakpoints(addresses, gdb.selected_thread()):
         address = _resume("next", addresses)
+        while address is None and lies_ahead():
+            address = _resume("next", addresses)
     if address is None:
         return None
     frame, entry = gdb.newest_frame(), entries[address]
@@ -96,21 +132,25 @@ def _run_to_call(entries: dict[int, EntryPoint]) -> _Call | None:
     return _Call(entry.construct, body, frame.older().pc())
 
 
-def _children(look: Look, parent: int | None, region_id: int | None) -> set[int]:
-    region = look.regions.get(region_id or 0)
-    if region is None:
-        return set()
-    tasks = look.listed(region.handle.running_tasks) + look.listed(region.handle.pending_tasks)
-    infos = (look.readable(task.info) for task in tasks)
-    return {info.id for info in infos
-            if info and info.parent == parent and info.kind == TaskKind.DEFERRED}
+def _children(thread: Thread, parent: int | None, region_id: int | None) -> set[int]:
+    infos = []
+    with thread.space.frozen(), contextlib.suppress(Error):  # a queue may be half changed
+        region = thread.space.region(region_id or 0)
+        for listed in (region.running_tasks, region.pending_tasks):
+            try:
+                tasks = listed()
+            except Incomplete as error:
+                tasks = cast("list[Task]", error.partial)
+            infos += [task.info() for task in tasks]
+    return {info.id for info in infos if info.parent == parent and info.kind == TaskKind.DEFERRED}
 
 
 def _run_to_task(call: _Call) -> None:
     """Any thread may run the new task, and may run others with the same body before it."""
     with looking() as look:
-        creator = look.selected_thread().info
-        older = _children(look, creator.task, creator.region)
+        handle = look.selected_handle()
+        creator = handle.info()
+        older = _children(handle, creator.task, creator.region)
     new: set[int] | None = None  # known once the call has returned
     with _breakpoints([call.body], None), contextlib.ExitStack() as until_return:
         until_return.enter_context(_breakpoints([call.return_address], gdb.selected_thread()))
@@ -118,11 +158,10 @@ def _run_to_task(call: _Call) -> None:
             address = _resume("continue", [call.body, call.return_address])
             with looking() as look:
                 if address == call.return_address:
-                    new = _children(look, creator.task, creator.region) - older
+                    new = _children(handle, creator.task, creator.region) - older
                     until_return.close()
                     continue
-                thread = look.selected_thread()
-                task = thread.handle.task()
+                task = look.selected_handle().task()
                 info = task.info() if task else None
             if address is None or info is None:
                 continue
@@ -133,7 +172,7 @@ def _run_to_task(call: _Call) -> None:
                 if info.parent == creator.task and info.id not in older:
                     return
                 older.discard(info.id)  # once it has ended, the new task may get its id
-            elif thread.info.lwp == creator.lwp:
+            elif look.selected_lwp == creator.lwp:
                 return
 
 
@@ -144,14 +183,14 @@ def _run_to_body(body: int, thread: gdb.InferiorThread | None) -> None:
 
 
 def _event_object(look: Look) -> int | None:
-    thread = look.selected_thread()
-    event = thread.runtime.space.event_info(thread.info.lwp)
+    thread = look.selected_handle()
+    event = thread.space.event_info(thread.id)
     return event.object if event else None
 
 
 def _program_pc(look: Look) -> int | None:
     """Where the selected thread goes on once it has left the runtime."""
-    space, frame = look.runtimes[0].space, gdb.newest_frame()
+    space, frame = look.spaces()[0], gdb.newest_frame()
     while frame is not None and space.is_runtime_code(frame.pc()):
         frame = frame.older()
     return None if frame is None else int(frame.pc())
@@ -171,7 +210,8 @@ def _event(look: Look) -> _Event:
         return _Event()
     resumes = _program_pc(look)
     if symbol.name in ("ompd_bp_parallel_begin", "gompd_bp_task_start"):
-        return _Event(_event_object(look) or look.selected_region().info.function, None, resumes)
+        body = look.selected_region().body
+        return _Event(_event_object(look) or body and int(body.pc, 16), None, resumes)
     if symbol.name == "gompd_bp_task_create" and resumes is not None:
         created = _event_object(look)
         if created:
@@ -182,21 +222,21 @@ def _event(look: Look) -> _Event:
 def _enter_body() -> int | None:
     """Runs the program into a body, and gives that."""
     with looking() as look:
-        if look.target.is_core:
+        if look.process.target.is_core:
             raise Unavailable("A core file cannot run.")
-        entries = _entry_points(look)
+        modules, entries = look.process.target.modules, _entry_points(look)
         body, call, resumes = _event(look)
         # A breakpoint on a directive's line may be at the start of its body already.
         pc = gdb.newest_frame().pc()
-        inside = look.target.symbol_at(pc) if look.places.body_at(pc) else None
+        inside = _function_start(modules, pc, outlined=True)
     if body is not None:
         _run_to_body(body, gdb.selected_thread())
-    elif inside is not None and inside.start and is_in_set_up(inside.start, pc):
-        body = inside.start
+    elif inside and _is_in_set_up(inside, pc):
+        body = inside
     else:
         if resumes is not None and call is None:
             _run_to_body(resumes, gdb.selected_thread())
-        call = call or _run_to_call(entries)
+        call = call or _run_to_call(modules, entries)
         if call is None:
             return None
         body = call.body
@@ -206,18 +246,19 @@ def _enter_body() -> int | None:
             # The thread that starts a region runs its body too, unless it is a deferred target.
             anywhere = call.construct == Construct.TARGET
             _run_to_body(body, None if anywhere else gdb.selected_thread())
-    if is_in_set_up(body, gdb.newest_frame().pc()):
+    if _is_in_set_up(body, gdb.newest_frame().pc()):
         _resume("next", [])
     return body
 
 
 def _arrival(look: Look, body: int) -> str:
     thread = look.selected_thread()
-    region = look.regions.get(thread.info.region or 0)
+    region = look.report.regions.get(thread.region)
     sentence = f"{standing_of(look, thread)}."
-    if region is not None and region.info.function == body:
+    if region and region.body and int(region.body.pc, 16) == body:
         return sentence
-    return f"In the body of the construct in {look.places.of_body(body)}.  {sentence}"
+    where = construct_at(look.process.target.modules, body)
+    return f"In the body of the construct in {where}.  {sentence}"
 
 
 class Step(Command):
@@ -233,7 +274,6 @@ task-create and task-start events, it goes on into that body."""
     category = gdb.COMMAND_RUNNING
 
     def run(self, argument: str) -> None:
-        self.no_argument(argument)
         try:
             body = _enter_body()
             if body is None:

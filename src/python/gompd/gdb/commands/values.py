@@ -5,15 +5,15 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
-from typing import Iterator, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import gdb
 
 from ...errors import Error, Unavailable
-from ..look import Look, OmpRegion, looking
-from ..modules import output_of
-from ..stacks import Stacks, code_address, frame_at, frames_from
-from ..text import ranges, write
+from ...listings.text import ranges
+from ..look import Look, looking
+from ..stacks import Stacks, frame_at, frames_from
+from ..strings import output_of, path_of, write
 from .base import Command
 from .navigate import end_level_in, first_level_in
 
@@ -30,15 +30,33 @@ class _CallStopped(Error):
     """A function that the expression called has stopped, and its frame stays selected."""
 
 
+def _language() -> str:
+    """The one in which GDB evaluates in the selected frame."""
+    return str(re.findall(r'([\w+-]+)"', output_of("show language"))[0])
+
+
+def _is_visible(symbol: gdb.Symbol | None, frame: gdb.Frame) -> bool:
+    """GDB also finds what the frame's source cannot name: other files' static variables, such as
+    libm's `e`, and whatever a library exports."""
+    here = frame.function()
+    if symbol is None or symbol.symtab is None or here is None:
+        return False
+    home = symbol.symtab.objfile
+    return bool(home == here.symtab.objfile and (
+        symbol.symtab.static_block().start == here.symtab.static_block().start
+        or home.lookup_global_symbol(symbol.name)))
+
+
 class _Names:
     """What the names of an expression stand for in one frame."""
 
     def __init__(self, frame: gdb.Frame, expression: str) -> None:
         frame.select()
-        self.expression, self.language = expression, frame.language()
+        self.expression, self.language = expression, _language()
         self._token = _FORTRAN_TOKEN if self.language == "fortran" else _C_TOKEN
         self._variables: dict[str, gdb.Symbol] = {}
         self.needs_frame = False
+        self.strangers = 0  # names that are not visible in this frame
         self.meaning: list[object] = [self.language]
         self.meaning += [self._look_up(frame, name) for name in self._token.findall(expression)
                          if name]
@@ -48,6 +66,7 @@ class _Names:
         if is_member:
             self.needs_frame = True
             return str(frame.read_var("this").type)
+        self.strangers += not _is_visible(symbol, frame)
         if symbol is None or symbol.symtab is None:
             return None
         local = symbol.needs_frame or symbol.is_constant and symbol.type.code != gdb.TYPE_CODE_ENUM
@@ -60,7 +79,7 @@ class _Names:
                 gdb.parse_and_eval(name)  # in GDB 13 only this does
         self.needs_frame |= local
         # A private copy has the line of the original.
-        return symbol.symtab.filename, symbol.line, local
+        return path_of(symbol.symtab), symbol.line, local
 
     @contextlib.contextmanager
     def without_scope(self) -> Iterator[str]:
@@ -83,21 +102,20 @@ class _Member(NamedTuple):
     level: int | None  # of its innermost frame in which the names mean what they mean here
 
 
-def _frames(look: Look, region: OmpRegion, lwp: int, first: int = 0) -> Iterator[gdb.Frame]:
+def _frames(look: Look, region: Any, lwp: int, first: int = 0) -> Iterator[gdb.Frame]:
     """A member's frames of the program within `region`."""
     first, end = max(first, first_level_in(look, lwp, region)), end_level_in(look, lwp, region)
     look.stacks.select(lwp)
     for frame in itertools.islice(frames_from(frame_at(first)), MAX_FRAMES):
         if end is not None and frame.level() >= end:
             return
-        if look.is_program(code_address(frame)):
+        if look.stack(lwp).is_program(frame.pc()):
             yield frame
 
 
-def _qualified(look: Look, frame: gdb.Frame, expression: str) -> str:
+def _qualified(owner: str | None, expression: str) -> str:
     """In a body outlined from a Fortran module's procedure, GDB misses the module's variables."""
-    body = look.places.body_at(code_address(frame)) if frame.language() == "fortran" else None
-    module = look.places.owner_of(body).rpartition("::")[0] if body else ""
+    module = owner.rpartition("::")[0] if owner and _language() == "fortran" else ""
 
     def qualify(token: re.Match[str]) -> str:
         name = f"{module}::{token[0].lower()}"
@@ -107,21 +125,28 @@ def _qualified(look: Look, frame: gdb.Frame, expression: str) -> str:
     return _FORTRAN_TOKEN.sub(qualify, expression) if module else expression
 
 
-def _names_here(look: Look, region: OmpRegion, lwps: list[int], expression: str) -> _Names:
-    """In the first frame that knows them: from the selected one outwards, then in the others."""
+def _names_here(look: Look, region: Any, lwps: list[int], expression: str) -> _Names:
+    """In the first frame that knows them best: from the selected one outwards, then in others."""
     failure: gdb.error | None = None
-    starts = [(look.stacks.selected_lwp or 0, look.stacks.selected_level())]
+    best: _Names | None = None
+    starts = [(look.selected_lwp or 0, look.selected_level())]
     for lwp, first in starts + [(lwp, 0) for lwp in lwps]:
         for frame in _frames(look, region, lwp, first):
             frame.select()
             try:
-                spelled = _qualified(look, frame, expression)
+                spelled = _qualified(look.stack(lwp).owner(frame.pc()), expression)
                 output_of(f"whatis {spelled}")
-                return _Names(frame, spelled)
+                names = _Names(frame, spelled)
             except gdb.error as error:
                 if failure is None or str(failure).startswith("No symbol"):
                     failure = error  # the frame that knows the names has the more useful one
-    raise failure or Unavailable("No member of the team is in the region's body.")
+                continue
+            if not names.strangers:
+                return names
+            best = names if best is None or names.strangers < best.strangers else best
+    if best is None:
+        raise failure or Unavailable("No member of the team is in the region's body.")
+    return best
 
 
 def _level_of(names: _Names, frames: Iterator[gdb.Frame]) -> int | None:
@@ -134,8 +159,7 @@ def _level_of(names: _Names, frames: Iterator[gdb.Frame]) -> int | None:
 
 def _find_members(look: Look, expression: str) -> tuple[_Names, list[_Member]]:
     region = look.selected_team()
-    present = {member.thread_num: member.lwp for member, _ in look.listed(region.handle.members)
-               if member.lwp is not None and member.lwp in look.stacks.threads}
+    present = {number: lwp for number, lwp in enumerate(region.members) if lwp}
     names = _names_here(look, region, list(present.values()), expression)
     return names, [_Member(number, lwp, _level_of(names, _frames(look, region, lwp)))
                    for number, lwp in present.items()]
@@ -179,9 +203,9 @@ variables shows <not in scope>.  A function in EXPR is called in each member, on
         with looking() as look:
             names, members = _find_members(look, expression)
         values: dict[str, list[int]] = {}
-        stacks = Stacks(look.target.inferior)
+        stacks = Stacks(look.process.target.inferior)
         with contextlib.ExitStack() as undo:
-            if "(" in expression and not look.target.is_core:
+            if "(" in expression and not look.process.target.is_core:
                 undo.enter_context(gdb.with_parameter("scheduler-locking", "on"))
             try:
                 for member in members:

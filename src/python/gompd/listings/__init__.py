@@ -1,0 +1,1 @@
+"""What the commands of every debugger show.  Each listing takes a View, and gives lines."""

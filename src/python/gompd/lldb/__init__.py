@@ -1,0 +1,1 @@
+"""gompd inside LLDB: its process as a gompd.Target, and the commands."""
