@@ -40,7 +40,8 @@ def main(build: Path, failed_steps: list[str]) -> int:
     steps = {
         "test": [*check_tallies(build), *pytest_tallies(results / "live.xml")],
         "matrix": [*pytest_tallies(results / "matrix.xml"),
-                   *pytest_tallies(results / "new-gdb.xml")],
+                   *pytest_tallies(results / "new-gdb.xml"),
+                   *pytest_tallies(results / "old-gdb.xml")],
         "lint": [*linter_tallies(results / "lint.out")],
         "sanitize": [*check_tallies(build / "sanitize"),
                      *pytest_tallies(results / "sanitize.xml")],

@@ -174,6 +174,7 @@ static void assemble_region(struct snapshot *snapshot, struct symbolizer *symbol
         .in_transition = info->in_transition == 1,
         .cancelled = info->cancelled == 1,
         .awaits_tasks = info->awaits_tasks == 1,
+        .queued_tasks = (int32_t)info->tasks_queued,
         .detached_tasks = (int32_t)info->tasks_detached,
         .body = symbolizer_entry(symbolizer, info->function),
         .call_site = symbolizer_call(symbolizer, info->call_site),

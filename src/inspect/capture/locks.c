@@ -57,7 +57,4 @@ void locks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
         if (thread_wait_has(thread, FOR_LOCK))
             add_lock(report, &listed, thread->wait, REPORT_NONE);
     map_clear(&listed, NULL);
-    for (size_t i = 0; i < report->regions.count; i++)
-        report->regions.items[i].queued_tasks =
-            (int32_t)snapshot->regions.items[i].info.tasks_queued;
 }

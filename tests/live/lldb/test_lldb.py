@@ -110,7 +110,9 @@ def verdict(text):
     ("fork_after_parallel.c", False, "attach", "fork-after-parallel"),
 ])
 def test_why_gives_ompstacks_verdict(start, case, agent, mode, finding):
-    target = start(compile_program(f"cases/{case}"), env=QUIET, agent=agent)
+    # For an optimized task LLDB has only the line after the directive.
+    level = "-O0" if case.startswith("detach") else "-O2"
+    target = start(compile_program(f"cases/{case}", level), env=QUIET, agent=agent)
     wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     target.wait_until_asleep()
     arguments = reach(target, mode)

@@ -196,15 +196,23 @@ class ProcessTarget(Target):
                 yield Signal(thread.GetStopReasonDataAtIndex(0), lwp,
                              int(fault[1], 16) if fault else None)
 
+    def _own_rows(self, function: lldb.SBFunction) -> Iterator[lldb.SBLineEntry]:
+        """Without those of inlined code.  Of the several lines at an optimized body's entry LLDB
+        keeps only the last, but the directive's is often among these too, as the lowest."""
+        address = function.GetStartAddress()
+        while address.GetFunction() == function and address.GetLineEntry().IsValid():
+            row = address.GetLineEntry()
+            if row.GetLine() and not address.GetBlock().GetContainingInlinedBlock():
+                yield row
+            address = row.GetEndAddress()
+
     def locations(self, pc: int) -> list[Location]:
         address = self._target.ResolveLoadAddress(pc)
         function, entry = address.GetFunction(), address.GetLineEntry()
         if not entry.IsValid():
             return []
-        if address.GetSymbol().GetStartAddress() == address:
-            # Optimized code has several lines at its entry, and the directive's is the first.
-            entry = next((row for row in address.GetCompileUnit()
-                          if row.GetStartAddress() == address and row.GetLine()), entry)
+        if function.GetStartAddress() == address:
+            entry = min(self._own_rows(function), key=lambda row: row.GetLine(), default=entry)
         file, line, found = entry.GetFileSpec(), entry.GetLine(), []
         block = address.GetBlock().GetContainingInlinedBlock()
         while block:
