@@ -1,6 +1,7 @@
 #include "expression.h"
 
 #include <dwarf.h>
+#include <endian.h>
 
 #include "util/numbers.h"
 
@@ -27,10 +28,11 @@ static uint64_t to_word(const struct frame_context *frame, uint64_t value)
 
 bool frame_read_word(const struct frame_context *frame, uint64_t address, uint64_t *value)
 {
-    uint8_t bytes[sizeof *value];
-    if (!reader_get(frame->memory, to_word(frame, address), frame->word_size, bytes))
+    /* Unwinding does little else, so the word is converted at once and not byte by byte. */
+    uint64_t word = 0;
+    if (!reader_get(frame->memory, to_word(frame, address), frame->word_size, &word))
         return false;
-    *value = decode_unsigned(bytes, frame->word_size, frame->big_endian);
+    *value = frame->big_endian ? be64toh(word) >> (64 - 8 * frame->word_size) : le64toh(word);
     return true;
 }
 

@@ -154,7 +154,7 @@ static bool step_from_trampoline(struct cursor *cursor, const struct trampoline 
     bool big_endian = target_is_big_endian(cursor->target);
     uint8_t code[sizeof trampoline->code];
     struct registers interrupted = {0};
-    if (!trampoline->size || !reader_get(&cursor->memory, cursor->pc, trampoline->size, code)
+    if (!reader_get(&cursor->memory, cursor->pc, trampoline->size, code)
         || decode_unsigned(code, trampoline->size, big_endian) != trampoline->code
         || ++cursor->signal_frames > SIGNAL_FRAME_LIMIT
         || !arch_read_context(cursor->target->arch, big_endian, &cursor->memory,
@@ -179,7 +179,7 @@ static bool is_thread_start(const struct target *target, uint64_t instruction)
 static enum step cursor_step(struct cursor *cursor)
 {
     const struct arch *arch = cursor->target->arch;
-    for (size_t i = 0; i < COUNT_OF(arch->trampolines); i++)
+    for (size_t i = 0; i < COUNT_OF(arch->trampolines) && arch->trampolines[i].size; i++)
         if (step_from_trampoline(cursor, &arch->trampolines[i]))
             return STEP_CALLER;
     const struct frame_rule *rule = rule_of(cursor);

@@ -27,6 +27,14 @@ def test_debug_information_is_read_once(hang, tmp_path):
     assert calls.count('.dwo"') == system_calls(tmp_path, targets[0].pid).count('.dwo"') > 0
 
 
+def test_unused_file_is_let_go(hang, levels, tmp_path):
+    rare = compile_program("ompstack/levels.c", "-gsplit-dwarf")
+    targets = [hang(program) for program in (rare, *[levels] * 10, rare)]
+    assert frames_of(*targets) == [INLINED] * len(targets)
+    calls = system_calls(tmp_path, *(target.pid for target in targets))
+    assert calls.count('.dwo"') == 2 * system_calls(tmp_path, targets[0].pid).count('.dwo"') > 0
+
+
 @pytest.mark.parametrize("flag", BUILD_IDS)
 def test_two_builds_at_one_path(hang, tmp_path, flag):
     targets = []
