@@ -13,6 +13,7 @@ TCase *library_tests(void);
 TCase *handle_tests(void);
 TCase *icv_tests(void);
 TCase *extension_tests(void);
+TCase *stack_tests(void);
 TCase *agent_tests(void);
 TCase *damage_tests(void);
 TCase *fault_tests(void);

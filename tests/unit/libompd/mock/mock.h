@@ -8,7 +8,10 @@ enum mock_machine { MOCK_X86_64, MOCK_I686, MOCK_S390X, MOCK_MACHINES };
 
 enum { MOCK_PAGE = 4096, MOCK_SIZE = 24 * MOCK_PAGE, MOCK_MAX_SYMBOLS = 512, MOCK_MAX_NAME = 80 };
 enum { MOCK_CPUS = 6, MOCK_MAX_THREADS = 16 };
-enum { MOCK_PROGRAM = 0x400000 }; /* where every frame outside libgomp is */
+enum { MOCK_MAX_FUNCTIONS = 16, MOCK_FUNCTION_SIZE = 64, MOCK_MAX_FRAMES = 12 };
+enum { MOCK_PROGRAM = 0x400000 }; /* where a thread is that has no stack and does not sleep */
+
+#define MOCK_FRAME_SP(index) (0x600000 + (index)*0x100)
 
 struct mock_options {
     enum mock_machine machine;
@@ -35,6 +38,21 @@ struct mock_sleeper {
     uint32_t expected;
 };
 
+struct mock_function {
+    const char *name;
+    ompd_addr_t start;
+    ompd_addr_t last_return;
+};
+
+struct mock_stack {
+    gompd_lwp_t lwp;
+    size_t depth;
+    struct {
+        ompd_addr_t pc;
+        ompd_addr_t rbx;
+    } frames[MOCK_MAX_FRAMES];
+};
+
 /* A pointer to one is its context. */
 struct _ompd_aspace_cont {
     struct mock_options options;
@@ -55,6 +73,12 @@ struct _ompd_aspace_cont {
     ompd_addr_t thread_lists;
     struct mock_sleeper sleepers[MOCK_MAX_THREADS];
     size_t sleeper_count;
+    ompd_addr_t libgomp_text; /* room for `functions`, in each of the two files */
+    ompd_addr_t program_text;
+    struct mock_function functions[MOCK_MAX_FUNCTIONS];
+    size_t function_count;
+    struct mock_stack stacks[MOCK_MAX_THREADS];
+    size_t stack_count;
 };
 typedef struct _ompd_aspace_cont mock_t;
 
@@ -110,11 +134,28 @@ ompd_addr_t mock_run_task(mock_t *mock, ompd_addr_t thread, enum mock_task_kind 
 ompd_addr_t mock_queue_task(mock_t *mock, ompd_addr_t thread, ompd_addr_t function, int priority);
 ompd_addr_t mock_block_task(mock_t *mock, ompd_addr_t thread, ompd_addr_t function,
                             ompd_addr_t predecessor);
+/* Returns the group, which the task's later descendants join. */
+ompd_addr_t mock_begin_taskgroup(mock_t *mock, ompd_addr_t thread);
 
 #define MOCK_DEPEND_ITEM 0xd000
 
 /* The team of `thread` shares `for (i = 10; i < 100; i += 3)`, dynamic in pairs, and is at 22. */
 ompd_addr_t mock_share_loop(mock_t *mock, ompd_addr_t thread);
+
+/* ---- Frames (stacks.c), on x86-64 ---- */
+
+/* A function's name says whose it is.  Those named gomp_* have no symbol, as if stripped. */
+bool mock_is_libgomps(const char *function);
+/* Makes it if it is new. */
+ompd_addr_t mock_function(mock_t *mock, const char *name);
+
+/* Before a function's name: it has ended in a tail call, and so has no frame. */
+#define MOCK_JUMPED "^"
+
+/* `functions` are innermost first, and end with NULL.  If the first is libgomp's, the thread sleeps
+   in one more frame within it. */
+const struct mock_stack *mock_set_stack(mock_t *mock, ompd_addr_t thread,
+                                        const char *const *functions);
 
 /* ---- The tool (tool.c) ---- */
 
@@ -132,6 +173,8 @@ struct mock_tool {
 extern struct mock_tool mock_tool;
 extern const ompd_callbacks_t mock_callbacks;
 extern const gompd_tool_callbacks_t mock_tool_callbacks;
+/* For a tool that lets the library write. */
+ompd_callbacks_t mock_writing_callbacks(void);
 /* An extension table with no callback.  The library asks a tool without any table only for what
    is exported, and here the agent's symbols are not. */
 extern const gompd_tool_callbacks_t mock_no_tool_callbacks;

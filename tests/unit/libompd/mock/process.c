@@ -172,6 +172,13 @@ static void choose_layout(mock_t *mock)
     }
 }
 
+/* The library writes these, and only if they are ints. */
+static bool is_switch(enum gompd_field field)
+{
+    return field == F_AGENT_EVENTS || field == F_AGENT_ARMED || field == F_AGENT_HOLD_WORKERS
+           || field == F_AGENT_THREAD_EVENTS;
+}
+
 /* Not the real agent's layout, since the library must go by the description. */
 static void lay_out_agent(mock_t *mock)
 {
@@ -182,7 +189,7 @@ static void lay_out_agent(mock_t *mock)
         if (fields[i].type == i)
             continue;
         mock->layout[i].offset = mock->layout[fields[i].type].size;
-        mock->layout[i].size = is_nested ? NESTED_SIZE : sizeof(uint64_t);
+        mock->layout[i].size = is_nested ? NESTED_SIZE : is_switch(i) ? 4 : 8;
         mock->layout[fields[i].type].size += mock->layout[i].size;
     }
 }
@@ -500,8 +507,10 @@ mock_t *mock_new(struct mock_options options)
     choose_layout(mock);
     add_stack(mock);
     add_code(mock);
+    mock->libgomp_text = mock_alloc(mock, MOCK_MAX_FUNCTIONS * MOCK_FUNCTION_SIZE);
     add_globals(mock);
     add_thread_lists(mock);
+    mock->program_text = mock_alloc(mock, MOCK_MAX_FUNCTIONS * MOCK_FUNCTION_SIZE);
     if (options.described)
         describe_fields(mock, 0, F_agent_descriptor);
     if (options.agent) {

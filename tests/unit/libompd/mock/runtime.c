@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* A task is in up to three queues, each through a node of its own. */
-enum queue { IN_TEAM, IN_PARENT };
+enum queue { IN_TEAM, IN_PARENT, IN_TASKGROUP };
 
 enum { SCHEDULE_DYNAMIC = 2, MAX_DEPENDERS = 6 };
 
@@ -183,6 +183,8 @@ static ompd_addr_t make_task(mock_t *mock, ompd_addr_t thread, enum mock_task_ki
     ompd_addr_t task = make(mock, F_TASK, mock->layout[F_DEPEND].size);
     init_task(mock, task, mock_get(mock, F_THREAD_TASK, thread));
     mock_set(mock, F_TASK_KIND, task, kind);
+    mock_set(mock, F_TASK_TASKGROUP, task,
+             mock_get(mock, F_TASK_TASKGROUP, mock_get(mock, F_THREAD_TASK, thread)));
     mock_set(mock, F_TASK_FN, task, function);
     return task;
 }
@@ -191,6 +193,11 @@ static void make_ready(mock_t *mock, ompd_addr_t thread, ompd_addr_t task)
 {
     ompd_addr_t parent = mock_get(mock, F_TASK_PARENT, task);
     enqueue(mock, mock_at(mock, F_TASK_CHILDREN_QUEUE, parent), task, IN_PARENT);
+    ompd_addr_t group = mock_get(mock, F_TASK_TASKGROUP, task);
+    if (group) {
+        enqueue(mock, mock_at(mock, F_TASKGROUP_TASKGROUP_QUEUE, group), task, IN_TASKGROUP);
+        add(mock, F_TASKGROUP_NUM_CHILDREN, group, 1);
+    }
     add(mock, F_TEAM_TASK_COUNT, team_of(mock, thread), 1);
 }
 
@@ -213,6 +220,15 @@ ompd_addr_t mock_queue_task(mock_t *mock, ompd_addr_t thread, ompd_addr_t functi
     enqueue(mock, mock_at(mock, F_TEAM_TASK_QUEUE, team), task, IN_TEAM);
     add(mock, F_TEAM_TASK_QUEUED_COUNT, team, 1);
     return task;
+}
+
+ompd_addr_t mock_begin_taskgroup(mock_t *mock, ompd_addr_t thread)
+{
+    ompd_addr_t task = mock_get(mock, F_THREAD_TASK, thread);
+    ompd_addr_t group = make(mock, F_TASKGROUP, 0);
+    mock_set(mock, F_TASKGROUP_PREV, group, mock_get(mock, F_TASK_TASKGROUP, task));
+    mock_set(mock, F_TASK_TASKGROUP, task, group);
+    return group;
 }
 
 static void add_depend_item(mock_t *mock, ompd_addr_t task)

@@ -1,6 +1,7 @@
 /* The callbacks.  They count their calls, and fail on request. */
 #include "mock.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,15 +110,38 @@ const ompd_callbacks_t mock_callbacks = {
     .get_thread_context_for_thread_id = get_thread_context,
 };
 
+static ompd_rc_t write_memory(mock_t *mock, ompd_thread_context_t *thread,
+                              const ompd_address_t *where, ompd_size_t size, const void *buffer)
+{
+    (void)thread;
+    memcpy(mock_bytes(mock, where->address), buffer, size);
+    return ompd_rc_ok;
+}
+
+ompd_callbacks_t mock_writing_callbacks(void)
+{
+    ompd_callbacks_t callbacks = mock_callbacks;
+    callbacks.write_memory = write_memory;
+    return callbacks;
+}
+
 /* ---- The extension.  A thread sleeps in libgomp or runs in the program. ---- */
 
-enum { PROGRAM_END = 0x500000, STACK = 0x600000, FRAME_SIZE = 0x100 };
+enum { PROGRAM_END = 0x500000, RBX = 3 };
 
 static const struct mock_sleeper *find_sleeper(const mock_t *mock, gompd_lwp_t lwp)
 {
     for (size_t i = 0; i < mock->sleeper_count; i++)
         if (mock->sleepers[i].lwp == lwp)
             return &mock->sleepers[i];
+    return NULL;
+}
+
+static const struct mock_stack *find_stack(const mock_t *mock, gompd_lwp_t lwp)
+{
+    for (size_t i = 0; i < mock->stack_count; i++)
+        if (mock->stacks[i].lwp == lwp)
+            return &mock->stacks[i];
     return NULL;
 }
 
@@ -140,19 +164,49 @@ static ompd_rc_t get_registers(mock_t *mock, gompd_lwp_t lwp, gompd_registers_t 
 
 static ompd_rc_t get_frame(mock_t *mock, gompd_lwp_t lwp, ompd_size_t index, gompd_frame_t *frame)
 {
+    const struct mock_stack *stack = find_stack(mock, lwp);
+    frame->sp = MOCK_FRAME_SP(index);
+    if (stack) {
+        frame->pc = index < stack->depth ? stack->frames[index].pc : 0;
+        return frame->pc ? ompd_rc_ok : ompd_rc_unavailable;
+    }
     frame->pc = index == 0 && find_sleeper(mock, lwp) ? mock->syscall_return : MOCK_PROGRAM;
-    frame->sp = STACK + index * FRAME_SIZE;
     /* The unwinding breaks off, so nothing follows from what is missing. */
     return index < 2 ? ompd_rc_ok : ompd_rc_error;
 }
 
+static ompd_rc_t get_frame_register(mock_t *mock, gompd_lwp_t lwp, ompd_size_t index,
+                                    ompd_word_t number, uint64_t *value)
+{
+    const struct mock_stack *stack = find_stack(mock, lwp);
+    if (!stack || index >= stack->depth || number != RBX)
+        return ompd_rc_unavailable;
+    *value = stack->frames[index].rbx;
+    return ompd_rc_ok;
+}
+
 static ompd_rc_t get_symbol(mock_t *mock, ompd_addr_t address, gompd_symbol_t *symbol)
 {
-    bool in_program = address >= MOCK_PROGRAM && address < PROGRAM_END;
-    symbol->module_start = in_program ? MOCK_PROGRAM : mock->code;
-    symbol->module_end = in_program ? PROGRAM_END : mock->thread_lists;
-    return address >= symbol->module_start && address < symbol->module_end ? ompd_rc_ok
-                                                                           : ompd_rc_unavailable;
+    for (size_t i = 0; i < mock->function_count; i++) {
+        const struct mock_function *function = &mock->functions[i];
+        if (address - function->start < MOCK_FUNCTION_SIZE
+            && strncmp(function->name, "gomp_", strlen("gomp_")) != 0) {
+            symbol->start = function->start;
+            snprintf(symbol->name, sizeof symbol->name, "%s", function->name);
+        }
+    }
+    const ompd_addr_t files[][2] = {
+        {MOCK_PROGRAM, PROGRAM_END},
+        {mock->code, mock->thread_lists},
+        {mock->program_text, mock->program_text + MOCK_MAX_FUNCTIONS * MOCK_FUNCTION_SIZE},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        symbol->module_start = files[i][0];
+        symbol->module_end = files[i][1];
+        if (address >= symbol->module_start && address < symbol->module_end)
+            return ompd_rc_ok;
+    }
+    return ompd_rc_unavailable;
 }
 
 static ompd_rc_t get_member(mock_t *mock, ompd_addr_t module, const char *type, const char *member,
@@ -177,6 +231,7 @@ const gompd_tool_callbacks_t mock_tool_callbacks = {
     .get_symbol = get_symbol,
     .get_type_size = get_type_size,
     .get_member = get_member,
+    .get_frame_register = get_frame_register,
 };
 
 const gompd_tool_callbacks_t mock_no_tool_callbacks = {.size = sizeof mock_no_tool_callbacks};
