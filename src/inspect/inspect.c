@@ -11,12 +11,13 @@
 #include "inspect/capture/regions.h"
 #include "inspect/capture/threads.h"
 #include "inspect/capture/waits.h"
-#include "inspect/libc/waits.h"
+#include "libc/stacks.h"
+#include "libc/waits.h"
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
 #include "samples.h"
 
-static const struct inspect_reader *const readers[] = {&libc_waits_reader};
+static const struct inspect_reader *const readers[] = {&libc_stacks_reader, &libc_waits_reader};
 
 /* With more tasks besides the implicit ones, the host may not have kept the pages that a pass after
    the stop would read. */

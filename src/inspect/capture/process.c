@@ -8,7 +8,7 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-enum { MAX_HOST_WARNINGS = 256, MAX_CPU_WORDS = 1024, PAGE = 4096, LOWEST_MAPPING = 64 * 1024 };
+enum { MAX_HOST_WARNINGS = 256, MAX_CPU_WORDS = 1024, LOWEST_MAPPING = 64 * 1024 };
 
 #define GIB BIT(30)
 
@@ -82,24 +82,6 @@ static report_numbers_t list_cpus(struct report *report, const inspect_thread_de
     return cpus;
 }
 
-/* glibc keeps a thread's descriptor in the last page of its stack.  The kernel may have merged
-   that mapping with the one above it. */
-static const struct report_stack *find_stack(const struct snapshot *snapshot,
-                                             const struct seen_thread *thread)
-{
-    ompd_addr_t descriptor =
-        (int64_t)thread->lwp == snapshot->report->pid ? 0 : thread->info.pthread;
-    inspect_mapping_t mapping;
-    if (!thread->sp
-        || !snapshot_mapping(snapshot, descriptor ? descriptor : thread->outer_sp, &mapping)
-        || mapping.flags & INSPECT_MAPPING_NO_ACCESS)
-        return NULL;
-    struct report_stack stack = {.start = mapping.start, .end = mapping.end, .pointer = thread->sp};
-    if (descriptor && stack.end - descriptor > 2 * (uint64_t)PAGE)
-        stack.end = (descriptor | (PAGE - 1)) + 1;
-    return arena_duplicate(&snapshot->report->arena, &stack, 1, sizeof stack);
-}
-
 /* A wild jump seldom lands in a hole among the shared libraries. */
 static bool is_unloaded_code(const struct snapshot *snapshot, ompd_addr_t pc)
 {
@@ -135,8 +117,6 @@ void process_describe_threads(struct snapshot *snapshot)
                                ? thread->details.flags & INSPECT_DETAILS_RUNNABLE
                                : thread->syscall == GOMPD_NO_SYSCALL;
         reported->in_unloaded_code = is_unloaded_code(snapshot, thread->pc);
-        if (thread_crashed(report, reported))
-            reported->stack = find_stack(snapshot, thread);
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 
+#include "descriptors.h"
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
 #include "report/frames.h"
@@ -18,9 +19,7 @@ enum {
     MUTEX_KIND_BITS = 0x3ff
 };
 enum { LOCK_CONTENDED = 2, MAX_LWP = 1 << 22 };
-/* From glibc 2.43, pthread_join sleeps on a state that is at most this, and that lies within so
-   many ints after the thread's id. */
-enum { LAST_JOIN_STATE = 3, JOIN_STATE_REACH = 256 };
+enum { LAST_JOIN_STATE = 3, DESCRIPTOR_ALIGNMENT = 16 };
 
 struct mutex {
     uint32_t owner;
@@ -50,55 +49,36 @@ static bool checks_owner(const struct mutex *mutex)
            || mutex->kind & (MUTEX_ROBUST | MUTEX_INHERITS);
 }
 
-static bool may_be_join_state(const gompd_wait_info_t *wait)
-{
-    return wait->is_shared == 1 && wait->value > 0 && wait->value <= LAST_JOIN_STATE;
-}
+/* The C library's layout, once a wait has needed it. */
+struct joins {
+    bool is_read;
+    bool is_known;
+    struct descriptor_layout layout;
+};
 
-static bool id_precedes(const struct session *session, ompd_addr_t address, gompd_lwp_t id)
-{
-    uint32_t ints[JOIN_STATE_REACH];
-    if (!session_read(session, address - sizeof ints, sizeof *ints, COUNT_OF(ints), ints))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(ints); i++)
-        if (ints[i] == id)
-            return true;
-    return false;
-}
-
-/* The thread at the top of whose stack, above all its frames, `address` lies. */
-static const struct seen_thread *thread_below(const struct snapshot *snapshot, ompd_addr_t address)
-{
-    const struct seen_thread *nearest = NULL;
-    inspect_mapping_t mapping;
-    if (!snapshot_mapping(snapshot, address, &mapping))
-        return NULL;
-    FOR_EACH (thread, snapshot->threads)
-        if (thread->sp >= mapping.start && thread->sp < address
-            && (!nearest || thread->sp > nearest->sp))
-            nearest = thread;
-    return nearest && nearest->outer_sp < address ? nearest : NULL;
-}
-
-/* pthread_join sleeps on a word in the other thread's descriptor, which is at the top of its
-   stack, except for the main thread's.  Before glibc 2.43 that word is the thread's id. */
+/* pthread_join sleeps on a word in the other thread's descriptor, which the kernel clears when that
+   thread ends.  It is the thread's id or, from glibc 2.43, a small number that gives its state.  No
+   other word in a descriptor is waited on as a shared futex. */
 static const struct seen_thread *find_joined(const struct snapshot *snapshot,
-                                             const struct seen_thread *thread)
+                                             const gompd_wait_info_t *wait, struct joins *joins)
 {
-    const gompd_wait_info_t *wait = &thread->wait;
-    const struct seen_thread *named = snapshot_thread(snapshot, (gompd_lwp_t)wait->value);
-    if (wait->is_shared != 1 || !(named || may_be_join_state(wait)))
+    bool may_be_state = wait->value > 0 && wait->value <= LAST_JOIN_STATE;
+    if (wait->is_shared != 1
+        || !(may_be_state || snapshot_thread(snapshot, (gompd_lwp_t)wait->value)))
         return NULL;
-    if (!may_be_join_state(wait)
-        && (snapshot->is_probe || frames_find(reported_thread(snapshot, thread), "join")))
-        return named;
-    const struct seen_thread *below = thread_below(snapshot, wait->address);
-    if (!below || below == thread)
+    if (!joins->is_read)
+        joins->is_known = descriptor_layout_read(snapshot->session, &joins->layout);
+    joins->is_read = true;
+    if (!joins->is_known)
         return NULL;
-    bool id_agrees = below == named
-                     || (may_be_join_state(wait)
-                         && id_precedes(snapshot->session, wait->address, below->inner_lwp));
-    return id_agrees ? below : NULL;
+    const struct descriptor_layout *layout = &joins->layout;
+    const struct seen_thread *joined =
+        descriptor_thread(snapshot, layout, wait->address - layout->id);
+    /* The state's offset is not exported. */
+    for (uint64_t offset = wait->address % DESCRIPTOR_ALIGNMENT;
+         may_be_state && !joined && offset < layout->size; offset += DESCRIPTOR_ALIGNMENT)
+        joined = descriptor_thread(snapshot, layout, wait->address - offset);
+    return joined;
 }
 
 /* libstdc++ and robust mutexes make shared futex calls on memory that no other process has. */
@@ -120,7 +100,8 @@ static enum sharing find_sharing(const struct snapshot *snapshot, const struct s
     return SHARING_UNKNOWN;
 }
 
-static void describe_wait(const struct snapshot *snapshot, const struct seen_thread *thread)
+static void describe_wait(const struct snapshot *snapshot, const struct seen_thread *thread,
+                          struct joins *joins)
 {
     const struct report_thread *reported = reported_thread(snapshot, thread);
     struct report_wait *wait = reported->wait;
@@ -132,7 +113,7 @@ static void describe_wait(const struct snapshot *snapshot, const struct seen_thr
         wait->kind = WAIT_MUTEX;
         wait->checks_owner = checks_owner(&mutex);
         snapshot_set_holder(snapshot, wait, mutex.owner);
-    } else if ((joined = find_joined(snapshot, thread))) {
+    } else if ((joined = find_joined(snapshot, &thread->wait, joins))) {
         wait->kind = WAIT_JOIN;
         wait->holder = (report_lwp_t)joined->lwp;
     } else if (thread->wait.futex_op == FUTEX_WAIT && thread->wait.value == LOCK_CONTENDED) {
@@ -146,20 +127,21 @@ static void describe_wait(const struct snapshot *snapshot, const struct seen_thr
 static void copy(const struct snapshot *snapshot)
 {
     struct mutex mutex;
+    struct joins joins = {0};
     FOR_EACH (thread, snapshot->threads) {
         if (thread->wait.kind != gompd_wait_foreign)
             continue;
         read_mutex(snapshot->session, thread->wait.address, &mutex);
-        if (may_be_join_state(&thread->wait))
-            id_precedes(snapshot->session, thread->wait.address, 0);
+        find_joined(snapshot, &thread->wait, &joins);
     }
 }
 
 static void describe(const struct snapshot *snapshot)
 {
+    struct joins joins = {0};
     FOR_EACH (thread, snapshot->threads)
         if (thread->wait.kind == gompd_wait_foreign)
-            describe_wait(snapshot, thread);
+            describe_wait(snapshot, thread, &joins);
 }
 
 const struct inspect_reader libc_waits_reader = {copy, describe};

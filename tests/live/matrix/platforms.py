@@ -40,7 +40,7 @@ def installed(command):
 
 def loader_flags(loader):
     """Link flags for a program that runs on this dynamic linker and the libraries beside it."""
-    return [f"-Wl,--dynamic-linker={loader}", f"-Wl,--disable-new-dtags,-rpath,{loader.parent}"]
+    return [f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath,{loader.parent}"]
 
 
 def on_debian(suite):

@@ -50,8 +50,28 @@ static void healthy_join(void)
     puts("finished");
 }
 
+static void *join_main(void *main_thread)
+{
+    pthread_mutex_lock(&cache_mutex);
+    progress = 1;
+    pthread_join(*(pthread_t *)main_thread, NULL);
+    return NULL;
+}
+
+/* The main thread's descriptor is on no stack.  Its joiner holds a mutex that it wants. */
+static void join_cycle_through_main(void)
+{
+    pthread_t self = pthread_self();
+    pthread_t helper;
+    pthread_create(&helper, NULL, join_main, &self);
+    await(&progress);
+#pragma omp parallel
+    if (omp_get_thread_num() == 0)
+        refill(NULL);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {SCENE(join_cycle), SCENE(healthy_join)};
+    static const struct scene scenes[] = {SCENE(join_cycle), SCENE(healthy_join), SCENE(join_cycle_through_main)};
     return PLAY(scenes, argc, argv);
 }

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+#include "descriptors.h"
+
+#include "inspect/snapshot/callbacks.h"
+
+enum { MAX_DESCRIPTOR_SIZE = 16 << 10, MAX_LISTED = 1 << 17 };
+
+uint64_t descriptor_word(const struct session *session, ompd_addr_t address)
+{
+    uint64_t wide;
+    uint32_t narrow;
+    if (session->pointer_size == sizeof wide)
+        return session_read(session, address, sizeof wide, 1, &wide) ? wide : 0;
+    return session_read(session, address, sizeof narrow, 1, &narrow) ? narrow : 0;
+}
+
+/* Int number `index` of one of the constants that glibc keeps for libthread_db. */
+static bool read_constant(const struct session *session, const char *name, size_t index,
+                          uint64_t *value)
+{
+    ompd_addr_t address = 0;
+    uint32_t constant;
+    if (!ASK_HOST(session, lookup_symbol, name, NULL, &address)
+        || !session_read(session, address + index * sizeof constant, sizeof constant, 1, &constant))
+        return false;
+    *value = constant;
+    return true;
+}
+
+/* A member is described by its width, its count and its offset. */
+static bool read_offset(const struct session *session, const char *name, uint64_t *offset)
+{
+    return read_constant(session, name, 2, offset);
+}
+
+bool descriptor_layout_read(const struct session *session, struct descriptor_layout *layout)
+{
+    return read_constant(session, "_thread_db_sizeof_pthread", 0, &layout->size)
+           && layout->size <= MAX_DESCRIPTOR_SIZE
+           && read_offset(session, "_thread_db_pthread_tid", &layout->id)
+           && read_offset(session, "_thread_db_pthread_list", &layout->links);
+}
+
+const struct seen_thread *descriptor_thread(const struct snapshot *snapshot,
+                                            const struct descriptor_layout *layout,
+                                            ompd_addr_t address)
+{
+    const struct session *session = snapshot->session;
+    uint32_t id;
+    if (!session_read(session, address + layout->id, sizeof id, 1, &id))
+        return NULL;
+    const struct seen_thread *thread = snapshot_thread(snapshot, id);
+    if (!thread)
+        return NULL;
+    /* The id could be chance.  That its neighbours in a list point back to it is not. */
+    ompd_addr_t links = address + layout->links;
+    ompd_addr_t next = descriptor_word(session, links);
+    ompd_addr_t previous = descriptor_word(session, links + session->pointer_size);
+    bool is_linked = next && previous && next != links
+                     && descriptor_word(session, next + session->pointer_size) == links
+                     && descriptor_word(session, previous) == links;
+    return is_linked ? thread : NULL;
+}
+
+ompd_addr_t descriptor_find(const struct snapshot *snapshot, const struct descriptor_layout *layout,
+                            const struct seen_thread *thread)
+{
+    const struct session *session = snapshot->session;
+    ompd_addr_t loader = 0;
+    uint64_t offset;
+    if (!ASK_HOST(session, lookup_symbol, "__nptl_rtld_global", NULL, &loader)
+        || !read_offset(session, "_thread_db_rtld_global__dl_stack_used", &offset))
+        return 0;
+    ompd_addr_t head = descriptor_word(session, loader) + offset;
+    ompd_addr_t links = descriptor_word(session, head);
+    /* Threads that have ended stay in the list until they are joined. */
+    for (size_t i = 0; links && links != head && i < MAX_LISTED; i++) {
+        if (descriptor_thread(snapshot, layout, links - layout->links) == thread)
+            return links - layout->links;
+        links = descriptor_word(session, links);
+    }
+    return 0;
+}

@@ -1,0 +1,30 @@
+/* glibc's descriptor of a thread, to which a pthread_t points.  Its layout is private, but for a
+   few offsets that glibc exports for debuggers.
+   SPDX-License-Identifier: MIT */
+#ifndef INSPECT_LIBC_DESCRIPTORS_H
+#define INSPECT_LIBC_DESCRIPTORS_H
+
+#include "inspect/snapshot/snapshot.h"
+
+struct descriptor_layout {
+    uint64_t size;
+    uint64_t id;    /* the offset of the thread's LWP */
+    uint64_t links; /* and of the pointers to the next and the previous thread's links */
+};
+
+/* False if the C library does not describe it. */
+bool descriptor_layout_read(const struct session *session, struct descriptor_layout *layout);
+
+/* The living thread whose descriptor is at `address`, or NULL if there is no such descriptor. */
+const struct seen_thread *descriptor_thread(const struct snapshot *snapshot,
+                                            const struct descriptor_layout *layout,
+                                            ompd_addr_t address);
+
+/* The descriptor of a thread whose stack glibc made.  0 for another, and before glibc 2.34. */
+ompd_addr_t descriptor_find(const struct snapshot *snapshot, const struct descriptor_layout *layout,
+                            const struct seen_thread *thread);
+
+/* Reads a pointer or a size_t; 0 if it cannot. */
+uint64_t descriptor_word(const struct session *session, ompd_addr_t address);
+
+#endif
