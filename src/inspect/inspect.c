@@ -11,10 +11,10 @@
 #include "inspect/capture/regions.h"
 #include "inspect/capture/threads.h"
 #include "inspect/capture/waits.h"
-#include "libc/stacks.h"
-#include "libc/waits.h"
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
+#include "libc/stacks.h"
+#include "libc/waits.h"
 #include "samples.h"
 
 static const struct inspect_reader *const readers[] = {&libc_stacks_reader, &libc_waits_reader};

@@ -2,10 +2,11 @@
 
 import mmap
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from finding_cases import CASES
+from finding_cases import CASES, named
 from finding_check import REGION_END, Answer, Case, blocked_in, functions, same_threads
 
 from harness import Unavailable, compile_program, ompstack, products, report, run
@@ -41,18 +42,28 @@ def check_healthy_join(answer):
     assert answer.names("outside-release") == [answer.thread(wait["holder"])]
 
 
+def check_timed_lock(answer):
+    waiter = answer.member(1)
+    assert blocked_in(REGION_END, *answer.members(but=[1])) and not waiter["blocked"]
+    assert (waiter["wait"]["name"], waiter["wait"]["holder"]) == ("mutexes[0]", answer["pid"])
+
+
 JOIN_CYCLE = Case("join_cycle", JOINS, ("join_cycle",), "deadlock", {"wait-cycle"},
                   check_join_cycle)
 JOIN_OF_MAIN = Case("join_cycle_through_main", JOINS, ("join_cycle_through_main",), "deadlock",
                     {"wait-cycle"}, check_join_of_main)
 HEALTHY_JOIN = Case("healthy_join", JOINS, ("healthy_join",), "stalled", {"outside-release"},
                     check_healthy_join)
-JOINING = [JOIN_CYCLE, JOIN_OF_MAIN, HEALTHY_JOIN]
+# This one's own check looks for a name that only the C library's debug information has.
+TIMED_LOCK = replace(*named("member_waits_with_time_limit"), check=check_timed_lock)
+ALL_CASES = [JOIN_CYCLE, JOIN_OF_MAIN, HEALTHY_JOIN, TIMED_LOCK,
+             *(case for case in CASES if case.name != TIMED_LOCK.name)]
 
 
-def new_gcore(target):
+def gcore(target, gdb="gdb"):
+    """By one of the fetched GDBs.  Debian 12's is too old for the newest glibc's stacks."""
     core = target.directory / "gcore"
-    run(fetched("gdb", "bin/gdb"), "-nx", "-batch", "-readnever", "-p", target.pid,
+    run(fetched(gdb, "bin/gdb"), "-nx", "-batch", "-readnever", "-p", target.pid,
         "-ex", f"gcore {core}")
     return core
 
@@ -87,14 +98,14 @@ def test_oracle(start, suite, name):
     check_report(truth, report(core))
 
 
-@pytest.mark.parametrize("case", JOINING + CASES, ids=str)
+@pytest.mark.parametrize("case", ALL_CASES, ids=str)
 @EACH_SUITE
 def test_findings(start, suite, case):
     target = case.start(start, *on_debian(suite))
     case.await_answer(target)
     if case.in_core:
         # A fatal signal outranks what is merely slow.
-        core = target.kernel_core() if case.verdict == "deadlock" else new_gcore(target)
+        core = target.kernel_core() if case.verdict == "deadlock" else gcore(target)
         case.verify(report(core, target.program))
 
 
@@ -155,11 +166,12 @@ def test_a_stray_write_to_the_guard_is_no_overflow(start):
 
 
 def test_stacks_that_an_old_gcore_lost(start):
+    """All that is left of this healthy program is a main thread that waits at a barrier."""
     require_guards_inside_mappings()
-    target = HEALTHY_JOIN.start(start, *on_debian("sid"))
-    HEALTHY_JOIN.await_answer(target)
-    core = target.directory / "gcore"
-    run(fetched("gdb-12", "bin/gdb"), "-nx", "-batch", "-p", target.pid, "-ex", f"gcore {core}")
-    process = report(core, status=1)
-    assert "lacks the stacks of 4 of its 5 threads" in " ".join(process["warnings"])
-    assert not process["complete"] and not process["findings"]
+    (case,) = named("late_for_barrier")
+    target = case.start(start, *on_debian("sid"))
+    case.await_answer(target)
+    process = report(gcore(target, "gdb-12"), status=1)
+    assert "lacks the stacks of 3 of its 4 threads" in " ".join(process["warnings"])
+    assert not process["complete"]
+    assert not process["findings"] and process["verdict"] != "stalled"

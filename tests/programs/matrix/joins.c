@@ -72,6 +72,7 @@ static void join_cycle_through_main(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {SCENE(join_cycle), SCENE(healthy_join), SCENE(join_cycle_through_main)};
+    static const struct scene scenes[] = {SCENE(join_cycle), SCENE(healthy_join),
+                                          SCENE(join_cycle_through_main)};
     return PLAY(scenes, argc, argv);
 }

@@ -87,7 +87,7 @@ START_TEST(an_entry_point_that_jumped_away_is_still_known)
     start_team();
     mock_wait_at_barrier(mock, threads[1], false);
     mock_set_stack(mock, threads[1],
-                   ON_WORKER("gomp_team_barrier_wait", MOCK_JUMPED "GOMP_barrier", BODY));
+                   ON_WORKER("gomp_team_barrier_wait", MOCK_JUMPED("GOMP_barrier"), BODY));
     ck_assert_int_eq(wait_of(1).barrier, gompd_barrier_call);
 }
 
@@ -327,7 +327,7 @@ START_TEST(frames_give_the_functions_that_memory_lacks)
 START_TEST(a_register_keeps_the_body_that_jumped_away)
 {
     start_team();
-    mock_set_stack(mock, threads[0], ON_PRIMARY("helper", MOCK_JUMPED BODY));
+    mock_set_stack(mock, threads[0], ON_PRIMARY("helper", MOCK_JUMPED(BODY)));
     open_built_scene();
     ck_assert_uint_eq(region_info(region_of(0)).function, mock_function(mock, BODY));
 }

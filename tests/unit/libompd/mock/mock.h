@@ -149,8 +149,8 @@ bool mock_is_libgomps(const char *function);
 /* Makes it if it is new. */
 ompd_addr_t mock_function(mock_t *mock, const char *name);
 
-/* Before a function's name: it has ended in a tail call, and so has no frame. */
-#define MOCK_JUMPED "^"
+/* A function that has ended in a tail call, and so has no frame. */
+#define MOCK_JUMPED(name) ("^" name)
 
 /* `functions` are innermost first, and end with NULL.  If the first is libgomp's, the thread sleeps
    in one more frame within it. */

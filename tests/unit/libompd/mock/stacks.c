@@ -57,9 +57,10 @@ const struct mock_stack *mock_set_stack(mock_t *mock, ompd_addr_t thread,
     bool callee_is_libgomps = sleeps;
     stack->frames[stack->depth++].pc = sleeps ? mock->syscall_return : callee + 1;
     for (; *functions; functions++) {
-        const char *name = *functions + (**functions == MOCK_JUMPED[0]);
+        bool has_frame = **functions != *MOCK_JUMPED("");
+        const char *name = has_frame ? *functions : *functions + 1;
         bool is_body = mock_is_libgomps(name) && !callee_is_libgomps;
-        if (name == *functions) {
+        if (has_frame) {
             assert(stack->depth < MOCK_MAX_FRAMES);
             stack->frames[stack->depth].rbx = is_body ? callee : 0;
             stack->frames[stack->depth++].pc = add_call(mock, name, callee, is_body);
