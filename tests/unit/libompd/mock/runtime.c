@@ -181,10 +181,11 @@ static ompd_addr_t make_task(mock_t *mock, ompd_addr_t thread, enum mock_task_ki
                              ompd_addr_t function)
 {
     ompd_addr_t task = make(mock, F_TASK, mock->layout[F_DEPEND].size);
-    init_task(mock, task, mock_get(mock, F_THREAD_TASK, thread));
+    ompd_addr_t parent = mock_get(mock, F_THREAD_TASK, thread);
+    init_task(mock, task, parent);
     mock_set(mock, F_TASK_KIND, task, kind);
-    mock_set(mock, F_TASK_TASKGROUP, task,
-             mock_get(mock, F_TASK_TASKGROUP, mock_get(mock, F_THREAD_TASK, thread)));
+    if (parent)
+        mock_set(mock, F_TASK_TASKGROUP, task, mock_get(mock, F_TASK_TASKGROUP, parent));
     mock_set(mock, F_TASK_FN, task, function);
     return task;
 }
