@@ -68,7 +68,7 @@ class Client:
         for handle in reversed(self._handles):
             self.call(f"rel_{KINDS[handle.scope]}_handle", handle)
         self.call("finalize")
-        assert not self._faults
+        assert not self._faults, self._faults
         assert failure or not self._blocks, "the library leaked"
 
     def _guarded(self, name):
