@@ -24,6 +24,8 @@ typedef uint64_t gompd_id_t;
 #define GOMPD_REGISTER_COUNT 64
 #define GOMPD_NO_SYSCALL (-2)
 
+/* On ppc64le, for a thread whose system call the stop has interrupted, give orig_gpr3 as register
+   3; otherwise its wait is withheld. */
 typedef struct gompd_registers {
     ompd_size_t size;
     ompd_addr_t pc;

@@ -260,6 +260,9 @@ static void set_mark(struct gompd_target *target, size_t user_count)
         return;
     for (size_t list = 0; list < COUNT_OF(ends); list++) {
         const struct gompd_native *newest = &threads->items[ends[list] - 1];
+        /* Without an id it cannot be told from a later thread on the same stack. */
+        if (!newest->lwp)
+            return;
         threads->mark.newest[list] = newest->pthread + threads->list_offset;
         threads->mark.newest_lwp[list] = newest->lwp;
     }

@@ -31,8 +31,7 @@ def test_a_thread_whose_stack_is_gone(start, scene, question, agent):
 
         target.send()
         target.wait_for_output("^after")
-        gone = sorted(set(threads) - set(target.threads()))
-        unmapped = [lwp for lwp in gone if not image.read(pthreads[lwp], 1)]
+        unmapped = [lwp for lwp in sorted(threads) if not image.read(pthreads[lwp], 1)]
         assert unmapped
         # Only the first question is put to a library that has not noticed.
         lwp = unmapped[len(unmapped) // 2]

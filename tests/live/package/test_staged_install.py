@@ -11,6 +11,7 @@ PROMISED = {
     "include/gompd/gompd.h",
     "include/gompd/omp-tools.h",
     "include/gompd/ompd-types.h",
+    "lib/gompd/gompd-agent.so",
     "lib/libgompd-agent.so",
     "lib/libompd.so",
     "lib/libompd.so.1",

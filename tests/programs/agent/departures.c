@@ -68,8 +68,9 @@ static void workers(void)
         struct stat tasks;
         while (stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink > 4)
             usleep(1000);
-        /* A detached thread's stack is unmapped when the next one ends. */
-        pthread_t last = start(0, 64 << 20);
+        /* A detached thread's stack is unmapped when the next one ends.  This one is too large
+           to reuse any of them. */
+        pthread_t last = start(0, 128 << 20);
         sem_post(&may_end[0]);
         pthread_join(last, NULL);
         step("after");
