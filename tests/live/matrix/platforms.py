@@ -43,6 +43,13 @@ def loader_flags(loader):
     return [f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath,{loader.parent}"]
 
 
+def on_glibc(version):
+    """Flags for a program that is built against an older glibc, and runs on it."""
+    root = fetched("glibc", version)
+    return [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64",
+            "-Wl,--allow-shlib-undefined", *loader_flags(root / "lib64/ld-linux-x86-64.so.2")]
+
+
 def on_debian(suite):
     """Link flags for a program that runs on the glibc and libgomp of a newer Debian."""
     return loader_flags(fetched("debian", suite, "usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2"))

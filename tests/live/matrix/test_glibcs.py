@@ -10,7 +10,8 @@ from finding_cases import CASES, named
 from finding_check import REGION_END, Answer, Case, blocked_in, functions, same_threads
 
 from harness import Unavailable, compile_program, ompstack, products, report, run
-from live.matrix.platforms import SUITES, fetched, on_debian
+from live.matrix.platforms import (I686_COMPILER, I686_FLAGS, SUITES, fetched, on_debian, on_glibc,
+                                   stripped)
 from live.ompstack.ompstack_support import unshare
 from live.oracle import SCENES, CoreImage, LiveImage, Truth, check_library, check_report
 
@@ -48,12 +49,20 @@ def check_timed_lock(answer):
     assert (waiter["wait"]["name"], waiter["wait"]["holder"]) == ("mutexes[0]", answer["pid"])
 
 
-JOIN_CYCLE = Case("join_cycle", JOINS, ("join_cycle",), "deadlock", {"wait-cycle"},
-                  check_join_cycle)
-JOIN_OF_MAIN = Case("join_cycle_through_main", JOINS, ("join_cycle_through_main",), "deadlock",
-                    {"wait-cycle"}, check_join_of_main)
-HEALTHY_JOIN = Case("healthy_join", JOINS, ("healthy_join",), "stalled", {"outside-release"},
-                    check_healthy_join)
+class Join(Case):
+    def await_answer(self, target, *options):
+        """Until the helper has blocked too, a join is rightly called a stall."""
+        target.wait_until_asleep()
+        return super().await_answer(target, *options)
+
+
+def join(scene, verdict, finding, check):
+    return Join(scene, JOINS, (scene,), verdict, {finding}, check)
+
+
+JOIN_CYCLE = join("join_cycle", "deadlock", "wait-cycle", check_join_cycle)
+JOIN_OF_MAIN = join("join_cycle_through_main", "deadlock", "wait-cycle", check_join_of_main)
+HEALTHY_JOIN = join("healthy_join", "stalled", "outside-release", check_healthy_join)
 # This one's own check looks for a name that only the C library's debug information has.
 TIMED_LOCK = replace(*named("member_waits_with_time_limit"), check=check_timed_lock)
 ALL_CASES = [JOIN_CYCLE, JOIN_OF_MAIN, HEALTHY_JOIN, TIMED_LOCK,
@@ -107,6 +116,19 @@ def test_findings(start, suite, case):
         # A fatal signal outranks what is merely slow.
         core = target.kernel_core() if case.verdict == "deadlock" else gcore(target)
         case.verify(report(core, target.program))
+
+
+@pytest.mark.parametrize("case", [JOIN_CYCLE, JOIN_OF_MAIN], ids=str)
+@pytest.mark.parametrize("system", ["2.17", "2.28", "static", "i686"])
+def test_joins_on_other_c_libraries(start, system, case):
+    if system == "i686":
+        program = compile_program(JOINS, *I686_FLAGS, compiler=I686_COMPILER, traceable=False)
+    else:
+        program = compile_program(JOINS, *(["-static"] if system == "static" else on_glibc(system)))
+    target = start(program, *case.args, env={"OMP_NUM_THREADS": 2},
+                   libgomp=stripped(8) if system.startswith("2.") else None)
+    case.await_answer(target)
+    case.verify(report(target.kernel_core(), program))
 
 
 @EACH_SUITE

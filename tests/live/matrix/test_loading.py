@@ -7,7 +7,7 @@ import pytest
 from finding_cases import named
 
 from harness import compile_program, ompstack, products, report, run, wait_for_report
-from live.matrix.platforms import fetched, installed, loader_flags, stripped, unstripped
+from live.matrix.platforms import fetched, installed, on_glibc, stripped, unstripped
 from live.oracle import SCENES, SETTINGS, CoreImage, LiveImage, Truth, check_library, check_report
 
 SCENE = SCENES["nested"]
@@ -31,12 +31,6 @@ def play(start, program, **options):
 
 def refusal(target):
     return ompstack(target.pid, status=2).stderr
-
-
-def on_glibc(version):
-    root = fetched("glibc", version)
-    return [f"--sysroot={root}", f"-B{root}/usr/lib64", f"-L{root}/usr/lib64", f"-L{root}/lib64",
-            "-Wl,--allow-shlib-undefined", *loader_flags(root / "lib64/ld-linux-x86-64.so.2")]
 
 
 @pytest.mark.parametrize("version, major", [("2.17", 7), ("2.17", 12), ("2.28", 8), ("2.28", 16)])
