@@ -45,7 +45,8 @@ static const uint8_t *page_at(struct target *target, uint64_t address)
         return kept;
     if (target->mode == READ_CACHED && target->spare_pages == 0)
         return pages_borrow(&target->pages, &target->source, address);
-    target->spare_pages -= target->mode == READ_CACHED;
+    if (target->mode == READ_CACHED)
+        target->spare_pages--;
     if (target->mode == READ_COPIED) {
         const struct mapping *mapping = target_mapping(target, address);
         if (!mapping || (mapping->access & PF_W))
@@ -64,10 +65,19 @@ static bool may_read_source(const struct target *target, uint64_t address, size_
     return module && module_is_import_slot(module, address, size);
 }
 
+/* Opening a runtime takes a thousand small reads of code and symbols, each a system call unless
+   the file serves it. */
+static size_t read_from_file(const struct target *target, uint64_t address, size_t size,
+                             void *buffer)
+{
+    struct module *module = target_module(target, address);
+    return module && module->is_proven ? module_read(module, address, size, buffer) : 0;
+}
+
 static size_t read_memory(void *source, uint64_t address, size_t size, void *buffer)
 {
     struct target *target = source;
-    size_t done = 0;
+    size_t done = target->mode == READ_DIRECT ? read_from_file(target, address, size, buffer) : 0;
     while (target->mode != READ_DIRECT && done < size) {
         uint64_t at = address + done;
         const uint8_t *page = page_at(target, PAGE_START(at));
