@@ -10,21 +10,19 @@ from .errors import (BadInput, CallbackError, Error, Incompatible, IncompatibleH
                      NeedsStateTracking, NoMemory, ReadError, StaleHandle, Unavailable,
                      Unsupported, WriteError)
 from .handles import AddressSpace, Icv, Member, Region, Task, TaskFrame, Thread
+from .host import Report
 from .library import Library
 from .records import (AgentInfo, DependenceInfo, EntryPoint, EventInfo, LockInfo, LoopInfo,
                       MemberInfo, PoolInfo, RegionInfo, RuntimeInfo, TaskInfo, ThreadInfo, WaitInfo)
-from .report import Report
-from .target import (NO_SYSCALL, Frame, LoadedFile, Location, MemoryRange, NativeThread,
-                     ProcessInfo, Registers, Signal, Symbol, Target)
+from .target import NO_SYSCALL, Frame, Registers, Symbol, Target
 
 __all__ = [
     "AddressSpace", "AgentInfo", "BadInput", "BarrierKind", "CallbackError", "Construct",
     "DependenceInfo", "EntryPoint", "Error", "Event", "EventInfo", "Frame", "FrameFlag", "Icv",
-    "Incompatible", "IncompatibleHandle", "Incomplete", "LayoutSource", "Library", "LoadedFile",
-    "Location", "LockInfo", "LoopInfo", "Member", "MemberInfo", "MemoryRange", "NO_SYSCALL",
-    "NativeThread", "NeedsStateTracking", "NoMemory", "PoolInfo", "Presence", "ProcessInfo",
-    "ReadError", "Region", "RegionInfo", "Registers", "Report", "Role", "RuntimeInfo", "Schedule",
-    "Scope", "Signal", "StaleHandle", "State", "Symbol", "Target", "Task", "TaskFrame", "TaskInfo",
-    "TaskKind", "TaskState", "TeamGenerator", "Thread", "ThreadIdKind", "ThreadInfo", "Unavailable",
-    "Unsupported", "WaitInfo", "WaitKind", "WriteError",
+    "Incompatible", "IncompatibleHandle", "Incomplete", "LayoutSource", "Library", "LockInfo",
+    "LoopInfo", "Member", "MemberInfo", "NO_SYSCALL", "NeedsStateTracking", "NoMemory", "PoolInfo",
+    "Presence", "ReadError", "Region", "RegionInfo", "Registers", "Report", "Role", "RuntimeInfo",
+    "Schedule", "Scope", "StaleHandle", "State", "Symbol", "Target", "Task", "TaskFrame",
+    "TaskInfo", "TaskKind", "TaskState", "TeamGenerator", "Thread", "ThreadIdKind", "ThreadInfo",
+    "Unavailable", "Unsupported", "WaitInfo", "WaitKind", "WriteError",
 ]

@@ -1,14 +1,16 @@
-"""Turns a Target into the host of src/inspect, which makes ompstack's report."""
+"""Turns a Target into the host of src/inspect, to get ompstack's report of it."""
 
 from __future__ import annotations
 
 import contextlib
 import ctypes
 import functools
+import json
 import os
 import signal
 import time
 from ctypes import byref, c_uint, c_void_p
+from types import SimpleNamespace
 from typing import Any, Sequence, TypeVar
 
 from . import callbacks, guard, inspect_abi, paths, procfs
@@ -88,11 +90,11 @@ class _Host:
         module.modified_ns = procfs.modified_ns(self._pid, mapped) if mapped else file.modified_ns
 
     def _get_thread_details(self, _context: int, lwp: int, out: Any) -> None:
-        thread = self._target.native_thread(lwp)
-        out[0].name = self._string(thread.name)
+        name, outer_lwp = self._target.native_thread(lwp)
+        out[0].name = self._string(name)
         if self._pid:
             with contextlib.suppress(OSError):
-                cpus = os.sched_getaffinity(thread.local_lwp)
+                cpus = os.sched_getaffinity(outer_lwp)
                 mask = (ctypes.c_uint64 * (max(cpus) // 64 + 1))()
                 for cpu in cpus:
                     mask[cpu // 64] |= 1 << cpu % 64
@@ -147,3 +149,16 @@ def look(target: Target, flags: int, width: int) -> tuple[str, str]:
     if not document:
         raise Error(text) if text else NoMemory("There is not enough memory to make the report.")
     return document, text
+
+
+class Report:
+    """`process` is the JSON of docs/report-format.md, with its keys as attributes, and `text` is
+    the verdict with its findings.  The three dictionaries find things by their ids."""
+
+    def __init__(self, target: Target, flags: int = 0, width: int = 0) -> None:
+        document, self.text = look(target, flags, width)
+        [process] = json.loads(document, object_hook=lambda keys: SimpleNamespace(**keys)).processes
+        self.process = process
+        self.threads: dict[int | None, Any] = {each.lwp: each for each in process.threads}
+        self.regions: dict[int | None, Any] = {each.id: each for each in process.regions}
+        self.runtimes: dict[int | None, Any] = {each.id: each for each in process.runtimes}

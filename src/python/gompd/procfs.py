@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from .target import NO_SYSCALL, MemoryRange
+from .target import MemoryRange
 
 _MAPPING = re.compile(r"^(\w+)-(\w+) (...)(.) \S+ \S+ \S+ *(.*)", re.MULTILINE)
 
@@ -18,31 +18,22 @@ def _read(pid: int | None, name: str) -> str:
         return ""
 
 
-def _number(pid: int | None, name: str, pattern: str, base: int = 10) -> int | None:
+def number(pid: int | None, name: str, pattern: str, base: int = 10) -> int | None:
     match = re.search(pattern, _read(pid, name), re.MULTILINE)
     return int(match[1], base) if match else None
 
 
 def inner_id(pid: int | None, lwp: int) -> int:
     """The id by which a process in another PID namespace knows its thread."""
-    return _number(pid, f"task/{lwp}/status", r"^NSpid:.*\s(\d+)$") or lwp
-
-
-def is_traced(pid: int) -> bool:
-    return bool(_number(pid, "status", r"^TracerPid:\s*(\d+)"))
-
-
-def syscall(pid: int | None, lwp: int) -> int | None:
-    number = _number(pid, f"task/{lwp}/syscall", r"^(-?\d+)")
-    return NO_SYSCALL if number == -1 else number
+    return number(pid, f"task/{lwp}/status", r"^NSpid:.*\s(\d+)$") or lwp
 
 
 def caught_signals(pid: int | None) -> int | None:
-    return _number(pid, "status", r"^SigCgt:\s*(\w+)", 16)
+    return number(pid, "status", r"^SigCgt:\s*(\w+)", 16)
 
 
 def stack_limit(pid: int | None) -> int | None:
-    return _number(pid, "limits", r"^Max stack size\s+(\d+)")
+    return number(pid, "limits", r"^Max stack size\s+(\d+)")
 
 
 def mappings(pid: int | None) -> dict[MemoryRange, str]:

@@ -45,11 +45,6 @@ class ProcessInfo(NamedTuple):
     local_pid: int | None = None  # for /proc, if it is alive on this machine
 
 
-class NativeThread(NamedTuple):
-    name: str | None
-    local_lwp: int  # differs from its LWP if it lives in another PID namespace
-
-
 class LoadedFile(NamedTuple):
     path: str
     start: int
@@ -136,8 +131,9 @@ class Target(abc.ABC):
     def lwps(self) -> Iterable[int]:
         return ()
 
-    def native_thread(self, lwp: int) -> NativeThread:
-        return NativeThread(None, lwp)
+    def native_thread(self, lwp: int) -> tuple[str | None, int]:
+        """Its name, and its LWP outside the process's own PID namespace."""
+        return None, lwp
 
     def loaded_files(self) -> Iterable[LoadedFile]:
         return ()

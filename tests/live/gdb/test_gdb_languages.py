@@ -14,8 +14,10 @@ def waits(out):
 def test_fortran(start, mode, agent):
     # The first command opens the runtime, and does so from a Fortran frame.
     out = examine(start, settling("scene.f90", "-O0"), ACTORS, select(1),
-                  "python f = gdb.newest_frame()\nwhile f.language() != 'fortran': f = f.older()\n"
-                  "f.select()", "info omp threads", "show language", "info omp regions", "omp bt",
+                  "python gdb.newest_frame().select()\n"
+                  "while 'fortran' not in gdb.execute('show language', to_string=True):\n"
+                  "    gdb.selected_frame().older().select()",
+                  "info omp threads", "show language", "info omp regions", "omp bt",
                   "omp print me", "omp print ROW(1) + Counter", "omp print counter", "omp why",
                   "omp parent", mode=mode, agent=agent)
     assert "fortran" in out["show language"]

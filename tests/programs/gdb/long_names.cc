@@ -14,7 +14,7 @@ template <int N> struct Tree {
 template <> struct Tree<0> {
     using type = double;
 };
-using Wide = std::make_integer_sequence<int, 200>;
+using Wide = std::make_integer_sequence<int, 130>;
 
 static omp_lock_t lock;
 

@@ -6,7 +6,7 @@ import gdb
 
 from ..errors import Unavailable
 from ..handles import AddressSpace, Thread
-from ..report import Report
+from ..host import Report
 from .look import looking
 from .process import selected_process
 from .target import InferiorTarget

@@ -9,11 +9,13 @@ import gdb
 from gdb.FrameDecorator import FrameDecorator, FrameVars
 
 from ..errors import Error
+from ..host import Report
 from ..listings.text import short_name
 from ..listings.words import wait_of
-from ..report import Report
 from .look import Look, looking
 from .strings import decoded, host_string, output_of, shown
+
+Filter = Callable[[Iterable[Any]], Iterator[Any]]
 
 MAX_NAME = 1000  # a longer one loses its template arguments, which can run to megabytes
 
@@ -56,26 +58,23 @@ class _Shown(FrameDecorator):
         return _or_else(super().frame_locals, FrameVars(self.inferior_frame()).fetch_frame_locals)
 
 
-class StackView:
-    """How to show one thread's frames.  It is used after the look, as GDB unwinds."""
+def thread_filter(look: Look, lwp: int, first_level: int | None = None) -> Filter:
+    """Gives the filter for one thread's frames, which is used after the look, as GDB unwinds.
+    Without `first_level` frame 0 always stays, as front ends expect."""
+    stack, thread = look.stack(lwp), look.report.threads[lwp]
+    top = (f"[OpenMP: waiting {wait_of(look, thread)}]" if thread.wait
+           else "[OpenMP: idle]" if thread.state == "idle" else "[OpenMP runtime]")
 
-    def __init__(self, look: Look, lwp: int, first_level: int | None = None) -> None:
-        """Without `first_level` frame 0 always stays, as front ends expect."""
-        self._stack, self._first_level = look.stack(lwp), first_level
-        thread = look.report.threads[lwp]
-        self._top = (f"[OpenMP: waiting {wait_of(look, thread)}]" if thread.wait
-                     else "[OpenMP: idle]" if thread.state == "idle" else "[OpenMP runtime]")
-
-    def apply(self, decorators: Iterable[Any]) -> Iterator[Any]:
+    def show(decorators: Iterable[Any]) -> Iterator[Any]:
         for decorator in decorators:
             frame = decorator.inferior_frame()
-            if frame.level() < (self._first_level or 0):
-                continue
-            if not self._stack.is_hidden(frame.pc()):
+            if frame.level() >= (first_level or 0) and not stack.is_hidden(frame.pc()):
                 inlined = frame.type() == gdb.INLINE_FRAME
-                yield _Shown(decorator, None if inlined else self._stack.label(frame.pc()))
-            elif self._first_level is None and frame.level() == 0:
-                yield _Shown(decorator, self._top)
+                yield _Shown(decorator, None if inlined else stack.label(frame.pc()))
+            elif first_level is None and frame.level() == 0:
+                yield _Shown(decorator, top)
+
+    return show
 
 
 class FrameFilter:
@@ -84,7 +83,7 @@ class FrameFilter:
 
     def __init__(self) -> None:
         self.enabled = False
-        self._view: StackView | None = None
+        self._view: Filter | None = None
         self._reports: dict[object, Report] = {}  # so that "thread apply all bt" reads once
 
     def connect(self) -> None:
@@ -100,10 +99,10 @@ class FrameFilter:
             with contextlib.suppress(Error, gdb.error), looking() as look:
                 look.report = self._reports.get(look.target) or look.report
                 self._reports[look.target] = look.report
-                view = StackView(look, look.selected_thread().lwp)
-        return view.apply(decorators) if view else (_Shown(each, None) for each in decorators)
+                view = thread_filter(look, look.selected_thread().lwp)
+        return view(decorators) if view else (_Shown(each, None) for each in decorators)
 
-    def backtrace(self, view: StackView, options: str) -> str:
+    def backtrace(self, view: Filter, options: str) -> str:
         """GDB's own backtrace of the selected thread, through `view`."""
         enabled, self.enabled, self._view = self.enabled, True, view
         try:

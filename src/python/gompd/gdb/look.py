@@ -8,14 +8,12 @@ from typing import Iterator
 
 from ..errors import Error, Unavailable
 from ..handles import AddressSpace, Thread
+from ..host import Report
 from ..listings.stack import Stack
 from ..listings.view import View
-from ..report import Report
 from .process import Process, selected_process
 from .stacks import thread_id
 from .strings import encoding
-
-READ_AHEAD = 256  # frames; a report wants them all, and coming back to a thread is slow
 
 
 class Look(View):
@@ -39,7 +37,6 @@ class Look(View):
         return self.stacks.level_of(lwp, index)
 
     def read(self, flags: int, width: int = 0) -> Report:
-        self.stacks.read_ahead = READ_AHEAD
         try:
             self.process.runtimes()  # it knows GDB's remedies for a libgomp that cannot be read
         except Unavailable as absent:

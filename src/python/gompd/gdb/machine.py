@@ -47,9 +47,7 @@ class RegisterReader:
             except (gdb.error, ValueError):
                 pass
         syscall = _unsigned(frame, self._syscall) if self._syscall else None
-        if syscall is not None and syscall & 1 << 31:
-            syscall = NO_SYSCALL
-        return Registers(frame.pc(), values, syscall)
+        return Registers(frame.pc(), values, NO_SYSCALL if (syscall or 0) & 1 << 31 else syscall)
 
 
 def read_argument(frame: gdb.Frame, index: int) -> int | None:

@@ -7,10 +7,11 @@ No answer comes from an expression, whose meaning would depend on the selected f
 from __future__ import annotations
 
 import bisect
+import collections
+import contextlib
 import functools
 import os
 import re
-from typing import Iterator
 
 import gdb
 
@@ -41,9 +42,9 @@ def _definitions(table: str, name: str) -> list[int]:
 
 
 class Module:
-    def __init__(self, objfile: gdb.Objfile, sections: dict[str, tuple[int, int]]) -> None:
-        self.objfile = objfile
-        self.path = path_of(objfile)
+    def __init__(self, objfiles: list[gdb.Objfile], sections: dict[str, tuple[int, int]]) -> None:
+        self.objfiles = objfiles  # itself, and then its separate debug files
+        self.path = path_of(objfiles[0])
         self.name = os.path.basename(self.path)
         self.sections = sections
         self.start = min(start for start, _ in sections.values()) // PAGE_SIZE * PAGE_SIZE
@@ -51,13 +52,9 @@ class Module:
         self.is_small = self.end - self.start < SMALL_MODULE
         self._tables: dict[gdb.Objfile, str] = {}
 
-    def objfiles(self) -> list[gdb.Objfile]:
-        """Itself, and then its separate debug files."""
-        return [self.objfile, *(each for each in gdb.objfiles() if each.owner is self.objfile)]
-
     def definitions(self, name: str) -> list[int]:
         """The addresses at which it defines `name`, in any version; global ones first."""
-        for objfile in self.objfiles():
+        for objfile in self.objfiles:
             if objfile not in self._tables:
                 file = re.sub(r"""([\s'"\\])""", r"\\\1", path_of(objfile))
                 self._tables[objfile] = output_of(f"maint print msymbols -objfile {file}")
@@ -66,23 +63,11 @@ class Module:
                 return addresses
         return []
 
-    def find_type(self, name: str) -> gdb.Type | None:
-        for objfile in self.objfiles():
-            for domain in (gdb.SYMBOL_STRUCT_DOMAIN, gdb.SYMBOL_VAR_DOMAIN):
-                symbol = (objfile.lookup_static_symbol(name, domain)
-                          or objfile.lookup_global_symbol(name, domain))
-                if symbol is not None and symbol.addr_class == gdb.SYMBOL_LOC_TYPEDEF:
-                    found = symbol.type.strip_typedefs()
-                    if found.sizeof:
-                        return found
-        return None
-
     def matches_memory(self) -> bool | None:
         """Whether the file that GDB has read is the one that was loaded, if that can be told."""
         note = self.sections.get(".note.gnu.build-id")
         try:
-            if note and self.objfile.build_id:
-                expected = bytes.fromhex(self.objfile.build_id)
+            if note and (expected := bytes.fromhex(self.objfiles[0].build_id or "")):
                 return read_memory(note[1] - len(expected), len(expected)) == expected
             with open(self.path, "rb") as file:
                 return read_memory(self.start, HEADER_BYTES) == file.read(HEADER_BYTES)
@@ -118,14 +103,6 @@ def find_member(struct: gdb.Type, name: str) -> tuple[int, int] | None:
     return None
 
 
-def function_addresses(name: str) -> list[int]:
-    """Every function of this name, in any module or namespace."""
-    try:
-        return [place.pc for place in gdb.decode_line(name)[1] or ()]
-    except gdb.error:
-        return []
-
-
 class Modules:
     """The selected inferior's modules, in the order of loading.  Good until they change."""
 
@@ -134,24 +111,41 @@ class Modules:
         sections = {path: {name: (int(start, 16), int(end, 16))
                            for start, end, name in _SECTION.findall(listing) if name != ".tbss"}
                     for path, listing in zip(parts[::2], parts[1::2])}
-        self.all = [Module(objfile, sections[path_of(objfile)]) for objfile in gdb.objfiles()
-                    if objfile.owner is None and sections.get(path_of(objfile))]
+        families = collections.defaultdict(list)
+        for objfile in sorted(gdb.objfiles(), key=lambda each: each.owner is not None):
+            families[objfile.owner or objfile].append(objfile)
+        self.all = [Module(family, sections[path_of(main)]) for main, family in families.items()
+                    if sections.get(path_of(main))]
+        self._named = collections.defaultdict(list)
+        for module in self.all:
+            for name in {module.path, module.name}:
+                self._named[name].append(module)
         self._by_address = sorted(self.all, key=lambda module: module.start)
         self._starts = [module.start for module in self._by_address]
-        self._symbols: dict[int, Symbol | None] = {}
+        self.symbol_at = functools.lru_cache(maxsize=None)(self._symbol_at)
         self._candidates = functools.lru_cache(maxsize=None)(self._find_candidates)
         self.lookup = functools.lru_cache(maxsize=None)(self._lookup)
 
     def at(self, address: int) -> Module | None:
         index = bisect.bisect_right(self._starts, address) - 1
-        if index >= 0 and address < self._by_address[index].end:
-            return self._by_address[index]
+        module = self._by_address[index] if index >= 0 else None
+        return module if module and address < module.end else None
+
+    def type_in(self, address: int, name: str) -> gdb.Type | None:
+        """As the module that holds `address` defines it."""
+        for objfile in getattr(self.at(address), "objfiles", ()):
+            for domain in (gdb.SYMBOL_STRUCT_DOMAIN, gdb.SYMBOL_VAR_DOMAIN):
+                symbol = (objfile.lookup_static_symbol(name, domain)
+                          or objfile.lookup_global_symbol(name, domain))
+                if (symbol is not None and symbol.addr_class == gdb.SYMBOL_LOC_TYPEDEF
+                        and symbol.type.strip_typedefs().sizeof):
+                    return symbol.type.strip_typedefs()
         return None
 
     def _find_candidates(self, name: str) -> list[Module]:
         """The modules that may define `name`: this spares listing a large program's symbols."""
-        homes = {self.at(address) for address in function_addresses(name)}
-        if homes:
+        with contextlib.suppress(gdb.error):  # it is no function
+            homes = {self.at(place.pc) for place in gdb.decode_line(name)[1] or ()}
             return [module for module in self.all if module in homes]
         # Not "info address": a command that fails in a breakpoint's stop method ends GDB's wait.
         try:
@@ -161,23 +155,16 @@ class Modules:
                 return []
         return self.all
 
-    def _lookup(self, name: str, module_name: str | None = None) -> int | None:
-        named = [module for module in self.all if module_name in (module.path, module.name)]
-        return next((address for _, address in self._search(name, named)), None)
+    def _definitions(self, module: Module, name: str) -> list[int]:
+        may_define = module.is_small or module in self._candidates(name)
+        return module.definitions(name) if may_define else []
 
-    def _search(self, name: str, named: list[Module]) -> Iterator[tuple[Module, int]]:
-        for module in named or self.all:
-            if module.is_small or module in self._candidates(name):
-                for address in module.definitions(name)[:1]:
-                    yield module, address
+    def _lookup(self, name: str, module_name: str = "") -> int | None:
+        return next((address for module in self._named.get(module_name, self.all)
+                     for address in self._definitions(module, name)), None)
 
     def defining(self, name: str) -> list[Module]:
-        return [module for module, _ in self._search(name, [])]
-
-    def symbol_at(self, address: int) -> Symbol | None:
-        if address not in self._symbols:
-            self._symbols[address] = self._symbol_at(address)
-        return self._symbols[address]
+        return [module for module in self.all if self._definitions(module, name)]
 
     def _symbol_at(self, address: int) -> Symbol | None:
         module = self.at(address)

@@ -19,11 +19,9 @@ _FORTRAN_MODULE = re.compile(r"__(\w+)_MOD_(\w+)")
 
 def functions_at(pc: int) -> list[gdb.Symbol]:
     """The innermost inlined function first, and the real one last."""
-    functions = []
-    try:
+    functions, block = [], None
+    with contextlib.suppress(RuntimeError):
         block = gdb.current_progspace().block_for_pc(pc)
-    except RuntimeError:
-        return []
     while block is not None:
         if block.function is not None:
             functions.append(block.function)

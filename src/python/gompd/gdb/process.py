@@ -35,9 +35,6 @@ class Process:
         self._opened_with: tuple[Modules, Library] | None = None
         self._runtimes: list[Runtime] = []
 
-    def modules_defining(self, name: str) -> list[Module]:
-        return self.target.modules.defining(name)
-
     def runtimes(self) -> list[Runtime]:
         """At least one; else the exception's text says why there is none."""
         with self.target.serving():
@@ -48,9 +45,13 @@ class Process:
             return self._runtimes
 
     def _open_all(self, library: Library) -> list[Runtime]:
-        runtimes, refusals = [], []
-        for module in self.modules_defining(LIBGOMP_MARKER):
-            self._check_files(module)
+        runtimes, refusals, modules = [], [], self.target.modules
+        libc = [each for each in modules.all if re.match(r"lib(c|pthread)[.-]", each.name)]
+        for module in modules.defining(LIBGOMP_MARKER):
+            for file in (module, *libc):
+                if file.matches_memory() is False:
+                    raise Incompatible(f"GDB's copy of {file.name} is not the one that the process "
+                                       'loaded.  Show it the right one with "set sysroot".')
             try:
                 runtimes.append(Runtime(library.open(self.target, module.path), module))
             except Incompatible as refusal:
@@ -58,14 +59,6 @@ class Process:
         if refusals and not runtimes:
             raise Incompatible("  ".join(refusals))
         return runtimes or [self._open_unmarked(library)]
-
-    def _check_files(self, libgomp: Module) -> None:
-        libc = [module for module in self.target.modules.all
-                if re.match(r"lib(c|pthread)[.-]", module.name)]
-        for module in (libgomp, *libc):
-            if module.matches_memory() is False:
-                raise Incompatible(f"GDB's copy of {module.name} is not the one that the process "
-                                   'loaded.  Show it the right one with "set sysroot".')
 
     def _open_unmarked(self, library: Library) -> Runtime:
         """A static link may have dropped the marker.  Otherwise this says what is missing."""
@@ -75,7 +68,7 @@ class Process:
                                ' or "set solib-search-path", or load it with "sharedlibrary".')
         modules = self.target.modules
         dynamic = any(module.name.startswith("ld") for module in modules.all[1:])
-        if dynamic and not self.modules_defining(LLVM_MARKER) and not modules.lookup(STATIC_MARKER):
+        if dynamic and not modules.defining(LLVM_MARKER) and not modules.lookup(STATIC_MARKER):
             raise Unavailable("The program has not loaded libgomp: it does not use OpenMP, or not "
                               "yet.")
         space = library.open(self.target)

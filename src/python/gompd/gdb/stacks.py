@@ -12,6 +12,8 @@ from ..errors import Error
 from ..target import Frame, Registers
 from .machine import RegisterReader
 
+READ_AHEAD = 256  # frames; changing threads empties GDB's frame cache, so coming back is slow
+
 
 def thread_id(thread: gdb.InferiorThread) -> str:
     """As `info threads` shows it."""
@@ -42,7 +44,7 @@ def frame_at(level: int) -> gdb.Frame | None:
 
 
 class _Stack:
-    """The machine frames unwound so far."""
+    """The selected thread's registers, and its machine frames as far as they are unwound."""
 
     def __init__(self, reader: RegisterReader) -> None:
         self.frames: list[Frame] = []
@@ -50,12 +52,14 @@ class _Stack:
         self.levels: list[int] = []  # GDB's level of the innermost frame that each stands for
         self.ended = False
         self.broken = False
+        self.registers: Registers | None = None
         self._steps = self._walk(reader)
 
     def _walk(self, reader: RegisterReader) -> Iterator[None]:
         first_level, interrupted = 0, False
         try:
             frame = gdb.newest_frame()
+            self.registers = reader.read(frame)
             for level in itertools.count():
                 kind = frame.type()
                 if kind not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
@@ -91,12 +95,10 @@ class Stacks:
             self.threads = {procfs.inner_id(inferior.pid, lwp): thread
                             for lwp, thread in self.threads.items()}
         self._reader = RegisterReader(inferior.architecture())
-        self._registers: dict[int, Registers | None] = {}
         self._stacks: dict[int, _Stack] = {}
         self._thread = gdb.selected_thread()
         self._frame: gdb.Frame | None = None
         self._moved = False
-        self.read_ahead = 0  # frames to unwind whenever a thread's registers are read
         self.selected_lwp = next((lwp for lwp, thread in self.threads.items()
                                   if thread is self._thread), None)
 
@@ -119,29 +121,21 @@ class Stacks:
         self.restore()
         return int(gdb.selected_frame().level())
 
+    def _stack(self, lwp: int, index: int) -> _Stack:
+        """Unwound past that frame, if it has one."""
+        if lwp not in self.threads:
+            raise Error(f"GDB knows no thread with LWP {lwp}")
+        stack = self._stacks.get(lwp) or self._stacks.setdefault(lwp, _Stack(self._reader))
+        if index >= len(stack.frames) and not stack.ended:
+            self.select(lwp)
+            stack.unwind(max(READ_AHEAD, 2 * index))
+        return stack
+
     def registers(self, lwp: int) -> Registers | None:
-        if lwp not in self._registers and lwp in self.threads:
-            try:
-                self.select(lwp)
-                self._registers[lwp] = self._reader.read(gdb.newest_frame())
-                self._stacks.setdefault(lwp, _Stack(self._reader)).unwind(self.read_ahead)
-            except gdb.error:
-                self._registers[lwp] = None
-        return self._registers.get(lwp)
+        return self._stack(lwp, 0).registers if lwp in self.threads else None
 
     def frame(self, lwp: int, index: int) -> Frame | None:
-        stack = self._stacks.get(lwp)
-        if stack is None:
-            if lwp not in self.threads:
-                raise Error(f"GDB knows no thread with LWP {lwp}")
-            stack = self._stacks[lwp] = _Stack(self._reader)
-        if index >= len(stack.frames) and not stack.ended:
-            count = index + 1
-            if gdb.selected_thread() is not self.threads[lwp]:
-                # Changing threads empties GDB's frame cache, so coming back is made to pay.
-                count = max(count, 2 * len(stack.frames))
-                self.select(lwp)
-            stack.unwind(count)
+        stack = self._stack(lwp, index)
         if index < len(stack.frames):
             return stack.frames[index]
         if stack.broken:
@@ -154,11 +148,8 @@ class Stacks:
         self.select(lwp)
         return self._reader.read_one(self._stacks[lwp].handles[index], number)
 
-    def stack_pointer(self, lwp: int) -> int:
-        try:
-            return (self.frame(lwp, 0) or Frame(0, 0)).sp
-        except Error:
-            return 0
+    def stack_pointers(self) -> dict[int, int]:
+        return {lwp: top.sp for lwp in self.threads for top in self._stack(lwp, 0).frames[:1]}
 
     def level_of(self, lwp: int, index: int) -> int | None:
         """GDB's number for a machine frame, or for the innermost function inlined into it."""

@@ -44,8 +44,7 @@ def output_of(command: str) -> str:
 
 def quietly(command: str) -> str:
     """For a command that stops or selects: GDB's notices of that bypass `to_string`."""
-    with gdb.with_parameter("suppress-cli-notifications", True):
-        return output_of(command)
+    return output_of(f"with suppress-cli-notifications on -- {command}")
 
 
 def encoding() -> str:

@@ -11,8 +11,8 @@ import gdb
 
 from .. import guard
 from ..errors import StaleHandle, Unavailable, WriteError
-from ..target import (Frame, LoadedFile, Location, MemoryRange, NativeThread, ProcessInfo,
-                      Registers, Signal, Symbol, Target)
+from ..target import (Frame, LoadedFile, Location, MemoryRange, ProcessInfo, Registers, Signal,
+                      Symbol, Target)
 from .machine import pointer_size
 from .modules import Modules, find_member, read_memory
 from .places import locations
@@ -24,7 +24,6 @@ _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 _SI_KERNEL = 0x80  # a fault with no address, such as a general protection fault
 _MAPPING = re.compile(r"^\s*0x(\w+)\s+0x(\w+)\s+\w+\s+\w+\s+([r-][w-][x-][ps])?", re.MULTILINE)
 _SEGMENT = re.compile(r"0x(\w+)->0x(\w+) at \w+: load\d+\w* (.*)")
-_ALREADY_SERVED = contextlib.nullcontext()
 
 
 class InferiorTarget(Target):
@@ -54,7 +53,7 @@ class InferiorTarget(Target):
         return self._stacks
 
     def serving(self) -> ContextManager[object]:
-        return self.stopped() if self._stacks is None else _ALREADY_SERVED
+        return self.stopped() if self._stacks is None else contextlib.nullcontext()
 
     @contextlib.contextmanager
     def stopped(self, running_ok: bool = False) -> Iterator[None]:
@@ -86,7 +85,7 @@ class InferiorTarget(Target):
             raise WriteError(str(error)) from None
 
     def lookup_symbol(self, name: str, module: str | None) -> int | None:
-        return self.modules.lookup(name, module)
+        return self.modules.lookup(name, module or "")
 
     def registers(self, lwp: int) -> Registers | None:
         return self.stacks.registers(lwp)
@@ -100,16 +99,12 @@ class InferiorTarget(Target):
     def symbol_at(self, address: int) -> Symbol | None:
         return self.modules.symbol_at(address)
 
-    def _type(self, module_address: int, name: str) -> gdb.Type | None:
-        module = self.modules.at(module_address)
-        return None if module is None else module.find_type(name)
-
     def type_size(self, module_address: int, name: str) -> int | None:
-        found = self._type(module_address, name)
+        found = self.modules.type_in(module_address, name)
         return None if found is None else int(found.sizeof)
 
     def member(self, module_address: int, name: str, member: str) -> tuple[int, int] | None:
-        found = self._type(module_address, name)
+        found = self.modules.type_in(module_address, name)
         return None if found is None else find_member(found, member)
 
     def process_info(self) -> ProcessInfo:
@@ -119,9 +114,9 @@ class InferiorTarget(Target):
     def lwps(self) -> Iterable[int]:
         return self.stacks.threads
 
-    def native_thread(self, lwp: int) -> NativeThread:
+    def native_thread(self, lwp: int) -> tuple[str | None, int]:
         thread = self.stacks.threads[lwp]
-        return NativeThread(decoded(lambda: thread.name), thread.ptid[1])
+        return decoded(lambda: thread.name), thread.ptid[1]
 
     def loaded_files(self) -> Iterable[LoadedFile]:
         local = local_pid(self.inferior)  # /proc then knows better

@@ -77,7 +77,7 @@ def blocks_of(frame: gdb.Frame) -> Iterator[gdb.Block]:
 
 def _variables_named(name: str, module: Module | None) -> Iterator[gdb.Symbol | None]:
     """The likely ones first: asking for all makes GDB read other modules' debug information."""
-    for objfile in module.objfiles() if module else ():
+    for objfile in module.objfiles if module else ():
         yield objfile.lookup_static_symbol(name)
         yield objfile.lookup_global_symbol(name)
     yield from gdb.lookup_static_symbols(name)
@@ -97,8 +97,8 @@ def variable_at(modules: Modules, stacks: Stacks, address: int) -> str | None:
     """From the debug information alone."""
     symbol = modules.symbol_at(address)
     if symbol is None:
-        registers = ((stacks.stack_pointer(lwp), lwp) for lwp in stacks.threads)
-        tops = [(sp, lwp) for sp, lwp in registers if 0 <= address - sp < MAX_STACK_DISTANCE]
+        tops = [(sp, lwp) for lwp, sp in stacks.stack_pointers().items()
+                if 0 <= address - sp < MAX_STACK_DISTANCE]
         return _in_frames(stacks, max(tops)[1], address) if tops else None
     if symbol.start is None:
         return None

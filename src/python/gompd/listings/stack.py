@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator
 
 from .text import short_name
 from .view import View
@@ -27,8 +27,9 @@ class Stack:
         """For a frame that the report lacks, such as a deduced tail call, one of its module."""
         if pc in self._frames:
             return self._frames[pc]
-        alike = (each for at, each in self._frames.items() if self._module(at) == self._module(pc))
-        return min(alike, key=lambda each: (each.origin != "program", each.runtime), default=None)
+        module = self._module(pc)
+        return min((each for at, each in self._frames.items() if self._module(at) == module),
+                   key=lambda each: (each.origin != "program", each.runtime), default=None)
 
     def is_hidden(self, pc: int) -> bool:
         return pc in self._start_up or getattr(self._frame(pc), "runtime", False)
@@ -46,28 +47,21 @@ class Stack:
         return f"{short_name(owner)} [{self._frames[pc].construct}]" if owner else None
 
 
-class Part(NamedTuple):
-    """One thread's share of a logical stack."""
-
-    heading: str
-    lwp: int | None  # None where the stack breaks off
-    first_level: int
-
-
 def start_unknown(region: Any) -> str:
     return f"The frame that started {region_name(region)} is not known."
 
 
-def parts(view: View) -> Iterator[Part]:
-    """Of the selected thread's."""
+def parts(view: View) -> Iterator[tuple[str, int | None, int]]:
+    """Each thread's share of the selected one's logical stack: a heading, the LWP, and the first
+    level.  The LWP is None where the stack breaks off."""
     thread = view.selected_thread()
     lwp, wait = thread.lwp, wait_of(view, thread)
-    yield Part(standing_of(view, thread) + (f", waiting {wait}." if wait else "."), lwp, 0)
+    yield standing_of(view, thread) + (f", waiting {wait}." if wait else "."), lwp, 0
     for region in view.regions_of(lwp):
         if region.primary == lwp or not region.level:
             continue
         lwp, level = region.primary, view.start_level(region)
         if level is None:
-            yield Part(start_unknown(region), None, 0)
+            yield start_unknown(region), None, 0
             return
-        yield Part(f"Region {region.id} was started by {view.thread_name(lwp)}:", lwp, level)
+        yield f"Region {region.id} was started by {view.thread_name(lwp)}:", lwp, level

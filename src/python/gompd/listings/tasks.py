@@ -82,14 +82,15 @@ def _notes(task: Any, depth: int, holds: list[str], full: bool) -> Iterator[str]
 def tasks(view: View, number: int | None, full: bool) -> list[str]:
     report = view.read(BRIEF | (ALL_TASKS if full else SOME_TASKS))
     selected, holds = report.threads.get(view.selected_lwp), _holds(view)
-    started, pending = collections.defaultdict(list), collections.defaultdict(list)
+    by_region = collections.defaultdict(list)
     for task in report.process.tasks:
-        (started if task.state in ("running", "suspended") else pending)[task.region].append(task)
+        by_region[task.region, task.state in ("running", "suspended")].append(task)
     lines = []
     for region in in_tree_order(view) if number is None else [view.region(number)]:
-        shown = pending[region.id][:None if full else MAX_PENDING]
+        started, pending = by_region[region.id, True], by_region[region.id, False]
+        shown = pending[:None if full else MAX_PENDING]
         rows = [["  Id", "State", "Thread", "Task", "Notes"]]
-        for depth, group in _walk(started[region.id] + shown, full):
+        for depth, group in _walk(started + shown, full):
             task = group[0]
             mark = "*" if selected and selected.task == task.id else " "
             rows.append([f"{mark} {ranges(each.id for each in group)}", task.state or "unknown",
@@ -97,7 +98,7 @@ def tasks(view: View, number: int | None, full: bool) -> list[str]:
                          "  " * min(depth, MAX_INDENT) + _title(region, group),
                          "" if group[1:] else ", ".join(_notes(task, depth, holds[task.id], full))])
         lines += ["", f"Tasks of {region_name(region)}:", *table(rows, view.encoding)]
-        if len(shown) < len(pending[region.id]):
+        if len(shown) < len(pending):
             total = f" ({region.queued_tasks} are queued)" if region.queued_tasks else ""
             lines.append(f"Only {MAX_PENDING} pending tasks are shown{total}: -full shows all.")
     return lines[1:] or ["There are no tasks."]

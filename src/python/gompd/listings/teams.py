@@ -28,7 +28,7 @@ def _runtime(view: View, item: Any) -> str:
 
 def threads(view: View) -> list[str]:
     rows = [["  Id", "Runtime", "Num", "Level", "Region", "State", "Where", "Waits for"]]
-    for thread in filter(None, map(view.report.threads.get, view.ids)):
+    for thread in (view.report.threads[lwp] for lwp in view.ids):
         region = view.report.regions.get(thread.region)
         numbers = (thread.thread_num, region.level, region.id) if region else "---"
         rows.append([_marked_id(view, thread.lwp), _runtime(view, thread), *map(str, numbers),
@@ -95,7 +95,7 @@ def team(view: View, number: int | None) -> list[str]:
 
 def locks(view: View) -> list[str]:
     process, waiters = view.report.process, collections.defaultdict(list)
-    for thread in filter(None, map(view.report.threads.get, view.ids)):
+    for thread in (view.report.threads[lwp] for lwp in view.ids):
         if thread.wait:
             waiters[thread.wait.address].append(view.ids[thread.lwp])
     rows = [["Lock", "Address", "Holder", "Taken in", "Waiters"]]

@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Iterator
 
 from ..errors import BadInput, Error, Unavailable
 from ..handles import AddressSpace
+from ..host import Report
 from ..inspect_abi import BRIEF
-from ..report import Report
 from ..target import Target
 
 

@@ -12,7 +12,7 @@ import lldb
 from .. import procfs
 from ..errors import Error, Incompatible, ReadError, Unavailable
 from ..machines import machine_named
-from ..target import (Frame, LoadedFile, Location, MemoryRange, NativeThread, ProcessInfo,
+from ..target import (NO_SYSCALL, Frame, LoadedFile, Location, MemoryRange, ProcessInfo,
                       Registers, Signal, Symbol, Target)
 from .variables import variable_at
 
@@ -57,7 +57,7 @@ class ProcessTarget(Target):
         """LLDB reaches even a local process through a server, so /proc must show it as traced."""
         pid = self._process.GetProcessID()
         here = (not self._is_core and self._target.GetPlatform().GetName() == "host"
-                and procfs.is_traced(pid))
+                and procfs.number(pid, "status", r"^TracerPid:\s*(\d+)"))
         return int(pid) if here else None
 
     def _loaded(self, module: lldb.SBModule) -> Iterator[LoadedFile]:
@@ -141,8 +141,9 @@ class ProcessTarget(Target):
                   for number, name in self._machine.registers.items()}
         known = {number: value for number, value in values.items() if value is not None}
         # LLDB does not show the kernel's record of the call, which the library infers for a core.
-        return Registers(frame.GetPC(), known,
-                         procfs.syscall(self._local_pid, self.threads[lwp].GetThreadID()))
+        call = procfs.number(self._local_pid, f"task/{self.threads[lwp].GetThreadID()}/syscall",
+                             r"^(-?\d+)")
+        return Registers(frame.GetPC(), known, NO_SYSCALL if call == -1 else call)
 
     def _machine_frames(self, lwp: int) -> list[tuple[int, lldb.SBFrame]]:
         """Each with the level of the innermost frame that it stands for."""
@@ -175,9 +176,9 @@ class ProcessTarget(Target):
     def lwps(self) -> Iterable[int]:
         return self.threads
 
-    def native_thread(self, lwp: int) -> NativeThread:
+    def native_thread(self, lwp: int) -> tuple[str | None, int]:
         thread = self.threads[lwp]
-        return NativeThread(_text(thread.GetName()) or None, thread.GetThreadID())
+        return _text(thread.GetName()) or None, thread.GetThreadID()
 
     def loaded_files(self) -> Iterable[LoadedFile]:
         return self._modules

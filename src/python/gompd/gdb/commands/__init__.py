@@ -38,9 +38,10 @@ def register() -> None:
     Prefix("info omp", gdb.COMMAND_STATUS, "Show the state of an OpenMP program.")
     Prefix("set omp", gdb.COMMAND_RUNNING, "Change the OpenMP settings.")
     Prefix("show omp", gdb.COMMAND_RUNNING, "Show the OpenMP settings.")
-    for command in (*info.LISTINGS, navigate.Backtrace, navigate.SelectThread,
-                    navigate.SelectParent, values.Print, step.Step, events.Break, events.Serialize,
-                    agent.AgentSetting, FrameFilterSetting):
+    info.register()
+    for command in (navigate.Backtrace, navigate.SelectThread, navigate.SelectParent, values.Print,
+                    step.Step, events.Break, events.Serialize, agent.AgentSetting,
+                    FrameFilterSetting):
         command()
     FILTER.connect()
     events.SWITCHES.connect()

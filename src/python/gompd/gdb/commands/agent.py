@@ -34,7 +34,7 @@ def will_preload() -> bool:
 
 
 def is_loaded() -> bool:
-    return has_process() and bool(selected_process().modules_defining(AGENT_MARKER))
+    return has_process() and bool(selected_process().target.modules.defining(AGENT_MARKER))
 
 
 def require_agent(command: str) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import ClassVar, Iterable
 
 import gdb
@@ -14,7 +13,7 @@ from ..strings import shown
 class Command(gdb.Command):
     """A subclass's docstring is its help, and the line that starts with "Usage:" its usage."""
 
-    name: ClassVar[str]
+    name: str
     category: ClassVar[int] = gdb.COMMAND_STATUS
     repeats: ClassVar[bool] = False  # on an empty line
 
@@ -28,9 +27,12 @@ class Command(gdb.Command):
         """The words that may follow those `before`."""
         return ()
 
+    @property
+    def usage(self) -> str:
+        return (self.__doc__ or "").partition("Usage: ")[2].partition("\n")[0]
+
     def misused(self, problem: str = "") -> Error:
-        usage = re.search(r"Usage: .*", self.__doc__ or "")
-        return Error(f"{problem}  {usage[0] if usage else ''}".strip())
+        return Error(f"{problem}  Usage: {self.usage}".strip())
 
     def number(self, argument: str) -> int:
         """A number, or a convenience variable that holds one."""
@@ -44,7 +46,7 @@ class Command(gdb.Command):
         if not self.repeats:
             self.dont_repeat()
         try:
-            if argument.strip() and f"Usage: {self.name}\n" in f"{self.__doc__}\n":
+            if argument.strip() and self.usage == self.name:
                 raise self.misused(f'"{self.name}" takes no argument.')
             self.run(argument.strip())
         except (Error, gdb.error) as error:

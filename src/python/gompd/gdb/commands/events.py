@@ -17,7 +17,7 @@ from ...listings.words import standing_of
 from ..look import looking
 from ..places import construct_at
 from ..process import Process, has_process, selected_process
-from ..stacks import Stacks, thread_id
+from ..stacks import thread_id
 from ..strings import output_of, path_of, warn, write
 from .agent import is_loaded, require_agent
 from .base import Command
@@ -247,9 +247,8 @@ request.  Later regions get their usual teams."""
     def _request(thread: gdb.InferiorThread | None, on: bool) -> None:
         process = selected_process()
         with process.target.stopped():
-            stacks: Stacks = process.target.stacks
-            lwps: list[int | None] = [lwp for lwp, each in stacks.threads.items()
-                                      if each is thread or not on]
+            threads = process.target.stacks.threads
+            lwps = [lwp for lwp, each in threads.items() if each is thread or not on]
             try:
                 for space, _ in process.runtimes():
                     if thread is None:

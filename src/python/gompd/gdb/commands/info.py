@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Callable, Iterable
 
 import gdb
 
@@ -17,158 +17,120 @@ from .base import Command
 class Listing(Command):
     """Prints after its look has ended, so that a pager can be answered or interrupted."""
 
-    def lines(self, look: Look, argument: str) -> list[str]:
-        raise NotImplementedError
+    def __init__(self, lines: Callable[..., list[str]],
+                 words: Callable[[Look], Iterable[object]] | None = None) -> None:
+        """`lines` has the help, and takes the argument if that allows one; `words` completes it."""
+        self.__doc__, self._lines, self._words = lines.__doc__, lines, words
+        self.name = self.usage.partition(" [")[0]
+        super().__init__()
+
+    def choices(self, before: list[str]) -> Iterable[str]:
+        with looking() as look:
+            return list(map(str, self._words(look))) if self._words else ()
 
     def run(self, argument: str) -> None:
         with looking() as look:
-            lines = self.lines(look, argument)
+            lines = self._lines(look, self, argument) if self._words else self._lines(look)
         write(lines)
         for sentence in look.warnings:
             warn(sentence)
 
 
-def _region_numbers() -> list[str]:
-    with looking() as look:
-        return list(map(str, look.report.regions))
-
-
-class Why(Listing):
+def _why(look: Look) -> list[str]:
     """Say why the program hangs or crashed, or that OpenMP is not why.
 Usage: omp why
 
 This is ompstack's verdict, with its findings and their remedies."""
-
-    name = "omp why"
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        return why.why(look, gdb.parameter("width") or 0)
+    return why.why(look, gdb.parameter("width") or 0)
 
 
-class InfoThreads(Listing):
+def _threads(look: Look) -> list[str]:
     """List every thread with its OpenMP number, level, state and what it waits for.
 Usage: info omp threads
 
 Id is GDB's thread id, and "*" marks the selected thread.  Num is omp_get_thread_num in the
 thread's innermost region, which "info omp regions" describes."""
-
-    name = "info omp threads"
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        try:
-            return teams.threads(look)
-        except Unsupported as damaged:  # libompd alone can still pair the ids with the numbers
-            look.warnings = [str(damaged)]
-            numbers = {thread.id: thread.info().thread_num
-                       for space in look.spaces() for thread in space.threads()}
-            return table([["  Id", "Num"], *([f"  {name}", str(numbers.get(lwp, "-"))]
-                                             for lwp, name in look.ids.items())])
+    try:
+        return teams.threads(look)
+    except Unsupported as damaged:  # libompd alone can still pair the ids with the numbers
+        look.warnings = [str(damaged)]
+        numbers = {thread.id: thread.info().thread_num
+                   for space in look.spaces() for thread in space.threads()}
+        return table([["  Id", "Num"], *([f"  {name}", str(numbers.get(lwp, "-"))]
+                                         for lwp, name in look.ids.items())])
 
 
-class InfoRegions(Listing):
+def _regions(look: Look) -> list[str]:
     """Show the tree of active parallel regions, with their sizes and source lines.
 Usage: info omp regions
 
 "*" marks the region around the selected frame.  Primary is GDB's id for the thread that started
 the region.  Ids hold until the program runs again."""
-
-    name = "info omp regions"
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        return teams.regions(look)
+    return teams.regions(look)
 
 
-class InfoTeam(Listing):
+def _team(look: Look, command: Command, argument: str) -> list[str]:
     """List the members of a team.
 Usage: info omp team [ID]
 
 ID is from "info omp regions"; the default is the region around the selected frame."""
-
-    name = "info omp team"
-
-    def choices(self, before: list[str]) -> Iterable[str]:
-        return () if before else _region_numbers()
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        return teams.team(look, self.number(argument) if argument else None)
+    return teams.team(look, command.number(argument) if argument else None)
 
 
-class InfoLocks(Listing):
+def _locks(look: Look) -> list[str]:
     """List the locks and critical sections that are awaited or held.
 Usage: info omp locks
 
 Threads are given by GDB's ids.  Most holders, and where each lock was taken, need the agent
 ("help set omp agent")."""
-
-    name = "info omp locks"
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        return teams.locks(look)
+    return teams.locks(look)
 
 
-class InfoTasks(Listing):
+def _tasks(look: Look, command: Command, argument: str) -> list[str]:
     """Show the tree of tasks with their states, those not started too.
 Usage: info omp tasks [-full] [ID]
 
 A task is running, suspended beneath another, queued, blocked on dependences, or detached and
 awaiting its event.  Thread is GDB's id, and "*" marks the selected thread's task.  ID, from "info
 omp regions", limits the list to one region.  -full lists each task, however many there are."""
-
-    name = "info omp tasks"
-
-    def choices(self, before: list[str]) -> Iterable[str]:
-        return _region_numbers() + ([] if before else ["-full"])
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        chosen = " ".join(word for word in argument.split() if word != "-full")
-        return tasks.tasks(look, self.number(chosen) if chosen else None,
-                           "-full" in argument.split())
+    chosen = " ".join(word for word in argument.split() if word != "-full")
+    return tasks.tasks(look, command.number(chosen) if chosen else None,
+                       "-full" in argument.split())
 
 
-class InfoLoop(Listing):
+def _loop(look: Look) -> list[str]:
     """Show the loop or sections construct that the selected thread is in.
 Usage: info omp loop
 
 The bounds are those that GCC gave to libgomp.  For a collapsed or doacross loop they count
 iterations from 0.  GCC compiles a static loop inline unless it is ordered, so that is not seen."""
-
-    name = "info omp loop"
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        return settings.loop(look)
+    return settings.loop(look)
 
 
-class InfoIcvs(Listing):
+def _icvs(look: Look, command: Command, argument: str) -> list[str]:
     """Show the internal control variables at each scope, as the selected thread sees them.
 Usage: info omp icvs [NAME...]
 
 A NAME may leave out its "-var"."""
-
-    name = "info omp icvs"
-
-    def choices(self, before: list[str]) -> Iterable[str]:
-        with looking() as look:
-            return list(look.spaces()[0].icvs)
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        return settings.icvs(look, argument.split())
+    return settings.icvs(look, argument.split())
 
 
-class InfoEnv(Listing):
+def _env(look: Look) -> list[str]:
     """Show the runtime and its control variables, as OMP_DISPLAY_ENV would.
 Usage: info omp env"""
-
-    name = "info omp env"
-
-    def lines(self, look: Look, argument: str) -> list[str]:
-        lines = []
-        for space, module in look.process.runtimes():
-            info = space.info()
-            version = f"libgomp {info.gcc_major}" if info.gcc_major else "libgomp"
-            lines += ["", f"{version} in {module.path}, {'with' if info.has_agent else 'without'} "
-                      f"the agent (layout from {info.layout_source.name.lower()})",
-                      *(f"  {name}={value}" for name, value in space.control_vars().items())]
-        return lines[1:]
+    lines = []
+    for space, module in look.process.runtimes():
+        info = space.info()
+        version = f"libgomp {info.gcc_major}" if info.gcc_major else "libgomp"
+        lines += ["", f"{version} in {module.path}, {'with' if info.has_agent else 'without'} "
+                  f"the agent (layout from {info.layout_source.name.lower()})",
+                  *(f"  {name}={value}" for name, value in space.control_vars().items())]
+    return lines[1:]
 
 
-LISTINGS = Listing.__subclasses__()
+def register() -> None:
+    for lines in (_why, _threads, _regions, _locks, _loop, _env):
+        Listing(lines)
+    Listing(_team, lambda look: look.report.regions)
+    Listing(_tasks, lambda look: [*look.report.regions, "-full"])
+    Listing(_icvs, lambda look: look.spaces()[0].icvs)

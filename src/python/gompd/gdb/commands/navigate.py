@@ -11,7 +11,7 @@ from ...errors import BadInput, Unavailable
 from ...listings.stack import parts, start_unknown
 from ...listings.text import count
 from ...listings.words import region_name, standing_of
-from ..backtrace import FILTER, StackView
+from ..backtrace import FILTER, thread_filter
 from ..look import Look, looking
 from ..stacks import frame_at, frames_from, thread_id
 from ..strings import quietly, write
@@ -49,6 +49,15 @@ def go_to(thread: gdb.InferiorThread, level: int) -> None:
     gdb.execute(f"frame level {level}")
 
 
+def _member(region: Any, number: int) -> int:
+    if not 0 <= number < region.team_size:
+        raise BadInput(f"There is no number {number} in {region_name(region)}, which has "
+                       f"{count(region.team_size, 'thread')}.")
+    if not any(region.members[number:number + 1]):
+        raise Unavailable(f'Number {number} has no thread just now: see "info omp team".')
+    return int(region.members[number])
+
+
 class Backtrace(Command):
     """Print the logical stack: through the threads that started each region, up to main.
 Usage: omp bt [OPTION]...
@@ -68,7 +77,7 @@ keeps its number on its own thread.  Options such as -full are passed to "backtr
             for heading, lwp, first_level in list(parts(look)):
                 lines.append(heading)
                 if lwp is not None:
-                    view = StackView(look, lwp, first_level)
+                    view = thread_filter(look, lwp, first_level)
                     look.stacks.select(lwp)
                     lines += FILTER.backtrace(view, argument).splitlines()
         write(lines)
@@ -94,7 +103,7 @@ frame of the program in that region.  Without N, say which member is selected.""
                 sentence, thread = f"{standing_of(look, look.selected_thread())}.", None
             else:
                 number, region = self.number(argument), look.selected_team()
-                lwp = self._member(look, region, number)
+                lwp = _member(region, number)
                 thread = look.stacks.threads[lwp]
                 level = program_level(look, lwp, first_level_in(look, lwp, region),
                                       end_level_in(look, lwp, region))
@@ -103,15 +112,6 @@ frame of the program in that region.  Without N, say which member is selected.""
         write([sentence])
         if thread is not None:
             go_to(thread, level)
-
-    @staticmethod
-    def _member(look: Look, region: Any, number: int) -> int:
-        if not 0 <= number < region.team_size:
-            raise BadInput(f"There is no number {number} in {region_name(region)}, which has "
-                           f"{count(region.team_size, 'thread')}.")
-        if number < len(region.members) and region.members[number]:
-            return int(region.members[number])
-        raise Unavailable(f'Number {number} has no thread just now: see "info omp team".')
 
 
 class SelectParent(Command):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Callable, Iterator, NamedTuple, cast
+from typing import Iterator, NamedTuple, cast
 
 import gdb
 
@@ -17,6 +17,7 @@ from ..machine import read_argument
 from ..modules import Modules
 from ..places import OUTLINED, construct_at, first_line, rows
 from ..process import AGENT_MARKER, has_process
+from ..stacks import frames_from
 from ..strings import quietly, write
 from .base import Command
 
@@ -55,16 +56,13 @@ def _resume(command: str, expected: list[int]) -> int | None:
     if isinstance(stops[-1], gdb.SignalEvent):
         raise _Diverted(f"{said}The program received {stops[-1].stop_signal} first.")
     pc = int(gdb.newest_frame().pc())
-    visible = [point for point in getattr(stops[-1], "breakpoints", ()) if _is_users(point)]
+    visible = [point for point in getattr(stops[-1], "breakpoints", ())
+               if point.is_valid() and point.visible]
     if pc in expected:
         return pc
     if visible:
         raise _Diverted(f"{said}Breakpoint {visible[0].number} was hit first.")
     return None
-
-
-def _is_users(point: gdb.Breakpoint) -> bool:
-    return bool(point.is_valid() and point.visible)
 
 
 class _Call(NamedTuple):
@@ -76,7 +74,7 @@ class _Call(NamedTuple):
 def _entry_points(look: Look) -> dict[int, EntryPoint]:
     """By address.  The agent's wrappers are among them, since they pass on another body."""
     modules = [runtime.module for runtime in look.process.runtimes()]
-    modules += look.process.modules_defining(AGENT_MARKER)
+    modules += look.process.target.modules.defining(AGENT_MARKER)
     return {address: entry for entry in look.spaces()[0].library.entry_points()
             for module in modules for address in module.definitions(entry.name)}
 
@@ -91,36 +89,29 @@ def _is_in_set_up(entry: int, pc: int) -> bool:
     return len({row.line for row in rows(entry) if entry <= row.pc <= pc}) == 1
 
 
-def _call_lies_ahead(modules: Modules) -> Callable[[], bool]:
-    """Gives a test for after each "next" from this line.  Optimized code mixes a directive's
-    instructions with those of other lines, so that "next" can stop short of its call."""
-    here, last_pc = gdb.selected_frame().find_sal(), gdb.selected_frame().pc()
+def _finish_line(modules: Modules, addresses: list[int]) -> int | None:
+    """Like "next", until it reaches one of `addresses`.  Optimized code mixes a directive's
+    instructions with those of other lines, so that one "next" can stop short of its call."""
+    here, pc = gdb.selected_frame().find_sal(), gdb.selected_frame().pc()
     table = here.symtab.linetable() if here.symtab else ()
-    pcs = [row.pc for row in table if row.line == here.line]
-    is_directive = any(_function_start(modules, pc, outlined=True) == pc
-                       and first_line(pc) == here.line for pc in pcs)
-    function = _function_start(modules, last_pc)
-    end = max((pc for pc in pcs if _function_start(modules, pc) == function), default=0)
-
-    def lies_ahead() -> bool:
-        nonlocal last_pc
-        frame = gdb.newest_frame()
-        previous, last_pc = last_pc, frame.pc()
+    starts = {row.pc: _function_start(modules, row.pc) for row in table if row.line == here.line}
+    is_directive = any(_function_start(modules, each, outlined=True) == each
+                       and first_line(each) == here.line for each in starts)
+    function = _function_start(modules, pc)
+    end = max((each for each, start in starts.items() if start == function), default=0)
+    while (address := _resume("next", addresses)) is None and is_directive:
+        previous, pc = pc, gdb.newest_frame().pc()
         # GCC often gives the call itself an earlier line.
-        return (is_directive and previous < last_pc
-                and _function_start(modules, last_pc) == function
-                and (last_pc <= end or frame.find_sal().line < here.line))
-
-    return lies_ahead
+        is_past = pc > end and gdb.newest_frame().find_sal().line >= here.line
+        if is_past or pc <= previous or _function_start(modules, pc) != function:
+            break
+    return address
 
 
 def _run_to_call(modules: Modules, entries: dict[int, EntryPoint]) -> _Call | None:
     """Runs the line until it calls one of `entries`."""
-    addresses, lies_ahead = list(entries), _call_lies_ahead(modules)
-    with _breakpoints(addresses, gdb.selected_thread()):
-        address = _resume("next", addresses)
-        while address is None and lies_ahead():
-            address = _resume("next", addresses)
+    with _breakpoints(list(entries), gdb.selected_thread()):
+        address = _finish_line(modules, list(entries))
     if address is None:
         return None
     frame, entry = gdb.newest_frame(), entries[address]
@@ -182,40 +173,27 @@ def _run_to_body(body: int, thread: gdb.InferiorThread | None) -> None:
             pass
 
 
-def _event_object(look: Look) -> int | None:
-    thread = look.selected_handle()
-    event = thread.space.event_info(thread.id)
-    return event.object if event else None
-
-
-def _program_pc(look: Look) -> int | None:
-    """Where the selected thread goes on once it has left the runtime."""
-    space, frame = look.spaces()[0], gdb.newest_frame()
-    while frame is not None and space.is_runtime_code(frame.pc()):
-        frame = frame.older()
-    return None if frame is None else int(frame.pc())
-
-
 class _Event(NamedTuple):
     """What the selected thread does next, if it has stopped at an event."""
 
     body: int | None = None  # that it is about to run
     call: _Call | None = None  # that creates a task
-    resumes: int | None = None
+    resumes: int | None = None  # where it goes on once it has left the runtime
 
 
 def _event(look: Look) -> _Event:
     symbol = look.target.symbol_at(gdb.newest_frame().pc())
     if symbol is None or not symbol.name.startswith(("gompd_bp_", "ompd_bp_")):
         return _Event()
-    resumes = _program_pc(look)
+    pcs, thread = [each.pc() for each in frames_from(gdb.newest_frame())], look.selected_handle()
+    resumes = next((pc for pc in pcs if not thread.space.is_runtime_code(pc)), None)
+    event = thread.space.event_info(thread.id)
+    subject = event.object if event else None
     if symbol.name in ("ompd_bp_parallel_begin", "gompd_bp_task_start"):
-        body = look.selected_region().body
-        return _Event(_event_object(look) or body and int(body.pc, 16), None, resumes)
-    if symbol.name == "gompd_bp_task_create" and resumes is not None:
-        created = _event_object(look)
-        if created:
-            return _Event(None, _Call(Construct.TASK, created, resumes), resumes)
+        region = thread.region()
+        return _Event(subject or (region.info().function if region else None), None, resumes)
+    if symbol.name == "gompd_bp_task_create" and resumes and subject:
+        return _Event(None, _Call(Construct.TASK, subject, resumes), resumes)
     return _Event(resumes=resumes)
 
 

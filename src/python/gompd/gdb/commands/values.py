@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import re
-from typing import Any, Iterator, NamedTuple
+from typing import Any, Iterator
 
 import gdb
 
@@ -96,12 +96,6 @@ class _Names:
                 gdb.set_convenience_variable(pointer, None)
 
 
-class _Member(NamedTuple):
-    number: int
-    lwp: int
-    level: int | None  # of its innermost frame in which the names mean what they mean here
-
-
 def _frames(look: Look, region: Any, lwp: int, first: int = 0) -> Iterator[gdb.Frame]:
     """A member's frames of the program within `region`."""
     first, end = max(first, first_level_in(look, lwp, region)), end_level_in(look, lwp, region)
@@ -150,6 +144,7 @@ def _names_here(look: Look, region: Any, lwps: list[int], expression: str) -> _N
 
 
 def _level_of(names: _Names, frames: Iterator[gdb.Frame]) -> int | None:
+    """A member's innermost frame in which the names mean what they mean here."""
     for frame in frames:
         with contextlib.suppress(gdb.error):
             if _Names(frame, names.expression).meaning == names.meaning:
@@ -157,16 +152,8 @@ def _level_of(names: _Names, frames: Iterator[gdb.Frame]) -> int | None:
     return None
 
 
-def _find_members(look: Look, expression: str) -> tuple[_Names, list[_Member]]:
-    region = look.selected_team()
-    present = {number: lwp for number, lwp in enumerate(region.members) if lwp}
-    names = _names_here(look, region, list(present.values()), expression)
-    return names, [_Member(number, lwp, _level_of(names, _frames(look, region, lwp)))
-                   for number, lwp in present.items()]
-
-
-def _value_in(member: _Member, names: _Names, letters: str) -> str:
-    frame = None if member.level is None else frame_at(member.level)
+def _value_in(level: int | None, names: _Names, letters: str) -> str:
+    frame = None if level is None else frame_at(level)
     try:
         if frame is not None:
             frame.select()
@@ -201,16 +188,19 @@ variables shows <not in scope>.  A function in EXPR is called in each member, on
         if not expression:
             raise self.misused()
         with looking() as look:
-            names, members = _find_members(look, expression)
+            region = look.selected_team()
+            members = {lwp: number for number, lwp in enumerate(region.members) if lwp}
+            names = _names_here(look, region, list(members), expression)
+            levels = {lwp: _level_of(names, _frames(look, region, lwp)) for lwp in members}
         values: dict[str, list[int]] = {}
         stacks = Stacks(look.process.target.inferior)
         with contextlib.ExitStack() as undo:
             if "(" in expression and not look.process.target.is_core:
                 undo.enter_context(gdb.with_parameter("scheduler-locking", "on"))
             try:
-                for member in members:
-                    stacks.select(member.lwp)
-                    values.setdefault(_value_in(member, names, letters), []).append(member.number)
+                for lwp, number in members.items():
+                    stacks.select(lwp)
+                    values.setdefault(_value_in(levels[lwp], names, letters), []).append(number)
             except KeyboardInterrupt:
                 stacks.restore()
                 raise
