@@ -17,7 +17,7 @@ from .strings import decoded, host_string, output_of, shown
 
 Filter = Callable[[Iterable[Any]], Iterator[Any]]
 
-MAX_NAME = 1000  # a longer one loses its template arguments, which can run to megabytes
+MAX_NAME = 200  # a longer one loses its template arguments
 
 
 def _or_else(usual: Callable[[], Any], direct: Callable[[], Any]) -> Any:
@@ -40,7 +40,7 @@ class _Shown(FrameDecorator):
     def function(self) -> Any:
         if self._name is None:
             return super().function()
-        return shown(short_name(self._name[:MAX_NAME]) if self._name[MAX_NAME:] else self._name)
+        return shown(short_name(self._name) if self._name[MAX_NAME:] else self._name)
 
     # GDB's own decorator asks for the file's name in each of these.
 

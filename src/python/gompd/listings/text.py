@@ -8,6 +8,7 @@ import re
 from typing import Iterable, Sequence
 
 MAX_NAME = 60  # a longer C++ name loses its template arguments, as in ompstack's text
+MAX_SCANNED = 1 << 16  # they can run to megabytes
 
 _PARAMETERS = re.compile(r"\((?:[^()]|\([^()]*\))*\)( const)?$")
 
@@ -47,7 +48,7 @@ def short_name(name: str) -> str:
     """A function's name without its parameters."""
     if len(name) > MAX_NAME:
         depth, kept = 0, ""
-        for piece in re.split("([<>])", name):
+        for piece in re.split("([<>])", name[:MAX_SCANNED]):
             kept += "" if depth else "<...>" if piece == "<" else piece
             depth = max(0, depth + (piece == "<") - (piece == ">"))
         name = kept
