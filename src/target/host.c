@@ -48,8 +48,6 @@ static ompd_rc_t get_module(void *context, uint64_t index, inspect_module_t *mod
     module->start = found->start;
     module->end = found->end;
     module->modified_ns = found->is_later_copy ? 0 : found->binary->identity.modified_ns;
-    if (index + 1 < target->modules.count)
-        module->end = MIN(found->end, target->modules.items[index + 1].start);
     return ompd_rc_ok;
 }
 
@@ -103,7 +101,7 @@ static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *
         return ompd_rc_unavailable;
     symbol->module_start = module->start;
     symbol->module_end = module->end;
-    const struct symbol *found = module_symbol(module, address);
+    const struct elf_symbol *found = module_symbol(module, address);
     /* A name that does not fit keeps its end, which tells an outlined body. */
     size_t length = found ? MIN(found->length, sizeof symbol->name - 1) : 0;
     symbol->start = found ? module->bias + found->address : 0;
@@ -116,7 +114,7 @@ static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *
 static ompd_rc_t get_whole_name(void *context, ompd_addr_t address, const char **name)
 {
     struct target *target = context;
-    const struct symbol *found = module_symbol(target_module(target, address), address);
+    const struct elf_symbol *found = module_symbol(target_module(target, address), address);
     free(target->name);
     *name = target->name = found ? text_format("%.*s", (int)found->length, found->name) : NULL;
     return available_if(*name);

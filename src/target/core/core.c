@@ -8,16 +8,15 @@
 #include <unistd.h>
 
 #include "files.h"
+#include "lost_files.h"
 #include "lost_stacks.h"
 #include "notes.h"
-#include "report/origin.h"
 #include "target/host.h"
 #include "target/process/rank.h"
 #include "util/file.h"
 #include "util/text.h"
 
 enum {
-    NAMED_LOSS_LIMIT = 8,
     VARIABLE_COUNT_LIMIT = 8192,
     VARIABLE_SIZE_LIMIT = 128 /* a longer one holds no rank */
 };
@@ -267,77 +266,12 @@ void core_close(struct core *core)
         close(core->fd);
 }
 
-static bool is_named(const struct module *module, enum origin origin, const char *prefix)
-{
-    return origin_of_module(module->path) == origin && starts_with(path_base(module->path), prefix);
-}
-
-static bool is_libgomp(const struct module *module)
-{
-    return is_named(module, ORIGIN_OPENMP, "libgomp")
-           && !is_named(module, ORIGIN_OPENMP, "libgompd");
-}
-
-/* Of the system's libraries, libompd needs only those that lead it to the threads. */
-static bool has_thread_list(const struct module *module)
-{
-    return is_named(module, ORIGIN_SYSTEM, "libc") || is_named(module, ORIGIN_SYSTEM, "libpthread")
-           || is_named(module, ORIGIN_SYSTEM, "ld");
-}
-
-static bool loss_matters(const struct core *core, const struct module *module)
-{
-    return module->was_needed || module == core->target.executable || is_libgomp(module)
-           || has_thread_list(module);
-}
-
-static void warn_of_loss(struct core *core, const struct module *module, bool partial)
-{
-    char *loss = files_describe_loss(core, module);
-    target_warn(&core->target, partial, "%s", loss);
-    free(loss);
-}
-
-/* Only at the end of a look is it known which of the lost files were needed. */
-static void warn_of_files(struct core *core)
-{
-    struct target *target = &core->target;
-    size_t named = 0;
-    size_t unnamed = 0;
-    FOR_EACH (placed, target->modules) {
-        if (files_is_lost(placed->module) && loss_matters(core, placed->module)) {
-            warn_of_loss(core, placed->module, true);
-            named++;
-        }
-    }
-    FOR_EACH (placed, target->modules) {
-        if (!files_is_lost(placed->module) || loss_matters(core, placed->module))
-            continue;
-        if (named++ < NAMED_LOSS_LIMIT)
-            warn_of_loss(core, placed->module, false);
-        else
-            unnamed++;
-    }
-    if (unnamed)
-        target_warn(target, false, "%zu more files, which no stack needs, are missing or differ.",
-                    unnamed);
-    FOR_EACH (placed, target->modules) {
-        const struct module *module = placed->module;
-        if (module->is_later_copy && !module->is_proven)
-            target_warn(
-                target, false,
-                "%s is newer than the core and no build id proves it. Its layout matches, but if "
-                "it was rebuilt, names and lines from it may be wrong.",
-                module->file);
-    }
-}
-
 static ompd_rc_t get_warning(void *context, uint64_t index, const char **sentence,
                              uint64_t *partial)
 {
     struct core *core = context;
     if (!core->has_warned)
-        warn_of_files(core);
+        lost_files_warn(core);
     core->has_warned = true;
     return target_host(context).get_warning(context, index, sentence, partial);
 }
@@ -352,24 +286,10 @@ inspect_host_t core_host(struct core *core)
 void core_explain(const struct core *core, struct failure *failure)
 {
     const struct target *target = &core->target;
-    const struct module *lost = NULL;
-    bool has_runtime = failure->kind != FAILURE_NO_RUNTIME;
-    FOR_EACH (placed, target->modules) {
-        const struct module *module = placed->module;
-        if (files_is_lost(module)
-            && (is_libgomp(module) || (!lost && has_runtime && has_thread_list(module))))
-            lost = module;
-    }
-    /* It may be linked statically, or be the only way to the libraries. */
-    if (!lost && !has_runtime && target->executable && files_is_lost(target->executable))
-        lost = target->executable;
-
     if (core->full_size > core->size || (target->process.flags & INSPECT_PROCESS_THREADS_MISSING)
         || !target->executable) {
         refuse_damaged(core, "notes", failure);
-    } else if (lost) {
-        char *loss = files_describe_loss(core, lost);
-        failure_set(failure, FAILURE_OTHER, "%s", loss);
-        free(loss);
+    } else {
+        lost_files_explain(core, failure);
     }
 }

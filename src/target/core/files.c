@@ -204,7 +204,7 @@ static void add_vdso(struct core *core)
     struct module *module = module_new("[vdso]", start, &core->dumped);
     if (module)
         match_finish(module, &core->dumped, &core->target.search);
-    if (module && !files_is_lost(module))
+    if (module && module->binary->elf)
         target_add_module(&core->target, module);
     else
         module_free(module);
@@ -225,25 +225,4 @@ bool files_find(struct core *core, struct failure *failure)
     add_vdso(core);
     add_linked_modules(core);
     return !core->given_executable || core->given_matches || refuse_executable(core, failure);
-}
-
-bool files_is_lost(const struct module *module)
-{
-    return !module->binary->elf;
-}
-
-char *files_describe_loss(const struct core *core, const struct module *module)
-{
-    const char *remedy =
-        module == core->target.executable
-            ? "Give the program that ran, as in: ompstack CORE EXECUTABLE."
-            : "Copy the libraries from where the program ran, and name their directory with "
-              "--sysroot.";
-    if (!module->rejected)
-        return text_format("%s, which the core needs, is missing. %s", module->path, remedy);
-    if (strcmp(module->rejected, module->path) == 0)
-        return text_format("%s on disk does not match the one in the core. %s", module->path,
-                           remedy);
-    return text_format("%s does not match the core's %s. %s", module->rejected, module->path,
-                       remedy);
 }

@@ -8,10 +8,4 @@
 /* Fails if an executable is given that is not the core's. */
 bool files_find(struct core *core, struct failure *failure);
 
-/* Whether `module` is a file that was not found, or not in the core's version. */
-bool files_is_lost(const struct module *module);
-
-/* Says which, and what would help.  The caller frees the sentences. */
-char *files_describe_loss(const struct core *core, const struct module *module);
-
 #endif

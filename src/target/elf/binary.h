@@ -51,7 +51,7 @@ struct binary {
 
     /* symbols.c */
     bool has_symbols;
-    VECTOR(struct symbol) symbols;
+    VECTOR(struct elf_symbol) symbols;
     Elf *unpacked_symbols;
     struct name_index {
         bool is_made;

@@ -80,7 +80,7 @@ bool module_holds(const struct module *module, uint64_t address)
     return module->headers.segments.count == 0;
 }
 
-const struct symbol *module_symbol(const struct module *module, uint64_t address)
+const struct elf_symbol *module_symbol(const struct module *module, uint64_t address)
 {
     return module ? symbols_covering(module->binary, address - module->bias) : NULL;
 }

@@ -40,7 +40,7 @@ void module_set_layout(struct module *module, const struct headers *headers, uin
 bool module_holds(const struct module *module, uint64_t address);
 
 /* The one that covers `address`, or NULL, as for no module.  Its own address lacks the bias. */
-const struct symbol *module_symbol(const struct module *module, uint64_t address);
+const struct elf_symbol *module_symbol(const struct module *module, uint64_t address);
 
 /* Reads, from the file, what the target cannot have changed. */
 size_t module_read(struct module *module, uint64_t address, size_t size, void *buffer);

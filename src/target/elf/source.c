@@ -93,7 +93,7 @@ static bool find_inner_scope(Dwarf_Die *outer, uint64_t address, Dwarf_Die *inne
     return false;
 }
 
-bool source_scopes(struct binary *binary, uint64_t address, struct scopes *scopes)
+bool source_scopes(struct binary *binary, uint64_t address, struct source_scopes *scopes)
 {
     Dwarf *dwarf = debug_dwarf(binary);
     if (!dwarf)
@@ -120,7 +120,7 @@ static const char *function_name(struct binary *binary, Dwarf_Die *function, uin
     if (dwarf_tag(function) != DW_TAG_subprogram)
         return name;
     /* GCC records no mangled name for a function that is local to its file. */
-    const struct symbol *symbol = symbols_covering(binary, address);
+    const struct elf_symbol *symbol = symbols_covering(binary, address);
     if (!symbol || (name && !starts_with(symbol->name, "_Z")))
         return name;
     free(binary->last_function);
@@ -191,7 +191,7 @@ static const char *locate_row(Dwarf_Line *row, uint64_t *line)
 bool source_locate(struct binary *binary, uint64_t address, size_t depth,
                    inspect_location_t *location)
 {
-    struct scopes scopes;
+    struct source_scopes scopes;
     if (!source_scopes(binary, address, &scopes))
         return false;
     /* A function's first address stands for its heading or directive, not its first statement. */

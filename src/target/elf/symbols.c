@@ -15,7 +15,7 @@ enum {
 
 struct placed_symbol {
     uint64_t address;
-    const struct symbol *symbol;
+    const struct elf_symbol *symbol;
 };
 
 static void add(struct binary *binary, const GElf_Sym *entry, const char *name, bool old_version)
@@ -25,8 +25,8 @@ static void add(struct binary *binary, const GElf_Sym *entry, const char *name, 
         || type == STT_FILE || type == STT_TLS || !name[0] || name[0] == '$')
         return;
     const char *version = strchrnul(name, '@');
-    struct symbol symbol = {entry->st_value, entry->st_size, name, (uint32_t)(version - name),
-                            SYMBOL_GLOBAL};
+    struct elf_symbol symbol = {entry->st_value, entry->st_size, name, (uint32_t)(version - name),
+                                SYMBOL_GLOBAL};
     if (old_version || (version[0] && version[1] != '@'))
         symbol.rank = SYMBOL_OLD_VERSION;
     else if (GELF_ST_BIND(entry->st_info) == STB_LOCAL)
@@ -168,7 +168,7 @@ static bool is_mangled(const char *name)
     return name[0] == '_' && name[1] == 'Z';
 }
 
-const struct symbol *symbols_find(struct binary *binary, const char *name)
+const struct elf_symbol *symbols_find(struct binary *binary, const char *name)
 {
     load_symbols(binary);
     /* C++ names are most of a large table, and seldom asked for: they have their own index. */
@@ -179,19 +179,19 @@ const struct symbol *symbols_find(struct binary *binary, const char *name)
             if (is_mangled(symbol->name) != is_mangled(name))
                 continue;
             uint64_t key = hash_bytes(0, symbol->name, symbol->length);
-            const struct symbol *rival = map_get(&index->symbols, key);
+            const struct elf_symbol *rival = map_get(&index->symbols, key);
             if (!rival || rival->rank < symbol->rank)
                 map_put(&index->symbols, key, symbol);
         }
     }
     size_t length = strlen(name);
-    const struct symbol *found = map_get(&index->symbols, hash_bytes(0, name, length));
+    const struct elf_symbol *found = map_get(&index->symbols, hash_bytes(0, name, length));
     return found && found->length == length && memcmp(found->name, name, length) == 0 ? found
                                                                                       : NULL;
 }
 
 /* Of two names for one thing, the one that a programmer would have written. */
-static bool is_better_name(const struct symbol *a, const struct symbol *b)
+static bool is_better_name(const struct elf_symbol *a, const struct elf_symbol *b)
 {
     bool a_public = a->rank != SYMBOL_LOCAL;
     bool b_public = b->rank != SYMBOL_LOCAL;
@@ -206,7 +206,7 @@ static bool is_better_name(const struct symbol *a, const struct symbol *b)
     return a->length != b->length ? a->length < b->length : strcmp(a->name, b->name) < 0;
 }
 
-const struct symbol *symbols_covering(struct binary *binary, uint64_t address)
+const struct elf_symbol *symbols_covering(struct binary *binary, uint64_t address)
 {
     load_symbols(binary);
     if (!binary->symbols_by_address.items) {
@@ -219,9 +219,9 @@ const struct symbol *symbols_covering(struct binary *binary, uint64_t address)
     }
     const struct placed_symbol *last = VECTOR_FLOOR(binary->symbols_by_address, address);
     size_t count = last ? (size_t)(last - binary->symbols_by_address.items) + 1 : 0;
-    const struct symbol *best = NULL;
+    const struct elf_symbol *best = NULL;
     for (size_t i = 0; i < MIN(count, OVERLAP_LIMIT); i++) {
-        const struct symbol *symbol = (last - i)->symbol;
+        const struct elf_symbol *symbol = (last - i)->symbol;
         if (best && symbol->address != best->address)
             break;
         if (address - symbol->address < symbol->size && (!best || is_better_name(symbol, best)))

@@ -8,7 +8,7 @@
 /* From worst to best as the meaning of a name. */
 enum symbol_rank { SYMBOL_OLD_VERSION, SYMBOL_LOCAL, SYMBOL_GLOBAL };
 
-struct symbol {
+struct elf_symbol {
     uint64_t address;
     uint64_t size;
     const char *name; /* a version may follow the first `length` bytes */
@@ -17,7 +17,7 @@ struct symbol {
 };
 
 /* Each gives NULL if there is none. */
-const struct symbol *symbols_find(struct binary *binary, const char *name);
-const struct symbol *symbols_covering(struct binary *binary, uint64_t address);
+const struct elf_symbol *symbols_find(struct binary *binary, const char *name);
+const struct elf_symbol *symbols_covering(struct binary *binary, uint64_t address);
 
 #endif

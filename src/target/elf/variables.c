@@ -205,7 +205,7 @@ static uint64_t alignment_bound(Dwarf_Die type)
 static void add_common_block(struct binary *binary, Dwarf_Die *block)
 {
     const char *name = die_string(block, DW_AT_linkage_name);
-    const struct symbol *symbol = name ? symbols_find(binary, name) : NULL;
+    const struct elf_symbol *symbol = name ? symbols_find(binary, name) : NULL;
     uint64_t offset = 0;
     Dwarf_Die member;
     EACH_CHILD (member, block) {
@@ -268,7 +268,7 @@ static bool evaluate_at(Dwarf_Die *die, unsigned name, uint64_t address,
 char *variables_name_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
                            uint64_t address)
 {
-    struct scopes scopes;
+    struct source_scopes scopes;
     if (!source_scopes(binary, pc, &scopes) || scopes.count == 0)
         return NULL;
     struct frame_context based = *frame;

@@ -213,11 +213,11 @@ bool target_find_symbol(struct target *target, const char *name, const char *mod
     if (target->module_names.count == 0)
         index_module_names(target);
     const char *wanted = module ? module : "";
-    const struct symbol *best = NULL;
+    const struct elf_symbol *best = NULL;
     int32_t index = map_get_index(&target->last_by_name, hash_text(0, wanted));
     while (index >= 0 && !(best && best->rank == SYMBOL_GLOBAL)) {
         const struct module_name *entry = &target->module_names.items[index];
-        const struct symbol *symbol =
+        const struct elf_symbol *symbol =
             same_text(entry->name, wanted) ? symbols_find(entry->module->binary, name) : NULL;
         if (symbol && (!best || symbol->rank > best->rank)) {
             best = symbol;

@@ -169,7 +169,8 @@ static bool is_thread_start(const struct target *target, uint64_t instruction)
 {
     static const char *const names[] = {"_start", "__libc_start_main", "clone", "__clone",
                                         "clone3", "thread_start"};
-    const struct symbol *symbol = module_symbol(target_module(target, instruction), instruction);
+    const struct elf_symbol *symbol =
+        module_symbol(target_module(target, instruction), instruction);
     for (size_t i = 0; symbol && i < COUNT_OF(names); i++)
         if (symbol->length == strlen(names[i]) && starts_with(symbol->name, names[i]))
             return true;
