@@ -47,7 +47,9 @@ static bool translate(int number, struct sigaction *action)
         program[number].is_inherited = false;
         __atomic_or_fetch(&gompd_run_stand_ins, bit, __ATOMIC_RELAXED);
         action->sa_sigaction = handle_fatal;
-        action->sa_flags = (action->sa_flags & ~(int)SA_RESETHAND) | ADDED_FLAGS | SA_RESTART;
+        /* An alternate stack may be the program's, and too small: only an overflow needs one. */
+        action->sa_flags = (action->sa_flags & ~(int)(SA_RESETHAND | SA_ONSTACK)) | SA_SIGINFO
+                           | SA_RESTART | (number == SIGSEGV || number == SIGBUS ? SA_ONSTACK : 0);
         return true;
     }
     if (is_ours(action))

@@ -58,6 +58,10 @@ void watcher_tell(struct notice notice, const ucontext_t *context)
 {
     notice.lwp = (int32_t)syscall(SYS_gettid);
     int channel = send_notice(&notice, 0);
+    if (channel < 0 && errno == EMFILE && notice.kind == NOTICE_SIGNAL) {
+        syscall(SYS_close, STDIN_FILENO); /* nothing more will be read */
+        channel = send_notice(&notice, 0);
+    }
     if (channel < 0)
         return;
     char none;

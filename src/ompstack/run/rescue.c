@@ -5,20 +5,21 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "ompstack/common/options.h"
 #include "util/memory.h"
 #include "util/numbers.h"
-#include "util/text.h"
 
-/* Holds ompstack's own id, so that no other takes it for its own; the program's; the deadline. */
+/* Holds ompstack's own id, so that no other takes it for its own, and then the state. */
 #define RESCUE_VARIABLE "OMPSTACK_RUN_RESCUE"
 
-enum { HANDLER_STACK_SIZE = 64 << 10 };
+enum { HANDLER_STACK_SIZE = 64 << 10, VARIABLE_SIZE = 128 };
 
 static char **own_argv;
 static pid_t program_pid;
+static char variable[VARIABLE_SIZE]; /* is part of the environment */
 
 static _Noreturn void start_again(void)
 {
@@ -38,15 +39,20 @@ static void on_fault(int number, siginfo_t *info, void *context)
     kill(program_pid, number);
 }
 
-void rescue_prepare(char **argv, pid_t program, uint64_t deadline)
+void rescue_save(struct rescue_state state)
+{
+    snprintf(variable, sizeof variable, RESCUE_VARIABLE "=%d %d %" PRIu64 " %d %d", getpid(),
+             state.program, state.deadline, state.status, state.owed_signal);
+}
+
+void rescue_prepare(char **argv, struct rescue_state state)
 {
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
     static char stack[HANDLER_STACK_SIZE];
     own_argv = argv;
-    program_pid = program;
-    char *state = text_format("%d %d %" PRIu64, getpid(), program, deadline);
-    setenv(RESCUE_VARIABLE, state, 1);
-    free(state);
+    program_pid = state.program;
+    rescue_save(state);
+    putenv(variable);
 
     memory_on_exhaustion(start_again);
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
@@ -61,10 +67,16 @@ void rescue_prepare(char **argv, pid_t program, uint64_t deadline)
     sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
 }
 
-bool rescue_has_happened(pid_t *program, uint64_t *deadline)
+bool rescue_has_happened(struct rescue_state *state)
 {
-    const char *state = getenv(RESCUE_VARIABLE);
+    const char *saved = getenv(RESCUE_VARIABLE);
     pid_t own;
-    return state && sscanf(state, "%d %d %" SCNu64, &own, program, deadline) == 3
-           && own == getpid();
+    if (!saved
+        || sscanf(saved, "%d %d %" SCNu64 " %d %d", &own, &state->program, &state->deadline,
+                  &state->status, &state->owed_signal)
+               != 5
+        || own != getpid())
+        return false;
+    prctl(PR_SET_NAME, "ompstack"); /* and not "exe" */
+    return true;
 }

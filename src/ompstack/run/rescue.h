@@ -9,10 +9,20 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* `argv` is ompstack's whole command line. */
-void rescue_prepare(char **argv, pid_t program, uint64_t deadline);
+/* What the new one needs to know. */
+struct rescue_state {
+    pid_t program;
+    uint64_t deadline; /* 0 once the program is to be ended */
+    int status;        /* to exit with; -1 while the program lives */
+    int owed_signal;   /* received, and not yet passed on; or 0 */
+};
 
-/* Whether this ompstack has taken over from one that failed.  If so, gives what that one had. */
-bool rescue_has_happened(pid_t *program, uint64_t *deadline);
+/* `argv` is ompstack's whole command line. */
+void rescue_prepare(char **argv, struct rescue_state state);
+/* After each change. */
+void rescue_save(struct rescue_state state);
+
+/* Whether this ompstack has taken over from one that failed.  If so, gives what that one saved. */
+bool rescue_has_happened(struct rescue_state *state);
 
 #endif

@@ -22,7 +22,7 @@
 enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
 
 #define PROBE_INTERVAL (200 * NS_PER_MS)
-#define ENDING_INTERVAL (10 * NS_PER_MS)
+#define ENDING_INTERVAL (100 * NS_PER_MS)
 /* From SIGTERM to SIGKILL, unless --kill-after says otherwise. */
 #define SHORT_GRACE NS_PER_SECOND
 #define CHECKPOINT_GRACE (30 * NS_PER_SECOND)
@@ -39,7 +39,7 @@ struct run {
     bool is_rank;
     bool is_blind;     /* ompstack has failed, and looks at nothing any more */
     bool sees_crashes; /* gompd-run.so is preloaded, and has not told of the program's crash yet */
-    uint64_t time_out;
+    uint64_t time_out; /* 0 once the program is to be ended */
 
     /* SIGTERM */
     VECTOR(struct caller) held; /* processes that have had it, and wait to see if the job has */
@@ -48,6 +48,27 @@ struct run {
     bool was_terminated;
     uint64_t kill_time;
 };
+
+static int shell_status(int wait_status)
+{
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : STATUS_SIGNAL + WTERMSIG(wait_status);
+}
+
+static struct rescue_state state_of(const struct run *run, int owed_signal)
+{
+    int status = run->time_out ? shell_status(run->relay.wait_status) : STATUS_ENDED;
+    return (struct rescue_state){.program = run->relay.program,
+                                 .deadline = run->time_out,
+                                 .status = run->relay.has_exited ? status : -1,
+                                 .owed_signal = owed_signal};
+}
+
+/* From here on the program is ended, even if ompstack fails while it reports. */
+static void decide_to_end(struct run *run)
+{
+    run->time_out = 0;
+    rescue_save(state_of(run, 0));
+}
 
 /* ---- Reports ---- */
 
@@ -183,8 +204,10 @@ static void report_termination(struct run *run, const struct received *received)
     FOR_EACH (caller, run->held)
         threads_await_parking(caller->pid);
     reports_announce(&run->reports, "received SIGTERM; passing it on to %s.", program_name(run));
+    rescue_save(state_of(run, received->was_sent_to_many ? 0 : SIGTERM));
     report_all(run, 0);
     reports_write(&run->reports);
+    rescue_save(state_of(run, 0));
     release_held(run);
     run->was_terminated = true;
     if (run->options->has_kill_after)
@@ -221,6 +244,7 @@ static void serve(struct run *run, uint64_t deadline)
     bool has_news = descriptors_await(sources, COUNT_OF(sources), MIN(deadline, run->hold_until));
     /* Notices come second, since one may explain a signal. */
     received_t signals = relay_receive(&run->relay);
+    rescue_save(state_of(run, 0));
     run->supervisor.witness = run->relay.witness.pid;
     run->supervisor.list_is_stale |= has_news;
     serve_notices(run);
@@ -355,8 +379,10 @@ static bool examine(struct run *run, struct supervised *process)
         reports_add(&run->reports, report);
     else
         report_free(report);
-    if (action == SUSPICION_END)
+    if (action == SUSPICION_END) {
+        decide_to_end(run);
         report_all(run, pid);
+    }
     return action == SUSPICION_END;
 }
 
@@ -401,13 +427,11 @@ static int program_status(struct run *run)
             serve_for(run, RANK_LINGER);
         return STATUS_ENDED;
     }
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status);
-    if (run->sees_crashes && notice_is_crash(WTERMSIG(status)))
+    if (run->sees_crashes && WIFSIGNALED(status) && notice_is_crash(WTERMSIG(status)))
         complain("%s was ended by a signal that could not be intercepted (%s), so there is no "
                  "report. `ompstack CORE` reads its core file.",
                  program_name(run), strsignal(WTERMSIG(status)));
-    return STATUS_SIGNAL + WTERMSIG(status);
+    return shell_status(status);
 }
 
 static int supervise(struct run *run)
@@ -425,6 +449,7 @@ static int supervise(struct run *run)
         }
         if (clock_ns() >= run->time_out) {
             reports_announce(&run->reports, "the time is up; ending %s.", program_name(run));
+            decide_to_end(run);
             report_all(run, 0);
             return end_all(run, CHECKPOINT_GRACE);
         }
@@ -442,16 +467,28 @@ static int supervise(struct run *run)
     }
 }
 
+static void take_over(struct run *run, const struct rescue_state *state)
+{
+    complain("ompstack has crashed or run out of memory, so %s is no longer watched.",
+             program_name(run));
+    run->is_blind = true;
+    run->time_out = state->deadline;
+    run->relay.program = state->program;
+    run->relay.has_exited = state->status >= 0;
+    run->relay.wait_status = W_EXITCODE(MAX(state->status, 0), 0);
+    witness_start(&run->relay.witness, state->program, run->options->operands);
+    if (state->owed_signal)
+        relay_pass_on(&run->relay, &(struct received){.signal = state->owed_signal});
+}
+
 static bool start(struct run *run, struct failure *failure)
 {
     const struct options *options = run->options;
     if (!relay_open(&run->relay, failure))
         return false;
-    if (rescue_has_happened(&run->relay.program, &run->time_out)) {
-        complain("ompstack has crashed or run out of memory. %s goes on, but is no longer watched.",
-                 program_name(run));
-        witness_start(&run->relay.witness, run->relay.program, options->operands);
-        run->is_blind = true;
+    struct rescue_state state;
+    if (rescue_has_happened(&state)) {
+        take_over(run, &state);
         return true;
     }
     /* Orphans stay descendants, which is also what lets Yama allow a look at them. */
@@ -463,7 +500,7 @@ static bool start(struct run *run, struct failure *failure)
         return false;
     run->time_out = options->timeout > 0 ? clock_ns() + options_ns(options->timeout) : NEVER;
     descriptors_leave_to_program(options->output);
-    rescue_prepare(options->argv, run->relay.program, run->time_out);
+    rescue_prepare(options->argv, state_of(run, 0));
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "findings/scene.h"
@@ -103,6 +104,18 @@ static void overflows_with_a_handler(void)
 {
     signal(SIGSEGV, say_and_return);
     overflow();
+}
+
+static void aborts_beside_an_unusable_stack(void)
+{
+    sigaltstack(&(stack_t){.ss_sp = wild, .ss_size = 1 << 16}, NULL);
+    abort();
+}
+
+static void faults_without_descriptors(void)
+{
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3});
+    in_a_team(fault);
 }
 
 static void faults_on_request(void)
@@ -293,6 +306,8 @@ int main(int argc, char **argv)
         SCENE(handler_resets_itself),
         SCENE(worker_overflows),
         SCENE(overflows_with_a_handler),
+        SCENE(aborts_beside_an_unusable_stack),
+        SCENE(faults_without_descriptors),
         SCENE(faults_on_request),
         SCENE(grandchild_faults_on_request),
         SCENE(exits_in_region),
