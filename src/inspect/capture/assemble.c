@@ -180,7 +180,7 @@ static void assemble_region(struct snapshot *snapshot, struct symbolizer *symbol
         .call_site = symbolizer_call(symbolizer, info->call_site),
         .primary = snapshot_lwp(snapshot, info->primary),
         .start_frame = primary && info->level > 0
-                           ? stacks_index(reported_thread(snapshot, primary), info->start_frame)
+                           ? stacks_index(snapshot, primary, info->start_frame)
                            : REPORT_NONE};
     locate_region(reported);
     list_members(snapshot, region, reported);

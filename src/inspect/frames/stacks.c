@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "stacks.h"
 
-enum { MAX_FRAMES = 4096 };
+#include "util/text.h"
+
+enum { MAX_FRAMES = 4096, HIDING_DEPTH = 64 };
 
 /* One machine frame. */
 struct step {
@@ -77,6 +79,21 @@ static void deduce_tail_calls(struct symbolizer *symbolizer, steps_t *steps)
     }
 }
 
+/* The library that `ompstack run` preloads stands between the program and its exit or its handler.
+   Its functions are no calls that the program has made. */
+static void hide_preload(struct seen_thread *thread, steps_t *steps)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < steps->count; i++) {
+        const char *module = steps->items[i].place->frames[0].module;
+        if (i < HIDING_DEPTH && module && same_text(path_base(module), "gompd-run.so"))
+            thread->hidden_frames |= BIT(i);
+        else
+            steps->items[count++] = steps->items[i];
+    }
+    steps->count = count;
+}
+
 static void keep_frames(struct report *report, struct report_thread *thread, const steps_t *steps)
 {
     size_t count = 0;
@@ -102,13 +119,19 @@ void stacks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
         reported->frames_cut = !unwind(symbolizer, thread, &steps);
         mark_helpers(symbolizer, thread, &steps);
         deduce_tail_calls(symbolizer, &steps);
+        hide_preload(thread, &steps);
         keep_frames(snapshot->report, reported, &steps);
     }
     free(steps.items);
 }
 
-report_index_t stacks_index(const struct report_thread *thread, ompd_word_t machine_index)
+report_index_t stacks_index(const struct snapshot *snapshot, const struct seen_thread *seen,
+                            ompd_word_t machine_index)
 {
+    const struct report_thread *thread = reported_thread(snapshot, seen);
+    for (ompd_word_t i = MIN(machine_index, HIDING_DEPTH) - 1; i >= 0; i--)
+        if (seen->hidden_frames & BIT(i))
+            machine_index--;
     for (size_t i = 0; machine_index >= 0 && i < thread->frames.count; i++) {
         if (machine_index == 0)
             return (report_index_t)i;

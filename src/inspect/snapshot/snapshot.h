@@ -33,6 +33,7 @@ struct seen_thread {
     ompd_addr_t sp;                   /* where a signal struck, if one did */
     ompd_addr_t outer_sp;             /* of the outermost frame, if there are several */
     inspect_thread_details_t details; /* without its pointers */
+    uint64_t hidden_frames;           /* bit N: machine frame N is left out of the report */
 };
 
 struct seen_region {
