@@ -205,6 +205,10 @@ bool inspect_probe(struct session *session, struct probe *probe, struct failure 
             &snapshot.threads.items[*thread - snapshot.report->threads.items];
         probe->waits +=
             hash_number(hash_number(seen->lwp, seen->wait.address), (uint64_t)seen->wait.value);
+        inspect_thread_details_t details = {0};
+        if (hang.release != RELEASE_NOTHING && seen->has_registers
+            && ASK_HOST(session, get_thread_details, seen->lwp, &details))
+            probe->wakeups += details.switches;
     }
     hang_release(&hang);
     report_free(snapshot_finish(&snapshot));

@@ -34,6 +34,9 @@ struct report *inspect_look(struct session *session, unsigned flags, struct fail
 struct probe {
     enum report_release release; /* RELEASE_NOT_NEEDED unless it seems to hang */
     uint64_t waits;              /* a hash: the same for as long as the same waits last */
+    /* How often the threads that sleep in them have been given a CPU.  A loop may come back to the
+       same wait again and again, and only this shows it. */
+    uint64_t wakeups;
 };
 
 /* A cheap look for a watcher: no stop, frames or names. */

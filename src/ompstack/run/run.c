@@ -51,7 +51,8 @@ struct run {
 
 static int shell_status(int wait_status)
 {
-    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : STATUS_SIGNAL + WTERMSIG(wait_status);
+    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
+                                  : STATUS_SIGNAL + WTERMSIG(wait_status);
 }
 
 static struct rescue_state state_of(const struct run *run, int owed_signal)

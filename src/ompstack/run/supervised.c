@@ -163,7 +163,7 @@ static void probe(const struct supervisor *supervisor, struct supervised *proces
         complain("a deadlock in process %d would go unnoticed: %s", (pid_t)process->pid,
                  failure.message);
     bool must_retry = process->failures > 0 && process->failures < FAILURES_TO_COMPLAIN;
-    if (!must_retry && clock_ns() >= process->suspicion.settled)
+    if (!must_retry)
         process->probed_cpu_time = process->cpu_time;
 }
 
@@ -171,7 +171,8 @@ static void probe(const struct supervisor *supervisor, struct supervised *proces
 static bool probe_from(const struct supervisor *supervisor, struct supervised *process,
                        struct allowance *allowance, int64_t floor)
 {
-    if (process->is_dying || process->cpu_time == process->probed_cpu_time)
+    if (process->is_dying
+        || (process->cpu_time == process->probed_cpu_time && !process->suspicion.is_settling))
         return true;
     if (allowance->left <= floor || clock_ns() > allowance->updated + ROUND_TIME)
         return false;
@@ -191,8 +192,8 @@ static void note_cpu_times(struct supervisor *supervisor)
             process->activity = ACTIVITY_RUNNING;
             supervisor->list_is_stale = true;
         } else if (process->activity == ACTIVITY_RUNNING) {
-            process->activity = threads_is_main_waiting((pid_t)process->pid) ? ACTIVITY_WAITING
-                                                                             : ACTIVITY_RESTING;
+            process->activity =
+                threads_is_main_waiting((pid_t)process->pid) ? ACTIVITY_WAITING : ACTIVITY_RESTING;
         }
         process->cpu_time = cpu_time;
     }

@@ -9,7 +9,8 @@
 #define DEADLOCK_TIME (700 * NS_PER_MS)
 #define STALL_TIME (10 * NS_PER_SECOND)
 /* After a stop, threads take a moment to get back into their waits. */
-#define SETTLING_TIME (500 * NS_PER_MS)
+#define LEAST_SETTLING_TIME (300 * NS_PER_MS)
+#define MOST_SETTLING_TIME (3 * NS_PER_SECOND)
 
 enum { DOUBLING_LIMIT = 10 };
 
@@ -31,7 +32,7 @@ static uint64_t time_to_end(const struct suspicion *suspicion, const struct opti
         return suspicion->since + DEADLOCK_TIME;
     if (release == RELEASE_NON_OWNER
         || (is_stall(release) && options_fail_on(options, VERDICT_STALLED)))
-        return suspicion->since + patience;
+        return suspicion->quiet_since + patience;
     return NEVER;
 }
 
@@ -39,9 +40,9 @@ static uint64_t time_to_end(const struct suspicion *suspicion, const struct opti
 static uint64_t time_to_report(const struct suspicion *suspicion, enum report_release release)
 {
     if (release == RELEASE_NON_OWNER && suspicion->reported != RELEASE_NON_OWNER)
-        return suspicion->since + doubled(DEADLOCK_TIME, suspicion->stalls_reported);
+        return suspicion->quiet_since + doubled(DEADLOCK_TIME, suspicion->stalls_reported);
     if (is_stall(release) && suspicion->reported == RELEASE_NOT_NEEDED)
-        return suspicion->since + doubled(STALL_TIME, suspicion->stalls_reported);
+        return suspicion->quiet_since + doubled(STALL_TIME, suspicion->stalls_reported);
     return NEVER;
 }
 
@@ -62,7 +63,7 @@ static uint64_t time_to_look(const struct suspicion *suspicion, const struct opt
 
 void suspicion_restart(struct suspicion *suspicion, const struct options *options, uint64_t now)
 {
-    suspicion->since = now;
+    suspicion->since = suspicion->quiet_since = now;
     suspicion->refutations = 0;
     suspicion->next_look = time_to_look(suspicion, options);
 }
@@ -71,13 +72,19 @@ void suspicion_note_probe(struct suspicion *suspicion, const struct options *opt
                           struct probe probe, uint64_t now)
 {
     struct probe before = suspicion->probe;
-    if (now < suspicion->settled) {
-        if (probe.release == before.release)
-            suspicion->probe = probe;
-        return;
+    bool is_same = probe.waits == before.waits && before.release != RELEASE_NOT_NEEDED;
+    if (suspicion->is_settling) {
+        bool is_astir = probe.release == RELEASE_NOT_NEEDED || probe.release == RELEASE_THREAD;
+        if (!is_same && is_astir && now < suspicion->looked + MOST_SETTLING_TIME)
+            return;
+        suspicion->is_settling = is_same && now < suspicion->looked + LEAST_SETTLING_TIME;
+    } else if (probe.wakeups != before.wakeups && probe.release == before.release) {
+        suspicion->quiet_since = now;
+        if (suspicion->looked > suspicion->since)
+            suspicion->next_look = time_to_act(suspicion, options, probe.release);
     }
     suspicion->probe = probe;
-    if (probe.waits != before.waits || before.release == RELEASE_NOT_NEEDED) {
+    if (!is_same) {
         suspicion->reported = RELEASE_NOT_NEEDED;
         suspicion_restart(suspicion, options, now);
     } else if (probe.release != before.release) {
@@ -92,7 +99,7 @@ bool suspicion_exists(const struct suspicion *suspicion)
 
 bool suspicion_needs_look(const struct suspicion *suspicion, uint64_t now)
 {
-    return suspicion_exists(suspicion) && now >= suspicion->next_look && now >= suspicion->settled;
+    return suspicion_exists(suspicion) && now >= suspicion->next_look && !suspicion->is_settling;
 }
 
 bool suspicion_seems_final(const struct suspicion *suspicion, const struct options *options,
@@ -113,7 +120,8 @@ enum suspicion_action suspicion_note_look(struct suspicion *suspicion,
         suspicion->stalls_reported++;
     }
     suspicion->looks_in_vain++;
-    suspicion->settled = now + SETTLING_TIME;
+    suspicion->looked = now;
+    suspicion->is_settling = true;
     suspicion->next_look = time_to_act(suspicion, options, release);
     /* A look stops the process, so each that contradicts the probe doubles the wait. */
     if (release != suspicion->probe.release) {

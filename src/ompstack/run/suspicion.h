@@ -9,9 +9,11 @@
 
 /* All zeroes for a process that has not been probed. */
 struct suspicion {
-    struct probe probe; /* the latest */
-    uint64_t since;     /* when its waits were first seen */
-    uint64_t settled;   /* until when a change is put down to the last look's stop */
+    struct probe probe;   /* the latest */
+    uint64_t since;       /* when its waits were first seen */
+    uint64_t quiet_since; /* and when a thread was last seen to wake in one */
+    uint64_t looked;
+    bool is_settling; /* a change may still be the work of that look's stop */
     uint64_t next_look;
     unsigned refutations;         /* looks that found these waits to be not what the probe said */
     enum report_release reported; /* as what these waits were reported, if at all */
