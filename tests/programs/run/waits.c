@@ -10,6 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 #include <time.h>
 
 #include "findings/scene.h"
@@ -93,7 +94,8 @@ static void childs_signal(void)
 
 static void shared_semaphore(void)
 {
-    semaphore = mmap(NULL, sizeof(sem_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    semaphore =
+        mmap(NULL, sizeof(sem_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     sem_init(semaphore, 1, 0);
     if (is_late_child())
         _exit(sem_post(semaphore));
@@ -226,6 +228,15 @@ static void mismatch_with_handler(void)
         extra_barrier();
 }
 
+/* Nor can one that runs all the time. */
+static void mismatch_with_timer(void)
+{
+    const struct timeval step = {.tv_usec = 3 * STEP_MS * 1000L};
+    signal(SIGALRM, post);
+    setitimer(ITIMER_REAL, &(struct itimerval){step, step}, NULL);
+    mismatch_with_handler();
+}
+
 static void idle_child(void)
 {
 #pragma omp parallel num_threads(2)
@@ -262,10 +273,11 @@ static void many_children(void)
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
-        SCENE(timer_signal),    SCENE(childs_signal),    SCENE(shared_semaphore),
-        SCENE(message_queue),   SCENE(joins),            SCENE(helper_polls),
-        SCENE(mutex_handed),    SCENE(steady_progress),  SCENE(mismatch_with_handler),
-        SCENE(idle_child),      SCENE(deadlocked_child), SCENE(many_children), SCENE(running_child),
+        SCENE(timer_signal),        SCENE(childs_signal),   SCENE(shared_semaphore),
+        SCENE(message_queue),       SCENE(joins),           SCENE(helper_polls),
+        SCENE(mutex_handed),        SCENE(steady_progress), SCENE(mismatch_with_handler),
+        SCENE(mismatch_with_timer), SCENE(idle_child),      SCENE(deadlocked_child),
+        SCENE(many_children),       SCENE(running_child),
     };
     sem_init(semaphore, 0, 0);
     return PLAY(scenes, argc, argv);
