@@ -28,9 +28,9 @@ static enum verdict choose_verdict(const struct report *report, const struct han
 {
     if (report->signal)
         return VERDICT_CRASH;
-    if (report->torn && report->unconfirmed)
+    if (hang->is_unproven)
         return VERDICT_UNKNOWN;
-    if (hang->stuck.count && hang->release != RELEASE_HANDLER)
+    if (hang->is_deadlock)
         return VERDICT_DEADLOCK;
     if (hang->release != RELEASE_NOT_NEEDED)
         return VERDICT_STALLED;
@@ -65,19 +65,20 @@ void diagnose_report(struct report *report)
     if (report->facts == 0) {
         if (report->threads.count)
             report_append(report, &report->warnings,
-                          "This report has too few facts to be diagnosed again, and keeps its "
+                          "This release cannot diagnose the facts of this report, which keeps its "
                           "stored verdict.");
         return;
     }
     struct diagnosis diagnosis = {.report = report};
     hang_find(&diagnosis.hang, report);
     find_crash_causes(&diagnosis);
-    if (!(report->torn && report->unconfirmed))
+    if (!diagnosis.hang.is_unproven)
         find_hang_causes(&diagnosis);
     find_slowness(&diagnosis);
 
     report->verdict = choose_verdict(report, &diagnosis.hang);
-    report->release = diagnosis.hang.release;
+    report->release =
+        diagnosis.hang.doubt == DOUBT_HANDLERS ? RELEASE_NOT_NEEDED : diagnosis.hang.release;
     record_edges(report, &diagnosis.hang.graph);
     word_diagnosis(report, &diagnosis);
 
@@ -86,5 +87,5 @@ void diagnose_report(struct report *report)
         free(finding->waiters.items);
     }
     free(diagnosis.findings.items);
-    hang_release(&diagnosis.hang);
+    hang_free(&diagnosis.hang);
 }

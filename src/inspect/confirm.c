@@ -138,7 +138,7 @@ void confirm_hang(struct snapshot *snapshot)
         struct hang hang;
         hang_find(&hang, report);
         outcome = confirm(snapshot, &hang);
-        hang_release(&hang);
+        hang_free(&hang);
     }
     /* Where threads keep waking, none is trusted to stay blocked. */
     FOR_EACH (thread, report->threads)

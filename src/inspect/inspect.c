@@ -210,7 +210,7 @@ bool inspect_probe(struct session *session, struct probe *probe, struct failure 
             && ASK_HOST(session, get_thread_details, seen->lwp, &details))
             probe->wakeups += details.switches;
     }
-    hang_release(&hang);
+    hang_free(&hang);
     report_free(snapshot_finish(&snapshot));
     return true;
 }

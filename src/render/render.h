@@ -9,7 +9,7 @@
 #include "report/report.h"
 
 /* One report on any number of processes.  JSON is written as they are added; text and pictures
-   are written at the end, with like processes grouped, and keep one page for each state. */
+   are written at the end, with like processes grouped, and keep one drawing for each state. */
 struct render_job;
 
 struct render_job *render_open(FILE *stream, const render_options_t *options);

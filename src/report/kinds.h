@@ -68,7 +68,7 @@ const char *report_verdict_name(enum verdict verdict);
 
 /* What could still end a hang. */
 enum report_release {
-    RELEASE_NOT_NEEDED, /* nothing hangs */
+    RELEASE_NOT_NEEDED, /* nothing hangs, or it is not known */
     RELEASE_NOTHING,
     RELEASE_NON_OWNER, /* only a thread that releases a lock which it does not hold */
     RELEASE_HANDLER,   /* only a signal handler */

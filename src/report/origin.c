@@ -2,6 +2,8 @@
 #include "origin.h"
 
 #include <fnmatch.h>
+#include <limits.h>
+#include <string.h>
 
 #include "util/numbers.h"
 #include "util/text.h"
@@ -20,17 +22,37 @@ static const struct {
     {LIBRARY("ld?(64)"), ORIGIN_SYSTEM},
     {"ld-@(linux|musl)*.so*", ORIGIN_SYSTEM},
     {"@(\\[vdso\\]|linux-vdso*.so*|linux-gate.so*)", ORIGIN_SYSTEM},
-    {LIBRARY("libmpi?(ch|fort|cxx|_+([a-z0-9_]))"), ORIGIN_MPI},
+    {LIBRARY("libmpi?(ch|chfort|chcxx|fort|cxx)?(_@(cray|gnu|intel|ibm|mt|dbg)*([0-9_]))"),
+     ORIGIN_MPI},
+    {LIBRARY("libmpi_@(mpifh|cxx|abi|usempi*([a-z0-9_]))"), ORIGIN_MPI},
     {LIBRARY("lib@(open-pal|open-rte|pmix)"), ORIGIN_MPI},
     {"mca_*_*.so", ORIGIN_MPI},
     {"python*([0-9.])?([dmt])", ORIGIN_PYTHON},
     {"libpython[0-9]*.so*", ORIGIN_PYTHON},
 };
 
+/* fnmatch recurses for each character, and a damaged core or report may give a name of any size. */
+static bool is_named(const char *path, const char *pattern)
+{
+    const char *name = path ? path_base(path) : "";
+    return strlen(name) <= NAME_MAX && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+}
+
 enum origin origin_of_module(const char *path)
 {
-    for (size_t i = 0; path && i < COUNT_OF(modules); i++)
-        if (fnmatch(modules[i].pattern, path_base(path), FNM_EXTMATCH) == 0)
+    for (size_t i = 0; i < COUNT_OF(modules); i++)
+        if (is_named(path, modules[i].pattern))
             return modules[i].origin;
     return ORIGIN_PROGRAM;
+}
+
+bool module_is_libgomp(const char *path)
+{
+    return is_named(path, "libgomp[.-]*") && !is_named(path, "libgomp-plugin*");
+}
+
+bool module_is_c_library(const char *path)
+{
+    return origin_of_module(path) == ORIGIN_SYSTEM
+           && is_named(path, "@(libc|libpthread|ld?(64))[.-]*");
 }

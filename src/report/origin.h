@@ -3,6 +3,8 @@
 #ifndef REPORT_ORIGIN_H
 #define REPORT_ORIGIN_H
 
+#include <stdbool.h>
+
 enum origin {
     ORIGIN_UNKNOWN, /* only while a stored report is read */
     ORIGIN_PROGRAM, /* the user's, or any library that is not one of the following */
@@ -12,7 +14,10 @@ enum origin {
     ORIGIN_PYTHON /* the interpreter's */
 };
 
-/* By the file's name.  `path` may be NULL. */
+/* These go by the file's name.  `path` may be NULL. */
 enum origin origin_of_module(const char *path);
+bool module_is_libgomp(const char *path);
+/* Or its threads library, or its loader. */
+bool module_is_c_library(const char *path);
 
 #endif

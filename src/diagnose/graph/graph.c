@@ -54,7 +54,7 @@ static void add_needs(struct graph *graph, struct assumptions assumptions)
         node->outlook = is_parked ? OUTLOOK_PARKED : OUTLOOK_STUCK;
     }
     map_clear(&shared, NULL);
-    need_finder_release(&finder);
+    need_finder_free(&finder);
 }
 
 static bool goes_on(const struct graph *graph, const struct report_thread *thread)
@@ -94,6 +94,36 @@ static bool can_be_met(const struct graph *graph, const struct need *need)
     }
 }
 
+/* Lists each need after those of the threads that it awaits, as far as cycles allow, so that one
+   pass solves a chain of any length.  Marks those from which a cycle can be reached. */
+static struct need **sort_needs(struct graph *graph)
+{
+    struct need **sorted = allocate(graph->needs.count, sizeof(struct need *));
+    size_t count = 0;
+    VECTOR(struct need *) path = {0};
+    FOR_EACH (start, graph->needs) {
+        if (!start->is_sorted)
+            VECTOR_ADD(path, start);
+        while (path.count) {
+            struct need *need = path.items[path.count - 1];
+            if (need->next_edge == need->threads.count) {
+                need->is_sorted = true;
+                sorted[count++] = path.items[--path.count];
+                if (path.count)
+                    path.items[path.count - 1]->reaches_cycle |= need->reaches_cycle;
+                continue;
+            }
+            struct need *next = graph_need(graph, need->threads.items[need->next_edge++]);
+            bool is_on_path = next && !next->is_sorted && next->next_edge > 0;
+            need->reaches_cycle |= is_on_path || (next && next->reaches_cycle);
+            if (next && !next->is_sorted && !is_on_path)
+                VECTOR_ADD(path, next);
+        }
+    }
+    free(path.items);
+    return sorted;
+}
+
 /* Threads that are not listed, and devices, can end a wait too. */
 static bool anyone_runs(const struct graph *graph)
 {
@@ -123,12 +153,14 @@ void graph_solve(struct graph *graph, const struct report *report, struct assump
                             .nodes = allocate(report->threads.count, sizeof *graph->nodes)};
     add_needs(graph, assumptions);
     graph->anyone_runs = anyone_runs(graph);
+    struct need **sorted = sort_needs(graph);
     for (bool changed = true; changed;) {
         changed = false;
-        FOR_EACH (need, graph->needs)
-            if (!need->met && can_be_met(graph, need))
-                changed = need->met = graph->anyone_runs = true;
+        for (size_t i = 0; i < graph->needs.count; i++)
+            if (!sorted[i]->met && can_be_met(graph, sorted[i]))
+                changed = sorted[i]->met = graph->anyone_runs = true;
     }
+    free(sorted);
     FOR_EACH (thread, report->threads) {
         struct node *node = node_of(graph, thread);
         if (node->outlook == OUTLOOK_STUCK && goes_on(graph, thread))
@@ -142,7 +174,7 @@ void graph_solve(struct graph *graph, const struct report *report, struct assump
     graph->deadlocked.count = 0;
 }
 
-void graph_release(struct graph *graph)
+void graph_free(struct graph *graph)
 {
     FOR_EACH (need, graph->needs)
         free(need->threads.items);
@@ -160,7 +192,8 @@ static const struct report_thread *search(struct graph *graph, const struct repo
     for (size_t i = 0; i < queue->count; i++) {
         const struct report_thread *thread = queue->items[i];
         struct need *need = graph_need(graph, thread);
-        if (!need || graph_outlook(graph, thread) == OUTLOOK_PARKED || need->search == search)
+        if (!need || !need->reaches_cycle || graph_outlook(graph, thread) == OUTLOOK_PARKED
+            || need->search == search)
             continue;
         need->search = search;
         FOR_EACH (awaited, need->threads) {

@@ -25,7 +25,7 @@ struct graph {
 };
 
 void graph_solve(struct graph *graph, const struct report *report, struct assumptions assumptions);
-void graph_release(struct graph *graph);
+void graph_free(struct graph *graph);
 
 enum outlook graph_outlook(const struct graph *graph, const struct report_thread *thread);
 /* NULL for a thread that is free. */

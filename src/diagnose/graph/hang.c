@@ -82,7 +82,7 @@ static bool deadlocks(const struct report *report, struct assumptions assumption
     struct graph graph;
     graph_solve(&graph, report, assumptions);
     bool found = graph.deadlocked.count > 0;
-    graph_release(&graph);
+    graph_free(&graph);
     return found;
 }
 
@@ -102,10 +102,11 @@ static void weigh_deadlock(struct hang *hang, const struct report *report)
         hang->release = RELEASE_HANDLER;
         return;
     }
+    hang->is_deadlock = true;
     if (handler_ends_it && !report->has_handlers)
         hang->doubt = DOUBT_HANDLERS;
     if (handlers_run) { /* leave out those that a handler could release */
-        graph_release(&hang->graph);
+        graph_free(&hang->graph);
         graph_solve(&hang->graph, report, (struct assumptions){.handlers_run = true});
     }
     struct assumptions lenient = {.ownership = OWNERSHIP_BROKEN, .handlers_run = handlers_run};
@@ -114,10 +115,9 @@ static void weigh_deadlock(struct hang *hang, const struct report *report)
 
 void hang_find(struct hang *hang, const struct report *report)
 {
-    *hang = (struct hang){0};
+    *hang = (struct hang){.is_unproven = report->torn && report->unconfirmed};
     graph_solve(&hang->graph, report, (struct assumptions){0});
-    /* What was read while it ran proves nothing until it has been seen twice. */
-    if (report->torn && report->unconfirmed)
+    if (hang->is_unproven)
         return;
     if (hang->graph.deadlocked.count) {
         weigh_deadlock(hang, report);
@@ -135,9 +135,9 @@ void hang_find(struct hang *hang, const struct report *report)
         hang->release = deadlocks(report, strict) ? RELEASE_NON_OWNER : RELEASE_THREAD;
 }
 
-void hang_release(struct hang *hang)
+void hang_free(struct hang *hang)
 {
-    graph_release(&hang->graph);
+    graph_free(&hang->graph);
     free(hang->stalled.items);
     free(hang->releasers.items);
 }

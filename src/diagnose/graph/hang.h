@@ -16,14 +16,17 @@ struct hang {
     struct graph graph;
     enum report_release release;
     enum doubt doubt;
-    /* Those that no thread can release.  A deadlock, unless `release` is RELEASE_HANDLER. */
+    bool is_unproven; /* it was read while it ran, which proves nothing, and not seen a second time
+                       */
+    bool is_deadlock;
+    /* Those that no thread can release: a deadlock, unless a signal handler could. */
     threads_t stuck;
     threads_t stalled;   /* otherwise, the teams and serial code that are wholly blocked */
     threads_t releasers; /* and the threads that might release them */
 };
 
 void hang_find(struct hang *hang, const struct report *report);
-void hang_release(struct hang *hang);
+void hang_free(struct hang *hang);
 
 /* The signals whose handlers might be there to let the program go on: bit N - 1 for signal N. */
 uint64_t hang_useful_handlers(const struct report *report);

@@ -21,7 +21,7 @@ bool need_is_blocked(const struct need_finder *finder, const struct report_threa
     /* Other processes have no say in what a thread of this one holds.  One that seems to hold it
        itself may have a namesake in another PID namespace. */
     const struct report_thread *holder = thread_holder(finder->report, thread);
-    return !thread->wait->timed
+    return !thread->wait->timed && thread->wait->kind != WAIT_UNKNOWN
            && ((holder && holder != thread) || !other_process_can_end(finder, thread));
 }
 
@@ -98,7 +98,7 @@ static void free_runners(void *runners)
     free(runners);
 }
 
-void need_finder_release(struct need_finder *finder)
+void need_finder_free(struct need_finder *finder)
 {
     free(finder->in_ring);
     map_clear(&finder->runners, free_runners);

@@ -36,7 +36,11 @@ struct need {
     enum need_kind kind;
     const struct report_region *region;
     threads_t threads; /* those that it is known to await, whatever its kind */
-    bool met;          /* this and the next are the graph's */
+                       /* The rest is the graph's. */
+    bool met;
+    bool reaches_cycle;
+    bool is_sorted;
+    size_t next_edge;
     uint32_t search;
 };
 
@@ -50,7 +54,7 @@ struct need_finder {
 
 void need_finder_init(struct need_finder *finder, const struct report *report,
                       struct assumptions assumptions);
-void need_finder_release(struct need_finder *finder);
+void need_finder_free(struct need_finder *finder);
 
 /* Whether only something that the graph knows of could end its wait. */
 bool need_is_blocked(const struct need_finder *finder, const struct report_thread *thread);

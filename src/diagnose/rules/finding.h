@@ -12,6 +12,9 @@ enum reason {
     REASON_POOL,          /* workers of the thread's pool are */
     REASON_WORKER_FORKED, /* the thread is a worker, whose pool's owner is */
     REASON_OWNER_ENDS,    /* the thread ends inside its own region */
+    /* wait-cycle: by default nothing can end it. */
+    REASON_NON_OWNER,
+    REASON_CANCELLING,
     /* blocked-forever */
     REASON_ORDERED,
     REASON_DOACROSS,

@@ -72,10 +72,10 @@ static void add_unexplained(struct diagnosis *diagnosis)
 void find_hang_causes(struct diagnosis *diagnosis)
 {
     const struct hang *hang = &diagnosis->hang;
-    if (hang->stuck.count)
+    if (hang->is_deadlock)
         find_missing_threads(diagnosis);
     find_cycles(diagnosis);
-    if (hang->stuck.count) {
+    if (hang->is_deadlock) {
         FOR_EACH (region, diagnosis->report->regions)
             find_mismatch(diagnosis, region);
         find_lost_locks(diagnosis);
@@ -89,6 +89,6 @@ void find_hang_causes(struct diagnosis *diagnosis)
         FINDING_ADD(diagnosis, .kind = FINDING_OUTSIDE_RELEASE,
                     .threads = copy_threads(&hang->releasers),
                     .waiters = copy_threads(&hang->stalled));
-    else if (hang->stuck.count && !deadlock_is_explained(diagnosis))
+    else if (hang->is_deadlock && !deadlock_is_explained(diagnosis))
         add_unexplained(diagnosis);
 }

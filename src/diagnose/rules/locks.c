@@ -26,6 +26,16 @@ static threads_t find_queued(const struct diagnosis *diagnosis, struct map *expl
     return queued;
 }
 
+static enum reason what_could_end(const struct graph *graph, const threads_t *cycle)
+{
+    if (graph_outlook(graph, cycle->items[0]) == OUTLOOK_STUCK)
+        return REASON_PLAIN;
+    FOR_EACH (thread, *cycle)
+        if (waits_at_barrier(*thread) && graph_need(graph, *thread)->kind == NEED_ANY_MEMBER)
+            return REASON_CANCELLING;
+    return REASON_NON_OWNER;
+}
+
 /* A cycle of barriers alone is a mismatch, so each search starts at a wait with a holder. */
 void find_cycles(struct diagnosis *diagnosis)
 {
@@ -43,7 +53,9 @@ void find_cycles(struct diagnosis *diagnosis)
         FOR_EACH (member, cycle)
             map_add(&explained, (*member)->lwp);
         threads_t waiters = find_queued(diagnosis, &explained);
-        FINDING_ADD(diagnosis, .kind = FINDING_WAIT_CYCLE, .threads = cycle, .waiters = waiters);
+        FINDING_ADD(diagnosis, .kind = FINDING_WAIT_CYCLE,
+                    .reason = what_could_end(&diagnosis->hang.graph, &cycle), .threads = cycle,
+                    .waiters = waiters);
         found++;
     }
     map_clear(&explained, NULL);

@@ -50,8 +50,13 @@ void word_wait_cycle(struct wording *wording, const struct finding *finding)
     const char *summary = cycle->count == 1 ? SAY("%s waits for %s, which it holds itself", who,
                                                   say_lock(first->wait))
                                             : SAY("%s wait for each other", who);
-    bool is_stuck = graph_outlook(&wording->diagnosis->hang.graph, first) == OUTLOOK_STUCK;
-    if (is_stuck)
+    const char *way_out = "";
+    if (finding->reason == REASON_CANCELLING)
+        way_out = " Another member could still end this by cancelling the region.";
+    else if (finding->reason == REASON_NON_OWNER)
+        way_out = " Only a thread that unsets a lock that it does not hold, which is forbidden but "
+                  "works, could end this.";
+    else
         wording->headline = summary;
 
     /* The message stands alone, for scripts that show nothing else. */
@@ -59,11 +64,7 @@ void word_wait_cycle(struct wording *wording, const struct finding *finding)
     for (size_t i = 0; cycle->count > 1 && i < MIN(cycle->count, MAX_WAITS_IN_MESSAGE); i++)
         waits = SAY("%s%c %s %s", waits, i ? ',' : ':', say_thread(report, cycle->items[i]),
                     say_wait(cycle->items[i]));
-    wording->message =
-        SAY("%s%s.%s", summary, waits,
-            is_stuck ? ""
-                     : " Only a thread that unsets a lock that it does not hold, which "
-                       "is forbidden but works, could end this.");
+    wording->message = SAY("%s%s.%s", summary, waits, way_out);
     for (size_t i = 0; i < MIN(cycle->count, MAX_CYCLE_LINES); i++)
         show_line(wording, say_link(report, cycle->items[i], cycle->items[(i + 1) % cycle->count]));
     show_threads(wording, &finding->waiters);

@@ -9,7 +9,7 @@
 /* What a function of finding_kinds.def fills in. */
 struct wording {
     struct report *report;
-    const struct diagnosis *diagnosis;
+
     const char *headline; /* the report's summary, if this is the first finding to offer one */
     const char *message;  /* its first letter is made a capital */
     report_strings_t evidence;

@@ -111,9 +111,9 @@ static const char *say_idle(struct report *report, const struct hang *hang)
     return summary;
 }
 
-static const char *say_unknown(struct report *report)
+static const char *say_unknown(struct report *report, const struct hang *hang)
 {
-    if (report->torn && report->unconfirmed)
+    if (hang->is_unproven)
         return "it seemed to hang, but a second look could not be taken";
     if (report_has_active_region(report))
         return "a parallel region is active, but what its threads wait for could not be read";
@@ -136,10 +136,9 @@ static void note_inherited_pools(struct report *report, const struct hang *hang)
 }
 
 /* Gives the finding's headline, if it has one. */
-static const char *word_finding(struct report *report, const struct diagnosis *diagnosis,
-                                const struct finding *finding)
+static const char *word_finding(struct report *report, const struct finding *finding)
 {
-    struct wording wording = {.report = report, .diagnosis = diagnosis};
+    struct wording wording = {.report = report};
     word[finding->kind](&wording, finding);
     struct report_finding worded = {.kind = finding->kind,
                                     .message = say_capital(report, wording.message),
@@ -158,18 +157,17 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
     const char *hang_cause = NULL;
     report->findings.count = report->notes.count = 0;
     FOR_EACH (finding, diagnosis->findings) {
-        const char *headline = word_finding(report, diagnosis, finding);
+        const char *headline = word_finding(report, finding);
         if (!crash_cause && finding_topic(finding->kind) == TOPIC_CRASH)
             crash_cause = headline;
         if (!hang_cause && finding_topic(finding->kind) == TOPIC_HANG)
             hang_cause = headline;
     }
 
-    bool is_deadlock = hang->stuck.count && hang->release != RELEASE_HANDLER;
     switch (report->verdict) {
     case VERDICT_CRASH:
         report->summary =
-            crash_cause ? crash_cause : say_crash(report, is_deadlock ? hang_cause : NULL);
+            crash_cause ? crash_cause : say_crash(report, hang->is_deadlock ? hang_cause : NULL);
         break;
     case VERDICT_DEADLOCK:
         note_deadlock(report, hang);
@@ -185,7 +183,7 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
         report->summary = say_idle(report, hang);
         break;
     default:
-        report->summary = say_unknown(report);
+        report->summary = say_unknown(report, hang);
     }
     if (hang->doubt == DOUBT_SHARING)
         note(

@@ -76,13 +76,10 @@ static void examine_file(struct session *session, const struct loaded_file *file
 {
     /* The name counts too, so that a libgomp whose file is missing is refused and not overlooked.
        A static link keeps only what it uses, and always uses gomp_global_icv. */
-    const char *name = path_base(file->path);
-    bool named_libgomp = (starts_with(name, "libgomp.") || starts_with(name, "libgomp-"))
-                         && !starts_with(name, "libgomp-plugin");
     struct runtime runtime = {.path = file->path,
                               .is_libgomp = !defines(session, file, "__kmpc_fork_call")};
     if (runtime.is_libgomp) {
-        if (!named_libgomp && !defines(session, file, "GOMP_PLUGIN_fatal")
+        if (!module_is_libgomp(file->path) && !defines(session, file, "GOMP_PLUGIN_fatal")
             && !defines(session, file, "gomp_global_icv"))
             return;
         open_libgomp(session, &runtime);

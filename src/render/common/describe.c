@@ -171,11 +171,11 @@ void describe_region(struct writer *out, const struct report *report,
 
 static const char *why_missing(const struct report *report, const struct report_region *region)
 {
-    bool forked = false;
-    bool exited = false;
-    FOR_EACH (finding, report->findings) {
-        forked |= finding->kind == FINDING_FORK_AFTER_PARALLEL;
-        exited |= finding->kind == FINDING_MISSING_THREAD;
+    bool forked = region->lost_in_fork.count > 0;
+    bool exited = region->exited.count > 0;
+    FOR_EACH (finding, report->findings) { /* the first release stored only these */
+        forked |= !report->facts && finding->kind == FINDING_FORK_AFTER_PARALLEL;
+        exited |= !report->facts && finding->kind == FINDING_MISSING_THREAD;
     }
     if (region->in_transition)
         return "not in the team at this moment";

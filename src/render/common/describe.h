@@ -1,4 +1,4 @@
-/* The wording that the text and the picture share.  Each call adds to the page's current line.
+/* The wording that the text and the picture share.  Each call adds to the writer's current line.
    SPDX-License-Identifier: MIT */
 #ifndef RENDER_COMMON_DESCRIBE_H
 #define RENDER_COMMON_DESCRIBE_H

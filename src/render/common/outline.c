@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Which groups are shown when there is no room for all. */
+/* Which groups are shown when there is no room for all, from the last to be chosen to the first. */
 enum urgency { ORDINARY, NOT_WAITING, IN_FINDING, IN_FIRST_FINDING, HOLDER, LARGEST, CRASHED };
 
 static struct section *section_of_region(struct outline *outline, report_index_t region)

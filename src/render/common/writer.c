@@ -78,6 +78,12 @@ void writer_wrap(struct writer *out, size_t hang)
     out->hang = hang;
 }
 
+void writer_start_wrapped(struct writer *out, size_t indent, size_t hang)
+{
+    out->spaces = indent;
+    out->hang = hang;
+}
+
 void writer_add(struct writer *out, const char *format, ...)
 {
     va_list arguments;
@@ -125,8 +131,7 @@ void writer_paragraph(struct writer *out, size_t indent, const char *text)
 {
     if (!text)
         return;
-    writer_start(out, indent);
-    writer_wrap(out, indent);
+    writer_start_wrapped(out, indent, indent);
     writer_add(out, "%s", text);
     writer_end(out);
 }

@@ -27,6 +27,8 @@ struct writer {
 void writer_start(struct writer *out, size_t indent);
 /* Lets the rest of the line wrap, at spaces, to column `hang`. */
 void writer_wrap(struct writer *out, size_t hang);
+/* Both of those. */
+void writer_start_wrapped(struct writer *out, size_t indent, size_t hang);
 void writer_add(struct writer *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void writer_style(struct writer *out, enum style style);
 /* Moves on to `column`, and by two spaces at least. */
@@ -45,7 +47,7 @@ void writer_numbers(struct writer *out, const char *noun, numbers_t *numbers);
 /* "  ... and 12 more things", and how to see them; nothing if there are none. */
 void writer_omitted(struct writer *out, size_t indent, size_t count, const char *noun);
 
-/* How many of `count` items to show, if `limit` is enough for a page. */
+/* How many of `count` items to show, if `limit` is enough for a reader. */
 size_t writer_limit(const struct writer *out, size_t count, size_t limit);
 
 #endif

@@ -1,4 +1,4 @@
-/* The syntax goes straight to the stream, and whatever a label says goes through the page.
+/* The syntax goes straight to the stream, and whatever a label says goes through the writer.
    SPDX-License-Identifier: MIT */
 #include "dot.h"
 

@@ -39,8 +39,7 @@ static bool same_loop(const struct report_loop *a, const struct report_loop *b)
 static void add_loop(struct text *text, size_t indent, const struct report_loop *loop)
 {
     struct writer *out = text->out;
-    writer_start(out, indent);
-    writer_wrap(out, indent + 2);
+    writer_start_wrapped(out, indent, indent + 2);
     if (same_loop(text->loop, loop))
         writer_add(out, "%s as above", loop->schedule == SCHEDULE_SECTIONS ? "sections" : "loop");
     else
@@ -135,8 +134,7 @@ static void add_other_threads(struct text *text, size_t indent, const struct gro
     for (size_t i = shown; i < threads->count; i++)
         FOR_EACH (index, threads->items[i]->members)
             groups_add(&states, text->report->threads.items[*index].state, *index);
-    writer_start(out, indent);
-    writer_wrap(out, indent + strlen("... "));
+    writer_start_wrapped(out, indent, indent + strlen("... "));
     writer_add(out, "... and %zu more threads:", groups_members_from(threads, shown));
     for (size_t i = 0; i < states.count; i++) {
         const char *state = state_name(outline_sample(text->outline, states.items[i])->state);
@@ -172,8 +170,7 @@ static void add_predecessors(struct text *text, size_t indent, const numbers_t *
         const struct report_dependence *dependence = &report->dependences.items[i];
         if (dependence->predecessor < 0)
             continue;
-        writer_start(out, indent);
-        writer_wrap(out, indent + 2);
+        writer_start_wrapped(out, indent, indent + 2);
         const struct report_task *predecessor = &report->tasks.items[dependence->predecessor];
         writer_add(out, "task %" PRId64 " waits for task %" PRId32, tasks->items[0] + 1,
                    dependence->predecessor + 1);
@@ -224,8 +221,7 @@ static void add_tasks(struct text *text, size_t indent, struct section *section)
     for (size_t i = 0; i < shown; i++) {
         const numbers_t *tasks = &section->tasks.items[i]->members;
         const struct report_task *task = &text->report->tasks.items[tasks->items[0]];
-        writer_start(out, indent + 2);
-        writer_wrap(out, indent + 6);
+        writer_start_wrapped(out, indent + 2, indent + 6);
         describe_tasks(out, task, tasks->count);
         add_task_threads(text, section, tasks);
         if (task->state == TASK_DETACHED)
@@ -294,8 +290,7 @@ static void add_starters(struct text *text, size_t indent, const struct report_r
             if (parent->members.items[j] == primary)
                 VECTOR_ADD(starters, (int64_t)j);
     }
-    writer_start(out, indent + 2);
-    writer_wrap(out, indent + 4);
+    writer_start_wrapped(out, indent + 2, indent + 4);
     if (regions->count > 1)
         writer_add(out, "the first of %zu like teams%s", regions->count,
                    starters.count ? ", " : "");
@@ -307,8 +302,7 @@ static void add_starters(struct text *text, size_t indent, const struct report_r
         writer_add(out, " of level %" PRId32, parent->level);
     if (regions->count > 1 || starters.count > 0)
         writer_end(out);
-    writer_start(out, 0);
-    writer_wrap(out, 0);
+    writer_start_wrapped(out, 0, 0);
     free(starters.items);
 }
 
@@ -346,8 +340,7 @@ static void add_regions(struct text *text, struct section *parent, size_t depth)
             innermost_of_chain(text, &text->outline->regions[like->items[0]], &passed);
         text->regions++;
         writer_end(out);
-        writer_start(out, indent);
-        writer_wrap(out, indent + 4);
+        writer_start_wrapped(out, indent, indent + 4);
         writer_style(out, STYLE_STRONG);
         describe_region(out, text->report, section->region);
         writer_style(out, STYLE_PLAIN);

@@ -58,8 +58,7 @@ void text_thread_icvs(struct writer *out, size_t indent, const report_icvs_t *ic
 {
     if (icvs->count == 0)
         return;
-    writer_start(out, indent);
-    writer_wrap(out, indent + sizeof LABEL);
+    writer_start_wrapped(out, indent, indent + sizeof LABEL);
     writer_add(out, LABEL);
     for (size_t i = 0; i < icvs->count; i++)
         add_icv(out, &icvs->items[i]);

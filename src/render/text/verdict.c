@@ -18,8 +18,7 @@ static void add_finding(struct writer *out, const struct report_finding *finding
                         const char *summary)
 {
 
-    writer_start(out, 2);
-    writer_wrap(out, 4);
+    writer_start_wrapped(out, 2, 4);
     writer_style(out, STYLE_STRONG);
     writer_add(out, "[%s]", finding_name(finding->kind));
     writer_style(out, STYLE_PLAIN);
@@ -31,8 +30,7 @@ static void add_finding(struct writer *out, const struct report_finding *finding
 
     size_t shown = writer_limit(out, finding->evidence.count, MAX_EVIDENCE);
     for (size_t i = 0; i < shown; i++) {
-        writer_start(out, 6);
-        writer_wrap(out, 10);
+        writer_start_wrapped(out, 6, 10);
         describe_sentence(out, finding->evidence.items[i]);
         writer_end(out);
     }
@@ -42,28 +40,26 @@ static void add_finding(struct writer *out, const struct report_finding *finding
 
 static void add_progress(struct writer *out, const struct report *report)
 {
-    static const char *const phrases[] = {
-        [PROGRESS_NONE] = "made no progress",
-        [PROGRESS_BUSY] = "used the CPU in one place",
-        [PROGRESS_MOVED] = "moved on",
-    };
-    size_t counts[PROGRESS_MOVED + 1] = {0};
-    FOR_EACH (thread, report->threads)
-        if (thread->state != STATE_IDLE)
-            counts[thread->progress]++;
-
-    writer_start(out, 2);
-    writer_wrap(out, 2);
+    static const struct {
+        enum progress progress;
+        const char *words;
+    } kinds[] = {{PROGRESS_MOVED, "moved on"},
+                 {PROGRESS_BUSY, "used the CPU in one place"},
+                 {PROGRESS_NONE, "made no progress"}};
+    writer_start_wrapped(out, 2, 2);
     writer_add(out, "%d samples", (int)report->samples);
     if (report->sampled_ms > 0)
         writer_add(out, " in %.0f ms", report->sampled_ms);
     const char *separator = ": ";
-    for (int progress = PROGRESS_MOVED; progress > PROGRESS_UNKNOWN; progress--) {
-        if (counts[progress] == 0)
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        size_t count = 0;
+        FOR_EACH (thread, report->threads)
+            count += thread->state != STATE_IDLE && thread->progress == kinds[i].progress;
+        if (count == 0)
             continue;
         writer_add(out, "%s", separator);
-        writer_count(out, counts[progress], "thread");
-        writer_add(out, " %s", phrases[progress]);
+        writer_count(out, count, "thread");
+        writer_add(out, " %s", kinds[i].words);
         separator = ", ";
     }
     writer_add(out, ".");
@@ -120,8 +116,7 @@ void text_verdict(struct writer *out, const struct report *report)
     if (shown > 0 && (report->notes.count > 0 || report->samples > 1))
         writer_end(out);
     for (size_t i = 0; i < report->notes.count; i++) {
-        writer_start(out, 2);
-        writer_wrap(out, 2);
+        writer_start_wrapped(out, 2, 2);
         describe_sentence(out, report->notes.items[i]);
         writer_end(out);
     }

@@ -45,6 +45,12 @@ static const char *establish_regions(struct report *process)
         const struct report_thread *primary = report_find_thread(process, region->primary);
         if (!primary || (size_t)region->start_frame >= primary->frames.count)
             region->start_frame = REPORT_NONE;
+        /* A member that a script has dropped may be the one that runs. */
+        FOR_EACH (lwp, region->members)
+            if (*lwp && !report_find_thread(process, *lwp)) {
+                process->threads_missing = true;
+                region->settled = false;
+            }
     }
     return NULL;
 }
@@ -69,8 +75,9 @@ const char *invariants_establish(struct report *process)
         return "a process has no \"pid\"";
     if (process->signal < 0 || process->facts < 0)
         return "\"signal\" and \"facts\" should not be huge";
-    /* What a later release has added was passed over. */
-    process->facts = MIN(process->facts, REPORT_FACTS);
+    /* Facts of a later edition were passed over, and the rest could mislead without them. */
+    if (process->facts > REPORT_FACTS)
+        process->facts = 0;
     const char *fault = establish_threads(process);
     if (!fault)
         fault = establish_regions(process);

@@ -68,7 +68,7 @@ def test_they_have_too_few_facts_to_be_diagnosed_again_and_say_so():
     text = json.dumps({"format": 1, "processes": PROCESSES})
     for new, old in zip(json.loads(merge(text, "--json", "--diagnose"))["processes"], PROCESSES):
         if old["threads"]:
-            assert "too few facts" in new["warnings"].pop()
+            assert "keeps its stored verdict" in new["warnings"].pop()
         assert list(losses(new, old)) == []
 
 

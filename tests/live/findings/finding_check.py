@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,9 +10,8 @@ from typing import Callable, Optional
 
 from harness import compile_program, ompstack, products, report, wait_until
 
-HANG_FINDINGS = {"fork-after-parallel", "missing-thread", "barrier-mismatch", "wait-cycle",
-                 "lock-never-released", "task-never-completes", "blocked-forever",
-                 "outside-release"}
+HANG_FINDINGS = set(re.findall(r'"([a-z-]+)", TOPIC_HANG',
+                               (products.SOURCE / "src/report/finding_kinds.def").read_text()))
 # These depend on the machine's CPUs, so they are checked only where a case asks for them.
 CPU_FINDINGS = {"oversubscribed", "shared-cpu"}
 # Any team has a straggler for a moment.

@@ -93,5 +93,19 @@ START_TEST(a_large_ring_is_one_short_finding)
 }
 END_TEST
 
-RUN_TESTS("diagnose", barriers, locks, handlers, tasks, crashes, slowness,
-          a_report_without_facts_keeps_its_verdict, a_large_ring_is_one_short_finding)
+static void check_cancelling(struct report *report, void *unused)
+{
+    (void)unused;
+    check_case(report, &(size_t){0});
+    ck_assert_ptr_nonnull(strstr(report->findings.items[0].message, "by cancelling the region"));
+}
+
+START_TEST(a_cycle_that_cancelling_could_end_says_so)
+{
+    visit_stored("cancelling", check_cancelling, NULL);
+}
+END_TEST
+
+RUN_TESTS("diagnose", a_cycle_that_cancelling_could_end_says_so, barriers, locks, handlers, tasks,
+          crashes, slowness, a_report_without_facts_keeps_its_verdict,
+          a_large_ring_is_one_short_finding)

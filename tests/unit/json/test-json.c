@@ -248,7 +248,7 @@ START_TEST(a_list_that_was_read_can_grow)
 
 START_TEST(later_facts_are_not_claimed)
 {
-    ck_assert_int_eq(read_one(REPORT("'facts': 1000"))->facts, REPORT_FACTS);
+    ck_assert_int_eq(read_one(REPORT("'facts': 1000"))->facts, 0);
 }
 
 /* ---- Writing ---- */

@@ -16,18 +16,24 @@ START_TEST(a_file_is_known_by_its_whole_name)
          {"libgomp.so.1.0.0", "libgomp-a34b3233.so.1", "libgompd-agent.so", "gompd-agent.so",
           "libiomp5.so"}},
         {ORIGIN_MPI,
-         {"libmpi.so.40", "libmpi_mpifh.so.40", "libmpich.so.12", "libmpifort.so.12",
-          "mca_pml_ob1.so"}},
+         {"libmpi.so.40", "libmpi_mpifh.so.40", "libmpich.so.12", "libmpi_usempif08.so.40",
+          "libmpi_gnu_123.so.12", "libmpifort.so.12", "mca_pml_ob1.so"}},
         {ORIGIN_PYTHON, {"/usr/bin/python3.11", "python", "python3.13t", "libpython3.9.so.1.0"}},
         {ORIGIN_PROGRAM,
          {"/home/ld-calc", "ld-calc.so", "libc-client.so.2007", "libcurl.so.4", "libm.py",
-          "libm.solve", "libmpir.so.23", "/lib/libc.so.6/solver", "python-solver", "vdso_test",
-          "libcompute.so", "libompfoo.so"}},
+          "libm.solve", "libmpi_utils.so", "libmpir.so.23", "/lib/libc.so.6/solver",
+          "python-solver", "vdso_test", "libcompute.so", "libompfoo.so"}},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         for (const char *const *path = files[i].paths; *path; path++)
             ck_assert_msg(origin_of_module(*path) == files[i].origin, "%s", *path);
     ck_assert_int_eq(origin_of_module(NULL), ORIGIN_PROGRAM);
+    char *endless = text_format("python%0100000dx", 1);
+    ck_assert_int_eq(origin_of_module(endless), ORIGIN_PROGRAM);
+    free(endless);
+    ck_assert(module_is_libgomp("libgomp-a34b3233.so.1")
+              && !module_is_libgomp("libgomp-plugin-gcn.so.1"));
+    ck_assert(module_is_c_library("ld-linux-aarch64.so.1") && !module_is_c_library("libm.so.6"));
 }
 END_TEST
 
