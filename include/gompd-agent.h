@@ -43,8 +43,8 @@ typedef enum gompd_event {
     gompd_event_atomic_exit = 16,
     gompd_event_single_begin = 17, /* on the thread that runs the block */
     /* These three are not raised under GOMPD_AGENT_TASKS=off. */
-    gompd_event_task_create = 18,  /* once for a whole taskloop */
-    gompd_event_task_start = 19,   /* explicit tasks only */
+    gompd_event_task_create = 18, /* once for a whole taskloop */
+    gompd_event_task_start = 19,  /* explicit tasks only */
     gompd_event_task_finish = 20,
     gompd_event_thread_begin = 21,
     /* GCC compiles these inline, so they answer ompd_rc_unsupported. */

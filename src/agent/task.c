@@ -23,13 +23,15 @@ OUT_OF_LINE static void create_task(TASK_PARAMETERS, const void *site, const voi
     CREATE_TASKS(GOMP_task, FRAME_CREATE_TASK, site, cfa, TASK_ARGUMENTS);
 }
 
-enum { TASK_HAS_DEPENDENCES = 1 << 3 }; /* one of libgomp's `flags` */
+/* Two of libgomp's `flags`: only a call with one of them can wait. */
+enum { TASK_HAS_DEPENDENCES = 1 << 3, TASK_IS_DETACHED = 1 << 13 };
 
 WRAPPER(void, GOMP_task, (TASK_PARAMETERS))
 {
     struct agent_runtime *runtime = agent_self.direct;
-    /* Only a call with dependences can wait. */
-    if (agent_process.skips_tasks && runtime && !(flags & TASK_HAS_DEPENDENCES))
+    if (UNLIKELY(!runtime))
+        return create_task(body, TASK_ARGUMENTS, SITE, CFA);
+    if (agent_process.skips_tasks && !(flags & (TASK_HAS_DEPENDENCES | TASK_IS_DETACHED)))
         return REAL(runtime, GOMP_task)(body, TASK_ARGUMENTS);
     uint32_t index = agent_thunk_hash(body, SITE);
     if (UNLIKELY(!agent_thunk_matches(index, runtime, body, SITE))
@@ -86,7 +88,7 @@ WRAPPER(void, GOMP_taskwait_depend_nowait, (void **depend))
         real(depend);
     else
         REAL(runtime, GOMP_task)
-        (thunk, "", NULL, 0, 1, true, TASK_HAS_DEPENDENCES, depend, 0, NULL);
+    (thunk, "", NULL, 0, 1, true, TASK_HAS_DEPENDENCES, depend, 0, NULL);
 }
 
 /* ---- Target ---- */

@@ -138,36 +138,42 @@ static ompd_rc_t decode_slow_lock(struct gompd_target *target)
     return ompd_rc_ok;
 }
 
-/* The count is read after pthread_once, whose control is a variable of the same source file. */
-static bool match_device_count(struct gompd_target *target, const struct gompd_scan *scan)
+/* A variable of the same source file as `neighbour`, whose address is taken.  If that is computed
+   in steps, the last one counts. */
+static ompd_addr_t find_address_near(const struct gompd_scan *scan, ompd_addr_t neighbour)
 {
     enum { NEIGHBOURHOOD = 256 };
-    ompd_addr_t count = find_address(scan, GOMPD_USE_STATIC, 4, 0);
-    ompd_addr_t once = 0;
-    if (!count || find_address(scan, GOMPD_USE_STATIC, 4, 1))
-        return false;
-    /* If the address is computed in steps, the last one counts. */
+    ompd_addr_t found = 0;
     for (size_t i = 0; find_address(scan, GOMPD_USE_ADDRESS, 0, i); i++) {
         ompd_addr_t address = find_address(scan, GOMPD_USE_ADDRESS, 0, i);
-        if (address != count && address - count + NEIGHBOURHOOD < 2 * (uint64_t)NEIGHBOURHOOD)
-            once = address;
+        if (address != neighbour
+            && address - neighbour + NEIGHBOURHOOD < 2 * (uint64_t)NEIGHBOURHOOD)
+            found = address;
     }
-    if (!once)
-        return false;
-    set_global(target, G_NUM_DEVICES, count);
-    set_global(target, G_DEVICES_ONCE, once);
-    return true;
+    return found;
 }
 
+/* Goes on to the first function that this one calls. */
+static ompd_rc_t scan_callee(struct gompd_target *target, struct gompd_scan *scan)
+{
+    ompd_addr_t callee = find_address(scan, GOMPD_USE_BRANCH, 0, 0);
+    return callee ? gompd_scan(target, callee, scan) : ompd_rc_unavailable;
+}
+
+/* The count is read after a pthread_once.  Either may be inlined, or lie one call further. */
 static ompd_rc_t decode_device_count(struct gompd_target *target)
 {
     struct gompd_scan scan;
     TRY(gompd_scan_export(target, "omp_get_num_devices", &scan));
-    ompd_addr_t callee = find_address(&scan, GOMPD_USE_BRANCH, 0, 0);
-    if (match_device_count(target, &scan) || !callee)
-        return ompd_rc_ok;
-    TRY(gompd_scan(target, callee, &scan));
-    match_device_count(target, &scan);
+    if (!find_address(&scan, GOMPD_USE_STATIC, 4, 0))
+        TRY(scan_callee(target, &scan));
+    ompd_addr_t count = find_address(&scan, GOMPD_USE_STATIC, 4, 0);
+    if (!count || find_address(&scan, GOMPD_USE_STATIC, 4, 1))
+        return ompd_rc_unavailable;
+    if (!find_address_near(&scan, count))
+        TRY(scan_callee(target, &scan));
+    set_global(target, G_NUM_DEVICES, count);
+    set_global(target, G_DEVICES_ONCE, find_address_near(&scan, count));
     return ompd_rc_ok;
 }
 

@@ -47,6 +47,10 @@ class _Checker:
             self.check_ids(thread, record)
         return thread
 
+    def is_league(self, region):
+        """The agent shows the serial code around one, which the program cannot record."""
+        return self.client.text(region, self.icvs["team-generator-var"][0]) == "teams"
+
     def check_region(self, region, task):
         assert region, f"no region for {task}"
         team = self.truth.team(task)
@@ -61,7 +65,7 @@ class _Checker:
         if encountering := self.truth.parent(team[0]):
             self.check_region(enclosing, encountering)
         else:
-            assert not enclosing, f"a region encloses {task}"
+            assert not enclosing or self.is_league(region), f"a region encloses {task}"
 
     def check_task(self, handle, task):
         assert handle, f"no handle for {task}"
@@ -75,7 +79,8 @@ class _Checker:
         if parent := self.truth.parent(task):
             self.check_task(generating, parent)
         else:
-            assert not generating, f"a task generated {task}"
+            region = self.client.get(PARALLEL, "get_task_parallel_handle", handle)
+            assert not generating or self.is_league(region), f"a task generated {task}"
 
     def check_parked(self, task):
         thread = self.find_thread(task)
