@@ -132,9 +132,9 @@ typedef struct inspect_host {
        what was copied.  Under inspect_stop_none, memory not read before resume is read live. */
     ompd_rc_t (*stop)(void *context, uint64_t how);
     void (*resume)(void *context);
-    /* While `keep` is 0, the host need hold on to only the first 4,096 pages that are read: this is
-       how a million tasks fit.  It is 1 after stop. */
-    void (*keep_reads)(void *context, uint64_t keep);
+    /* While `keep` is 0, the host need hold on to only some of the pages that are read: this is how
+       a million tasks fit.  It is 1 after stop.  Gives 1 if all read since then are still kept. */
+    uint64_t (*keep_reads)(void *context, uint64_t keep);
 
     /* As in gompd_tool_callbacks_t; asked only when get_frame may be. */
     ompd_rc_t (*get_frame_register)(void *context, gompd_lwp_t lwp, uint64_t index,

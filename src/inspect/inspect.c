@@ -19,10 +19,6 @@
 
 static const struct inspect_reader *const readers[] = {&libc_stacks_reader, &libc_waits_reader};
 
-/* With more tasks besides the implicit ones, the host may not have kept the pages that a pass after
-   the stop would read. */
-enum { KEPT_TASK_LIMIT = 1024 };
-
 struct session *inspect_open(const inspect_host_t *host)
 {
     callbacks_install();
@@ -73,7 +69,8 @@ static void capture_pending_tasks(struct snapshot *snapshot)
         regions_capture_pending_tasks(snapshot, INSPECT_TASK_LIMIT);
 }
 
-/* The pause.  It reads all that the target may change, and unwinds only if tasks are many. */
+/* The pause.  It reads all that the target may change, and unwinds only if the tasks were too
+   many for the host to keep. */
 static void copy_target(struct snapshot *snapshot)
 {
     snapshot->is_copying = true;
@@ -89,7 +86,8 @@ static void copy_target(struct snapshot *snapshot)
         capture_pending_tasks(snapshot);
     }
     snapshot_thaw(snapshot);
-    if (snapshot->tasks.count > snapshot->threads.count + KEPT_TASK_LIMIT) {
+    const inspect_host_t *host = &snapshot->session->host;
+    if (host->keep_reads && !host->keep_reads(host->context, true)) {
         snapshot_freeze(snapshot);
         capture_with_frames(snapshot);
         snapshot_thaw(snapshot);

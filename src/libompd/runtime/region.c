@@ -158,6 +158,17 @@ static ompd_rc_t runs_undeferred_task(struct gompd_space *space, const struct go
     return ompd_rc_ok;
 }
 
+/* A worker that is slow to end may find a later team in its own team's memory.  Unavailable then,
+   and until a new worker has entered itself in its team. */
+static ompd_rc_t check_nested_member(struct gompd_space *space, const struct gompd_thread *thread)
+{
+    struct gompd_team team;
+    TRY(gompd_team_read(space, thread->at.team, thread->at.level, &team));
+    ompd_addr_t member;
+    TRY(gompd_team_member_state(space, &team, thread->at.number, &member));
+    return member == thread->native.state ? ompd_rc_ok : ompd_rc_unavailable;
+}
+
 static ompd_rc_t worker_standing(struct gompd_space *space, const struct gompd_thread *thread,
                                  enum gompd_standing *standing, struct gompd_region *region)
 {
@@ -174,6 +185,8 @@ static ompd_rc_t worker_standing(struct gompd_space *space, const struct gompd_t
         rc = runs_undeferred_task(space, thread, &active);
     if (rc == ompd_rc_ok && !active)
         rc = is_active(space, &found, &active);
+    if (rc == ompd_rc_ok && active && at->level > 1)
+        rc = check_nested_member(space, thread);
     /* A nested worker outlives its team by a moment, and a primary can be stopped halfway. */
     if (rc == ompd_rc_error || rc == ompd_rc_unavailable) {
         *standing = GOMPD_UNSETTLED;

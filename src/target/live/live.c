@@ -19,7 +19,7 @@
 enum {
     PAGES_PER_THREAD = 3, /* its stack, its thread-local storage and its part of a team */
     PAGES_PER_PROCESS = 16,
-    SPARE_PAGES = 4096 /* as keep_reads promises */
+    SPARE_PAGES = 12288 /* for tasks: enough for 200,000 queued, or 50,000 nested */
 };
 
 static bool identify(struct live *live, pid_t id, struct failure *failure)
@@ -258,9 +258,11 @@ static ompd_rc_t stop(void *context, uint64_t how)
     return ompd_rc_ok;
 }
 
-static void keep_reads(void *context, uint64_t keep)
+static uint64_t keep_reads(void *context, uint64_t keep)
 {
-    ((struct target *)context)->mode = keep ? READ_KEPT : READ_CACHED;
+    struct target *target = context;
+    target->mode = keep ? READ_KEPT : READ_CACHED;
+    return pages_are_all_kept(&target->pages);
 }
 
 static ompd_rc_t get_thread_details(void *context, gompd_lwp_t lwp,

@@ -91,3 +91,8 @@ const uint8_t *pages_borrow(struct pages *pages, const struct reader *source, ui
     }
     return page->filled ? page->bytes : NULL;
 }
+
+bool pages_are_all_kept(const struct pages *pages)
+{
+    return !pages->recent;
+}

@@ -34,5 +34,7 @@ const uint8_t *pages_find(const struct pages *pages, uint64_t address);
 const uint8_t *pages_keep(struct pages *pages, const struct reader *source, uint64_t address);
 /* What this gives lasts until the next call. */
 const uint8_t *pages_borrow(struct pages *pages, const struct reader *source, uint64_t address);
+/* Whether no page has only been borrowed since the last clearing. */
+bool pages_are_all_kept(const struct pages *pages);
 
 #endif
