@@ -234,9 +234,22 @@ ompd_rc_t gompd_to_host(const struct gompd_target *target, const void *bytes, si
     return ompd_rc_ok;
 }
 
+/* The bytes in place, if they lie in the page that was read last; else NULL. */
+static const uint8_t *peek(const struct gompd_memory *memory, ompd_addr_t address, size_t size)
+{
+    uint64_t offset = address - memory->last_page;
+    if (!memory->last_page || memory->last_index == NO_PAGE || offset >= BLOCK_SIZE
+        || size > BLOCK_SIZE - offset)
+        return NULL;
+    return memory->pages[memory->last_index] + offset;
+}
+
 ompd_rc_t gompd_read_integer(struct gompd_target *target, ompd_addr_t address, size_t size,
                              uint64_t *value)
 {
+    const uint8_t *cached = peek(&target->memory, address, size);
+    if (cached)
+        return gompd_to_host(target, cached, size, value);
     uint8_t bytes[sizeof *value];
     if (size > sizeof bytes)
         return ompd_rc_error;

@@ -1,12 +1,15 @@
 /* Like an interpreter, it is not linked with libgomp.  It loads copies of one OpenMP library, and
    runs a region in each.
 
-   many_libraries DIRECTORY COUNT [close]     loads DIRECTORY/0.so and so on
+   many_libraries DIRECTORY COUNT [close|stay]     loads DIRECTORY/0.so and so on
 
-   With `close` it also unloads every other one.  With -DLIBRARY, this is that library. */
+   With `close` it also unloads every other one, and with `stay` it does not end.  With
+   -DLIBRARY, this is that library. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #ifdef LIBRARY
 int count_threads(void)
@@ -30,10 +33,15 @@ int main(int argc, char **argv)
             return 1;
         }
         total += ((int (*)(void))dlsym(library, "count_threads"))();
-        if (argc > 3 && i % 2)
+        if (argc > 3 && strcmp(argv[3], "close") == 0 && i % 2)
             dlclose(library);
     }
     printf("%d regions\n", total);
+    if (argc > 3 && strcmp(argv[3], "stay") == 0) {
+        printf("READY %d\n", (int)getpid());
+        fflush(stdout);
+        pause();
+    }
     return 0;
 }
 #endif
