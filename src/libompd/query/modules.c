@@ -99,10 +99,22 @@ static ompd_rc_t parse_hash_table(struct gompd_target *target, struct gompd_load
     return ompd_rc_ok;
 }
 
+/* One read for a usual dynamic section, as a process may have thousands.  It only fills the cache,
+   so a failure is left for the reads that follow. */
+static void prefetch_dynamic(struct gompd_target *target, ompd_addr_t dynamic)
+{
+    enum { USUAL_SIZE = 512, SMALLEST_PAGE = 4096 };
+    uint8_t bytes[USUAL_SIZE];
+    size_t room = SMALLEST_PAGE - dynamic % SMALLEST_PAGE;
+    (void)gompd_read_bytes(target, dynamic, room < sizeof bytes ? room : sizeof bytes, bytes);
+}
+
 ompd_rc_t gompd_module_parse(struct gompd_target *target, struct gompd_loaded *module)
 {
     size_t word = target->facts.pointer_size;
     ompd_addr_t hash_table = 0;
+    if (!module->parsed)
+        prefetch_dynamic(target, module->dynamic);
     for (size_t i = 0; !module->parsed && module->dynamic && i < MAX_DYNAMIC_ENTRIES; i++) {
         uint64_t entry[2];
         TRY(read_words(target, module->dynamic + 2 * word * i, word, 2, entry));

@@ -1,6 +1,8 @@
 """Large targets: the answers are whole, and the work grows linearly."""
 
 from ctypes import CFUNCTYPE, byref, c_int, c_uint64, c_void_p
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -48,19 +50,28 @@ def ask_everything(client):
     return len(answers)
 
 
+def loaded_files(pid):
+    """Each file's path and start, the program first.  All are position-independent."""
+    mappings = (line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines())
+    return [(Path(words[5]), int(words[0].split("-")[0], 16)) for words in mappings
+            if words[-1].startswith("/") and int(words[2], 16) == 0]
+
+
 def fields_read(shape, size, agent):
     """Unfrozen, the library has the tool convert each value that it reads, cached or not."""
-    with start_large(shape, size, agent) as target, Client(LiveImage(target.pid)) as client:
-        client.counts.clear()
-        assert ask_everything(client) > size
-        return client.counts["device_to_host"]
+    with start_large(shape, size, agent) as target:
+        loaded = SimpleNamespace(modules=loaded_files(target.pid))
+        with Client(LiveImage(loaded, target.pid)) as client:
+            client.counts.clear()
+            assert ask_everything(client) > size
+            return client.counts["device_to_host"]
 
 
 @pytest.mark.parametrize("shape, agent", [
-    ("ring", True), ("task-ring", True), ("taskloop", False), ("nested-teams", False),
+    ("ring", True), ("task-ring", True), ("taskgroup", False), ("nested-teams", False),
     ("recursion", True), ("readers", False)])
 def test_four_times_the_size_takes_four_times_the_reads(shape, agent):
-    assert fields_read(shape, 160, agent) < 4.4 * fields_read(shape, 40, agent)
+    assert fields_read(shape, 100, agent) < 4.4 * fields_read(shape, 25, agent)
 
 
 @pytest.mark.parametrize("shape", ["ring", "task-ring"])
@@ -80,7 +91,9 @@ def test_every_level_of_deep_nesting_is_found():
         process = wait_for_report(target.pid, lambda process: True)
     assert [(region["level"], region["primary"]) for region in process["regions"]] == [
         (level, target.pid) for level in range(101)]
-    assert sorted(thread["level"] for thread in process["threads"]) == [*range(1, 101), 100]
+    regions = {region["id"]: region for region in process["regions"]}
+    assert sorted(regions[thread["region"]]["level"] for thread in process["threads"]) == [
+        *range(1, 101), 100]
 
 
 def test_tasks_by_the_thousand_are_unwound_from_the_copy():

@@ -1,15 +1,19 @@
 /* large SHAPE N: a stuck program whose size in one direction is N.  Run it with
    OMP_WAIT_POLICY=passive, and for `recursion` and `nesting` with a large stack. */
+#include <pthread.h>
+
 #include "ompstack/ready.h"
 
 static int size;
 static volatile int sink;
+static pthread_barrier_t all_hold; /* a task may not use the team's */
 
 static omp_nest_lock_t *make_locks(void)
 {
     omp_nest_lock_t *locks = calloc((size_t)size, sizeof *locks);
     for (int i = 0; i < size; i++)
         omp_init_nest_lock(&locks[i]);
+    pthread_barrier_init(&all_hold, NULL, (unsigned)size);
     return locks;
 }
 
@@ -17,13 +21,9 @@ static omp_nest_lock_t *make_locks(void)
    ring. */
 static void wait_for_successor(omp_nest_lock_t *locks, int closes_ring)
 {
-    static int holding;
-    int number = __atomic_fetch_add(&holding, 1, __ATOMIC_SEQ_CST);
-    static int held;
+    int number = omp_get_thread_num();
     omp_set_nest_lock(&locks[number]);
-    __atomic_add_fetch(&held, 1, __ATOMIC_SEQ_CST);
-    while (__atomic_load_n(&held, __ATOMIC_SEQ_CST) < size)
-        usleep(200000);
+    pthread_barrier_wait(&all_hold);
     ready_when_all(size);
     if (number == size - 1 && !closes_ring)
         rest();
@@ -107,16 +107,25 @@ static void tasks(void)
     }
 }
 
-/* Every thread runs a task of one taskgroup. */
-static void taskloop(void)
+/* One thread waits at the end of a taskgroup, and each of the others runs one of its tasks. */
+static void taskgroup(void)
 {
+    static int started;
 #pragma omp parallel num_threads(size)
 #pragma omp single
-#pragma omp taskloop num_tasks(size)
-    for (int i = 0; i < size; i++) {
-        ready_when_all(size);
-        while (!sink)
-            pause();
+#pragma omp taskgroup
+    {
+        for (int i = 1; i < size; i++) {
+#pragma omp task
+            {
+                __atomic_add_fetch(&started, 1, __ATOMIC_SEQ_CST);
+                while (!sink)
+                    pause();
+            }
+        }
+        while (__atomic_load_n(&started, __ATOMIC_SEQ_CST) < size - 1)
+            usleep(1000);
+        ready();
     }
 }
 
@@ -178,7 +187,7 @@ int main(int argc, char **argv)
                   {"nested-teams", nested_teams},
                   {"recursion", recursion},
                   {"tasks", tasks},
-                  {"taskloop", taskloop},
+                  {"taskgroup", taskgroup},
                   {"events", events},
                   {"doacross", doacross},
                   {"readers", readers}};
