@@ -12,8 +12,9 @@ from finding_check import REGION_END, Answer, Case, blocked_in, functions, same_
 from harness import Unavailable, compile_program, ompstack, products, report, run
 from live.matrix.platforms import (I686_COMPILER, I686_FLAGS, SUITES, fetched, on_debian, on_glibc,
                                    stripped)
+from live.matrix.test_loading import check as check_live_and_core
 from live.ompstack.ompstack_support import unshare
-from live.oracle import SCENES, CoreImage, LiveImage, Truth, check_library, check_report
+from live.oracle import SCENES
 
 JOINS = "matrix/joins.c"
 OVERFLOWS = "matrix/overflows.c"
@@ -97,14 +98,7 @@ def test_the_suites_have_the_glibcs_that_they_stand_for(start, suite, least, mos
 @EACH_SUITE
 def test_oracle(start, suite, name):
     scene = SCENES[name]
-    target = start(scene.build(*on_debian(suite)), name, env=scene.environment())
-    target.wait_until_asleep()
-    truth = Truth(target.output, target.program)
-    check_library(truth, LiveImage(truth, target.pid))
-    check_report(truth, report(target.pid))
-    core = target.kernel_core()
-    check_library(truth, CoreImage(truth, core))
-    check_report(truth, report(core))
+    check_live_and_core(start(scene.build(*on_debian(suite)), name, env=scene.environment()))
 
 
 @pytest.mark.parametrize("case", ALL_CASES, ids=str)
