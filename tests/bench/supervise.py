@@ -65,7 +65,8 @@ def main():
     print(f"one of {children} deadlocks: started, reported and ended in {usage.seconds:.1f} s; "
           f"{usage.megabytes:.0f} MB")
     alone, watched = (min(end_children(100, *prefix) for _ in range(5)) for prefix in [(), RUN])
-    print(f"a parent ends 100 children: {alone * 1000:.0f} ms alone, {watched * 1000:.0f} ms under run")
+    print(f"a parent ends 100 children: {alone * 1000:.0f} ms alone, "
+          f"{watched * 1000:.0f} ms under run")
 
 
 if __name__ == "__main__":

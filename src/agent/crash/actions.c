@@ -216,9 +216,8 @@ EXPORT sighandler_t sigset(int sig, sighandler_t disp)
     return finish_setting(sig, overridden()->sigset(sig, disp));
 }
 
-#define ALIAS(name, target)                                                                        \
-    EXPORT extern __typeof__(target) name __attribute__((alias(#target), nothrow, leaf))
+#define SAME_AS(function) __attribute__((alias(#function), nothrow, leaf))
 
-ALIAS(bsd_signal, signal);
-ALIAS(ssignal, signal);
-ALIAS(sysv_signal, __sysv_signal);
+EXPORT sighandler_t bsd_signal(int sig, sighandler_t handler) SAME_AS(signal);
+EXPORT sighandler_t ssignal(int sig, sighandler_t handler) SAME_AS(signal);
+EXPORT sighandler_t sysv_signal(int sig, sighandler_t handler) SAME_AS(__sysv_signal);

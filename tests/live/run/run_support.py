@@ -39,7 +39,7 @@ def member(process, number):
 
 
 def ending(result):
-    """Output and status as a shell would see them, without what differs from one run to the next."""
+    """Output and status as a shell would see them, without what differs between two runs."""
     status = 128 - result.returncode if result.returncode < 0 else result.returncode
     return [re.sub(r"READY \d+\n|==\d+==|0x[0-9a-f]{9,}", "", text)
             for text in (result.stdout, result.stderr)] + [status]

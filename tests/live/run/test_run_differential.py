@@ -73,10 +73,13 @@ def test_waits_that_something_ends():
               (signal.SIGUSR1, signal.SIGINT, signal.SIGTERM, signal.SIGVTALRM, signal.SIGRTMIN)]
     scenes += [(name, 0) for name in
                ("childs_signal", "shared_semaphore", "message_queue", "joins", "helper_polls")]
-    waits = program("waits.c")
+
+    def play(scene, number):
+        return compare(program("waits.c"), scene,
+                       env={**PASSIVE, "WAIT_MS": 2500, "SIGNAL": int(number)})
+
     with ThreadPoolExecutor(len(scenes)) as pool:
-        for stdout, *rest in pool.map(lambda scene: compare(
-                waits, scene[0], env={**PASSIVE, "WAIT_MS": 2500, "SIGNAL": int(scene[1])}), scenes):
+        for stdout, *rest in pool.map(play, *zip(*scenes)):
             assert stdout.endswith("done\n") and rest == ["", 0]
 
 

@@ -125,7 +125,8 @@ def test_mpi_abort(tmp_path, inside):
            "OMPI_MCA_orte_tmpdir_base": ".", "OMPI_MCA_odls_base_sigkill_timeout": 0}
     watch = *RUN, *TO_FILE, "--"
     result = run(*(mpirun + watch if inside else watch + mpirun),
-                 compile_program("run/mpi_abort.c", compiler="mpicc"), env=env, cwd=tmp_path, status=9)
+                 compile_program("run/mpi_abort.c", compiler="mpicc"),
+                 env=env, cwd=tmp_path, status=9)
     (process,) = processes_in(tmp_path / "report")
     assert "has called MPI_Abort with status 9" in result.stderr
     assert line_of("mpi_abort.c", "aborts") in lines(member(process, 1))

@@ -129,8 +129,9 @@ static void interfaces(void)
             show_action(*number);
             struct sigaction action = {.sa_handler = handlers[i % 4], .sa_flags = flags[i / 4]};
             sigaddset(&action.sa_mask, SIGURG);
-            sigaction(*number, &action, &action);
-            printf("%s %#x\n", name_of(action.sa_handler), action.sa_flags);
+            struct sigaction old;
+            sigaction(*number, &action, &old);
+            printf("%s %#x\n", name_of(old.sa_handler), old.sa_flags);
             show_action(*number);
         }
         puts(name_of(sigset(*number, SIG_HOLD)));
