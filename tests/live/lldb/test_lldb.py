@@ -11,6 +11,9 @@ from lldb_driver import lldb, reach, select
 
 COMMANDS = ["omp why", "omp bt", "omp threads", "omp regions", "omp team", "omp tasks", "omp locks",
             "omp loop", "omp icvs"]
+# LLDB learns of a process's end on another thread.
+AWAIT_END = ("script import time; _ = [time.sleep(0.01) for _ in "
+             "iter(lambda: lldb.debugger.GetSelectedTarget().process.is_alive, False)]")
 
 
 def line(mark):
@@ -162,7 +165,7 @@ def test_a_crash_live_and_in_a_core(start):
 
 def test_running_with_the_agent():
     out = lldb("settings set target.disable-aslr false", f"env LD_PRELOAD={products.AGENT}",
-               "b settled", "run 3", "omp locks", "kill", ("ended", "omp locks"),
+               "b settled", "run 3", "omp locks", "kill", AWAIT_END, ("ended", "omp locks"),
                arguments=[settling("crowd.c")])
     assert [(row["Lock"], row["Holder"]) for row in rows(out["omp locks"])] == [("lock lock", "1")]
     assert "There is no process" in out["ended"]

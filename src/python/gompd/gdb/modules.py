@@ -24,7 +24,7 @@ SMALL_MODULE = 4 << 20  # listing its symbols is quicker than asking GDB for one
 HEADER_BYTES = 512  # the ELF header and the program headers, which give every segment's size
 
 _FILE = re.compile(r"^\w+ file:\s+`(.*)', file type .*", re.MULTILINE)
-_SECTION = re.compile(r"0x(\w+)->0x(\w+) at \w+: (\S+) ALLOC")
+_SECTION = re.compile(r"0x(\w+)->0x(\w+) at \w+: (\S+) ALLOC(.*)")
 _SYMBOL_AT = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
 # The linker's and the start-up files' labels have no size, so GDB extends them to the next symbol.
 _LABELS = frozenset(("__bss_start", "_edata", "_end", "__data_start", "data_start", "__TMC_END__",
@@ -42,19 +42,21 @@ def _definitions(table: str, name: str) -> list[int]:
 
 
 class Module:
-    def __init__(self, objfiles: list[gdb.Objfile], sections: dict[str, tuple[int, int]]) -> None:
+    def __init__(self, objfiles: list[gdb.Objfile], listing: str) -> None:
         self.objfiles = objfiles  # itself, and then its separate debug files
         self.path = path_of(objfiles[0])
         self.name = os.path.basename(self.path)
-        self.sections = sections
-        self.start = min(start for start, _ in sections.values()) // PAGE_SIZE * PAGE_SIZE
-        self.end = max(end for _, end in sections.values())
+        spans = [(int(start, 16), int(end, 16), name, "READONLY" in flags)
+                 for start, end, name, flags in _SECTION.findall(listing) if name != ".tbss"]
+        self.start, self.end = min(spans)[0] // PAGE_SIZE * PAGE_SIZE, max(spans)[1]
+        self.read_only_end = min((span[0] for span in spans if not span[3]), default=self.start)
+        self._build_id_end = next((span[1] for span in spans if "gnu.build-id" in span[2]), None)
         self.is_small = self.end - self.start < SMALL_MODULE
         self._tables: dict[gdb.Objfile, str] = {}
 
-    def definitions(self, name: str) -> list[int]:
+    def definitions(self, name: str, debug_files: bool = True) -> list[int]:
         """The addresses at which it defines `name`, in any version; global ones first."""
-        for objfile in self.objfiles:
+        for objfile in self.objfiles[:None if debug_files else 1]:
             if objfile not in self._tables:
                 file = re.sub(r"""([\s'"\\])""", r"\\\1", path_of(objfile))
                 self._tables[objfile] = output_of(f"maint print msymbols -objfile {file}")
@@ -65,10 +67,9 @@ class Module:
 
     def matches_memory(self) -> bool | None:
         """Whether the file that GDB has read is the one that was loaded, if that can be told."""
-        note = self.sections.get(".note.gnu.build-id")
         try:
-            if note and (expected := bytes.fromhex(self.objfiles[0].build_id or "")):
-                return read_memory(note[1] - len(expected), len(expected)) == expected
+            if self._build_id_end and (expected := bytes.fromhex(self.objfiles[0].build_id or "")):
+                return read_memory(self._build_id_end - len(expected), len(expected)) == expected
             with open(self.path, "rb") as file:
                 return read_memory(self.start, HEADER_BYTES) == file.read(HEADER_BYTES)
         except (OSError, ReadError):
@@ -108,14 +109,12 @@ class Modules:
 
     def __init__(self) -> None:
         _, *parts = _FILE.split(output_of("maint info sections -all-objects"))
-        sections = {path: {name: (int(start, 16), int(end, 16))
-                           for start, end, name in _SECTION.findall(listing) if name != ".tbss"}
-                    for path, listing in zip(parts[::2], parts[1::2])}
+        listings = dict(zip(parts[::2], parts[1::2]))
         families = collections.defaultdict(list)
         for objfile in sorted(gdb.objfiles(), key=lambda each: each.owner is not None):
             families[objfile.owner or objfile].append(objfile)
-        self.all = [Module(family, sections[path_of(main)]) for main, family in families.items()
-                    if sections.get(path_of(main))]
+        self.all = [Module(family, listings[path_of(main)]) for main, family in families.items()
+                    if _SECTION.search(listings.get(path_of(main), ""))]
         self._named = collections.defaultdict(list)
         for module in self.all:
             for name in {module.path, module.name}:
@@ -124,6 +123,8 @@ class Modules:
         self._starts = [module.start for module in self._by_address]
         self.symbol_at = functools.lru_cache(maxsize=None)(self._symbol_at)
         self._candidates = functools.lru_cache(maxsize=None)(self._find_candidates)
+        # Each report reads libgomp's code again, which is slow through gdbserver.
+        self.read_code = functools.lru_cache(maxsize=4096)(read_memory)
         self.lookup = functools.lru_cache(maxsize=None)(self._lookup)
 
     def at(self, address: int) -> Module | None:
@@ -156,8 +157,12 @@ class Modules:
         return self.all
 
     def _definitions(self, module: Module, name: str) -> list[int]:
-        may_define = module.is_small or module in self._candidates(name)
-        return module.definitions(name) if may_define else []
+        if not module.is_small and module not in self._candidates(name):
+            return []
+        # Listing a library's debug file, such as libc's, is slower than asking its index first.
+        return module.definitions(name, debug_files=module is self.all[0] or any(
+            each.lookup_static_symbol(name) or each.lookup_global_symbol(name)
+            for each in module.objfiles[1:]))
 
     def _lookup(self, name: str, module_name: str = "") -> int | None:
         return next((address for module in self._named.get(module_name, self.all)

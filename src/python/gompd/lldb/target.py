@@ -35,8 +35,7 @@ class ProcessTarget(Target):
 
     def __init__(self, target: lldb.SBTarget) -> None:
         self._target, self._process = target, target.GetProcess()
-        if not self._process or self._process.GetState() in (lldb.eStateExited,
-                                                             lldb.eStateDetached):
+        if not self._process.is_alive or not self._process.GetNumThreads():
             raise Unavailable('There is no process: use "run", "attach" or "target create --core" '
                               "first.")
         if not self._process.is_stopped:
