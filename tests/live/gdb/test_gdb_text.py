@@ -46,10 +46,12 @@ def test_odd_bytes_in_the_plugins_own_path(tmp_path, name, locale):
     home = tmp_path / name
     shutil.copytree(products.BUILD / "python", home / "python")
     (home / ".libs").symlink_to(products.LIBOMPD.parent)
+    # A recent GDB itself cannot source such a path, so it gets a link.
+    (tmp_path / "link.py").symlink_to(shutil.copy(products.GDB_SCRIPT, home))
     program = shutil.copy(compile_program("gdb/constructs.c", "-O0"), home)
     out = gdb(f"add-auto-load-safe-path {home}", "set omp agent on", "omp break task-create", "run",
               "delete", "omp step", arguments=[program], env={"LC_ALL": locale},
-              script=shutil.copy(products.GDB_SCRIPT, home))
+              script=tmp_path / "link.py")
     assert "OpenMP event task-create of the task in make_task" in out["run"]
     assert frames(out["omp step"])[0][1] == at("constructs.c", "task-body")
 

@@ -19,12 +19,11 @@ from ..errors import ReadError
 from ..target import Symbol
 from .strings import output_of, path_of
 
-PAGE_SIZE = 4096
 SMALL_MODULE = 4 << 20  # listing its symbols is quicker than asking GDB for one that is missing
 HEADER_BYTES = 512  # the ELF header and the program headers, which give every segment's size
 
 _FILE = re.compile(r"^\w+ file:\s+`(.*)', file type .*", re.MULTILINE)
-_SECTION = re.compile(r"0x(\w+)->0x(\w+) at \w+: (\S+) ALLOC(.*)")
+_SECTION = re.compile(r"0x(\w+)->0x(\w+) at (\w+): (\S+) ALLOC(.*)")
 _SYMBOL_AT = re.compile(r"(.+?)(?: \+ (\d+))? in section ")
 # The linker's and the start-up files' labels have no size, so GDB extends them to the next symbol.
 _LABELS = frozenset(("__bss_start", "_edata", "_end", "__data_start", "data_start", "__TMC_END__",
@@ -46,9 +45,11 @@ class Module:
         self.objfiles = objfiles  # itself, and then its separate debug files
         self.path = path_of(objfiles[0])
         self.name = os.path.basename(self.path)
-        spans = [(int(start, 16), int(end, 16), name, "READONLY" in flags)
-                 for start, end, name, flags in _SECTION.findall(listing) if name != ".tbss"]
-        self.start, self.end = min(spans)[0] // PAGE_SIZE * PAGE_SIZE, max(spans)[1]
+        spans = [(int(start, 16), int(end, 16), name, "READONLY" in flags, int(offset, 16))
+                 for start, end, offset, name, flags in _SECTION.findall(listing)
+                 if name != ".tbss"]
+        # After patchelf, as in a wheel, the first section may be pages after the header.
+        self.start, self.end = min(spans)[0] - min(spans)[4], max(spans)[1]
         self.read_only_end = min((span[0] for span in spans if not span[3]), default=self.start)
         self._build_id_end = next((span[1] for span in spans if "gnu.build-id" in span[2]), None)
         self.is_small = self.end - self.start < SMALL_MODULE

@@ -78,7 +78,7 @@ class InferiorTarget(Target):
     def read_memory(self, address: int, size: int) -> bytes:
         module = self.modules.at(address)
         is_code = module is not None and address + size <= module.read_only_end
-        return (self.modules.read_code if is_code else read_memory)(address, size)
+        return self.modules.read_code(address, size) if is_code else read_memory(address, size)
 
     def write_memory(self, address: int, data: bytes) -> None:
         try:
