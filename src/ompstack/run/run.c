@@ -156,6 +156,8 @@ static bool serve_notice(struct run *run, const struct caller *caller)
     struct notice notice;
     if (!notices_read(caller, !process, &notice))
         return false;
+    if (process)
+        notice.lwp = threads_find(caller->pid, notice.lwp);
     if (notice.kind == NOTICE_SIGNAL && notice.number == SIGTERM)
         return process && !run->was_terminated;
     if (caller->pid == run->relay.program

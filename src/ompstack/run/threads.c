@@ -17,6 +17,24 @@ static char state_of(pid_t pid, uint64_t lwp)
     return proc_read_stat(pid, (pid_t)lwp, &stat) && !proc_has_ended(&stat) ? stat.state : 'X';
 }
 
+pid_t threads_find(pid_t pid, pid_t own_lwp)
+{
+    lwps_t lwps = {0};
+    proc_list_threads(pid, &lwps);
+    pid_t found = own_lwp;
+    FOR_EACH (lwp, lwps) {
+        struct proc_status status;
+        if (!proc_read_status(pid, (pid_t)*lwp, &status))
+            continue;
+        if (status.inner_lwp == (uint64_t)own_lwp)
+            found = (pid_t)*lwp;
+        if (!status.inner_lwp)
+            break;
+    }
+    free(lwps.items);
+    return found;
+}
+
 bool threads_are_stopped(pid_t pid)
 {
     lwps_t lwps = {0};

@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+/* ompstack's id for the thread that knows itself as `own_lwp`, perhaps in another namespace. */
+pid_t threads_find(pid_t pid, pid_t own_lwp);
+
 /* By job control, whether or not a debugger holds them too. */
 bool threads_are_stopped(pid_t pid);
 

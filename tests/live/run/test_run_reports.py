@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import compile_program, ompstack, products, report, run, wait_until
+from harness import Unavailable, compile_program, ompstack, products, report, run, wait_until
 from harness.commands import has_ended, stat_fields
 from run_support import (ENDED, PASSIVE, RUN, line_of, member, processes_in, program, supervise)
 
@@ -50,6 +50,16 @@ def assert_shows_the_team_as_it_stood(process):
 def test_parked_threads_are_shown_where_they_were(tmp_path, scene):
     _, process = supervise(tmp_path, program("deaths.c"), scene, status=SEGV)
     assert_shows_the_team_as_it_stood(process)
+
+
+def test_so_they_are_in_another_pid_namespace(tmp_path):
+    unshare = "unshare", "--user", "--map-root-user", "--pid", "--fork"
+    if run(*unshare, "true", status=None).returncode != 0:
+        raise Unavailable("this machine allows no user namespaces")
+    _, process = supervise(tmp_path, *unshare, "sh", "-c", '"$0" team_faults; exit',
+                           program("deaths.c"), status=SEGV)
+    assert_shows_the_team_as_it_stood(process)
+    assert member(process, 1)["lwp"] == process["signal_thread"]
 
 
 def test_so_they_are_in_the_core_file(start_run):
