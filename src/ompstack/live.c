@@ -89,7 +89,7 @@ static void report_family(struct job *job)
                  job->family.count, job->options->operands[0]);
 }
 
-void job_report(const struct options *options, struct output *output)
+void live_command(const struct options *options, struct output *output)
 {
     struct job job = {.options = options, .output = output};
     gather(&job);

@@ -50,8 +50,8 @@ int main(int argc, char **argv)
     if (options.command == COMMAND_CORE)
         report_core(&options, output);
     else if (options.command == COMMAND_MERGE)
-        job_merge(&options, output);
+        merge_command(&options, output);
     else
-        job_report(&options, output);
+        live_command(&options, output);
     return (int)output_close(output);
 }

@@ -41,7 +41,7 @@ static bool merge_file(struct merge *merge, const char *path)
     return whole;
 }
 
-void job_merge(const struct options *options, struct output *output)
+void merge_command(const struct options *options, struct output *output)
 {
     struct merge merge = {.output = output, .diagnose = options->diagnose};
     bool whole = true;

@@ -7,6 +7,6 @@
 #include "ompstack/common/output.h"
 
 /* Complains of what it cannot read, goes on with the rest, and leaves the status to `output`. */
-void job_merge(const struct options *options, struct output *output);
+void merge_command(const struct options *options, struct output *output);
 
 #endif

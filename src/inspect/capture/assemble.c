@@ -6,10 +6,11 @@
 
 enum { MAX_NAMED_DEPENDENCES = 64 };
 
-static void assemble_runtime(struct snapshot *snapshot, const struct runtime *runtime,
-                             struct report_runtime *reported)
+static void assemble_runtime(struct snapshot *snapshot, size_t index)
 {
     struct report *report = snapshot->report;
+    const struct runtime *runtime = &snapshot->session->runtimes.items[index];
+    struct report_runtime *reported = &report->runtimes.items[index];
     reported->path = report_copy(report, runtime->path);
     reported->is_libgomp = runtime->is_libgomp;
     reported->examined = runtime->handle != NULL;
@@ -24,7 +25,7 @@ static void assemble_runtime(struct snapshot *snapshot, const struct runtime *ru
         reported->description = "libgomp";
 
     report_append(report, &report->warnings, report_copy(report, runtime->info.warning));
-    const gompd_agent_info_t *agent = &snapshot->runtimes[reported - report->runtimes.items].agent;
+    const gompd_agent_info_t *agent = &snapshot->runtimes[index].agent;
     if (agent->tasks_full == 1)
         report_append(
             report, &report->warnings,
@@ -229,8 +230,7 @@ void assemble_report(struct snapshot *snapshot, struct symbolizer *symbolizer)
             symbolizer_note_body(symbolizer, snapshot->task_links.items[i].function, "task");
 
     for (size_t i = 0; i < report->runtimes.count; i++)
-        assemble_runtime(snapshot, &snapshot->session->runtimes.items[i],
-                         &report->runtimes.items[i]);
+        assemble_runtime(snapshot, i);
     if (!snapshot->is_probe)
         stacks_assemble(snapshot, symbolizer);
     FOR_EACH (thread, snapshot->threads)

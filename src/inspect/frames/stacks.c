@@ -9,7 +9,7 @@ enum { MAX_FRAMES = 4096, HIDING_DEPTH = 64 };
 struct step {
     ompd_addr_t pc;
     unsigned flags;
-    const struct place *place;
+    const struct machine_frame *machine;
     const struct report_frame *tail_caller; /* between this step and the one within */
 };
 
@@ -17,7 +17,7 @@ typedef VECTOR(struct step) steps_t;
 
 static enum origin origin_at(const steps_t *steps, size_t index)
 {
-    return steps->items[index].place->frames[0].origin;
+    return steps->items[index].machine->frames[0].origin;
 }
 
 /* Returns whether it reached the outermost frame. */
@@ -35,17 +35,17 @@ static bool unwind(struct symbolizer *symbolizer, struct seen_thread *thread, st
             thread->sp = frame.sp;
         else
             thread->outer_sp = frame.sp;
-        unsigned flags = is_exact ? 0 : PLACE_RETURN;
+        unsigned flags = is_exact ? 0 : FRAME_AFTER_CALL;
         VECTOR_ADD(*steps, (struct step){.pc = frame.pc,
                                          .flags = flags,
-                                         .place = symbolizer_place(symbolizer, frame.pc, flags)});
+                                         .machine = symbolizer_frame(symbolizer, frame.pc, flags)});
     }
     return false;
 }
 
 static void give_to_runtime(struct symbolizer *symbolizer, struct step *step)
 {
-    step->place = symbolizer_place(symbolizer, step->pc, step->flags | PLACE_RUNTIME);
+    step->machine = symbolizer_frame(symbolizer, step->pc, step->flags | FRAME_FOR_RUNTIME);
 }
 
 /* The C library starts libgomp's workers, and on some architectures makes its futex calls. */
@@ -71,8 +71,8 @@ static void deduce_tail_calls(struct symbolizer *symbolizer, steps_t *steps)
 {
     for (size_t i = 1; i < steps->count; i++) {
         struct step *step = &steps->items[i];
-        const struct place *inner = steps->items[i - 1].place;
-        if (step->flags & PLACE_RETURN && origin_at(steps, i) != ORIGIN_OPENMP
+        const struct machine_frame *inner = steps->items[i - 1].machine;
+        if (step->flags & FRAME_AFTER_CALL && origin_at(steps, i) != ORIGIN_OPENMP
             && origin_at(steps, i) != ORIGIN_SYSTEM)
             step->tail_caller =
                 symbolizer_tail_caller(symbolizer, step->pc, &inner->frames[inner->count - 1]);
@@ -85,7 +85,7 @@ static void hide_preload(struct seen_thread *thread, steps_t *steps)
 {
     size_t count = 0;
     for (size_t i = 0; i < steps->count; i++) {
-        const char *module = steps->items[i].place->frames[0].module;
+        const char *module = steps->items[i].machine->frames[0].module;
         if (i < HIDING_DEPTH && module && same_text(path_base(module), "gompd-run.so"))
             thread->hidden_frames |= BIT(i);
         else
@@ -98,14 +98,14 @@ static void keep_frames(struct report *report, struct report_thread *thread, con
 {
     size_t count = 0;
     FOR_EACH (step, *steps)
-        count += step->place->count + (step->tail_caller ? 1 : 0);
+        count += step->machine->count + (step->tail_caller ? 1 : 0);
     LIST_ALLOCATE(&report->arena, thread->frames, count);
     const struct report_frame **next = thread->frames.items;
     FOR_EACH (step, *steps) {
         if (step->tail_caller)
             *next++ = step->tail_caller;
-        for (size_t i = 0; i < step->place->count; i++)
-            *next++ = &step->place->frames[i];
+        for (size_t i = 0; i < step->machine->count; i++)
+            *next++ = &step->machine->frames[i];
     }
 }
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "inspect/snapshot/callbacks.h"
+#include "calls.h"
 #include "inspect/snapshot/runtimes.h"
 #include "names.h"
 #include "report/frames.h"
@@ -22,8 +22,8 @@ struct symbol {
 
 void symbolizer_release(struct symbolizer *symbolizer)
 {
-    for (size_t i = 0; i < COUNT_OF(symbolizer->places); i++)
-        map_clear(&symbolizer->places[i], NULL);
+    for (size_t i = 0; i < COUNT_OF(symbolizer->frames); i++)
+        map_clear(&symbolizer->frames[i], NULL);
     map_clear(&symbolizer->constructs, NULL);
     map_clear(&symbolizer->callees, NULL);
     map_clear(&symbolizer->variables, NULL);
@@ -122,23 +122,25 @@ static void name_frame(struct symbolizer *symbolizer, struct report_frame *frame
     frame->owner = name_readable(arena, owner, program, frame->file);
 }
 
-static struct place *make_place(struct symbolizer *symbolizer, ompd_addr_t address, unsigned flags)
+static struct machine_frame *make_frame(struct symbolizer *symbolizer, ompd_addr_t address,
+                                        unsigned flags)
 {
     const struct snapshot *snapshot = symbolizer->snapshot;
-    ompd_addr_t pc = flags & PLACE_RETURN ? address - 1 : address;
+    ompd_addr_t pc = flags & FRAME_AFTER_CALL ? address - 1 : address;
     const struct loaded_file *file = file_at(snapshot->session, pc);
     const char *path = report_copy(snapshot->report, file ? file->path : NULL);
     enum origin origin =
-        flags & PLACE_RUNTIME ? ORIGIN_OPENMP : find_origin(snapshot->session, file, pc);
+        flags & FRAME_FOR_RUNTIME ? ORIGIN_OPENMP : find_origin(snapshot->session, file, pc);
 
     struct report_frame found[MAX_INLINE_DEPTH];
     found[0] = (struct report_frame){0};
     size_t located = locate(snapshot, pc, found);
     size_t count = MAX(located, 1);
-    struct place *place = report_alloc(snapshot->report, 1, sizeof *place + count * sizeof *found);
-    place->count = count;
+    struct machine_frame *machine =
+        report_alloc(snapshot->report, 1, sizeof *machine + count * sizeof *found);
+    machine->count = count;
     for (size_t i = 0; i < count; i++) {
-        struct report_frame *frame = &place->frames[i];
+        struct report_frame *frame = &machine->frames[i];
         *frame = found[i];
         frame->pc = address;
         frame->module = path;
@@ -148,53 +150,29 @@ static struct place *make_place(struct symbolizer *symbolizer, ompd_addr_t addre
         name_frame(symbolizer, frame,
                    frame->inlined ? (struct symbol){0} : find_symbol(snapshot, pc));
     }
-    return place;
+    return machine;
 }
 
-const struct place *symbolizer_place(struct symbolizer *symbolizer, ompd_addr_t address,
-                                     unsigned flags)
+const struct machine_frame *symbolizer_frame(struct symbolizer *symbolizer, ompd_addr_t address,
+                                             unsigned flags)
 {
-    struct place *place = map_get(&symbolizer->places[flags], address);
-    if (!place) {
-        place = make_place(symbolizer, address, flags);
-        map_put(&symbolizer->places[flags], address, place);
+    struct machine_frame *machine = map_get(&symbolizer->frames[flags], address);
+    if (!machine) {
+        machine = make_frame(symbolizer, address, flags);
+        map_put(&symbolizer->frames[flags], address, machine);
     }
-    return place;
+    return machine;
 }
 
 const struct report_frame *symbolizer_call(struct symbolizer *symbolizer, ompd_addr_t address)
 {
-    return address ? symbolizer_place(symbolizer, address, PLACE_RETURN)->frames : NULL;
+    return address ? symbolizer_frame(symbolizer, address, FRAME_AFTER_CALL)->frames : NULL;
 }
 
 const struct report_frame *symbolizer_entry(struct symbolizer *symbolizer, ompd_addr_t address)
 {
-    const struct place *place = address ? symbolizer_place(symbolizer, address, 0) : NULL;
-    return place ? &place->frames[place->count - 1] : NULL;
-}
-
-/* Where a direct call goes, on the architectures whose calls are decoded; else 0. */
-static ompd_addr_t call_target(const struct session *session, ompd_addr_t return_address)
-{
-    enum { X86_CALL = 0xe8, ARM_BL = 0x25, ARM_OFFSET_BITS = 26 };
-    const char *architecture = "";
-    FOR_EACH (runtime, session->runtimes)
-        if (runtime->info.architecture)
-            architecture = runtime->info.architecture;
-    uint8_t opcode;
-    int32_t word;
-    if (!session_read(session, return_address - sizeof word, sizeof word, 1, &word))
-        return 0;
-    if (strcmp(architecture, "aarch64") == 0 && (uint32_t)word >> ARM_OFFSET_BITS == ARM_BL) {
-        int32_t offset =
-            (int32_t)((uint32_t)word << (32 - ARM_OFFSET_BITS)) >> (30 - ARM_OFFSET_BITS);
-        return return_address - sizeof word + (ompd_addr_t)offset;
-    }
-    if ((strcmp(architecture, "x86_64") == 0 || strcmp(architecture, "i686") == 0)
-        && session_read(session, return_address - sizeof word - 1, 1, 1, &opcode)
-        && opcode == X86_CALL)
-        return return_address + (ompd_addr_t)word;
-    return 0;
+    const struct machine_frame *machine = address ? symbolizer_frame(symbolizer, address, 0) : NULL;
+    return machine ? &machine->frames[machine->count - 1] : NULL;
 }
 
 /* Landing on a symbol's first byte shows that the bytes were a call. */

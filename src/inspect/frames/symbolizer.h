@@ -7,20 +7,20 @@
 #include "inspect/snapshot/snapshot.h"
 
 /* One machine frame: its inlined functions, innermost first, then the real one. */
-struct place {
+struct machine_frame {
     size_t count;
     struct report_frame frames[];
 };
 
-#define PLACE_RETURN 1u  /* the address follows a call, and stands for that call */
-#define PLACE_RUNTIME 2u /* the code runs on the runtime's behalf */
+#define FRAME_AFTER_CALL 1u  /* the address follows a call, and stands for that call */
+#define FRAME_FOR_RUNTIME 2u /* the code runs on the runtime's behalf */
 
 /* Set `snapshot`, and zero the rest, to begin. */
 struct symbolizer {
     const struct snapshot *snapshot;
-    struct map places[(PLACE_RETURN | PLACE_RUNTIME) + 1]; /* by flags, then by address */
-    struct map constructs;                                 /* by a body's entry */
-    struct map callees;                                    /* by return address */
+    struct map frames[(FRAME_AFTER_CALL | FRAME_FOR_RUNTIME) + 1]; /* by flags, then by address */
+    struct map constructs;                                         /* by a body's entry */
+    struct map callees;                                            /* by return address */
     struct map variables;
     const char *inlined_program;
 };
@@ -35,8 +35,8 @@ void symbolizer_note_body(struct symbolizer *symbolizer, ompd_addr_t address,
    program.  Call it before asking for any place. */
 void symbolizer_note_caller(struct symbolizer *symbolizer, ompd_addr_t call_site);
 
-const struct place *symbolizer_place(struct symbolizer *symbolizer, ompd_addr_t address,
-                                     unsigned flags);
+const struct machine_frame *symbolizer_frame(struct symbolizer *symbolizer, ompd_addr_t address,
+                                             unsigned flags);
 /* The call that returns to `address`, and the function that starts there.  NULL for 0. */
 const struct report_frame *symbolizer_call(struct symbolizer *symbolizer, ompd_addr_t address);
 const struct report_frame *symbolizer_entry(struct symbolizer *symbolizer, ompd_addr_t address);

@@ -39,20 +39,20 @@ static ompd_rc_t get_sizes(ompd_address_space_context_t *context, ompd_device_ty
 static ompd_rc_t lookup_symbol(ompd_address_space_context_t *context, ompd_thread_context_t *thread,
                                const char *name, ompd_address_t *address, const char *module)
 {
-    const inspect_host_t *host = &session_of(context)->host;
     (void)thread;
     *address = (ompd_address_t){0};
-    ompd_rc_t rc = host->lookup_symbol(host->context, name, module, &address->address);
-    return rc == ompd_rc_ok ? rc : ompd_rc_error;
+    return ASK_HOST(session_of(context), lookup_symbol, name, module, &address->address)
+               ? ompd_rc_ok
+               : ompd_rc_error;
 }
 
 static ompd_rc_t read_memory(ompd_address_space_context_t *context, ompd_thread_context_t *thread,
                              const ompd_address_t *address, ompd_size_t size, void *buffer)
 {
-    const inspect_host_t *host = &session_of(context)->host;
     (void)thread;
-    ompd_rc_t rc = host->read_memory(host->context, address->address, size, buffer);
-    return rc == ompd_rc_ok ? rc : ompd_rc_error;
+    return ASK_HOST(session_of(context), read_memory, address->address, size, buffer)
+               ? ompd_rc_ok
+               : ompd_rc_error;
 }
 
 /* Reads in aligned chunks, none of which can cross into an unmapped page after the string. */
@@ -96,8 +96,7 @@ static ompd_rc_t convert(ompd_address_space_context_t *context, const void *inpu
 bool session_read(const struct session *session, ompd_addr_t address, size_t size, size_t count,
                   void *values)
 {
-    const inspect_host_t *host = &session->host;
-    if (host->read_memory(host->context, address, size * count, values) != ompd_rc_ok)
+    if (!ASK_HOST(session, read_memory, address, size * count, values))
         return false;
     reorder(session, values, size, count);
     return true;

@@ -8,7 +8,8 @@
 
 #include "session.h"
 
-/* A thread may be known to several runtimes, and is shown in the one that has most use for it. */
+/* A thread may be known to several runtimes, and is shown in the one that has most use for it.
+   These go from the least use to the most. */
 enum use { USE_NONE, USE_BYSTANDER, USE_SERIAL, USE_WORKER, USE_TEAM, USE_TEAM_WAIT };
 
 struct seen_thread {

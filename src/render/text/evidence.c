@@ -282,13 +282,15 @@ static void add_starters(struct text *text, size_t indent, const struct report_r
     struct writer *out = text->out;
     const struct report_region *all = text->report->regions.items;
     numbers_t starters = {0};
+    struct map numbers = {0}; /* in the parent, by LWP */
+    for (size_t i = 0; parent && i < parent->members.count; i++)
+        map_put_index(&numbers, parent->members.items[i], i);
     for (size_t i = 0; i < regions->count; i++) {
         report_lwp_t primary = all[regions->items[i]].primary;
         if (primary && !parent)
             VECTOR_ADD(starters, primary);
-        for (size_t j = 0; primary && parent && j < parent->members.count; j++)
-            if (parent->members.items[j] == primary)
-                VECTOR_ADD(starters, (int64_t)j);
+        else if (primary && map_get(&numbers, primary))
+            VECTOR_ADD(starters, map_get_index(&numbers, primary));
     }
     writer_start_wrapped(out, indent + 2, indent + 4);
     if (regions->count > 1)
@@ -304,6 +306,7 @@ static void add_starters(struct text *text, size_t indent, const struct report_r
         writer_end(out);
     writer_start_wrapped(out, 0, 0);
     free(starters.items);
+    map_clear(&numbers, NULL);
 }
 
 /* Passes over regions of one thread that only lead to the next, as recursion makes them. */

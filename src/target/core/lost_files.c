@@ -28,28 +28,11 @@ static char *describe_loss(const struct core *core, const struct module *module)
                        remedy);
 }
 
-static bool is_named(const struct module *module, enum origin origin, const char *prefix)
-{
-    return origin_of_module(module->path) == origin && starts_with(path_base(module->path), prefix);
-}
-
-static bool is_libgomp(const struct module *module)
-{
-    return is_named(module, ORIGIN_OPENMP, "libgomp")
-           && !is_named(module, ORIGIN_OPENMP, "libgompd");
-}
-
 /* Of the system's libraries, libompd needs only those that lead it to the threads. */
-static bool has_thread_list(const struct module *module)
-{
-    return is_named(module, ORIGIN_SYSTEM, "libc") || is_named(module, ORIGIN_SYSTEM, "libpthread")
-           || is_named(module, ORIGIN_SYSTEM, "ld");
-}
-
 static bool loss_matters(const struct core *core, const struct module *module)
 {
-    return module->was_needed || module == core->target.executable || is_libgomp(module)
-           || has_thread_list(module);
+    return module->was_needed || module == core->target.executable
+           || module_is_libgomp(module->path) || module_is_c_library(module->path);
 }
 
 static void warn_of_loss(struct core *core, const struct module *module, bool partial)
@@ -100,7 +83,8 @@ void lost_files_explain(const struct core *core, struct failure *failure)
     FOR_EACH (placed, target->modules) {
         const struct module *module = placed->module;
         if (is_lost(module)
-            && (is_libgomp(module) || (!lost && has_runtime && has_thread_list(module))))
+            && (module_is_libgomp(module->path)
+                || (!lost && has_runtime && module_is_c_library(module->path))))
             lost = module;
     }
     /* It may be linked statically, or be the only way to the libraries. */
