@@ -294,9 +294,9 @@ typedef struct gompd_task_info {
     ompd_word_t thread_num;
     ompd_word_t is_final;
     ompd_word_t priority;
-    ompd_word_t children;     /* unfinished ones, blocked ones too */
-    ompd_word_t predecessors; /* unfinished tasks that hold it */
-    ompd_addr_t function;
+    ompd_word_t children;      /* unfinished ones, blocked ones too */
+    ompd_word_t predecessors;  /* unfinished tasks that hold it */
+    ompd_addr_t function;      /* for `taskwait depend nowait`, GOMP_taskwait_depend_nowait */
     ompd_addr_t creation_site; /* a return address; needs the agent */
 } gompd_task_info_t;
 

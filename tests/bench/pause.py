@@ -68,8 +68,8 @@ def many_libraries(count: int) -> Iterator[Target]:
 
 @contextmanager
 def started(row: Row, size: int) -> Iterator[Target]:
-    # Doacross waits never sleep.  On one CPU, at idle priority, they leave ompstack room to run.
-    aside = ("taskset", "-c", max(os.sched_getaffinity(0)), "chrt", "--idle", 0)
+    # Doacross waits never sleep.  On one CPU, they leave ompstack room to run.
+    aside = ("taskset", "-c", max(os.sched_getaffinity(0)))
     with (many_libraries(size) if row.shape == "libraries" else start_large(
             row.shape, size, row.agent, aside if row.shape == "doacross" else ())) as target:
         yield target
