@@ -23,12 +23,12 @@ def peak_megabytes(pid):
 
 
 def watch(children, scene, seconds):
-    """CPU time until all have started and two seconds more, then the share of a CPU; peak MB."""
+    """CPU time until all have started and been probed once, then the share of a CPU; peak MB."""
     env = {**PASSIVE, "CHILDREN": children, "LAST_CHILD": scene, "OTHER_CHILDREN": scene}
     with Target(*RUN, compile_program("run/waits.c", "-lrt"), "many_children", env=env,
                 agent=False) as target:
         wait_until(lambda: target.output.count("READY") > children, "the children to start")
-        time.sleep(2)
+        time.sleep(6)
         first = cpu_seconds(target.process.pid)
         time.sleep(seconds)
         share = (cpu_seconds(target.process.pid) - first) / seconds
