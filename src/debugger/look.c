@@ -26,7 +26,7 @@ static void jump_back(void)
     longjmp(exhausted, 1);
 }
 
-static void render_to_string(struct look *look, render_options_t options, char **string)
+static void render_to_string(struct look *look, struct render_options options, char **string)
 {
     look->stream = must_have(open_memstream(string, &look->length));
     render_process(look->stream, &options, look->report);
@@ -47,10 +47,10 @@ static void take(struct look *look, const inspect_host_t *host, unsigned flags, 
         *text = strdup(failure.message);
         return;
     }
-    render_to_string(look, (render_options_t){.format = render_verdict, .width = width}, text);
+    render_to_string(look, (struct render_options){.format = RENDER_VERDICT, .width = width}, text);
     if (flags & INSPECT_OMIT_TASKS)
         look->report->tasks.count = look->report->dependences.count = 0;
-    render_to_string(look, (render_options_t){.format = render_json}, json);
+    render_to_string(look, (struct render_options){.format = RENDER_JSON}, json);
 }
 
 bool gompd_debugger_look(const inspect_host_t *host, unsigned flags, unsigned width, char **json,

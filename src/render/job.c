@@ -61,7 +61,7 @@ static void draw_summary(struct writer *out, struct outline *outline, size_t num
 {
     (void)number;
     const struct report *report = outline->report;
-    if (out->options->format == render_dot) {
+    if (out->options->format == RENDER_DOT) {
         dot_caption(out, report);
         return;
     }
@@ -78,17 +78,17 @@ static void draw_summary(struct writer *out, struct outline *outline, size_t num
 
 static void draw_body(struct writer *out, struct outline *outline, size_t number)
 {
-    if (out->options->format == render_dot) {
+    if (out->options->format == RENDER_DOT) {
         dot_process(out, outline, number);
         return;
     }
     text_verdict(out, outline->report);
-    if (out->options->format == render_text)
+    if (out->options->format == RENDER_TEXT)
         text_evidence(out, outline);
 }
 
-static char *draw_to_memory(draw_t draw, const render_options_t *options, struct outline *outline,
-                            size_t number)
+static char *draw_to_memory(draw_t draw, const struct render_options *options,
+                            struct outline *outline, size_t number)
 {
     char *text = NULL;
     size_t size = 0;
@@ -109,7 +109,7 @@ static void state_free(struct state *state)
     free(state);
 }
 
-static struct state *state_new(const render_options_t *options, struct outline *outline,
+static struct state *state_new(const struct render_options *options, struct outline *outline,
                                size_t number)
 {
     struct state *state = allocate(1, sizeof *state);
@@ -131,7 +131,8 @@ static void note_host(struct state *state, const char *host)
     state->more_hosts = true;
 }
 
-void states_add(struct states *states, const render_options_t *options, const struct report *report)
+void states_add(struct states *states, const struct render_options *options,
+                const struct report *report)
 {
     struct outline *outline = outline_new(report, options->runtime_frames);
     struct group *group = groups_add(&states->states, outline->state, report->pid);
@@ -331,7 +332,7 @@ static void write_dot(struct writer *out, const struct states *states)
     fputs("}\n", out->stream);
 }
 
-void states_write(struct states *states, const render_options_t *options, FILE *stream)
+void states_write(struct states *states, const struct render_options *options, FILE *stream)
 {
     struct groups *groups = &states->states;
     if (groups->count > 1)
@@ -339,7 +340,7 @@ void states_write(struct states *states, const render_options_t *options, FILE *
                 &states->process_count);
 
     struct writer out = {.stream = stream, .options = options};
-    if (options->format == render_dot)
+    if (options->format == RENDER_DOT)
         write_dot(&out, states);
     else
         write_text(&out, states);

@@ -16,10 +16,10 @@ struct states {
     size_t process_count;
 };
 
-void states_add(struct states *states, const render_options_t *options,
+void states_add(struct states *states, const struct render_options *options,
                 const struct report *report);
 /* The odd ones come first. */
-void states_write(struct states *states, const render_options_t *options, FILE *stream);
+void states_write(struct states *states, const struct render_options *options, FILE *stream);
 
 void states_release(struct states *states);
 

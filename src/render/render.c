@@ -6,23 +6,23 @@
 
 struct render_job {
     FILE *stream;
-    render_options_t options;
+    struct render_options options;
     size_t written; /* processes, as JSON */
     struct states states;
 };
 
-struct render_job *render_open(FILE *stream, const render_options_t *options)
+struct render_job *render_open(FILE *stream, const struct render_options *options)
 {
     struct render_job *job = allocate(1, sizeof *job);
     *job = (struct render_job){.stream = stream, .options = *options};
-    if (options->format == render_json)
+    if (options->format == RENDER_JSON)
         json_report_begin(stream);
     return job;
 }
 
 void render_add(struct render_job *job, const struct report *report)
 {
-    if (job->options.format == render_json)
+    if (job->options.format == RENDER_JSON)
         json_report_add(job->stream, report, job->written++);
     else
         states_add(&job->states, &job->options, report);
@@ -30,7 +30,7 @@ void render_add(struct render_job *job, const struct report *report)
 
 void render_close(struct render_job *job)
 {
-    if (job->options.format == render_json)
+    if (job->options.format == RENDER_JSON)
         json_report_end(job->stream);
     else
         states_write(&job->states, &job->options, job->stream);
@@ -38,7 +38,7 @@ void render_close(struct render_job *job)
     free(job);
 }
 
-void render_process(FILE *stream, const render_options_t *options, const struct report *report)
+void render_process(FILE *stream, const struct render_options *options, const struct report *report)
 {
     struct render_job *job = render_open(stream, options);
     render_add(job, report);

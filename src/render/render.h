@@ -12,12 +12,13 @@
    are written at the end, with like processes grouped, and keep one drawing for each state. */
 struct render_job;
 
-struct render_job *render_open(FILE *stream, const render_options_t *options);
+struct render_job *render_open(FILE *stream, const struct render_options *options);
 /* Keeps no pointer into `report`. */
 void render_add(struct render_job *job, const struct report *report);
 void render_close(struct render_job *job);
 
 /* The three calls above, for one process. */
-void render_process(FILE *stream, const render_options_t *options, const struct report *report);
+void render_process(FILE *stream, const struct render_options *options,
+                    const struct report *report);
 
 #endif

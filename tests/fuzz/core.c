@@ -22,8 +22,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct failure failure = {0};
     struct report *report = look_at_core(path, NULL, &(struct options){.force = true}, &failure);
     if (report) {
-        render_process(sink, &(render_options_t){.format = render_text}, report);
-        render_process(sink, &(render_options_t){.format = render_json}, report);
+        render_process(sink, &(struct render_options){.format = RENDER_TEXT}, report);
+        render_process(sink, &(struct render_options){.format = RENDER_JSON}, report);
         report_free(report);
     } else if (!failure.message[0]) {
         abort();

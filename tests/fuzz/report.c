@@ -9,11 +9,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const render_options_t styles[] = {
-    {.format = render_text, .color = true, .width = 40},
-    {.format = render_text, .full = true, .runtime_frames = true},
-    {.format = render_dot},
-    {.format = render_verdict},
+static const struct render_options styles[] = {
+    {.format = RENDER_TEXT, .color = true, .width = 40},
+    {.format = RENDER_TEXT, .full = true, .runtime_frames = true},
+    {.format = RENDER_DOT},
+    {.format = RENDER_VERDICT},
 };
 
 #define REFERS(index, list) assert((index) >= REPORT_NONE && (index) < (int64_t)(list).count)
@@ -73,7 +73,7 @@ static void write_json(struct report *report, void *text)
 {
     size_t size;
     FILE *memory = must_have(open_memstream(text, &size));
-    render_process(memory, &(render_options_t){.format = render_json}, report);
+    render_process(memory, &(struct render_options){.format = RENDER_JSON}, report);
     fclose(memory);
 }
 

@@ -187,17 +187,23 @@ static void find_many_pools(struct diagnosis *diagnosis)
 {
     struct finding finding = {.kind = FINDING_MANY_POOLS};
     struct map owners = {0};
+    struct map workers = {0};
+    /* A member that runs a target region on the host has a pool for that, which ends with it. */
+    FOR_EACH (region, diagnosis->report->regions)
+        for (size_t number = 1; number < region->members.count; number++)
+            map_add(&workers, region->members.items[number]);
     FOR_EACH (pool, diagnosis->report->pools) {
         const struct report_thread *owner = report_find_thread(diagnosis->report, pool->owner);
         int64_t existing =
             (int64_t)pool->workers - MAX(pool->lost_in_fork, 0) - MAX(pool->exited, 0);
-        if (!owner || existing <= 0)
+        if (!owner || existing <= 0 || map_get(&workers, owner->lwp))
             continue;
         finding.number += existing;
         if (map_add(&owners, owner->lwp))
             VECTOR_ADD(finding.threads, owner);
     }
     map_clear(&owners, NULL);
+    map_clear(&workers, NULL);
     if (finding.threads.count >= 2)
         VECTOR_ADD(diagnosis->findings, finding);
     else

@@ -222,7 +222,8 @@ void assemble_report(struct snapshot *snapshot, struct symbolizer *symbolizer)
 {
     struct report *report = snapshot->report;
     FOR_EACH (region, snapshot->regions) {
-        symbolizer_note_body(symbolizer, region->info.function, "parallel");
+        if (region->info.level > 0) /* else a function is a league's or a target region's */
+            symbolizer_note_body(symbolizer, region->info.function, "parallel");
         symbolizer_note_caller(symbolizer, region->info.call_site);
     }
     for (size_t i = 0; i < snapshot->tasks.count; i++)

@@ -122,15 +122,15 @@ static bool wants_color(const struct options *options, FILE *stream)
 
 static struct render_job *start_rendering(const struct options *options, FILE *stream)
 {
-    static const render_format_t formats[] = {
-        [FORMAT_TEXT] = render_text, [FORMAT_JSON] = render_json, [FORMAT_DOT] = render_dot};
+    static const enum render_format formats[] = {
+        [FORMAT_TEXT] = RENDER_TEXT, [FORMAT_JSON] = RENDER_JSON, [FORMAT_DOT] = RENDER_DOT};
     struct winsize window = {0};
     ioctl(fileno(stream), TIOCGWINSZ, &window);
-    render_options_t style = {.format = formats[options->format],
-                              .color = wants_color(options, stream),
-                              .runtime_frames = options->runtime_frames,
-                              .full = options->full,
-                              .width = window.ws_col};
+    struct render_options style = {.format = formats[options->format],
+                                   .color = wants_color(options, stream),
+                                   .runtime_frames = options->runtime_frames,
+                                   .full = options->full,
+                                   .width = window.ws_col};
     return must_have(render_open(stream, &style));
 }
 

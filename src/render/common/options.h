@@ -1,25 +1,24 @@
-/* How a report is to be written.  The Python package mirrors these types, so they are spelt as
-   those of the public headers are.
+/* How a report is to be written.
    SPDX-License-Identifier: MIT */
 #ifndef RENDER_COMMON_OPTIONS_H
 #define RENDER_COMMON_OPTIONS_H
 
 #include <stdbool.h>
 
-typedef enum render_format {
-    render_text,
-    render_json,
-    render_dot,
-    render_verdict /* the first part of the text: the verdict, the findings and the warnings */
-} render_format_t;
+enum render_format {
+    RENDER_TEXT,
+    RENDER_JSON,
+    RENDER_DOT,
+    RENDER_VERDICT /* the first part of the text: the verdict, the findings and the warnings */
+};
 
 /* All zero gives plain text. */
-typedef struct render_options {
-    render_format_t format;
+struct render_options {
+    enum render_format format;
     bool color;
     bool runtime_frames; /* show those of libgomp, the agent and the C library */
     bool full;           /* shorten no list or stack, and show every ICV */
     unsigned width;      /* of a terminal, in columns; 0 if there is none */
-} render_options_t;
+};
 
 #endif

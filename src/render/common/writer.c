@@ -16,7 +16,7 @@
 
 static bool is_label(const struct writer *out)
 {
-    return out->options->format == render_dot;
+    return out->options->format == RENDER_DOT;
 }
 
 static size_t width(const struct writer *out)

@@ -15,7 +15,7 @@ enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_BAD, STYLE_WARNING, S
 
 struct writer {
     FILE *stream;
-    const render_options_t *options;
+    const struct render_options *options;
     size_t lines;
     size_t column;
     size_t spaces; /* owed before the next word */

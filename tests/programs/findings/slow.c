@@ -139,6 +139,21 @@ static void one_works_one_sleeps(void)
         dawdle();
 }
 
+static void team_within_target_region(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+#pragma omp target
+        {
+#pragma omp parallel num_threads(2)
+            pause();
+            usleep(1);
+        }
+    } else {
+        pause();
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {
@@ -152,6 +167,7 @@ int main(int argc, char **argv)
         SCENE(crowd_one_cpu),
         SCENE(two_pools),
         SCENE(members_in_target_regions),
+        SCENE(team_within_target_region),
         SCENE(one_works_one_sleeps),
     };
     return PLAY(scenes, argc, argv);

@@ -16,7 +16,7 @@ static FILE *open_text(void)
 START_TEST(numbers_are_sorted_joined_and_listed_once)
 {
     int64_t items[] = {7, 24, 1, 24, 5, 6, 24, 0, 4};
-    struct writer out = {.stream = open_text(), .options = &(render_options_t){0}};
+    struct writer out = {.stream = open_text(), .options = &(struct render_options){0}};
     writer_numbers(&out, "rank", &(numbers_t){.items = items, .count = COUNT_OF(items)});
     writer_end(&out);
     fclose(out.stream);
@@ -26,7 +26,7 @@ END_TEST
 
 START_TEST(lines_wrap_at_the_terminals_width)
 {
-    struct writer out = {.stream = open_text(), .options = &(render_options_t){.width = 60}};
+    struct writer out = {.stream = open_text(), .options = &(struct render_options){.width = 60}};
     writer_paragraph(
         &out, 2, "A line that is longer than the terminal is wide goes on below its own start.");
     fclose(out.stream);
@@ -41,7 +41,7 @@ static void render_forked_ranks(struct report *report, void *unused)
 {
     (void)unused;
     FILE *stream = open_text();
-    struct render_job *job = render_open(stream, &(render_options_t){0});
+    struct render_job *job = render_open(stream, &(struct render_options){0});
     for (int i = 0; i < 64; i++) {
         report->rank = 96 + i / 4;
         render_add(job, report);
@@ -70,7 +70,7 @@ static void add_with_rank(struct report *report, void *job)
 START_TEST(the_worst_state_comes_first_and_an_absent_rank_is_named)
 {
     FILE *stream = open_text();
-    struct render_job *job = render_open(stream, &(render_options_t){0});
+    struct render_job *job = render_open(stream, &(struct render_options){0});
     visit_stored("tasks", add_with_rank, job);
     render_close(job);
     fclose(stream);
@@ -88,22 +88,23 @@ static void render_ring(struct report *report, void *format)
     report->threads.items[0].wait->name = "\033\"lock";
     diagnose_report(report);
     FILE *stream = open_text();
-    render_process(stream, &(render_options_t){.format = *(render_format_t *)format}, report);
+    render_process(stream, &(struct render_options){.format = *(enum render_format *)format},
+                   report);
     fclose(stream);
 }
 
 START_TEST(a_cycle_is_shown_in_each_format_with_its_names_escaped)
 {
-    visit_stored("locks", render_ring, &(render_format_t){render_text});
+    visit_stored("locks", render_ring, &(enum render_format){RENDER_TEXT});
     assert_shows("DEADLOCK: threads 0 and 1 wait for each other\n  [wait-cycle]");
     assert_shows("waiting for \\x1b\"lock, held by thread 1");
-    visit_stored("locks", render_ring, &(render_format_t){render_verdict});
+    visit_stored("locks", render_ring, &(enum render_format){RENDER_VERDICT});
     assert_shows("[wait-cycle]");
     ck_assert_ptr_null(strstr(text, "parallel region"));
-    visit_stored("locks", render_ring, &(render_format_t){render_dot});
+    visit_stored("locks", render_ring, &(enum render_format){RENDER_DOT});
     assert_shows("label=\"\\\\x1b\\\"lock\\l\"");
     assert_shows("label=\"held by\\l\"");
-    visit_stored("locks", render_ring, &(render_format_t){render_json});
+    visit_stored("locks", render_ring, &(enum render_format){RENDER_JSON});
     assert_shows("\"awaits\": [11]");
 }
 END_TEST
