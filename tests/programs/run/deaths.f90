@@ -11,14 +11,15 @@ program deaths
     if (omp_get_thread_num() == 1) error stop 9 ! stops
     !$omp end parallel
   else
-    allocate (forces(3, 1000000), source=0d0)
+    allocate (forces(3, 20000000))
     call add_up(forces)
     print *, sum(forces)
   end if
 
 contains
 
-  ! Each thread's private copy, of 23 MiB, goes on its stack.
+  ! Each thread's private copy goes on its stack.  At 460 MiB it reaches past the other threads'
+  ! stacks, so that each faults before it can overwrite one.
   subroutine add_up(array)
     real(8), intent(inout) :: array(:, :)
     integer :: i
