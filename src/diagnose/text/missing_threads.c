@@ -76,6 +76,7 @@ void word_missing_thread(struct wording *wording, const struct finding *finding)
                                by_count(region->exited.count, "has", "have"));
     show_threads(wording, &finding->threads);
     wording->remedy =
-        "libgomp cannot replace a thread. Look for pthread_exit or pthread_cancel in what "
-        "this region, or an earlier one, calls; leave a region by its end or with `omp cancel`.";
+        "libgomp cannot replace a thread. Look for pthread_exit or pthread_cancel in what this "
+        "region, or an earlier one, calls; leave a region by its end or with `omp cancel`. In a "
+        "process that was forked after a parallel region, the fork is the likelier cause.";
 }
