@@ -64,6 +64,8 @@ void word_wait_cycle(struct wording *wording, const struct finding *finding)
     for (size_t i = 0; cycle->count > 1 && i < MIN(cycle->count, MAX_WAITS_IN_MESSAGE); i++)
         waits = SAY("%s%c %s %s", waits, i ? ',' : ':', say_thread(report, cycle->items[i]),
                     say_wait(cycle->items[i]));
+    if (cycle->count > MAX_WAITS_IN_MESSAGE)
+        waits = SAY("%s, and %zu more", waits, cycle->count - MAX_WAITS_IN_MESSAGE);
     wording->message = SAY("%s%s.%s", summary, waits, way_out);
     for (size_t i = 0; i < MIN(cycle->count, MAX_CYCLE_LINES); i++)
         show_line(wording, say_link(report, cycle->items[i], cycle->items[(i + 1) % cycle->count]));

@@ -87,6 +87,7 @@ START_TEST(a_large_ring_is_one_short_finding)
     diagnose_report(report);
     ck_assert_str_eq(report->summary, "LWPs 1-20000 wait for each other");
     ck_assert_uint_eq(report->findings.count, 1);
+    ck_assert_ptr_nonnull(strstr(report->findings.items[0].message, ", and 19992 more."));
     ck_assert_uint_eq(report->findings.items[0].threads.count, THREADS);
     ck_assert_uint_eq(report->findings.items[0].evidence.count, 16);
     report_free(report);
