@@ -23,16 +23,12 @@ struct search {
 
 static void list_everyone(struct search *search)
 {
-    static const char key[] = "\nPPid:";
     DIR *proc = opendir("/proc");
     for (const struct dirent *entry; proc && (entry = readdir(proc));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        char *status = pid > 0 ? proc_read(pid, pid, "status", NULL) : NULL;
-        const char *line = status ? strstr(status, key) : NULL;
-        if (line)
-            VECTOR_ADD(search->everyone,
-                       (struct kinship){(pid_t)strtol(line + strlen(key), NULL, 10), pid});
-        free(status);
+        struct proc_status status;
+        if (pid > 0 && proc_read_status(pid, pid, &status))
+            VECTOR_ADD(search->everyone, (struct kinship){status.parent, pid});
     }
     if (proc)
         closedir(proc);

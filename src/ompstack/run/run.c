@@ -269,12 +269,8 @@ static void signal_all(struct run *run, int signal)
 
 static bool ignores_sigterm(pid_t pid)
 {
-    static const char key[] = "\nSigIgn:";
-    char *status = proc_read(pid, pid, "status", NULL);
-    const char *line = status ? strstr(status, key) : NULL;
-    bool ignores = line && strtoull(line + strlen(key), NULL, 16) & BIT(SIGTERM - 1);
-    free(status);
-    return ignores;
+    struct proc_status status;
+    return proc_read_status(pid, pid, &status) && status.ignored & BIT(SIGTERM - 1);
 }
 
 /* One that does not ignore SIGTERM, and yet outlives it, has a handler or waits for it. */

@@ -147,9 +147,11 @@ bool proc_read_status(pid_t pid, pid_t lwp, struct proc_status *status)
         return false;
     *status =
         (struct proc_status){.pid = (pid_t)strtol(field_of(text, "\nTgid:"), NULL, 10),
+                             .parent = (pid_t)strtol(field_of(text, "\nPPid:"), NULL, 10),
                              .tracer = (pid_t)strtol(field_of(text, "\nTracerPid:"), NULL, 10),
                              .user = (uid_t)strtoul(field_of(text, "\nUid:"), NULL, 10),
-                             .handlers = strtoull(field_of(text, "\nSigCgt:"), NULL, 16)};
+                             .handlers = strtoull(field_of(text, "\nSigCgt:"), NULL, 16),
+                             .ignored = strtoull(field_of(text, "\nSigIgn:"), NULL, 16)};
     /* One id for each namespace, from ours inwards. */
     char *rest;
     strtoull(field_of(text, "\nNSpid:"), &rest, 10);

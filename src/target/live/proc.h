@@ -41,9 +41,11 @@ bool proc_read_schedule(pid_t pid, pid_t lwp, uint64_t *cpu_time_ns, uint64_t *s
 
 struct proc_status {
     pid_t pid;
+    pid_t parent;
     pid_t tracer;
     uid_t user;
-    uint64_t handlers;
+    uint64_t handlers; /* bit N - 1 for signal N */
+    uint64_t ignored;
     uint64_t inner_lwp; /* 0 in ompstack's own PID namespace */
 };
 
