@@ -36,7 +36,7 @@ static void list_everyone(struct search *search)
 
 static void add_child(struct search *search, pid_t child)
 {
-    if (child != getpid() && map_add(&search->seen, (uint64_t)child))
+    if (map_add(&search->seen, (uint64_t)child))
         VECTOR_ADD(search->found, child);
 }
 
@@ -59,9 +59,12 @@ static void add_children(struct search *search, pid_t parent)
     free(lwps.items);
 }
 
-numbers_t family_descendants(pid_t ancestor)
+numbers_t family_descendants(pid_t ancestor, numbers_t excluded)
 {
     struct search search = {0};
+    map_add(&search.seen, (uint64_t)getpid());
+    FOR_EACH (pid, excluded)
+        map_add(&search.seen, (uint64_t)*pid);
     if (access("/proc/thread-self/children", R_OK) != 0)
         list_everyone(&search);
     add_children(&search, ancestor);
@@ -106,7 +109,7 @@ static int compare_members(const void *left, const void *right)
 void family_add_descendants(family_t *family)
 {
     for (size_t i = 0, ancestors = family->count; i < ancestors; i++) {
-        numbers_t descendants = family_descendants(family->items[i].pid);
+        numbers_t descendants = family_descendants(family->items[i].pid, (numbers_t){0});
         FOR_EACH (pid, descendants)
             add_member(family, (pid_t)*pid, false);
         free(descendants.items);

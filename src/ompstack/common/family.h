@@ -24,7 +24,8 @@ void family_add(family_t *family, pid_t pid);
 /* Adds all that descend from the members, and orders them by rank. */
 void family_add_descendants(family_t *family);
 
-/* Only their ids.  Here as above, ompstack is nobody's descendant. */
-numbers_t family_descendants(pid_t ancestor);
+/* Only their ids, without the processes in `excluded` and their descendants.  Here as above,
+   ompstack is nobody's descendant. */
+numbers_t family_descendants(pid_t ancestor, numbers_t excluded);
 
 #endif

@@ -10,6 +10,7 @@
 #include "launch.h"
 #include "notices.h"
 #include "ompstack/common/complain.h"
+#include "ompstack/common/family.h"
 #include "relay.h"
 #include "reports.h"
 #include "rescue.h"
@@ -248,7 +249,6 @@ static void serve(struct run *run, uint64_t deadline)
     /* Notices come second, since one may explain a signal. */
     received_t signals = relay_receive(&run->relay);
     rescue_save(state_of(run, 0));
-    run->supervisor.witness = run->relay.witness.pid;
     run->supervisor.list_is_stale |= has_news;
     serve_notices(run);
     FOR_EACH (received, signals)
@@ -436,6 +436,8 @@ static int program_status(struct run *run)
 static int supervise(struct run *run)
 {
     run->supervisor.program = run->relay.program;
+    if (run->relay.witness.pid)
+        VECTOR_ADD(run->supervisor.outsiders, run->relay.witness.pid);
     run->supervisor.list_is_stale = true;
     for (uint64_t next_probe = clock_ns();;) {
         uint64_t deadline = MIN(run->time_out, run->kill_time);
@@ -490,6 +492,7 @@ static bool start(struct run *run, struct failure *failure)
         take_over(run, &state);
         return true;
     }
+    run->supervisor.outsiders = family_descendants(getpid(), (numbers_t){0});
     /* Orphans stay descendants, which is also what lets Yama allow a look at them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!options->no_preload && !notices_open(&run->notices, failure))

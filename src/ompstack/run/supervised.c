@@ -35,11 +35,17 @@ static const struct rate resting_rate = {250, 1500 * NS_PER_MS};
 
 /* ---- The list ---- */
 
-void supervisor_release(struct supervisor *supervisor)
+static void release_list(struct supervisor *supervisor)
 {
     FOR_EACH (process, supervisor->all)
         watch_close(process->watch);
     free(supervisor->all.items);
+}
+
+void supervisor_release(struct supervisor *supervisor)
+{
+    release_list(supervisor);
+    free(supervisor->outsiders.items);
 }
 
 struct supervised *supervisor_find(const struct supervisor *supervisor, pid_t pid)
@@ -48,14 +54,23 @@ struct supervised *supervisor_find(const struct supervisor *supervisor, pid_t pi
     return process && process->pid == (uint64_t)pid ? process : NULL;
 }
 
+/* A process of the job may get the id of one. */
+static void forget_ended_outsiders(numbers_t *outsiders)
+{
+    size_t kept = 0;
+    FOR_EACH (pid, *outsiders)
+        if (getpgid((pid_t)*pid) >= 0)
+            outsiders->items[kept++] = *pid;
+    outsiders->count = kept;
+}
+
 void supervisor_list(struct supervisor *supervisor)
 {
+    forget_ended_outsiders(&supervisor->outsiders);
     struct supervisor old = *supervisor;
     memset(&supervisor->all, 0, sizeof supervisor->all);
-    numbers_t pids = family_descendants(getpid());
+    numbers_t pids = family_descendants(getpid(), supervisor->outsiders);
     FOR_EACH (pid, pids) {
-        if (*pid == supervisor->witness)
-            continue;
         struct supervised *known = supervisor_find(&old, (pid_t)*pid);
         VECTOR_ADD(supervisor->all, known ? *known : (struct supervised){.pid = (uint64_t)*pid});
         if (known)
@@ -63,7 +78,7 @@ void supervisor_list(struct supervisor *supervisor)
     }
     VECTOR_SORT(supervisor->all);
     free(pids.items);
-    supervisor_release(&old);
+    release_list(&old);
     supervisor->list_is_stale = false;
 }
 

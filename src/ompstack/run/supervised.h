@@ -40,8 +40,10 @@ struct allowance {
 struct supervisor {
     const struct options *options;
     pid_t program;
-    pid_t witness;                 /* the one child of ompstack's that is not supervised */
     VECTOR(struct supervised) all; /* by id */
+    /* Descendants of ompstack that are no part of the job: the witness, and those that a shell had
+       started before it became ompstack, such as the `tee` in `ompstack run ... > >(tee log)`. */
+    numbers_t outsiders;
 
     bool list_is_stale;
     size_t next_turn;
@@ -52,7 +54,7 @@ struct supervisor {
 
 void supervisor_release(struct supervisor *supervisor);
 
-/* Lists every descendant of ompstack anew, which moves the members of `all`. */
+/* Lists the processes of the job anew, which moves the members of `all`. */
 void supervisor_list(struct supervisor *supervisor);
 /* NULL for one that is not listed. */
 struct supervised *supervisor_find(const struct supervisor *supervisor, pid_t pid);
