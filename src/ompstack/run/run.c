@@ -18,6 +18,7 @@
 #include "target/live/proc.h"
 #include "target/process/rank.h"
 #include "threads.h"
+#include "util/map.h"
 #include "util/text.h"
 
 enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
@@ -45,7 +46,7 @@ struct run {
     /* SIGTERM */
     VECTOR(struct caller) held; /* processes that have had it, and wait to see if the job has */
     uint64_t hold_until;
-    pid_t group_killer; /* the last supervised process to send it to a group */
+    struct map group_killers; /* the set of processes that have sent it to a group */
     bool was_terminated;
     uint64_t kill_time;
 };
@@ -165,7 +166,7 @@ static bool serve_notice(struct run *run, const struct caller *caller)
         && (notice.kind == NOTICE_SIGNAL || notice.kind == NOTICE_EMULATED))
         run->sees_crashes = false;
     if (notice.kind == NOTICE_GROUP_KILL)
-        run->group_killer = caller->pid;
+        map_add(&run->group_killers, (uint64_t)caller->pid);
 
     bool is_exit = notice.kind == NOTICE_EXIT || notice.kind == NOTICE_MPI_ABORT;
     if (process
@@ -195,7 +196,7 @@ static bool is_from_inside(struct run *run, const struct received *received)
 {
     pid_t sender = received->sender;
     return sender
-           && (sender == run->relay.program || sender == run->group_killer
+           && (sender == run->relay.program || map_get(&run->group_killers, (uint64_t)sender)
                || find_anew(run, sender));
 }
 
@@ -526,6 +527,7 @@ int run_command(const struct options *options)
     notices_close(&run.notices);
     release_held(&run);
     free(run.held.items);
+    map_clear(&run.group_killers, NULL);
     reports_close(&run.reports);
     witness_end(&run.relay.witness);
     supervisor_release(&run.supervisor);
