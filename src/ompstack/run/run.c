@@ -151,6 +151,12 @@ static void release_held(struct run *run)
     run->hold_until = NEVER;
 }
 
+/* Each takes a descriptor, and a report needs some too. */
+static bool has_room_to_hold(const struct run *run, const struct caller *caller)
+{
+    return caller->pid == run->relay.program || caller->channel < sysconf(_SC_OPEN_MAX) / 2;
+}
+
 /* Gives whether the caller is to be kept waiting. */
 static bool serve_notice(struct run *run, const struct caller *caller)
 {
@@ -161,7 +167,7 @@ static bool serve_notice(struct run *run, const struct caller *caller)
     if (process)
         notice.lwp = threads_find(caller->pid, notice.lwp);
     if (notice.kind == NOTICE_SIGNAL && notice.number == SIGTERM)
-        return process && !run->was_terminated;
+        return process && !run->was_terminated && has_room_to_hold(run, caller);
     if (caller->pid == run->relay.program
         && (notice.kind == NOTICE_SIGNAL || notice.kind == NOTICE_EMULATED))
         run->sees_crashes = false;
@@ -203,8 +209,9 @@ static bool is_from_inside(struct run *run, const struct received *received)
 static void report_termination(struct run *run, const struct received *received)
 {
     /* The processes that have had it too are on their way to give notice. */
-    for (uint64_t deadline = clock_ns() + TERMINATION_SPREAD;
-         received->was_sent_to_many && descriptors_await(&run->notices.fd, 1, deadline);)
+    uint64_t deadline = clock_ns() + TERMINATION_SPREAD;
+    while (received->was_sent_to_many && clock_ns() < deadline
+           && descriptors_await(&run->notices.fd, 1, deadline))
         serve_notices(run);
     FOR_EACH (caller, run->held)
         threads_await_parking(caller->pid);
