@@ -75,11 +75,11 @@ void descriptors_leave_to_program(const char *output)
     close(nothing);
 }
 
-void descriptors_close_all_but(int kept)
+void descriptors_close_all_but(int kept, int also_kept)
 {
     numbers_t descriptors = list_descriptors();
     FOR_EACH (fd, descriptors)
-        if (*fd != kept)
+        if (*fd != kept && *fd != also_kept)
             close((int)*fd);
     free(descriptors.items);
 }

@@ -20,6 +20,6 @@ bool descriptors_await(const int *descriptors, size_t count, uint64_t deadline);
    NULL.  Otherwise the other end would not see the program close it. */
 void descriptors_leave_to_program(const char *output);
 
-void descriptors_close_all_but(int kept);
+void descriptors_close_all_but(int kept, int also_kept);
 
 #endif

@@ -126,11 +126,11 @@ static void prepare_child(const struct relay *relay, pid_t parent, const int gat
     sigprocmask(SIG_SETMASK, &relay->old_mask, NULL);
 }
 
-bool launch_program(const struct options *options, const char *socket_name, struct relay *relay,
-                    bool *sees_crashes, struct failure *failure)
+bool launch_program(const struct options *options, const struct notices *notices,
+                    struct relay *relay, bool *sees_crashes, struct failure *failure)
 {
     struct preloads preloads =
-        options->no_preload ? (struct preloads){0} : find_preloads(socket_name);
+        options->no_preload ? (struct preloads){0} : find_preloads(notices_name(notices));
     *sees_crashes = preloads.run;
     pid_t parent = getpid();
     int gate[2] = {-1, -1};
@@ -141,7 +141,7 @@ bool launch_program(const struct options *options, const char *socket_name, stru
         execute(options->operands);
     }
     if (relay->program > 0)
-        witness_start(&relay->witness, relay->program, options->operands);
+        witness_start(&relay->witness, relay->program, notices->fd, options->operands);
     else
         failure_set(failure, FAILURE_OTHER, "cannot start a process: %s. Raise ulimit -u or -n.",
                     strerror(errno));

@@ -33,8 +33,13 @@ const char *notices_name(const struct notices *notices)
 
 void notices_close(struct notices *notices)
 {
-    if (notices->fd >= 0)
-        close(notices->fd);
+    if (notices->fd < 0)
+        return;
+    /* The witness has the socket too, so closing it would not be enough. */
+    shutdown(notices->fd, SHUT_RDWR);
+    for (struct caller caller; notices_accept(notices, &caller);)
+        close(caller.channel);
+    close(notices->fd);
     notices->fd = -1;
 }
 

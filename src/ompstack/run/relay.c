@@ -113,10 +113,8 @@ static void take_default_action(int number)
 void relay_follow_stop(struct relay *relay, uint64_t deadline)
 {
     int number = relay->stop_signal;
-    relay->stop_signal = 0;
     /* SIGSTOP is often undone by a SIGCONT to the program alone, which only the witness notices. */
-    if (!number || (number == SIGSTOP && !relay->witness.pid)
-        || !threads_are_stopped(relay->program))
+    if ((number == SIGSTOP && !relay->witness.pid) || !threads_are_stopped(relay->program))
         return;
     witness_start_waking(&relay->witness, deadline);
     take_default_action(number);

@@ -46,7 +46,7 @@ received_t relay_receive(struct relay *relay);
 /* Unless the program has had it already. */
 void relay_pass_on(struct relay *relay, const struct received *received);
 
-/* If the program has stopped, stops ompstack by the same signal, until `deadline` at most. */
+/* Stops ompstack by `stop_signal` if the program is still stopped, until `deadline` at most. */
 void relay_follow_stop(struct relay *relay, uint64_t deadline);
 
 /* A shell ends a loop or a script only if its child has died of SIGINT, not if it exits with 130.

@@ -226,10 +226,26 @@ static void report_termination(struct run *run, const struct received *received)
         run->kill_time = clock_ns() + options_ns(run->options->kill_after);
 }
 
-static void note_continuation(struct run *run)
+static void restart_suspicions(struct run *run)
 {
     FOR_EACH (process, run->supervisor.all)
         suspicion_restart(&process->suspicion, run->options, clock_ns());
+}
+
+static void follow_stop(struct run *run, uint64_t deadline)
+{
+    release_held(run);
+    reports_write(&run->reports);
+    relay_follow_stop(&run->relay, deadline);
+    /* If it was woken for a notice, ompstack serves that and stops again. */
+    if (!descriptors_await(&run->notices.fd, 1, 0))
+        run->relay.stop_signal = 0;
+    restart_suspicions(run);
+}
+
+static void note_continuation(struct run *run)
+{
+    restart_suspicions(run);
     /* mpirun sends SIGCONT, SIGTERM and SIGKILL, a second apart. */
     if (run->is_rank && !run->is_blind)
         supervisor_rehearse(&run->supervisor);
@@ -463,10 +479,7 @@ static int supervise(struct run *run)
             return end_all(run, CHECKPOINT_GRACE);
         }
         if (run->relay.stop_signal) {
-            release_held(run);
-            relay_follow_stop(&run->relay, deadline);
-            FOR_EACH (process, run->supervisor.all)
-                suspicion_restart(&process->suspicion, run->options, clock_ns());
+            follow_stop(run, deadline);
         } else if (clock_ns() >= next_probe) {
             if (!run->is_blind && find_fatal_hang(run))
                 return end_all(run, SHORT_GRACE);
@@ -485,7 +498,7 @@ static void take_over(struct run *run, const struct rescue_state *state)
     run->relay.program = state->program;
     run->relay.has_exited = state->status >= 0;
     run->relay.wait_status = W_EXITCODE(MAX(state->status, 0), 0);
-    witness_start(&run->relay.witness, state->program, run->options->operands);
+    witness_start(&run->relay.witness, state->program, -1, run->options->operands);
     if (state->owed_signal)
         relay_pass_on(&run->relay, &(struct received){.signal = state->owed_signal});
 }
@@ -505,8 +518,7 @@ static bool start(struct run *run, struct failure *failure)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!options->no_preload && !notices_open(&run->notices, failure))
         complain("%s Crashes and failing exits will be missed.", failure->message);
-    if (!launch_program(options, notices_name(&run->notices), &run->relay, &run->sees_crashes,
-                        failure))
+    if (!launch_program(options, &run->notices, &run->relay, &run->sees_crashes, failure))
         return false;
     run->time_out = options->timeout > 0 ? clock_ns() + options_ns(options->timeout) : NEVER;
     descriptors_leave_to_program(options->output);

@@ -51,10 +51,11 @@ static bool await_signal(const struct request *request)
 }
 
 /* Again and again, since ompstack may not have stopped yet. */
-static void wake_when_due(int channel, pid_t program, uint64_t deadline)
+static void wake_when_due(int channel, pid_t program, int notices, uint64_t deadline)
 {
     while (!descriptors_await(&channel, 1, clock_ns() + WAKING_INTERVAL))
-        if (clock_ns() >= deadline || !threads_are_stopped(program))
+        if (clock_ns() >= deadline || !threads_are_stopped(program)
+            || descriptors_await(&notices, 1, 0))
             kill(getppid(), SIGCONT);
 }
 
@@ -72,12 +73,12 @@ static void change_name(char **argv)
     prctl(PR_SET_DUMPABLE, 0);
 }
 
-static _Noreturn void serve(int channel, pid_t program)
+static _Noreturn void serve(int channel, pid_t program, int notices)
 {
     for (struct request request;
          TEMP_FAILURE_RETRY(recv(channel, &request, sizeof request, 0)) == sizeof request;) {
         if (request.kind == REQUEST_WAKING)
-            wake_when_due(channel, program, request.deadline);
+            wake_when_due(channel, program, notices, request.deadline);
         if (request.kind == REQUEST_SIGNAL) {
             struct answer answer = {request.id, await_signal(&request)};
             send(channel, &answer, sizeof answer, MSG_NOSIGNAL);
@@ -88,7 +89,7 @@ static _Noreturn void serve(int channel, pid_t program)
 
 /* ---- In ompstack ---- */
 
-void witness_start(struct witness *witness, pid_t program, char **argv)
+void witness_start(struct witness *witness, pid_t program, int notices, char **argv)
 {
     *witness = (struct witness){0};
     int ends[2];
@@ -98,8 +99,8 @@ void witness_start(struct witness *witness, pid_t program, char **argv)
     if (pid == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         change_name(argv);
-        descriptors_close_all_but(ends[1]);
-        serve(ends[1], program);
+        descriptors_close_all_but(ends[1], notices);
+        serve(ends[1], program, notices);
     }
     close(ends[1]);
     if (pid > 0)
