@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "ompstack/common/options.h"
@@ -18,11 +19,18 @@
 enum { HANDLER_STACK_SIZE = 64 << 10, VARIABLE_SIZE = 128 };
 
 static char **own_argv;
-static pid_t program_pid;
 static char variable[VARIABLE_SIZE]; /* is part of the environment */
+
+static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 
 static _Noreturn void start_again(void)
 {
+    /* An exec by another thread would end the main one, and the kernel would kill the program for
+       its parent's death.  So the main thread is made to fault. */
+    while (gettid() != getpid()) {
+        tgkill(getpid(), getpid(), SIGILL);
+        pause();
+    }
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
@@ -30,13 +38,14 @@ static _Noreturn void start_again(void)
     _exit(STATUS_NO_REPORT);
 }
 
-/* These signals cannot be blocked to be read later, since a fault would then kill outright. */
+/* These signals cannot stay blocked like the rest, since a fault would then kill outright.  One
+   that was sent from outside is put back, and blocked until the relay has read it. */
 static void on_fault(int number, siginfo_t *info, void *context)
 {
-    (void)context;
     if (info->si_code > 0 || info->si_pid == getpid())
         start_again();
-    kill(program_pid, number);
+    sigaddset(&((ucontext_t *)context)->uc_sigmask, number);
+    syscall(SYS_rt_sigqueueinfo, getpid(), number, info);
 }
 
 void rescue_save(struct rescue_state state)
@@ -47,10 +56,8 @@ void rescue_save(struct rescue_state state)
 
 void rescue_prepare(char **argv, struct rescue_state state)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
     static char stack[HANDLER_STACK_SIZE];
     own_argv = argv;
-    program_pid = state.program;
     rescue_save(state);
     putenv(variable);
 
@@ -58,12 +65,19 @@ void rescue_prepare(char **argv, struct rescue_state state)
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigaction(faults[i], &action, NULL);
+    rescue_unblock_faults();
+}
+
+void rescue_unblock_faults(void)
+{
+    if (!own_argv) /* there is no second rescue */
+        return;
     sigset_t unblocked;
     sigemptyset(&unblocked);
-    for (size_t i = 0; i < COUNT_OF(faults); i++) {
-        sigaction(faults[i], &action, NULL);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigaddset(&unblocked, faults[i]);
-    }
     sigprocmask(SIG_UNBLOCK, &unblocked, NULL);
 }
 

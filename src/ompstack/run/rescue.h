@@ -19,6 +19,8 @@ struct rescue_state {
 
 /* `argv` is ompstack's whole command line. */
 void rescue_prepare(char **argv, struct rescue_state state);
+/* After signals have been read. */
+void rescue_unblock_faults(void);
 /* After each change. */
 void rescue_save(struct rescue_state state);
 

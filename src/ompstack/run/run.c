@@ -272,6 +272,7 @@ static void serve(struct run *run, uint64_t deadline)
     bool has_news = descriptors_await(sources, COUNT_OF(sources), MIN(deadline, run->hold_until));
     /* Notices come second, since one may explain a signal. */
     received_t signals = relay_receive(&run->relay);
+    rescue_unblock_faults();
     rescue_save(state_of(run, 0));
     run->supervisor.list_is_stale |= has_news;
     serve_notices(run);
