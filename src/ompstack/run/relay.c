@@ -61,6 +61,26 @@ static bool is_for_program(const struct relay *relay, const struct signalfd_sigi
     }
 }
 
+static bool was_sent_to_many(struct relay *relay, const struct received *one, uint64_t now)
+{
+    if (!relay->witness.pid) /* then only the terminal's signals are known to be */
+        return one->code == SI_KERNEL && one->signal != SIGHUP && one->signal != SIGALRM;
+    uint64_t spread = one->signal == SIGTERM ? TERMINATION_SPREAD : SIGNAL_SPREAD;
+    return witness_has_seen(&relay->witness, one->signal, one->sender, now + spread)
+           || sigismember(&relay->merged, one->signal);
+}
+
+/* A signal waits in the witness until it is asked for, so a second one merges with it there, while
+   ompstack, which has read the first, gets both. */
+static bool has_come_again(const struct received *one, received_t all)
+{
+    FOR_EACH (other, all)
+        if (other > one && other->signal == one->signal)
+            return true;
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, one->signal);
+}
+
 received_t relay_receive(struct relay *relay)
 {
     received_t all = {0};
@@ -72,11 +92,11 @@ received_t relay_receive(struct relay *relay)
                                               .value.sival_ptr = (void *)(uintptr_t)info.ssi_ptr});
     uint64_t now = clock_ns();
     FOR_EACH (one, all) {
-        uint64_t spread = one->signal == SIGTERM ? TERMINATION_SPREAD : SIGNAL_SPREAD;
-        one->was_sent_to_many =
-            relay->witness.pid
-                ? witness_has_seen(&relay->witness, one->signal, one->sender, now + spread)
-                : one->code == SI_KERNEL && one->signal != SIGHUP && one->signal != SIGALRM;
+        one->was_sent_to_many = was_sent_to_many(relay, one, now);
+        if (one->was_sent_to_many && one->signal < SIGRTMIN && has_come_again(one, all))
+            sigaddset(&relay->merged, one->signal);
+        else
+            sigdelset(&relay->merged, one->signal);
     }
     reap(relay);
     return all;

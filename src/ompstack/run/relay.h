@@ -26,6 +26,7 @@ struct relay {
     int wait_status;
     int stop_signal;            /* that has stopped the program, until ompstack has followed it */
     bool was_interrupted_alone; /* the last SIGINT was sent to ompstack and nobody else */
+    sigset_t merged;            /* the witness has got the next of these as one with the last */
 };
 
 struct received {

@@ -202,8 +202,8 @@ static bool is_from_inside(struct run *run, const struct received *received)
 {
     pid_t sender = received->sender;
     return sender
-           && (sender == run->relay.program || map_get(&run->group_killers, (uint64_t)sender)
-               || find_anew(run, sender));
+           && (sender == run->relay.program || find_anew(run, sender)
+               || map_get_index(&run->group_killers, (uint64_t)sender) >= 0);
 }
 
 static void report_termination(struct run *run, const struct received *received)

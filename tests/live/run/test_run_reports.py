@@ -271,6 +271,16 @@ def test_the_program_survives_ompstacks_running_out_of_memory(start):
     assert target.wait() == 0
 
 
+def test_and_a_crash_of_its_tracing_thread(start_run):
+    library = compile_program("run/failing_ptrace.c", "-shared", "-fPIC", traceable=False)
+    target = start_run("deaths.c", "checkpoints", env={"LD_PRELOAD": library})
+    target.wait_for_output("handlers installed")
+    target.process.terminate()
+    target.wait_for_output(f"(?s)no longer watched.*handled {signal.SIGTERM:d}")
+    target.send()
+    assert target.wait() == 5
+
+
 def test_without_its_preloads(tmp_path):
     alone = shutil.copy(products.OMPSTACK, tmp_path)
     result = run(alone, "run", compile_program("cases/barrier_skipped.c"), status=ENDED)
