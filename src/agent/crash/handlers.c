@@ -10,6 +10,7 @@
 #include "actions.h"
 #include "freeze.h"
 #include "openmp.h"
+#include "parked.h"
 #include "preload.h"
 #include "stacks.h"
 #include "watcher.h"
@@ -114,17 +115,21 @@ static bool is_writable(uintptr_t start, uintptr_t end)
    off, or the next signal would overwrite the record; the return from the signal turns it on again.
 
    An alloca of the distance between the two stacks moves the stack pointer, on any architecture,
-   and leaves unwind tables that lead from the handler back to the interrupted code. */
+   and leaves unwind tables that lead from the handler back to the interrupted code.  They call
+   this a signal frame, the only kind whose caller a debugger accepts at a lower address. */
 __attribute__((noinline)) static void run_below(uintptr_t top, struct program_handler handler,
                                                 siginfo_t *info, void *context,
                                                 const sigset_t *mask)
 {
-    char *volatile here = alloca(1);
+    __asm__(".cfi_signal_frame");
+    volatile uint64_t *volatile here = alloca(sizeof *here);
     here = alloca((uintptr_t)here - (top - ALLOCA_SLACK));
+    *here = MOVED_HANDLER_MARK;
     syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL);
     restore_signals(mask);
     handler.function(info->si_signo, info, context);
     block_signals(); /* until the return from the signal */
+    *here = 0;
 }
 
 /* Whether the kernel has changed to an alternate stack only because of this library. */

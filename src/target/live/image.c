@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/uio.h>
 
+#include "agent/crash/parked.h"
 #include "target/elf/match.h"
 #include "target/unwind/unwind.h"
 #include "util/hash.h"
@@ -201,16 +202,31 @@ static bool plan_copy(const struct target *target, const struct thread *thread, 
     return whole;
 }
 
+static bool is_under_run(const struct target *target)
+{
+    FOR_EACH (placed, target->modules)
+        if (same_text(path_base(placed->module->path), "gompd-run.so"))
+            return true;
+    return false;
+}
+
+/* The frames of such a handler lead to another stack, which has not been copied. */
+static bool has_moved_handler(struct iovec copy)
+{
+    static const uint64_t mark = MOVED_HANDLER_MARK;
+    return memmem(copy.iov_base, copy.iov_len, &mark, sizeof mark);
+}
+
 void image_copy_stacks(struct live *live)
 {
     struct target *target = &live->target;
     struct batch *batch = allocate(1, sizeof *batch);
-    bool *is_whole = allocate(target->threads.count, sizeof *is_whole);
+    struct iovec *whole = allocate(target->threads.count, sizeof *whole); /* or empty */
     bool all_copied = true;
     for (size_t i = 0; i < target->threads.count; i++) {
         uint64_t start;
         uint64_t end;
-        is_whole[i] = plan_copy(target, &target->threads.items[i], &start, &end);
+        bool is_whole = plan_copy(target, &target->threads.items[i], &start, &end);
         if (start == end)
             continue;
         uint8_t *room = pages_take(&target->pages, (end - start) / PAGE_BYTES);
@@ -220,13 +236,16 @@ void image_copy_stacks(struct live *live)
         }
         batch->local[batch->count] = (struct iovec){room, end - start};
         batch->remote[batch->count] = (struct iovec){(void *)(uintptr_t)start, end - start};
+        if (is_whole)
+            whole[i] = batch->local[batch->count];
         if (++batch->count == IOV_MAX)
             all_copied &= copy_batch(live, batch);
     }
     all_copied &= copy_batch(live, batch);
+    bool may_have_moved = is_under_run(target);
     for (size_t i = 0; i < target->threads.count; i++)
-        if (!all_copied || !is_whole[i])
+        if (!all_copied || !whole[i].iov_len || (may_have_moved && has_moved_handler(whole[i])))
             unwind_thread(target, &target->threads.items[i]);
-    free(is_whole);
+    free(whole);
     free(batch);
 }

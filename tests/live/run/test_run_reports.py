@@ -52,7 +52,15 @@ def test_parked_threads_are_shown_where_they_were(tmp_path, scene):
     assert_shows_the_team_as_it_stood(process)
 
 
-def test_so_they_are_in_another_pid_namespace(tmp_path):
+@pytest.mark.parametrize("scene", ["workers_handler_aborts", "main_threads_handler_aborts"])
+def test_a_stack_goes_on_below_the_programs_handler(tmp_path, scene):
+    _, process = supervise(tmp_path, program("deaths.c"), scene, status=128 + signal.SIGABRT)
+    (crashed,) = [one for one in process["threads"] if one["lwp"] == process["signal_thread"]]
+    assert line_of("deaths.c", "faults") in lines(crashed) and not crashed["frames_cut"]
+    assert_no_frame_is_ours(process)
+
+
+def test_parked_threads_in_another_pid_namespace(tmp_path):
     unshare = "unshare", "--user", "--map-root-user", "--pid", "--fork"
     if run(*unshare, "true", status=None).returncode != 0:
         raise Unavailable("this machine allows no user namespaces")
@@ -62,7 +70,7 @@ def test_so_they_are_in_another_pid_namespace(tmp_path):
     assert member(process, 1)["lwp"] == process["signal_thread"]
 
 
-def test_so_they_are_in_the_core_file(start_run):
+def test_parked_threads_in_the_core_file(start_run):
     target = start_run("deaths.c", "team_faults", dumps_core=True)
     assert_shows_the_team_as_it_stood(report(target.kernel_core()))
 

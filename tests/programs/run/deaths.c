@@ -82,6 +82,25 @@ static void handler_resets_itself(void)
     in_a_team(fault);
 }
 
+static void abort_in_handler(int number)
+{
+    (void)number;
+    abort();
+}
+
+/* As Java does.  The main thread's spare stack lies below its own, and a worker's above. */
+static void workers_handler_aborts(void)
+{
+    signal(SIGSEGV, abort_in_handler);
+    in_a_team(fault);
+}
+
+static void main_threads_handler_aborts(void)
+{
+    signal(SIGSEGV, abort_in_handler);
+    fault();
+}
+
 NOINLINE static int recurse(int depth)
 {
     volatile char frame[200];
@@ -304,6 +323,8 @@ int main(int argc, char **argv)
         SCENE(others_run_on),
         SCENE(all_fault),
         SCENE(handler_resets_itself),
+        SCENE(workers_handler_aborts),
+        SCENE(main_threads_handler_aborts),
         SCENE(worker_overflows),
         SCENE(overflows_with_a_handler),
         SCENE(aborts_beside_an_unusable_stack),
