@@ -19,27 +19,10 @@ static pthread_t first_to_exit;
 /* After a report, and in a child that was forked inside a region only to run another program. */
 static bool is_silent;
 
-/* A handler that exits has dealt with its signal, and was in the region only by chance.  It shows
-   by that signal being blocked, unless the thread simply blocks them all. */
-static bool is_in_handler(const sigset_t *mask)
-{
-    if (sigismember(mask, SIGSEGV) && sigismember(mask, SIGWINCH))
-        return false;
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-        if (sigismember(mask, number) == 1 && sigaction(number, NULL, &action) == 0
-            && action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN)
-            return true;
-    }
-    return false;
-}
-
 static bool is_worth_reporting(int status)
 {
-    sigset_t mask = {0};
     return (status & STATUS_MASK) != 0 && !is_silent
-           && (runtime_has_exited || openmp_is_in_construct())
-           && pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && !is_in_handler(&mask);
+           && (runtime_has_exited || openmp_is_in_construct());
 }
 
 __attribute__((noinline)) static void before_exit(int status)

@@ -110,12 +110,25 @@ static void report_all(struct run *run, pid_t known)
         reports_add(&run->reports, report);
 }
 
+/* A handler that exits has dealt with its signal, and was in the region only by chance. */
+static bool is_exit_from_handler(const struct report *report, const struct notice *notice)
+{
+    FOR_EACH (thread, report->threads)
+        if (thread->lwp == notice->lwp)
+            return notice->kind == NOTICE_EXIT && thread->in_handler;
+    return false;
+}
+
 static void report_death(struct run *run, struct supervised *process, const struct notice *notice)
 {
     pid_t pid = (pid_t)process->pid;
     struct report *report = supervised_look_at_death(&run->supervisor, process, notice);
     if (!report)
         return;
+    if (is_exit_from_handler(report, notice)) {
+        report_free(report);
+        return;
+    }
     if (notice->kind == NOTICE_SIGNAL) {
         reports_announce(&run->reports, "process %d has crashed: %s.", pid,
                          strsignal(notice->number));

@@ -49,7 +49,7 @@ def test_ignored_and_blocked_signals_are_inherited():
     ("handler_resets_itself", SEGV), ("worker_overflows", SEGV), ("overflows_with_a_handler", SEGV),
     ("aborts_beside_an_unusable_stack", 128 + signal.SIGABRT), ("faults_without_descriptors", SEGV),
     ("exits_in_region", 7), ("exits_at_once_in_region", 7), ("all_exit", 7),
-    ("exit_handler_needs_a_thread", 7),
+    ("exit_handler_needs_a_thread", 7), ("exits_with_a_signal_blocked", 7),
 ])
 def test_deaths_that_are_reported(tmp_path, scene, status):
     report = tmp_path / "report"
@@ -58,7 +58,7 @@ def test_deaths_that_are_reported(tmp_path, scene, status):
 
 
 @pytest.mark.parametrize("scene, status", [("succeeds_in_region", 0), ("fails_after_region", 7),
-                                           ("child_of_region_fails", 0)])
+                                           ("child_of_region_fails", 0), ("handler_exits", 11)])
 def test_exits_that_are_not(scene, status):
     assert compare(program("deaths.c"), scene)[1:] == ["", status]
 

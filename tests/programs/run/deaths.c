@@ -184,6 +184,23 @@ static void exits_at_once_in_region(void)
     in_a_team(give_up_at_once);
 }
 
+/* As in Java, whose threads block the SIGQUIT that it handles. */
+static void exits_with_a_signal_blocked(void)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGQUIT);
+    signal(SIGQUIT, say_and_return);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    in_a_team(give_up);
+}
+
+static void handler_exits(void)
+{
+    sysv_signal(SIGSEGV, _exit);
+    in_a_team(fault);
+}
+
 static void all_exit(void)
 {
 #pragma omp parallel num_threads(4)
@@ -333,6 +350,8 @@ int main(int argc, char **argv)
         SCENE(grandchild_faults_on_request),
         SCENE(exits_in_region),
         SCENE(exits_at_once_in_region),
+        SCENE(exits_with_a_signal_blocked),
+        SCENE(handler_exits),
         SCENE(all_exit),
         SCENE(exit_handler_needs_a_thread),
         SCENE(succeeds_in_region),
