@@ -1,10 +1,12 @@
 /* gompd-run.so, which `ompstack run` preloads to learn that a process is about to die.  Tracing the
    program would do too, but would lock out debuggers and LeakSanitizer, disarm set-user-ID
-   programs, and let ignored signals interrupt system calls. SPDX-License-Identifier: MIT */
+   programs, and let ignored signals interrupt system calls.
+   SPDX-License-Identifier: MIT */
 #include "preload.h"
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -15,6 +17,8 @@
 #include "freeze.h"
 #include "stacks.h"
 #include "watcher.h"
+
+enum { STATUS_HEAD_SIZE = 512 };
 
 static pid_t own_pid;
 
@@ -78,13 +82,26 @@ static bool are_signals_emulated(void)
     return tsan_mark || (preloads && strstr(preloads, "/vgpreload_"));
 }
 
+/* A debugger or strace would show the freezing, and the fatal signal twice. */
+static bool is_traced(void)
+{
+    static const char key[] = "\nTracerPid:\t";
+    char status[STATUS_HEAD_SIZE] = "";
+    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    const char *line = read(file, status, sizeof status - 1) > 0 ? strstr(status, key) : NULL;
+    close(file);
+    return line && line[strlen(key)] != '0';
+}
+
 __attribute__((constructor)) static void start_process(void)
 {
     int saved_errno = errno;
     overridden();
     bool is_watched = watcher_find();
-    if (is_watched && are_signals_emulated()) {
-        watcher_mention(NOTICE_EMULATED);
+    if (is_watched && (are_signals_emulated() || is_traced())) {
+        watcher_mention(NOTICE_OTHER_TOOL);
     } else if (is_watched && pthread_atfork(NULL, NULL, start_child) == 0) {
         own_pid = getpid();
         actions_start();

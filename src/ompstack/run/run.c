@@ -182,8 +182,10 @@ static bool serve_notice(struct run *run, const struct caller *caller)
     if (notice.kind == NOTICE_SIGNAL && notice.number == SIGTERM)
         return process && !run->was_terminated && has_room_to_hold(run, caller);
     if (caller->pid == run->relay.program
-        && (notice.kind == NOTICE_SIGNAL || notice.kind == NOTICE_EMULATED))
+        && (notice.kind == NOTICE_SIGNAL || notice.kind == NOTICE_OTHER_TOOL))
         run->sees_crashes = false;
+    if (process && notice.kind == NOTICE_OTHER_TOOL)
+        process->is_under_other_tool = true;
     if (notice.kind == NOTICE_GROUP_KILL)
         map_add(&run->group_killers, (uint64_t)caller->pid);
 

@@ -136,7 +136,12 @@ struct report *supervised_look_at_death(const struct supervisor *supervisor,
         watch_set_crash(process->watch, notice->lwp, notice->number,
                         notice->has_fault_address ? &notice->fault_address : NULL);
     bool is_wanted = process->pid == (uint64_t)supervisor->program || supervisor->options->force;
-    return supervised_look(supervisor, process, is_wanted ? INSPECT_ANY_PROCESS : 0);
+    /* A debugger that has attached allows no stop, and frozen threads need none. */
+    struct proc_status status;
+    bool is_traced =
+        proc_read_status((pid_t)process->pid, (pid_t)process->pid, &status) && status.tracer;
+    return supervised_look(supervisor, process,
+                           (is_wanted ? INSPECT_ANY_PROCESS : 0) | (is_traced ? INSPECT_NO_STOP : 0));
 }
 
 void supervisor_rehearse(struct supervisor *supervisor)
@@ -174,7 +179,8 @@ static void probe(const struct supervisor *supervisor, struct supervised *proces
     suspicion_note_probe(&process->suspicion, supervisor->options, found, clock_ns());
 
     process->failures = is_read || failure.kind != FAILURE_OTHER ? 0 : process->failures + 1;
-    if (process->failures == FAILURES_TO_COMPLAIN && is_worth_a_complaint(process, &failure))
+    if (process->failures == FAILURES_TO_COMPLAIN && !process->is_under_other_tool
+        && is_worth_a_complaint(process, &failure))
         complain("a deadlock in process %d would go unnoticed: %s", (pid_t)process->pid,
                  failure.message);
     bool must_retry = process->failures > 0 && process->failures < FAILURES_TO_COMPLAIN;

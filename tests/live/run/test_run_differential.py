@@ -155,6 +155,21 @@ def test_valgrind(tmp_path):
     assert "default action of signal 11" in stderr and status == SEGV
 
 
+def test_a_healthy_program_under_valgrind():
+    """It lasts for the ten probes after which an unreadable process is complained of."""
+    if not shutil.which("valgrind"):
+        raise Unavailable("valgrind is not installed")
+    assert compare("valgrind", "-q", "--tool=none", program("waits.c"), "joins",
+                   env={**PASSIVE, "WAIT_MS": 3000}) == ["done\n", "", 0]
+
+
+def test_gdb_sees_a_crash_once(tmp_path):
+    stdout, _, _ = compare("bash", "-c", '"$@" 2>&1 | grep -o "signal SIG.*"', "bash", "gdb", "-nx",
+                           "-batch", "-readnever", "-ex", "run", "-ex", "continue", "--args",
+                           program("deaths.c"), "team_faults", cwd=tmp_path)
+    assert stdout == "signal SIGSEGV, Segmentation fault.\n" * 2  # received, and terminated with
+
+
 def test_pythons_multiprocessing(tmp_path):
     stdout, _, status = compare(sys.executable, products.PROGRAMS / "run/pools.py", env=PASSIVE,
                                 cwd=tmp_path)
