@@ -114,7 +114,7 @@ static void report_all(struct run *run, pid_t known)
 static bool is_exit_from_handler(const struct report *report, const struct notice *notice)
 {
     FOR_EACH (thread, report->threads)
-        if (thread->lwp == notice->lwp)
+        if (thread->lwp == (report_lwp_t)notice->lwp)
             return notice->kind == NOTICE_EXIT && thread->in_handler;
     return false;
 }
