@@ -1,8 +1,9 @@
 /* What the agent keeps for libompd to read.
 
    A core file outlives the release that wrote it.  So no constant here changes its value, and no
-   member its name or meaning.  Members may move, since the agent exports where they are.  A new
-   member or kind of frame needs a new AGENT_VERSION. */
+   member its name or meaning.  A new or moved member, or a new kind of frame, needs a new
+   AGENT_VERSION.  That needs a table in libompd/query/lost_agent.c, for a core whose agent's file,
+   which says where the members are, is gone. */
 #ifndef GOMPD_AGENT_RECORDS_H
 #define GOMPD_AGENT_RECORDS_H
 

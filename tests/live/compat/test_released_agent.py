@@ -1,12 +1,13 @@
-"""Cores of programs that ran under the agent of release 1.0."""
+"""Cores of programs that ran under an agent that has since been replaced."""
 
+import re
 import shutil
 
 import pytest
 import released
 from released import line_of
 
-from harness import ompstack, products, report
+from harness import ompstack, products, report, run
 
 CORES = pytest.mark.parametrize("kind", ["kernel_core", "gcore"])
 
@@ -79,3 +80,33 @@ def test_a_core_that_outlives_its_agents_file(start, installed, kind, change):
     assert all(thread["frames_cut"] for thread in process["threads"])
     assert str(installed) in process["warnings"][0] and "--sysroot" in process["warnings"][0]
     check_whole(report("--sysroot", released.agent().parent, core))
+
+
+@CORES
+def test_a_core_that_outlives_todays_agent(start, tmp_path, kind):
+    installed = shutil.copy(products.AGENT, tmp_path / "gompd-agent.so")
+    core = getattr(released.start_scene(start, installed), kind)()
+    installed.unlink()
+    shutil.copy(released.agent(), installed)
+    check_the_agents_facts(report(core, status=1))
+
+
+def test_todays_records_match_the_table_of_their_version():
+    """If this fails, raise AGENT_VERSION and add a table: the old one is for the old cores."""
+    sources = products.SOURCE / "src"
+    version = re.search(r"AGENT_VERSION = (\d+)", (sources / "agent/records.h").read_text())[1]
+    run("gcc", "-fsyntax-only", f"-I{sources}", "-x", "c", "-", input=f"""
+        #include <stddef.h>
+        #include "agent/records.h"
+
+        #define AT(id, offset, size, offset32, size32)                \\
+            enum {{ offset_##id = sizeof(void *) == 8 ? offset : offset32, \\
+                   size_##id = sizeof(void *) == 8 ? size : size32 }};
+        #include "libompd/query/agent-layout-{version}.def"
+
+        #define TYPE(id, type) _Static_assert(sizeof(struct type) == size_##id, #id);
+        #define FIELD(id, type, member, flags)                           \\
+            _Static_assert(offsetof(struct type, member) == offset_##id  \\
+                           && sizeof ((struct type *)0)->member == size_##id, #id);
+        #include "libompd/query/agent-fields.def"
+        """)
