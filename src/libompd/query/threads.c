@@ -247,22 +247,21 @@ static bool is_listed(const struct gompd_target *target)
     return target->memory.holds && target->threads.listed_in == target->memory.hold;
 }
 
-/* `user_count` of the threads are from the first list.  A thread that is starting or ending makes
-   the counter differ from the lists, and leaves no mark. */
+/* `user_count` of the threads are from the first list.  There is no mark while one is ending, which
+   makes the counter differ from the lists, nor while one has no id: it may be about to start, and
+   would then make up in the counter for another's end. */
 static void set_mark(struct gompd_target *target, size_t user_count)
 {
     struct gompd_threads *threads = &target->threads;
     const size_t ends[] = {user_count, threads->count > user_count ? threads->count : 0};
     uint64_t running;
     if (threads->status != ompd_rc_ok || !threads->counter || !ends[0] || !ends[1]
+        || threads->by_lwp.count != threads->count
         || gompd_read_integer(target, threads->counter, 4, &running) != ompd_rc_ok
-        || running != threads->by_lwp.count)
+        || running != threads->count)
         return;
     for (size_t list = 0; list < COUNT_OF(ends); list++) {
         const struct gompd_native *newest = &threads->items[ends[list] - 1];
-        /* Without an id it cannot be told from a later thread on the same stack. */
-        if (!newest->lwp)
-            return;
         threads->mark.newest[list] = newest->pthread + threads->list_offset;
         threads->mark.newest_lwp[list] = newest->lwp;
     }

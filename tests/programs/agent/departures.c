@@ -3,7 +3,9 @@
 #include <omp.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,14 +42,15 @@ static pthread_t start(int index, size_t stack)
     return thread;
 }
 
-/* Another takes the place of the one that ends, so that their number stays the same. */
-static void pthreads(void)
+/* If another takes the place of the one that ends, their number stays the same. */
+static void pthreads(bool is_replaced)
 {
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
         threads[i] = start(i, 64 << 20);
     step("before");
-    start(THREADS, 1 << 20);
+    if (is_replaced)
+        start(THREADS, 1 << 20);
     sem_post(&may_end[LEAVER]);
     pthread_join(threads[LEAVER], NULL);
     step("after");
@@ -83,9 +86,10 @@ int main(int argc, char **argv)
     for (int i = 0; i <= THREADS; i++)
         sem_init(&may_end[i], 0, 0);
     printf("READY %d\n", getpid());
-    if (argc > 1 && argv[1][0] == 'w')
+    const char *scene = argc > 1 ? argv[1] : "";
+    if (strcmp(scene, "workers") == 0)
         workers();
     else
-        pthreads();
+        pthreads(strcmp(scene, "unreplaced") != 0);
     return 0;
 }
