@@ -84,11 +84,11 @@ WRAPPER(void, GOMP_taskwait_depend_nowait, (void **depend))
     ENTER(FRAME_CREATE_TASK, NULL);
     agent_body_t thunk =
         agent_process.skips_tasks ? do_nothing : agent_thunk(FRAME_TASK, runtime, do_nothing, SITE);
+    __typeof__(&wrap_GOMP_task) real_task = REAL(runtime, GOMP_task);
     if (thunk == do_nothing)
         real(depend);
     else
-        REAL(runtime, GOMP_task)
-    (thunk, "", NULL, 0, 1, true, TASK_HAS_DEPENDENCES, depend, 0, NULL);
+        real_task(thunk, "", NULL, 0, 1, true, TASK_HAS_DEPENDENCES, depend, 0, NULL);
 }
 
 /* ---- Target ---- */

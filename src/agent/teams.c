@@ -86,8 +86,10 @@ WRAPPER(bool, GOMP_teams4, (unsigned lower, unsigned upper, unsigned thread_limi
     if (!is_on_top(FRAME_LEAGUE))
         return more;
     const struct agent_frame *league = agent_self.record.top;
+    /* A league for which there was no memory has no frame beneath it. */
+    const struct agent_frame *target = league->object ? league->outer : NULL;
     if (more)
-        begin_team(league, CFA, league->object ? league->outer->cfa : league->cfa);
+        begin_team(league, CFA, target ? target->cfa : league->cfa);
     else
         end_league(league);
     return more;

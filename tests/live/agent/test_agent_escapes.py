@@ -67,6 +67,7 @@ def test_regions_of_two_coroutines():
 
 
 @pytest.mark.parametrize("scene, output", [("deep", "depth 6002\n"),
-                                           ("no-memory", "depth 2\ndepth 31\n")])
+                                           ("no-memory", "depth 2\ndepth 31\n"),
+                                           ("no-memory-for-league", "teams 2\nteams 20\n")])
 def test_more_frames_than_a_thread_starts_with(scene, output):
     assert both_ways(compile_program("agent/interleaved.c"), scene) == output

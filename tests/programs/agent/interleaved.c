@@ -79,6 +79,30 @@ static void descend_without_memory(void)
     printf("depth %d\n", descend(30));
 }
 
+/* One depth puts the target region in the last of the agent's frames that needs no memory. */
+static int league_at(int depth)
+{
+    int teams = 0;
+    if (depth) {
+#pragma omp task shared(teams) if (0)
+        teams = league_at(depth - 1);
+        return teams;
+    }
+#pragma omp target teams num_teams(2) reduction(+ : teams)
+    teams++;
+    return teams;
+}
+
+static void leagues_without_memory(void)
+{
+    printf("teams %d\n", league_at(0));
+    setrlimit(RLIMIT_AS, &(struct rlimit){0, RLIM_INFINITY});
+    int teams = 0;
+    for (int depth = 0; depth < 10; depth++)
+        teams += league_at(depth);
+    printf("teams %d\n", teams);
+}
+
 int main(int argc, char **argv)
 {
     const char *scene = argc > 1 ? argv[1] : "";
@@ -88,6 +112,8 @@ int main(int argc, char **argv)
         printf("depth %d\n", descend(3000) + descend(3000));
     } else if (strcmp(scene, "no-memory") == 0) {
         descend_without_memory();
+    } else if (strcmp(scene, "no-memory-for-league") == 0) {
+        leagues_without_memory();
     } else {
         prepare(&first, run_first);
         prepare(&second, run_second);
