@@ -146,6 +146,15 @@ def test_optimized_cxx(start, mode):
                                      ("main", at("scene.cc", "call-relax"))]
 
 
+def test_a_wait_within_inlined_calls(start):
+    target = start(settling("guarded.cc", "-O2"), env=QUIET)
+    target.wait_until_asleep()
+    out = lldb("omp threads", "omp bt", arguments=reach(target, "attach"))
+    assert [row["Where"] for row in rows(out["omp threads"]) if row["State"] == "waiting"] == [
+        f"main at {at('guarded.cc', 'take')}"]
+    assert "None" not in out["omp bt"]
+
+
 @pytest.mark.parametrize("mode", ["attach", "core"])
 def test_a_mutex(start, mode):
     target = start(settling("awkward.c", "-O0", "-lm"), "robust-mutex", env=QUIET)

@@ -15,7 +15,7 @@ from ..library import Library
 from ..listings import settings, stack, tasks, teams, why
 from ..listings.text import printable, short_name
 from ..listings.view import View
-from .target import ProcessTarget
+from .target import ProcessTarget, machine_groups
 
 HELP = """Show the state of an OpenMP program.  If it hangs, start with "omp why".
 
@@ -57,14 +57,15 @@ class _View(View):
         return frames[index][0] if index < len(frames) else None
 
 
-def _frame_line(frame: lldb.SBFrame, label: str | None) -> str:
+def _frame_line(frame: lldb.SBFrame, pc: int, label: str | None) -> str:
     name = label or short_name(frame.GetFunctionName() or "??")
     arguments = ", ".join(f"{value.GetName()}={value.GetValue() or '...'}"
-                          for value in frame.GetVariables(True, False, False, True))
+                          for value in frame.GetVariables(True, False, False, True)
+                          if value.GetName())
     entry = frame.GetLineEntry()
     where = (f"at {entry.GetFileSpec().GetFilename()}:{entry.GetLine()}" if entry.IsValid()
              else f"from {frame.GetModule().GetFileSpec().GetFilename()}")
-    return f"#{frame.GetFrameID():<2} {frame.GetPC():#018x} in {name} ({arguments}) {where}"
+    return f"#{frame.GetFrameID():<2} {pc:#018x} in {name} ({arguments}) {where}"
 
 
 def _backtrace(view: _View) -> Iterator[str]:
@@ -72,15 +73,13 @@ def _backtrace(view: _View) -> Iterator[str]:
         yield heading
         if lwp is None:
             return
-        shown, frames = stack.Stack(view, lwp), list(view.process.threads[lwp])
-        for frame in frames[first_level:]:
-            real = frame  # LLDB gives an inlined frame another pc than its machine frame's
-            while real.IsInlined():
-                real = frames[real.GetFrameID() + 1]
-            pc = real.GetPC()
-            if not shown.is_hidden(pc):
-                yield _frame_line(frame, None if frame.IsInlined() else shown.label(pc))
-            if frame.GetFunctionName() == "main" and not shown.label(pc):
+        shown = stack.Stack(view, lwp)
+        for group in machine_groups(view.process.threads[lwp]):
+            pc = group[0].GetPC()
+            if group[0].GetFrameID() >= first_level and not shown.is_hidden(pc):
+                for frame in group:
+                    yield _frame_line(frame, pc, None if frame.IsInlined() else shown.label(pc))
+            if group[-1].GetFunctionName() == "main" and not shown.label(pc):
                 break
 
 

@@ -30,6 +30,17 @@ def _symbol_name(symbol: lldb.SBSymbol) -> str:
     return _text(symbol.GetMangledName() or symbol.GetName())
 
 
+def machine_groups(thread: lldb.SBThread) -> Iterator[list[lldb.SBFrame]]:
+    """Each real function's frame, after those that are inlined into it.  Only the first of a group
+    has the machine's pc: LLDB gives the others that at which the inlined code starts."""
+    group = []
+    for frame in thread:
+        group.append(frame)
+        if not frame.IsInlined():
+            yield group
+            group = []
+
+
 class ProcessTarget(Target):
     """Good for one stop."""
 
@@ -149,10 +160,10 @@ class ProcessTarget(Target):
         if lwp not in self.threads:
             raise Error(f"LLDB knows no thread with LWP {lwp}")
         frames, first = [], 0
-        for level, frame in enumerate(self.threads[lwp]):
-            if not frame.IsInlined() and not frame.IsArtificial():
-                frames.append((first, frame))
-                first = level + 1
+        for group in machine_groups(self.threads[lwp]):
+            if not group[-1].IsArtificial():
+                frames.append((first, group[0]))
+                first = group[-1].GetFrameID() + 1
         return frames
 
     def frame(self, lwp: int, index: int) -> Frame | None:
