@@ -28,15 +28,21 @@ static bool is_users(const struct report_frame *frame)
            && !from_header;
 }
 
-const struct report_frame *frames_top(const struct report_thread *thread)
+report_index_t frames_top_index(const struct report_thread *thread)
 {
     size_t first = frames_mpi_call(thread) ? thread->frames.count : 0;
     while (first > 0 && thread->frames.items[first - 1]->origin != ORIGIN_MPI)
         first--;
     for (size_t i = first; i < thread->frames.count; i++)
         if (is_users(thread->frames.items[i]))
-            return thread->frames.items[i];
-    return NULL;
+            return (report_index_t)i;
+    return REPORT_NONE;
+}
+
+const struct report_frame *frames_top(const struct report_thread *thread)
+{
+    report_index_t index = frames_top_index(thread);
+    return index >= 0 ? thread->frames.items[index] : NULL;
 }
 
 /* Every MPI function has a second name, PMPI_..., at the same address. */

@@ -11,6 +11,8 @@ const char *frame_function(const struct report_frame *frame);
 const struct report_frame *frames_find(const struct report_thread *thread, const char *part);
 /* The innermost frame that is the program's own, as far as can be told; NULL if none is. */
 const struct report_frame *frames_top(const struct report_thread *thread);
+/* Its index, or REPORT_NONE. */
+report_index_t frames_top_index(const struct report_thread *thread);
 
 /* The MPI function that the program called and `thread` is in, such as "MPI_Barrier", or NULL. */
 const char *frames_mpi_call(const struct report_thread *thread);

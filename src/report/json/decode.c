@@ -309,6 +309,7 @@ static void decode_value(struct decoder *decoder, const struct key *key, void *i
         decoder->id = as_integer(decoder, key, value, 0, INT32_MAX);
         return;
     case KEY_MPI_CALL:
+    case KEY_TOP_FRAME:
     case KEY_BODY:
         return events_skip(decoder->events, value);
     case KEY_LWPS:

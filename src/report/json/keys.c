@@ -225,6 +225,7 @@ static const struct key_shape thread = SHAPE(
     SAME(role, CHOICE, .choices = &roles),
     SAME(pool, REFERENCE, .shape = &pool),
     DERIVED("mpi_call", MPI_CALL),
+    DERIVED("top_frame", TOP_FRAME),
     SAME(unread, BOOL),
     SAME(wait_unknown, BOOL, .facts = 1),
     SAME(woke, BOOL, .facts = 1),

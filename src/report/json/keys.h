@@ -24,6 +24,7 @@ enum key_type {
     KEY_REFERENCE,    /* the id of an item of the process's list of `shape` */
     KEY_OWNER,        /* of a frame: the function that contains it, or else its own */
     KEY_MPI_CALL,     /* derived from a thread's frames, and so never read */
+    KEY_TOP_FRAME,    /* likewise */
     KEY_LWPS,
     KEY_STRINGS,
     KEY_NUMBERS, /* a list of uint32_t */

@@ -246,6 +246,10 @@ static void put_value(struct json_writer *out, const struct key *key, const void
         return put_string(out, frame_function(frame));
     case KEY_MPI_CALL:
         return put_string(out, frames_mpi_call(item));
+    case KEY_TOP_FRAME: {
+        report_index_t top = frames_top_index(item);
+        return put_integer(out, top >= 0, top);
+    }
 
     case KEY_ICVS:
         return put_icvs(out, member);

@@ -28,6 +28,12 @@ def test_a_robust_mutex_is_the_same_in_every_command(start, mode):
     assert "[wait-cycle]" in out["omp why"] and "RUNNING" not in out["omp why"]
 
 
+def test_a_wait_within_a_header_is_shown_at_the_programs_line(start):
+    out = examine(start, settling("guarded.cc", "-O2"), "info omp threads")
+    assert [row["Where"] for row in rows(out["info omp threads"]) if row["State"] == "waiting"] == [
+        f"main at {at('guarded.cc', 'take')}"]
+
+
 @pytest.mark.parametrize("rebuilt", [False, True])
 def test_an_edited_source_is_not_believed(start, tmp_path, rebuilt):
     source = shutil.copy(products.PROGRAMS / "cases/barrier_skipped.c", tmp_path)

@@ -32,14 +32,16 @@ def own_frames(thread: Any) -> list[Any]:
 
 
 def thread_place(view: View, thread: Any) -> str:
-    """Where a thread is in the program's own code."""
+    """Where a thread is in the program's own code, as the findings give it."""
     if thread.state in ("wait_barrier_implicit_parallel", "idle"):
         return ""  # it has left the body, so no line is its own
     # A body that ends in a call leaves no frame, and the frames outside it are no substitute.
     region = view.report.regions.get(thread.region)
     end = region.start_frame if region and region.primary == thread.lwp else None
-    return frame_place(view, next((frame for frame in own_frames(thread)[:end]
-                                   if frame.origin == "program"), None))
+    frames = own_frames(thread)[:end]
+    if thread.top_frame is not None and thread.top_frame < len(frames):
+        return frame_place(view, frames[thread.top_frame])
+    return frame_place(view, next((each for each in frames if each.origin == "program"), None))
 
 
 def state_of(thread: Any) -> str:
