@@ -1,7 +1,8 @@
 """Fortran and C++ programs, and optimized code."""
 
 import pytest
-from gdb_driver import ACTORS, at, examine, frames, frames_outside, rows, select, settling, values
+from gdb_driver import (ACTORS, at, debug, examine, frames, frames_outside, rows, select, settling,
+                        values)
 
 
 def waits(out):
@@ -74,3 +75,11 @@ def test_print_calls_a_function_in_each_member_and_assigns(start):
     assert out.value("output $_thread") == out.value(ACTORS)[1]
     assert '"replay"' in out["show scheduler-locking"]
     assert values(out["omp print counter"]) == {"0": "0", "1": "2", "2": "4", "3": "6"}
+
+
+def test_other_threads_stay_stopped_while_print_calls_an_operator():
+    out = debug(settling("guarded.cc", "-O0"), "start tick",
+                f"tbreak {at('guarded.cc', 'tick')} if $_thread == 3", "continue",
+                f"tbreak {at('guarded.cc', 'tick')} thread 1", "continue",
+                "omp print others[20000000]")
+    assert values(out["omp print others[20000000]"]) == {"0,1": "0"}

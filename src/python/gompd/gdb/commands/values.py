@@ -195,13 +195,13 @@ variables shows <not in scope>.  A function in EXPR is called in each member, on
         values: dict[str, list[int]] = {}
         stacks = Stacks(look.process.target.inferior)
         with contextlib.ExitStack() as undo:
-            if "(" in expression and not look.process.target.is_core:
+            if not look.process.target.is_core:  # in C++ any operator may be a call
                 undo.enter_context(gdb.with_parameter("scheduler-locking", "on"))
             try:
                 for lwp, number in members.items():
                     stacks.select(lwp)
                     values.setdefault(_value_in(levels[lwp], names, letters), []).append(number)
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, gdb.error):  # but not _CallStopped
                 stacks.restore()
                 raise
             stacks.restore()
