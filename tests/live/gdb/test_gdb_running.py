@@ -103,6 +103,13 @@ def test_events_follow_their_breakpoints_and_a_restart():
     assert "finished ()" in out["continue"]
 
 
+def test_an_event_that_is_asked_for_before_the_agent_is_loaded():
+    out = debug(constructs(), "starti", "omp break task-create", "break finished", "continue",
+                "show omp agent", agent=True)
+    assert "OpenMP event task-create" in out["continue"]
+    assert "It is loaded in this process" in out["show omp agent"]
+
+
 def test_step_from_an_event():
     out = debug(constructs(), "omp break parallel-begin", "run", ("region", "omp step"), "delete",
                 "omp break task-start", "continue", "delete", ("task", "omp step"), agent=True)

@@ -91,4 +91,5 @@ def selected_process() -> Process:
     number = gdb.selected_inferior().num
     if number not in _processes:
         _processes[number] = Process()
+    _processes[number].target.update_modules()
     return _processes[number]

@@ -71,9 +71,13 @@ class InferiorTarget(Target):
                 stacks.select(next(iter(stacks.threads)))
             if gdb.parameter("backtrace limit"):
                 undo.enter_context(gdb.with_parameter("backtrace limit", "unlimited"))
-            if gdb.objfiles() != self._objfiles:
-                self._objfiles, self.modules = gdb.objfiles(), Modules()
+            self.update_modules()
             yield
+
+    def update_modules(self) -> None:
+        """Its inferior must be selected."""
+        if gdb.objfiles() != self._objfiles:
+            self._objfiles, self.modules = gdb.objfiles(), Modules()
 
     def read_memory(self, address: int, size: int) -> bytes:
         module = self.modules.at(address)
