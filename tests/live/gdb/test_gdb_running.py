@@ -52,9 +52,10 @@ def test_step_through_gdbserver():
     assert frames(out["omp step"]) == [("team_size._omp_fn.0", line("sized-body"))]
 
 
-def test_step_without_a_construct_or_past_a_breakpoint():
+@pytest.mark.parametrize("command", ["break", "tbreak"])
+def test_step_without_a_construct_or_past_a_breakpoint(command):
     out = debug(constructs(), f"tbreak {line('plain')}", "run", ("plain", "omp step"),
-                "break team_size", ("diverted", "omp step"))
+                f"{command} team_size", ("diverted", "omp step"))
     assert out["plain"].startswith("No region or task started on that line.")
     assert "int first" in out["plain"]
     assert out["diverted"].startswith("Breakpoint 2 was hit first.")

@@ -45,7 +45,13 @@ def _breakpoints(addresses: list[int], thread: gdb.InferiorThread | None) -> Ite
 def _resume(command: str, expected: list[int]) -> int | None:
     """Gives the expected address at which it stopped, or None if the command ran to its end."""
     stops: list[gdb.StopEvent] = []
-    record = stops.append
+    hits: list[int] = []
+
+    def record(stop: gdb.StopEvent) -> None:
+        stops.append(stop)
+        # A temporary breakpoint is gone by the time that the command returns.
+        hits[:] = [point.number for point in getattr(stop, "breakpoints", ()) if point.visible]
+
     gdb.events.stop.connect(record)
     try:
         said = quietly(command)
@@ -56,12 +62,10 @@ def _resume(command: str, expected: list[int]) -> int | None:
     if isinstance(stops[-1], gdb.SignalEvent):
         raise _Diverted(f"{said}The program received {stops[-1].stop_signal} first.")
     pc = int(gdb.newest_frame().pc())
-    visible = [point for point in getattr(stops[-1], "breakpoints", ())
-               if point.is_valid() and point.visible]
     if pc in expected:
         return pc
-    if visible:
-        raise _Diverted(f"{said}Breakpoint {visible[0].number} was hit first.")
+    if hits:
+        raise _Diverted(f"{said}Breakpoint {hits[0]} was hit first.")
     return None
 
 
