@@ -65,3 +65,16 @@ def test_a_long_name_is_right_and_short(start, flags):
                  rows(out["info omp regions"])[1]["Region"], frames(out["omp bt"])[0][0],
                  frames(out["omp bt"])[1][0]):
         assert "assemble<...>" in name
+
+
+def test_an_operator_keeps_its_name_when_its_templates_go():
+    kind = "Matrix<std::vector<double, std::allocator<double> >, 3, Layout<true> >"
+    names = [f"{kind}::operator{sign}(int) const" for sign in ("<", "<<", "<=", "->", ">>", "()")]
+    assert gdb(f"python print([gompd.listings.text.short_name(n) for n in {names}])").value(0) == [
+        f"Matrix<...>::operator{sign}" for sign in ("<", "<<", "<=", "->", ">>", "()")]
+
+
+def test_a_frame_without_a_symbol_is_shown_as_gdb_shows_it(start):
+    out = examine(start, settling("long_names.cc", "-O0", "-s"), "thread 1", "omp bt")
+    assert {name for name, _ in frames(out["omp bt"])} >= {"??"}
+    assert " in  (" not in out["omp bt"]

@@ -35,7 +35,7 @@ class _Shown(FrameDecorator):
         self._name = name
         # GDB's own decorator repeats a C++ function's parameters after its name.
         if name is None and type(base) is FrameDecorator:
-            self._name = decoded(base.inferior_frame().name)
+            self._name = decoded(base.inferior_frame().name) or "??"
 
     def function(self) -> Any:
         if self._name is None:

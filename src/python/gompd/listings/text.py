@@ -10,6 +10,8 @@ from typing import Iterable, Sequence
 MAX_NAME = 60  # a longer C++ name loses its template arguments, as in ompstack's text
 MAX_SCANNED = 1 << 16  # they can run to megabytes
 
+# An operator's name is matched whole, since its "<" or ">" is no bracket.
+_BRACKETS = re.compile(r"(\boperator(?:<=>|<<?=?|>>?=?|->)|[<>])")
 _PARAMETERS = re.compile(r"\((?:[^()]|\([^()]*\))*\)( const)?$")
 
 
@@ -48,7 +50,7 @@ def short_name(name: str) -> str:
     """A function's name without its parameters."""
     if len(name) > MAX_NAME:
         depth, kept = 0, ""
-        for piece in re.split("([<>])", name[:MAX_SCANNED]):
+        for piece in _BRACKETS.split(name[:MAX_SCANNED]):
             kept += "" if depth else "<...>" if piece == "<" else piece
             depth = max(0, depth + (piece == "<") - (piece == ">"))
         name = kept
