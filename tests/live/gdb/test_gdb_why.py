@@ -44,6 +44,13 @@ def test_a_crash_live_and_in_a_core(start):
         assert "CRASH" in why and "[stack-overflow]" in why and "OMP_STACKSIZE" in why
 
 
+def test_a_fault_that_the_program_handles_may_be_no_crash():
+    program = compile_program("gdb/handled_fault.c")
+    out = debug(program, "run", ("handled", "omp why"), "continue", ("fatal", "omp why"))
+    assert "has a handler for this signal" in out["handled"]
+    assert "CRASH" in out["fatal"] and "has a handler" not in out["fatal"]
+
+
 def test_an_idle_pool(start):
     target = start(compile_program("cases/healthy_idle_pool.c"), env=QUIET)
     target.wait_until_asleep()
