@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "handlers.h"
+#include "openmp.h"
 #include "preload.h"
 #include "stacks.h"
 #include "watcher.h"
@@ -59,10 +60,12 @@ static bool translate(int number, struct sigaction *action)
         return false;
     /* Without the spare stack, an overflow would end the process before any handler ran; but the
        program's own alternate stack must not be borrowed.  A handler that resets itself would leave
-       the real default behind. */
+       the real default behind.  And any handler starts on the spare stack if its signal comes
+       together with one that has SA_ONSTACK. */
     bool sees_overflow = number == SIGSEGV && !has_own_alternate_stack;
     bool resets = notice_is_crash(number) && action->sa_flags & SA_RESETHAND;
-    if (!sees_overflow && !resets && !(action->sa_flags & SA_ONSTACK))
+    bool may_start_on_spare = action->sa_flags & SA_ONSTACK || openmp_is_loaded();
+    if (!sees_overflow && !resets && !may_start_on_spare)
         return false;
     program[number].handler = (struct program_handler){action->sa_sigaction, action->sa_flags};
     action->sa_sigaction = handle_for_program;

@@ -2,6 +2,7 @@
 #include "handlers.h"
 
 #include <alloca.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -40,6 +41,7 @@ enum { RED_ZONE = 0 };
 
 enum {
     SMALLEST_PAGE = 4096,
+    RECORD_ALIGNMENT = 64, /* the most by which the kernel rounds a signal's record down */
     /* How far alloca's result may lie above the stack pointer: the room for outgoing arguments. */
     ALLOCA_SLACK = 512
 };
@@ -118,7 +120,7 @@ static bool is_writable(uintptr_t start, uintptr_t end)
    and leaves unwind tables that lead from the handler back to the interrupted code.  They call
    this a signal frame, the only kind whose caller a debugger accepts at a lower address. */
 __attribute__((noinline)) static void run_below(uintptr_t top, struct program_handler handler,
-                                                siginfo_t *info, void *context,
+                                                int number, siginfo_t *info, void *context,
                                                 const sigset_t *mask)
 {
     __asm__(".cfi_signal_frame");
@@ -127,32 +129,58 @@ __attribute__((noinline)) static void run_below(uintptr_t top, struct program_ha
     *here = MOVED_HANDLER_MARK;
     syscall(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL);
     restore_signals(mask);
-    handler.function(info->si_signo, info, context);
+    handler.function(number, info, context);
     block_signals(); /* until the return from the signal */
     *here = 0;
 }
 
-/* Whether the kernel has changed to an alternate stack only because of this library. */
-static bool is_on_wrong_stack(struct program_handler handler, const ucontext_t *context)
+/* A signal that comes before the last one's handler has been moved interrupts that handler, on the
+   spare stack.  The record of the first signal is then at the top.  The search for it starts at the
+   size of this one's record from there, since remains of old records lie further down. */
+static const ucontext_t *first_context(const ucontext_t *context)
 {
-    const stack_t *stack = &context->uc_stack;
-    return is_within(stack, (uintptr_t)context) && !is_within(stack, STACK_POINTER(context))
-           && (stacks_is_spare(stack) || !(handler.flags & SA_ONSTACK));
+    const stack_t *spare = &context->uc_stack;
+    uintptr_t depth = STACK_POINTER(context) - (uintptr_t)context + RECORD_ALIGNMENT;
+    uintptr_t start = (uintptr_t)spare->ss_sp + spare->ss_size - depth;
+    for (uintptr_t at = start - start % sizeof(long);
+         is_within(spare, at + offsetof(ucontext_t, uc_stack) + sizeof *spare);
+         at += sizeof(long)) {
+        const ucontext_t *found = (const void *)at;
+        if (found->uc_stack.ss_sp == spare->ss_sp && stacks_is_spare(&found->uc_stack)
+            && found->uc_stack.ss_flags == 0 && !is_within(spare, STACK_POINTER(found)))
+            return found;
+    }
+    return NULL;
 }
 
-__attribute__((noinline)) static void move_handler(struct program_handler handler, siginfo_t *info,
-                                                   ucontext_t *context)
+/* The stack pointer below which the handler would have run, if the kernel has put it on an
+   alternate stack only because of this library.  Otherwise 0. */
+static uintptr_t find_proper_stack(struct program_handler handler, int number,
+                                   const ucontext_t *context)
+{
+    const stack_t *stack = &context->uc_stack;
+    if (!is_within(stack, (uintptr_t)context))
+        return 0;
+    if (!is_within(stack, STACK_POINTER(context))) {
+        bool was_flag_added = number == SIGSEGV && !(handler.flags & SA_ONSTACK);
+        return stacks_is_spare(stack) || was_flag_added ? STACK_POINTER(context) : 0;
+    }
+    const ucontext_t *first = stacks_is_spare(stack) ? first_context(context) : NULL;
+    return first ? STACK_POINTER(first) : 0;
+}
+
+__attribute__((noinline)) static void move_handler(uintptr_t top, struct program_handler handler,
+                                                   int number, siginfo_t *info, ucontext_t *context)
 {
     sigset_t mask = block_signals();
-    uintptr_t top = (uintptr_t)STACK_POINTER(context) - RED_ZONE;
     uintptr_t record_size =
         (uintptr_t)context->uc_stack.ss_sp + context->uc_stack.ss_size - (uintptr_t)context;
     if (is_writable(top - record_size, top)) {
-        run_below(top, handler, info, context, &mask);
+        run_below(top, handler, number, info, context, &mask);
         return;
     }
     /* The kernel would have found no room for its record, and ended the process. */
-    if (info->si_signo != SIGSEGV)
+    if (number != SIGSEGV)
         *info = (siginfo_t){.si_signo = SIGSEGV, .si_code = SI_KERNEL};
     handle_fatal(SIGSEGV, info, context);
 }
@@ -160,8 +188,9 @@ __attribute__((noinline)) static void move_handler(struct program_handler handle
 void handle_for_program(int number, siginfo_t *info, void *context)
 {
     struct program_handler handler = actions_deliver(number);
-    if (is_on_wrong_stack(handler, context))
-        move_handler(handler, info, context);
+    uintptr_t stack_pointer = find_proper_stack(handler, number, context);
+    if (stack_pointer)
+        move_handler(stack_pointer - RED_ZONE, handler, number, info, context);
     else
         handler.function(number, info, context);
 }

@@ -25,6 +25,8 @@ SEGV = 128 + signal.SIGSEGV
     ("large_handler", 0, "fault handler: on its thread's stack 1"),
     ("large_handler_beside_own_stack", 0, "on the alternate one 1"),
     ("onstack_without_a_stack", 0, "inner handler: on its thread's stack 1"),
+    ("signals_together", 0, "signal 12"),
+    ("faults_under_a_timer", 0, "survived"),
     ("jumps_out", 0, "recovered"),
     ("survives_overflow", 0, "survived"),
     ("backtrace_from_handler", 0, "reaches the fault: 1"),

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unwind.h>
@@ -228,6 +229,63 @@ static void onstack_without_a_stack(void)
     in_both_threads(raise_and_suspend);
 }
 
+static void raise_three_at_once(void)
+{
+    sigset_t three;
+    sigemptyset(&three);
+    sigaddset(&three, SIGUSR1);
+    sigaddset(&three, SIGUSR2);
+    sigaddset(&three, SIGPROF);
+    pthread_sigmask(SIG_BLOCK, &three, NULL);
+    raise(SIGUSR1);
+    raise(SIGUSR2);
+    raise(SIGPROF);
+    pthread_sigmask(SIG_UNBLOCK, &three, NULL);
+}
+
+/* The kernel stacks their records, each on the last, before any handler runs. */
+static void signals_together(void)
+{
+    install(SIGUSR1, on_large, SA_ONSTACK);
+    install(SIGUSR2, on_large, 0);
+    install(SIGPROF, on_large, SA_ONSTACK);
+    in_both_threads(raise_three_at_once);
+    in_both_threads(raise_three_at_once);
+}
+
+static void on_timer(int number)
+{
+    (void)number;
+    use_much_stack();
+}
+
+static void unprotect(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    on_timer(number);
+    mprotect(info->si_addr, PAGE, PROT_READ | PROT_WRITE);
+}
+
+/* As a garbage collector under a profiler: the timer meets the fault's handler at every step. */
+static void faults_under_a_timer(void)
+{
+    const struct timeval step = {.tv_usec = 100};
+    handler_need = 128 << 10;
+    install(SIGSEGV, unprotect, 0);
+    signal(SIGALRM, on_timer);
+    setitimer(ITIMER_REAL, &(struct itimerval){step, step}, NULL);
+#pragma omp parallel num_threads(2)
+    {
+        char *own = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        for (int i = 0; i < 10000; i++) {
+            *(volatile char *)own = 1;
+            mprotect(own, PAGE, PROT_NONE);
+        }
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    puts("survived");
+}
+
 static void jump_out(int number, siginfo_t *info, void *context)
 {
     on_inner(number, info, context);
@@ -347,6 +405,8 @@ int main(int argc, char **argv)
         SCENE(large_handler),
         SCENE(large_handler_beside_own_stack),
         SCENE(onstack_without_a_stack),
+        SCENE(signals_together),
+        SCENE(faults_under_a_timer),
         SCENE(jumps_out),
         SCENE(survives_overflow),
         SCENE(backtrace_from_handler),
