@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "descriptors.h"
+#include "examine.h"
 #include "launch.h"
 #include "notices.h"
 #include "ompstack/common/complain.h"
@@ -19,7 +20,6 @@
 #include "target/process/rank.h"
 #include "threads.h"
 #include "util/map.h"
-#include "util/text.h"
 
 enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
 
@@ -66,85 +66,15 @@ static struct rescue_state state_of(const struct run *run, int owed_signal)
                                  .owed_signal = owed_signal};
 }
 
-/* From here on the program is ended, even if ompstack fails while it reports. */
-static void decide_to_end(struct run *run)
-{
-    run->time_out = 0;
-    rescue_save(state_of(run, 0));
-}
-
-/* ---- Reports ---- */
-
 static const char *program_name(const struct run *run)
 {
     return run->options->operands[0];
 }
 
-static unsigned look_flags(const struct run *run)
-{
-    return run->options->no_stop ? INSPECT_NO_STOP : 0;
-}
-
-/* Reports every process that uses OpenMP but `known`, or the program if there is none. */
 static void report_all(struct run *run, pid_t known)
 {
-    if (run->is_blind)
-        return;
-    struct supervisor *supervisor = &run->supervisor;
-    supervisor_list(supervisor);
-    bool has_report = known;
-    unsigned flags = look_flags(run) | (run->options->force ? INSPECT_ANY_PROCESS : 0);
-    FOR_EACH (process, supervisor->all) {
-        struct report *report = NULL;
-        if (process->pid != (uint64_t)known && !process->is_dying)
-            report = supervised_look(supervisor, process, flags);
-        if (report)
-            reports_add(&run->reports, report);
-        has_report |= report || process->is_dying;
-    }
-    struct supervised *program = supervisor_find(supervisor, supervisor->program);
-    struct report *report = has_report || !program
-                                ? NULL
-                                : supervised_look(supervisor, program, flags | INSPECT_ANY_PROCESS);
-    if (report)
-        reports_add(&run->reports, report);
-}
-
-/* A handler that exits has dealt with its signal, and was in the region only by chance. */
-static bool is_exit_from_handler(const struct report *report, const struct notice *notice)
-{
-    FOR_EACH (thread, report->threads)
-        if (thread->lwp == (report_lwp_t)notice->lwp)
-            return notice->kind == NOTICE_EXIT && thread->in_handler;
-    return false;
-}
-
-static void report_death(struct run *run, struct supervised *process, const struct notice *notice)
-{
-    pid_t pid = (pid_t)process->pid;
-    struct report *report = supervised_look_at_death(&run->supervisor, process, notice);
-    if (!report)
-        return;
-    if (is_exit_from_handler(report, notice)) {
-        report_free(report);
-        return;
-    }
-    if (notice->kind == NOTICE_SIGNAL) {
-        reports_announce(&run->reports, "process %d has crashed: %s.", pid,
-                         strsignal(notice->number));
-    } else {
-        const char *deed = notice->kind == NOTICE_EXIT ? "exit" : "MPI_Abort";
-        reports_announce(&run->reports,
-                         "process %d has called %s with status %d from within OpenMP.", pid, deed,
-                         notice->number);
-        report_append(report, &report->notes,
-                      report_format(report,
-                                    "LWP %d is ending the process: it has called %s with "
-                                    "status %d.",
-                                    notice->lwp, deed, notice->number));
-    }
-    reports_add(&run->reports, report);
-    reports_write_soon(&run->reports);
+    if (!run->is_blind)
+        examine_all(&run->supervisor, &run->reports, known);
 }
 
 /* ---- Notices ---- */
@@ -193,7 +123,7 @@ static bool serve_notice(struct run *run, const struct caller *caller)
     if (process
         && (notice.kind == NOTICE_SIGNAL
             || (is_exit && !process->is_dying && !run->was_terminated)))
-        report_death(run, process, &notice);
+        examine_death(&run->supervisor, &run->reports, process, &notice);
     return false;
 }
 
@@ -342,9 +272,13 @@ static void kill_all(struct run *run)
     while (await_exits(run) && clock_ns() < deadline);
 }
 
-/* `grace` is for the processes that handle SIGTERM. */
-static int end_all(struct run *run, uint64_t grace)
+/* Reports all but `known` first.  `grace` is for the processes that handle SIGTERM. */
+static int end_all(struct run *run, pid_t known, uint64_t grace)
 {
+    /* From here on the program is ended, even if ompstack fails while it reports. */
+    run->time_out = 0;
+    rescue_save(state_of(run, 0));
+    report_all(run, known);
     reports_write(&run->reports);
     notices_close(&run->notices);
     release_held(run);
@@ -369,81 +303,6 @@ static int end_all(struct run *run, uint64_t grace)
         }
     }
     return STATUS_ENDED;
-}
-
-/* ---- Hangs ---- */
-
-static void announce_hang(const struct run *run, const struct report *report)
-{
-    bool will_end =
-        report->release == RELEASE_NON_OWNER || options_fail_on(run->options, VERDICT_STALLED);
-    const char *what = report->release == RELEASE_NON_OWNER ? "seems deadlocked" : "has stalled";
-    if (will_end)
-        reports_announce(&run->reports, "process %d %s; %s will be ended if that lasts for %g s.",
-                         (pid_t)report->pid, what, program_name(run), run->options->patience);
-    else
-        reports_announce(&run->reports, "process %d %s; %s goes on.", (pid_t)report->pid, what,
-                         program_name(run));
-}
-
-/* Gives whether the program is to be ended, in which case all has been reported. */
-static bool examine(struct run *run, struct supervised *process)
-{
-    pid_t pid = (pid_t)process->pid;
-    struct suspicion *suspicion = &process->suspicion;
-    bool may_stop = suspicion_seems_final(suspicion, run->options, clock_ns())
-                    || threads_can_stop_unnoticed(pid);
-    struct report *report =
-        supervised_look(&run->supervisor, process, may_stop ? look_flags(run) : INSPECT_NO_STOP);
-    if (report && report->release == RELEASE_NOTHING && !may_stop) {
-        report_free(report);
-        report = supervised_look(&run->supervisor, process, look_flags(run));
-    }
-    enum report_release release = report ? report->release : RELEASE_NOT_NEEDED;
-    bool is_news = release != suspicion->reported;
-    enum suspicion_action action =
-        suspicion_note_look(suspicion, run->options, release, clock_ns());
-    if (!report)
-        return false;
-
-    if (action == SUSPICION_REPORT)
-        announce_hang(run, report);
-    if (action == SUSPICION_END)
-        reports_announce(&run->reports, "%s; ending %s.",
-                         release == RELEASE_NOTHING || release == RELEASE_NON_OWNER
-                             ? "found a deadlock"
-                             : "the stall has lasted too long",
-                         program_name(run));
-    if (action != SUSPICION_WAIT && is_news)
-        reports_add(&run->reports, report);
-    else
-        report_free(report);
-    if (action == SUSPICION_END) {
-        decide_to_end(run);
-        report_all(run, pid);
-    }
-    return action == SUSPICION_END;
-}
-
-static bool is_due(const struct supervised *process)
-{
-    return !process->is_dying && process->cpu_time == process->probed_cpu_time
-           && suspicion_needs_look(&process->suspicion, clock_ns());
-}
-
-static bool find_fatal_hang(struct run *run)
-{
-    supervisor_probe(&run->supervisor);
-    bool is_any_due = false;
-    FOR_EACH (process, run->supervisor.all)
-        is_any_due |= is_due(process);
-    if (!is_any_due)
-        return false;
-    supervisor_list(&run->supervisor); /* so that no stranger who has taken an id is stopped */
-    FOR_EACH (process, run->supervisor.all)
-        if (is_due(process) && examine(run, process))
-            return true;
-    return false;
 }
 
 /* ---- The run ---- */
@@ -490,15 +349,14 @@ static int supervise(struct run *run)
         }
         if (clock_ns() >= run->time_out) {
             reports_announce(&run->reports, "the time is up; ending %s.", program_name(run));
-            decide_to_end(run);
-            report_all(run, 0);
-            return end_all(run, CHECKPOINT_GRACE);
+            return end_all(run, 0, CHECKPOINT_GRACE);
         }
         if (run->relay.stop_signal) {
             follow_stop(run, deadline);
         } else if (clock_ns() >= next_probe) {
-            if (!run->is_blind && find_fatal_hang(run))
-                return end_all(run, SHORT_GRACE);
+            pid_t hung = run->is_blind ? 0 : examine_hangs(&run->supervisor, &run->reports);
+            if (hung)
+                return end_all(run, hung, SHORT_GRACE);
             reports_write_soon(&run->reports);
             next_probe = clock_ns() + PROBE_INTERVAL;
         }

@@ -141,7 +141,8 @@ struct report *supervised_look_at_death(const struct supervisor *supervisor,
     bool is_traced =
         proc_read_status((pid_t)process->pid, (pid_t)process->pid, &status) && status.tracer;
     return supervised_look(supervisor, process,
-                           (is_wanted ? INSPECT_ANY_PROCESS : 0) | (is_traced ? INSPECT_NO_STOP : 0));
+                           (is_wanted ? INSPECT_ANY_PROCESS : 0)
+                               | (is_traced ? INSPECT_NO_STOP : 0));
 }
 
 void supervisor_rehearse(struct supervisor *supervisor)

@@ -28,8 +28,8 @@ struct supervised {
     unsigned failures; /* probes in a row */
     bool has_been_called_unreadable;
     bool is_under_other_tool; /* such as valgrind, under which it is expected to be unreadable */
-    bool is_dying;        /* and has been reported as such */
-    bool handles_sigterm; /* as far as is known when it is sent one */
+    bool is_dying;            /* and has been reported as such */
+    bool handles_sigterm;     /* as far as is known when it is sent one */
 };
 
 /* CPU time that may be spent, in nanoseconds.  It grows with the time that passes. */
