@@ -3,6 +3,7 @@
 import pytest
 
 from harness import compile_program, environment, ompstack, products, run, wait_for_report
+from live.gdb.gdb_driver import gdb
 from live.matrix.platforms import MAJORS, stripped, unstripped
 
 SOURCE = products.PROGRAMS / "runtime/taskwait_nowait.c"
@@ -26,6 +27,13 @@ def test_it_is_named(start, major, build, agent):
     assert "1 blocked task for taskwait depend nowait" in text
     assert "at 0x" not in text
     assert (f"nowait, created in main() at taskwait_nowait.c:{LINE}" in text) == agent
+
+
+def test_gdb_names_it_too(start):
+    target = start(program(), libgomp=unstripped(13), agent=True)
+    wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
+    assert f"task for taskwait depend nowait in main at taskwait_nowait.c:{LINE}" in gdb(
+        "info omp tasks", arguments=["-p", target.pid])[0]
 
 
 @pytest.mark.parametrize("tasks", ["on", "off"])
