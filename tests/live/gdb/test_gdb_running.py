@@ -130,6 +130,12 @@ def test_the_frame_filter_keeps_nothing_across_a_resume():
                                                            "main"]
 
 
+@pytest.mark.parametrize("mark, function", [("teams", "league"), ("target", "offload")])
+def test_a_teams_or_target_body_is_not_called_parallel(mark, function):
+    out = debug(constructs(), f"tbreak {line(f'{mark}-body')}", "run", "omp bt", agent=True)
+    assert frames(out["omp bt"])[0][0] == f"{function} [construct]"
+
+
 def test_sections():
     out = debug(constructs(), f"break {line('section')}", "run", "info omp loop", agent=True)
     assert out["info omp loop"].startswith("Sections of thread")
