@@ -13,7 +13,7 @@ def why(view: View, width: int) -> list[str]:
     report, notes = view.read(OMIT_TASKS, width), []
     process, view.warnings = report.process, []  # the text has them
     if process.signal and int(process.handlers or "0", 16) >> (process.signal - 1) & 1:
-        notes.append("The program has a handler for this signal, which may yet recover from it.")
+        notes.append("The program has a handler for this signal: it dies unless that recovers.")
     named = {process.signal_thread, *(lwp for each in process.findings for lwp in each.threads)}
     levels = {region.id: region.level for region in process.regions}
     in_teams = {lwp for lwp, thread in report.threads.items() if levels.get(thread.region)}
