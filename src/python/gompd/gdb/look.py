@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from typing import Iterator
+
+import gdb
 
 from ..errors import Error, Unavailable
 from ..handles import AddressSpace, Thread
@@ -12,8 +15,10 @@ from ..host import Report
 from ..listings.stack import Stack
 from ..listings.view import View
 from .process import Process, selected_process
-from .stacks import thread_id
+from .stacks import frame_at, frames_from, thread_id
 from .strings import encoding
+
+MAX_FRAMES = 1024  # of one thread, searched for those of the program
 
 
 class Look(View):
@@ -35,6 +40,19 @@ class Look(View):
 
     def level_of(self, lwp: int, index: int) -> int | None:
         return self.stacks.level_of(lwp, index)
+
+    def program_frames(self, lwp: int, first: int, end: int | None) -> Iterator[gdb.Frame]:
+        """The program's own, from level `first` and before `end`.  It selects the thread."""
+        self.stacks.select(lwp)
+        for frame in itertools.islice(frames_from(frame_at(first)), MAX_FRAMES):
+            if end is not None and frame.level() >= end:
+                return
+            if self.stack(lwp).is_program(frame.pc()):
+                yield frame
+
+    def program_level(self, lwp: int, first: int, end: int | None = None) -> int:
+        """Of the innermost of those frames, or else `first`."""
+        return next((int(frame.level()) for frame in self.program_frames(lwp, first, end)), first)
 
     def read(self, flags: int, width: int = 0) -> Report:
         try:

@@ -76,6 +76,15 @@ class View(abc.ABC):
                     index = space.region(int(region.handle, 16)).info().start_frame
         return None if index is None else self.level_of(region.primary, index)
 
+    def first_level(self, lwp: int, region: Any) -> int:
+        """Of a member's first frame that is not inside a region nested in `region`."""
+        inner = next((each for each in self.regions_of(lwp) if each.parent == region.id), None)
+        return (self.start_level(inner) or 0) if inner else 0
+
+    def end_level(self, lwp: int, region: Any) -> int | None:
+        """Of a member's first frame outside `region`; a worker has none."""
+        return self.start_level(region) if region.primary == lwp and region.level else None
+
     def selected_thread(self) -> Any:
         if self.selected_lwp not in self.report.threads:
             raise Unavailable('The selected thread has ended: choose another with "thread".')
@@ -95,8 +104,8 @@ class View(abc.ABC):
         """The innermost region around the selected frame, which may be serial code."""
         lwp, level = self.selected_member().lwp, self.selected_level()
         for region in self.regions_of(lwp):
-            start = self.start_level(region) if region.primary == lwp and region.level else None
-            if start is None or level < start:
+            end = self.end_level(lwp, region)
+            if end is None or level < end:
                 return region
         raise Unavailable("The thread's team is forming or ending, and cannot be read just now.")
 

@@ -21,7 +21,6 @@ from ..stacks import thread_id
 from ..strings import output_of, path_of, warn, write
 from .agent import is_loaded, require_agent
 from .base import Command
-from .navigate import end_level_in, program_level
 
 _INLINE = (Event.SINGLE_END, Event.MASTER_BEGIN, Event.MASTER_END, Event.FLUSH)
 # The last thread to arrive raises these for its whole team.
@@ -139,8 +138,8 @@ def _announce(name: str) -> None:
             about = f" of the task in {construct_at(look.process.target.modules, info.object)}"
         standing = f"  {standing_of(look, thread)}." if thread.role else ""
         region = look.report.regions.get(thread.region)
-        end = end_level_in(look, thread.lwp, region) if region else None
-        level = program_level(look, thread.lwp, 0, end)
+        end = look.end_level(thread.lwp, region) if region else None
+        level = look.program_level(thread.lwp, 0, end)
     write([f"OpenMP event {name}{about}.{standing}"])
     if level:
         gdb.execute(f"frame level {level}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Any, Iterable
 
 import gdb
@@ -12,34 +11,10 @@ from ...listings.stack import parts, start_unknown
 from ...listings.text import count
 from ...listings.words import region_name, standing_of
 from ..backtrace import FILTER, thread_filter
-from ..look import Look, looking
-from ..stacks import frame_at, frames_from, thread_id
+from ..look import looking
+from ..stacks import thread_id
 from ..strings import quietly, write
 from .base import Command
-
-MAX_FRAMES_TO_PROGRAM = 64  # from a thread's innermost frame to the first that is the program's
-
-
-def first_level_in(look: Look, lwp: int, region: Any) -> int:
-    """The first of a member's frames that is not inside a region nested in `region`."""
-    inner = next((each for each in look.regions_of(lwp) if each.parent == region.id), None)
-    return (look.start_level(inner) or 0) if inner else 0
-
-
-def end_level_in(look: Look, lwp: int, region: Any) -> int | None:
-    """The first of a member's frames that is outside `region`; a worker has none."""
-    return look.start_level(region) if region.primary == lwp and region.level else None
-
-
-def program_level(look: Look, lwp: int, first: int, end: int | None = None) -> int:
-    """The first level from `first` and before `end` that is the program's own; else `first`."""
-    look.stacks.select(lwp)
-    for frame in itertools.islice(frames_from(frame_at(first)), MAX_FRAMES_TO_PROGRAM):
-        if frame.level() == end:
-            break
-        if look.stack(lwp).is_program(frame.pc()):
-            return int(frame.level())
-    return first
 
 
 def go_to(thread: gdb.InferiorThread, level: int) -> None:
@@ -105,8 +80,8 @@ frame of the program in that region.  Without N, say which member is selected.""
                 number, region = self.number(argument), look.selected_team()
                 lwp = _member(region, number)
                 thread = look.stacks.threads[lwp]
-                level = program_level(look, lwp, first_level_in(look, lwp, region),
-                                      end_level_in(look, lwp, region))
+                level = look.program_level(lwp, look.first_level(lwp, region),
+                                           look.end_level(lwp, region))
                 sentence = (f"[Switching to {look.thread_name(lwp)}, number {number} of "
                             f"{region.team_size} in {region_name(region)}]")
         write([sentence])
@@ -130,6 +105,6 @@ Repeat it to climb through nested regions."""
             lwp, level = region.primary, look.start_level(region)
             if level is None:
                 raise Unavailable(start_unknown(region))
-            thread, level = look.stacks.threads[lwp], program_level(look, lwp, level)
+            thread, level = look.stacks.threads[lwp], look.program_level(lwp, level)
         write([f"[Switching to thread {thread_id(thread)}, which started region {region.id}]"])
         go_to(thread, level)

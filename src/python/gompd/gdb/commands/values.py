@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import re
 from typing import Any, Iterator
 
@@ -12,12 +11,9 @@ import gdb
 from ...errors import Error, Unavailable
 from ...listings.text import ranges
 from ..look import Look, looking
-from ..stacks import Stacks, frame_at, frames_from
+from ..stacks import Stacks, frame_at
 from ..strings import output_of, path_of, write
 from .base import Command
-from .navigate import end_level_in, first_level_in
-
-MAX_FRAMES = 1024  # of one member, searched for the expression's variables
 
 # A literal, a member, or in group 1 a name to look up.
 _TOKEN = r'''"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:{}|\$|\d)\w*|([A-Za-z_]\w*(?:::\w+)*)'''
@@ -98,13 +94,8 @@ class _Names:
 
 def _frames(look: Look, region: Any, lwp: int, first: int = 0) -> Iterator[gdb.Frame]:
     """A member's frames of the program within `region`."""
-    first, end = max(first, first_level_in(look, lwp, region)), end_level_in(look, lwp, region)
-    look.stacks.select(lwp)
-    for frame in itertools.islice(frames_from(frame_at(first)), MAX_FRAMES):
-        if end is not None and frame.level() >= end:
-            return
-        if look.stack(lwp).is_program(frame.pc()):
-            yield frame
+    return look.program_frames(lwp, max(first, look.first_level(lwp, region)),
+                               look.end_level(lwp, region))
 
 
 def _qualified(owner: str | None, expression: str) -> str:
