@@ -9,6 +9,7 @@ from typing import ContextManager, Iterable, Literal, Mapping, NamedTuple
 from .errors import Unsupported, WriteError
 
 NO_SYSCALL = -2
+LIBGOMP_MARKER = "GOMP_PLUGIN_fatal"  # a function that only libgomp defines
 # Where `variable_at` stops.
 LOCK_TYPES = frozenset(("omp_lock_t", "omp_nest_lock_t", "pthread_mutex_t", "pthread_rwlock_t",
                         "pthread_cond_t", "sem_t", "std::mutex", "std::recursive_mutex",

@@ -13,8 +13,8 @@ from .. import paths
 from ..callbacks import read_string
 from ..errors import Error, ReadError
 from ..library import Library
-from .target import InferiorTarget
 from .strings import host_string, warn
+from .target import InferiorTarget
 
 MAX_LOCATIONS = 16
 PATH_MAX = 4096

@@ -11,12 +11,12 @@ from ..callbacks import found
 from ..errors import Incompatible, Unavailable
 from ..handles import AddressSpace
 from ..library import Library
+from ..target import LIBGOMP_MARKER
 from .loading import choose_library
 from .modules import Module, Modules
 from .strings import output_of
 from .target import InferiorTarget
 
-LIBGOMP_MARKER = "GOMP_PLUGIN_fatal"
 STATIC_MARKER = "gomp_global_icv"
 LLVM_MARKER = "__kmpc_fork_call"
 AGENT_MARKER = "gompd_bp_thread_begin"

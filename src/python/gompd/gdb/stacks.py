@@ -10,7 +10,7 @@ import gdb
 from .. import procfs
 from ..errors import Error
 from ..target import Frame, Registers
-from .machine import RegisterReader
+from .registers import RegisterReader
 
 READ_AHEAD = 256  # frames; changing threads empties GDB's frame cache, so coming back is slow
 

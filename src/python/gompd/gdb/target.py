@@ -13,9 +13,9 @@ from .. import guard
 from ..errors import StaleHandle, Unavailable, WriteError
 from ..target import (Frame, LoadedFile, Location, MemoryRange, ProcessInfo, Registers, Signal,
                       Symbol, Target)
-from .machine import pointer_size
 from .modules import Modules, find_member, read_memory
-from .places import locations
+from .registers import pointer_size
+from .source import locations
 from .stacks import Stacks, local_pid
 from .strings import decoded, output_of, path_of
 from .variables import variable_at

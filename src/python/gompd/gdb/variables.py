@@ -10,7 +10,7 @@ import gdb
 
 from ..target import LOCK_TYPES
 from .modules import Module, Modules
-from .places import demangled
+from .source import demangled
 from .stacks import Stacks, frames_from
 from .strings import decoded, path_of
 

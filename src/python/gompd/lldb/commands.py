@@ -15,6 +15,7 @@ from ..library import Library
 from ..listings import settings, stack, tasks, teams, why
 from ..listings.text import printable, short_name
 from ..listings.view import View
+from ..target import LIBGOMP_MARKER
 from .target import ProcessTarget, machine_groups
 
 HELP = """Show the state of an OpenMP program.  If it hangs, start with "omp why".
@@ -45,7 +46,7 @@ class _View(View):
         library, spaces = Library(), []
         for file in self.process.loaded_files():
             with contextlib.suppress(Incompatible):
-                if self.process.lookup_symbol("GOMP_PLUGIN_fatal", file.path):
+                if self.process.lookup_symbol(LIBGOMP_MARKER, file.path):
                     spaces.append(library.open(self.process, file.path))
         return spaces or [library.open(self.process)]
 

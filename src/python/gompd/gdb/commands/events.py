@@ -15,8 +15,8 @@ from ...enums import Event
 from ...errors import BadInput, Error, NeedsStateTracking, Unavailable, Unsupported
 from ...listings.words import standing_of
 from ..look import looking
-from ..places import construct_at
 from ..process import Process, has_process, selected_process
+from ..source import construct_at
 from ..stacks import thread_id
 from ..strings import output_of, path_of, warn, write
 from .agent import is_loaded, require_agent

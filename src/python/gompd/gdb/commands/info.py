@@ -52,8 +52,8 @@ Id is GDB's thread id, and "*" marks the selected thread.  Num is omp_get_thread
 thread's innermost region, which "info omp regions" describes."""
     try:
         return teams.threads(look)
-    except Unsupported as damaged:  # libompd alone can still pair the ids with the numbers
-        look.warnings = [str(damaged)]
+    except Unsupported as missing:  # without the analysis library, libompd still has the numbers
+        look.warnings = [str(missing)]
         numbers = {thread.id: thread.info().thread_num
                    for space in look.spaces() for thread in space.threads()}
         return table([["  Id", "Num"], *([f"  {name}", str(numbers.get(lwp, "-"))]

@@ -13,10 +13,10 @@ from ...handles import Task, Thread
 from ...listings.words import standing_of
 from ...records import EntryPoint
 from ..look import Look, looking
-from ..machine import read_argument
 from ..modules import Modules
-from ..places import OUTLINED, construct_at, first_line, rows
 from ..process import AGENT_MARKER, has_process
+from ..registers import read_argument
+from ..source import OUTLINED, construct_at, first_line, rows
 from ..stacks import frames_from
 from ..strings import quietly, write
 from .base import Command

@@ -1,4 +1,4 @@
-"""Places in the code, from GDB's blocks and line tables."""
+"""Functions and source lines, from GDB's blocks and line tables."""
 
 from __future__ import annotations
 
