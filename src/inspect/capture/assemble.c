@@ -223,7 +223,6 @@ void assemble_report(struct snapshot *snapshot, struct symbolizer *symbolizer)
     struct report *report = snapshot->report;
     FOR_EACH (region, snapshot->regions) {
         if (region->info.level > 0) /* else a function is a league's or a target region's */
-            if (region->info.level > 0) /* a teams or target region has a body too */
             symbolizer_note_body(symbolizer, region->info.function, "parallel");
         symbolizer_note_caller(symbolizer, region->info.call_site);
     }

@@ -7,6 +7,7 @@ static volatile char *pages[2];
 
 static void allow_once(int number)
 {
+    /* NOLINTNEXTLINE(bugprone-signal-handler): it is a plain system call */
     mprotect((char *)pages[0], 1, PROT_WRITE);
     (void)signal(number, SIG_DFL);
 }
