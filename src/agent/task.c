@@ -24,15 +24,52 @@ OUT_OF_LINE static void create_task(TASK_PARAMETERS, const void *site, const voi
 }
 
 /* Two of libgomp's `flags`: only a call with one of them can wait. */
-enum { TASK_HAS_DEPENDENCES = 1 << 3, TASK_IS_DETACHED = 1 << 13 };
+#define TASK_HAS_DEPENDENCES (1 << 3)
+#define TASK_IS_DETACHED (1 << 13)
+#define TASK_MAY_WAIT (TASK_HAS_DEPENDENCES | TASK_IS_DETACHED)
 
+/* libgomp's GOMP_task, once this thread has found that tasks are not recorded. */
+__attribute__((used)) static THREAD_LOCAL void *task_shortcut;
+
+#if defined __x86_64__ && defined __LP64__
+#define QUOTE(text) #text
+#define EXPAND_AND_QUOTE(macro) QUOTE(macro)
+
+/* GCC saves six registers and copies the arguments on the stack before it tests anything, which
+   adds a third to an empty task.  So the wrapper takes the shortcut itself, or jumps to the rest.
+ */
+// clang-format off
+__asm__(".pushsection .text\n"
+        ".p2align 4\n"
+        ".globl wrap_GOMP_task\n"
+        ".type wrap_GOMP_task, @function\n"
+        "wrap_GOMP_task:\n"
+        "    .cfi_startproc\n"
+        "    endbr64\n"
+        "    movq task_shortcut@gottpoff(%rip), %rax\n"
+        "    movq %fs:(%rax), %rax\n"
+        "    testq %rax, %rax\n"
+        "    jz enter_task\n"
+        "    testl $" EXPAND_AND_QUOTE(TASK_MAY_WAIT) ", 8(%rsp)\n" /* `flags` */
+        "    jnz enter_task\n"
+        "    jmp *%rax\n"
+        "    .cfi_endproc\n"
+        ".size wrap_GOMP_task, . - wrap_GOMP_task\n"
+        ".popsection");
+// clang-format on
+
+__attribute__((used)) static void enter_task(TASK_PARAMETERS)
+#else
 WRAPPER(void, GOMP_task, (TASK_PARAMETERS))
+#endif
 {
     struct agent_runtime *runtime = agent_self.direct;
     if (UNLIKELY(!runtime))
         return create_task(body, TASK_ARGUMENTS, SITE, CFA);
-    if (agent_process.skips_tasks && !(flags & (TASK_HAS_DEPENDENCES | TASK_IS_DETACHED)))
+    if (agent_process.skips_tasks && !(flags & TASK_MAY_WAIT)) {
+        task_shortcut = runtime->entry[E_GOMP_task];
         return REAL(runtime, GOMP_task)(body, TASK_ARGUMENTS);
+    }
     uint32_t index = agent_thunk_hash(body, SITE);
     if (UNLIKELY(!agent_thunk_matches(index, runtime, body, SITE))
         || agent_armed(1u << gompd_event_task_create))
