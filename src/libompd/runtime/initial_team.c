@@ -94,7 +94,7 @@ ompd_rc_t gompd_initial_team_enclosing(struct gompd_space *space, const struct g
         return ompd_rc_unavailable;
     struct gompd_initial_team team;
     TRY(gompd_initial_team_find(space, region, ids, &team));
-    if (team.record->kind != GOMPD_BODY_TEAMS)
+    if (!team.record || team.record->kind != GOMPD_BODY_TEAMS)
         return ompd_rc_unavailable;
     *enclosing = ids_of(team.record->outer_initial);
     return ompd_rc_ok;
