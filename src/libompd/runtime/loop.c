@@ -15,6 +15,9 @@ enum { MODE_OVERSHOOTS = 1, MODE_UNSIGNED_DOWN = 2 };
 /* Each section is written out in the source, so a construct with more parts is a loop. */
 enum { MAX_SECTIONS = 1 << 16 };
 
+/* Before, a work share without `ordered` had a NULL pointer to its turns. */
+enum { GCC_ALWAYS_SETS_TURNS = 9 };
+
 /* What the members that share a record are seen to do. */
 struct evidence {
     struct gompd_memo memo;
@@ -148,9 +151,11 @@ static ompd_rc_t read_ordered(struct gompd_space *space, const struct gompd_work
                               gompd_loop_info_t *info)
 {
     struct gompd_doacross doacross;
-    ompd_rc_t rc = work_share->turns
-                       ? gompd_work_share_doacross(space, work_share, team_size, &doacross)
-                       : ompd_rc_ok;
+    /* A doacross loop that needs no record, as in a team of one, clears the pointer. */
+    bool is_cleared =
+        !work_share->turns && gompd_facts(space->target)->gcc_at_least >= GCC_ALWAYS_SETS_TURNS;
+    ompd_rc_t rc = is_cleared ? ompd_rc_ok
+                              : gompd_work_share_doacross(space, work_share, team_size, &doacross);
     if (rc != ompd_rc_unavailable) {
         info->ordered = 2;
         return rc;

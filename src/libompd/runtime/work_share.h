@@ -7,8 +7,8 @@
 /* libgomp reuses these records and initializes only what each construct needs. */
 struct gompd_work_share {
     ompd_addr_t address; /* 0 if the thread has none */
-    ompd_addr_t
-        previous; /* not 0 only while the thread is in a construct that it began by a call */
+    /* Not 0 only while the thread is in a construct that it began by a call. */
+    ompd_addr_t previous;
     uint64_t schedule;
     uint64_t mode;
     uint64_t chunk; /* times the step, under a dynamic schedule */

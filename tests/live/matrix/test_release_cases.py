@@ -46,3 +46,14 @@ def test_under_the_agent(start, major, case):
 def test_i686(start, case, env):
     program = compile_program(case.source, *I686_FLAGS, compiler=I686_COMPILER, traceable=False)
     case.await_answer(start(program, *case.args, env=env))
+
+
+@pytest.mark.parametrize("major", MAJORS)
+@pytest.mark.parametrize("kind, schedule", [("sections", "sections"), ("loop", "dynamic")])
+def test_a_plain_work_share(start, major, kind, schedule):
+    target = start(compile_program("runtime/sections_or_loop.c"), kind,
+                   libgomp=stripped(major))
+    target.wait_until_asleep()
+    (thread,) = report(target.pid)["threads"]
+    assert thread["loop"]["schedule"] == schedule
+    assert not thread["loop"]["ordered"] and not thread["loop"]["doacross"]

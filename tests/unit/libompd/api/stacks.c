@@ -13,13 +13,18 @@ enum { TEAM_SIZE = 3, CONTENDED = -1 };
 static ompd_addr_t threads[TEAM_SIZE + 1];
 static ompd_addr_t team;
 
-static void start_team(void)
+static void start_team_of_release(int gcc_major)
 {
     OK(gompd_set_tool_callbacks(&mock_tool_callbacks));
-    mock = mock_new((struct mock_options){0});
+    mock = mock_new((struct mock_options){.gcc_major = gcc_major});
     for (size_t i = 0; i < TEAM_SIZE; i++)
         threads[i] = mock_thread(mock, SCENE_LWP + i);
     team = mock_start_team(mock, threads);
+}
+
+static void start_team(void)
+{
+    start_team_of_release(12);
 }
 
 static ompd_addr_t make(enum gompd_field type)
@@ -217,6 +222,50 @@ START_TEST(the_closing_call_tells_sections_from_a_loop)
     ck_assert_int_eq(loop.next, 100);
 }
 
+START_TEST(a_plain_loop_is_not_ordered_in_any_release)
+{
+    start_team_of_release(_i);
+    mock_share_loop(mock, threads[0]);
+    open_built_scene();
+    gompd_loop_info_t loop = {.size = sizeof loop};
+    OK(gompd_get_loop_info(thread_of(0), &loop));
+    ck_assert_int_eq(loop.ordered, 0);
+}
+
+#define BEGINS_LOOP "GOMP_loop_dynamic_start"
+#define BEGINS_SECTIONS "GOMP_sections_start"
+
+/* The thread is in "work", which the region's body has called. */
+static const struct {
+    const char *calls[2][2]; /* the caller, and what it calls */
+    ompd_word_t is_sections;
+} beginnings[] = {
+    {{{BODY, BEGINS_SECTIONS}}, 1},
+    {{{BODY, BEGINS_LOOP}}, 0},
+    {{{"work", BEGINS_SECTIONS}}, 1},
+    {{{BODY, BEGINS_SECTIONS}, {"solve", BEGINS_LOOP}}, 1},
+    {{{BODY, BEGINS_LOOP}, {"elsewhere", BEGINS_SECTIONS}}, 0},
+    {{{BODY, BEGINS_SECTIONS}, {BODY, BEGINS_LOOP}}, GOMPD_UNKNOWN},
+    {{{BODY, BEGINS_SECTIONS}, {"work", BEGINS_LOOP}}, GOMPD_UNKNOWN},
+    {{{"elsewhere", BEGINS_LOOP}}, GOMPD_UNKNOWN},
+};
+
+START_TEST(the_calls_in_the_running_functions_tell_sections_from_a_loop)
+{
+    start_team();
+    ompd_addr_t work_share = mock_share_loop(mock, threads[0]);
+    mock_set(mock, F_WORK_SHARE_CHUNK_SIZE, work_share, 1);
+    mock_set(mock, F_WORK_SHARE_INCR, work_share, 1);
+    mock_set_stack(mock, threads[0], ON_PRIMARY("work", BODY));
+    for (size_t i = 0; i < COUNT_OF(beginnings[_i].calls) && beginnings[_i].calls[i][0]; i++)
+        mock_add_call(mock, beginnings[_i].calls[i][0], beginnings[_i].calls[i][1]);
+    open_built_scene();
+
+    gompd_loop_info_t loop = {.size = sizeof loop};
+    OK(gompd_get_loop_info(thread_of(0), &loop));
+    ck_assert_int_eq(loop.is_sections, beginnings[_i].is_sections);
+}
+
 /* ---- Tasks ---- */
 
 START_TEST(a_taskwait_is_told_from_a_wait_for_dependences)
@@ -344,6 +393,9 @@ TCase *stack_tests(void)
     tcase_add_loop_test(group, an_ordered_wait_names_whose_turn_it_is, 0, TEAM_SIZE + 1);
     tcase_add_loop_test(group, a_doacross_wait_names_the_source_under_a_static_schedule, 0, 2);
     tcase_add_loop_test(group, the_closing_call_tells_sections_from_a_loop, 0, 2);
+    tcase_add_loop_test(group, a_plain_loop_is_not_ordered_in_any_release, 7, 17);
+    tcase_add_loop_test(group, the_calls_in_the_running_functions_tell_sections_from_a_loop, 0,
+                        COUNT_OF(beginnings));
     tcase_add_loop_test(group, a_taskwait_is_told_from_a_wait_for_dependences, 0, 2);
     tcase_add_test(group, a_wait_for_a_taskgroup_is_told);
     tcase_add_test(group, a_wait_for_an_event_is_told);

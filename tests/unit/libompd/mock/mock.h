@@ -148,6 +148,8 @@ ompd_addr_t mock_share_loop(mock_t *mock, ompd_addr_t thread);
 bool mock_is_libgomps(const char *function);
 /* Makes it if it is new. */
 ompd_addr_t mock_function(mock_t *mock, const char *name);
+/* One that is on no stack. */
+void mock_add_call(mock_t *mock, const char *caller, const char *callee);
 
 /* A function that has ended in a tail call, and so has no frame. */
 #define MOCK_JUMPED(name) ("^" name)

@@ -269,5 +269,8 @@ ompd_addr_t mock_share_loop(mock_t *mock, ompd_addr_t thread)
     mock_set(mock, F_WORK_SHARE_END, share, 100);
     mock_set(mock, F_WORK_SHARE_INCR, share, 3);
     mock_set(mock, F_WORK_SHARE_NEXT, share, 22);
+    if (mock->options.gcc_major >= 9)
+        mock_set(mock, F_WORK_SHARE_ORDERED_TEAM_IDS, share,
+                 mock_at(mock, F_WORK_SHARE_INLINE_ORDERED_TEAM_IDS, share));
     return share;
 }

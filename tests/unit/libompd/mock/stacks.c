@@ -46,6 +46,11 @@ static ompd_addr_t add_call(mock_t *mock, const char *caller, ompd_addr_t callee
     return end;
 }
 
+void mock_add_call(mock_t *mock, const char *caller, const char *callee)
+{
+    add_call(mock, caller, mock_function(mock, callee), false);
+}
+
 const struct mock_stack *mock_set_stack(mock_t *mock, ompd_addr_t thread,
                                         const char *const *functions)
 {
