@@ -55,5 +55,5 @@ def compare(*argv, options=(), quiet=False, **more):
                                   [(), (*RUN, *options, "--")])
     if quiet:
         watched[1] = re.sub(r"(?m)^ompstack: process \d+ has (crashed|called).*\n", "", watched[1])
-    assert watched == alone
+    assert watched == alone, f"under run: {watched}\nalone: {alone}"
     return alone

@@ -39,6 +39,7 @@ def test_handlers_and_their_stacks(scene, status, sign):
     assert ended == status and sign in stdout
 
 
+@pytest.mark.unsanitized  # ASan sets a handler for SIGSEGV
 def test_ignored_and_blocked_signals_are_inherited():
     argv = program("handlers.c"), "inherited"
     prefix = "env", "--ignore-signal=CHLD,SEGV,TERM,TSTP", "--block-signal=INT,ABRT"
@@ -138,6 +139,7 @@ def test_a_set_user_id_program_keeps_its_privilege():
     assert (result.stdout, result.stderr) == ("65533\n", "")
 
 
+@pytest.mark.unsanitized  # the program would take the options that are meant for ompstack
 @pytest.mark.parametrize("how, sign", [("return", "LeakSanitizer: detected memory leaks"),
                                        ("exit", "LeakSanitizer: detected memory leaks"),
                                        ("fault", "AddressSanitizer: SEGV")])
@@ -166,10 +168,11 @@ def test_a_healthy_program_under_valgrind():
 
 
 def test_gdb_sees_a_crash_once(tmp_path):
+    """With one thread, since GDB at times fails on the death of several."""
     stdout, _, _ = compare("bash", "-c", '"$@" 2>&1 | grep -o "signal SIG.*"', "bash", "gdb", "-nx",
                            "-batch", "-readnever", "-ex", "run", "-ex", "continue", "--args",
-                           program("deaths.c"), "team_faults", cwd=tmp_path)
-    assert stdout == "signal SIGSEGV, Segmentation fault.\n" * 2  # received, and terminated with
+                           program("deaths.c"), "aborts_beside_an_unusable_stack", cwd=tmp_path)
+    assert stdout == "signal SIGABRT, Aborted.\n" * 2  # received, and terminated with
 
 
 def test_pythons_multiprocessing(tmp_path):

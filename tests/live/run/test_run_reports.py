@@ -70,6 +70,7 @@ def test_parked_threads_in_another_pid_namespace(tmp_path):
     assert member(process, 1)["lwp"] == process["signal_thread"]
 
 
+@pytest.mark.unsanitized  # ASan turns core files off
 def test_parked_threads_in_the_core_file(start_run):
     target = start_run("deaths.c", "team_faults", dumps_core=True)
     assert_shows_the_team_as_it_stood(report(target.kernel_core()))
@@ -267,6 +268,7 @@ def test_killing_ompstack_leaves_nothing_behind(start_run):
     wait_until(lambda: all(map(has_ended, children)))
 
 
+@pytest.mark.unsanitized  # ASan cannot live under an address limit
 def test_the_program_survives_ompstacks_running_out_of_memory(start):
     target = start(*RUN, "sh", "-c", 'echo READY $$; read line; "$0" many_children & read line',
                    program("waits.c"), agent=False,

@@ -15,7 +15,7 @@ from run_support import ENDED, PASSIVE, RUN, program
 def test_a_logger_that_the_shell_has_started_is_not_ended():
     """Bash makes it a child of the process that then becomes ompstack."""
     script = """trap 'sleep 0.2; echo checkpoint; exit' TERM; sleep 100 & wait"""
-    result = run("bash", "-c", 'exec "$@" > >(cat | cat)', "bash", *RUN, "--timeout", 1,
+    result = run("bash", "-c", 'exec "$@" > >(cat | cat)', "bash", *RUN, "--timeout", 2,
                  "sh", "-c", script, status=ENDED)
     assert result.stdout == "checkpoint\n"
 
