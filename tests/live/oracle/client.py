@@ -1,12 +1,16 @@
 """An OMPD client that has only the standard callbacks, and loads the library with dlopen."""
 
 import ctypes
+import functools
+import os
+import shutil
 import sys
 from collections import Counter
 from ctypes import (CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_int64, c_uint8, c_uint64,
                     c_void_p)
 
 from harness import products
+from harness.compiler import scratch_directory
 
 OK, UNAVAILABLE, STALE_HANDLE, BAD_INPUT, ERROR, UNSUPPORTED, NEEDS_STATE_TRACKING = range(7)
 INCOMPATIBLE, DEVICE_READ_ERROR, INCOMPLETE = 7, 8, 11
@@ -45,6 +49,14 @@ class Handle(c_void_p):
     scope = None
 
 
+@functools.lru_cache(maxsize=None)
+def own_library():
+    """A copy, since the callback table is global: tests that use the Python binding in this
+    process may leave handles for the garbage collector to release."""
+    copy = shutil.copy(products.LIBOMPD, scratch_directory() / f"ompd-{os.getpid()}.so")
+    return ctypes.CDLL(str(copy))
+
+
 class Client:
     """One session on an image.  Leaving it fails on a leak, a wild read or any other misdeed.
 
@@ -55,7 +67,7 @@ class Client:
         self.image = image
         self.counts = Counter()
         self._blocks, self._faults, self._handles = {}, [], []
-        self._library = ctypes.CDLL(str(products.LIBOMPD))
+        self._library = own_library()
         self._callbacks = Callbacks(*(kind(self._guarded(name))
                                       for name, kind in Callbacks._fields_))
 
