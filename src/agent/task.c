@@ -108,25 +108,9 @@ TASKWAIT_WRAPPER(GOMP_taskwait_depend, FRAME_TASKWAIT_DEPEND, (void **depend), (
 RECORDING_WRAPPER(void, GOMP_taskgroup_start, FRAME_OVERHEAD, (void), ())
 RECORDING_WRAPPER(void, GOMP_taskgroup_end, FRAME_TASKGROUP, (void), ())
 
-static void do_nothing(void *data)
-{
-    (void)data;
-}
-
-/* OpenMP defines this as an empty task, and libgomp makes it one.  Making that task here gives it a
-   thunk, which keeps the directive's place. */
-WRAPPER(void, GOMP_taskwait_depend_nowait, (void **depend))
-{
-    RESOLVE(GOMP_taskwait_depend_nowait, NULL, (depend));
-    ENTER(FRAME_CREATE_TASK, NULL);
-    agent_body_t thunk =
-        agent_process.skips_tasks ? do_nothing : agent_thunk(FRAME_TASK, runtime, do_nothing, SITE);
-    __typeof__(&wrap_GOMP_task) real_task = REAL(runtime, GOMP_task);
-    if (thunk == do_nothing)
-        real(depend);
-    else
-        real_task(thunk, "", NULL, 0, 1, true, TASK_HAS_DEPENDENCES, depend, 0, NULL);
-}
+/* This directive's task must not get a thunk.  libgomp knows it by its body, and completes it along
+   with its last predecessor.  With another body it is queued, and no thread may be woken for it. */
+RECORDING_WRAPPER(void, GOMP_taskwait_depend_nowait, FRAME_CREATE_TASK, (void **depend), (depend))
 
 /* ---- Target ---- */
 

@@ -7,7 +7,6 @@ from live.gdb.gdb_driver import gdb
 from live.matrix.platforms import MAJORS, stripped, unstripped
 
 SOURCE = products.PROGRAMS / "runtime/taskwait_nowait.c"
-LINE = SOURCE.read_text().partition("/* the directive */")[0].count("\n") + 1
 RELEASES = [major for major in MAJORS if major >= 13]
 
 
@@ -26,13 +25,13 @@ def test_it_is_named(start, major, build, agent):
     text = " ".join(ompstack(target.pid).stdout.split())
     assert "1 blocked task for taskwait depend nowait" in text
     assert "at 0x" not in text
-    assert (f"nowait, created in main() at taskwait_nowait.c:{LINE}" in text) == agent
+    assert "nowait, created" not in text
 
 
 def test_gdb_names_it_too(start):
     target = start(program(), libgomp=unstripped(13), agent=True)
     wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
-    assert f"task for taskwait depend nowait in main at taskwait_nowait.c:{LINE}" in gdb(
+    assert "task for taskwait depend nowait" in gdb(
         "info omp tasks", arguments=["-p", target.pid])[0]
 
 
@@ -41,3 +40,11 @@ def test_gdb_names_it_too(start):
 def test_it_still_orders_tasks_under_the_agent(major, tasks):
     env = environment({"GOMPD_AGENT_TASKS": tasks}, libgomp=stripped(major), agent=True)
     assert run(program(), "fulfill", env=env).stdout == "2\n"
+
+
+@pytest.mark.parametrize("agent", [False, True], ids=["plain", "agent"])
+@pytest.mark.parametrize("major", RELEASES)
+def test_it_completes_with_no_thread_to_run_it(major, agent):
+    grouped = compile_program(SOURCE.with_name("taskwait_nowait_group.c"),
+                              stripped(13) / "libgomp.so.1")
+    assert run(grouped, env=environment(libgomp=stripped(major), agent=agent)).stdout == "2\n"

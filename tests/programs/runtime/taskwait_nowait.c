@@ -19,7 +19,7 @@ int main(int argc, char **argv)
         first = 1;
         /* depend(out: second) depend(in: first): the count, that of the writes, and the items. */
         void *items[] = {(void *)2, (void *)1, &second, &first};
-        GOMP_taskwait_depend_nowait(items); /* the directive */
+        GOMP_taskwait_depend_nowait(items);
 #pragma omp task depend(in : second)
         second = first + 1;
         if (argc > 1)

@@ -10,7 +10,7 @@ from ..inspect_abi import ALL_TASKS, BRIEF, SOME_TASKS, TASK_LIMIT
 from .teams import in_tree_order
 from .text import count, place, ranges, table
 from .view import View
-from .words import frame_place, region_name
+from .words import region_name
 
 # Unless all is asked for:
 MAX_PENDING = TASK_LIMIT - 1  # tasks shown of one region; one more tells that there are more
@@ -44,7 +44,7 @@ def _walk(tasks: list[Any], full: bool) -> Iterator[tuple[int, list[Any]]]:
             stack.append(groups(group[0].id))
 
 
-def _title(view: View, region: Any, group: list[Any]) -> str:
+def _title(region: Any, group: list[Any]) -> str:
     task = group[0]
     if task.kind == "implicit":
         number = f" {region.members.index(task.thread)}" if task.thread in region.members else ""
@@ -52,8 +52,7 @@ def _title(view: View, region: Any, group: list[Any]) -> str:
     noun = "undeferred task" if task.undeferred else "task"
     noun = count(len(group), noun) if len(group) > 1 else noun
     if task.function == "GOMP_taskwait_depend_nowait":  # it has no body, and so no line of its own
-        site = frame_place(view, task.created_at) if len(group) == 1 else ""
-        return f"{noun} for taskwait depend nowait" + (f" in {site}" if site else "")
+        return f"{noun} for taskwait depend nowait"
     where = place(task.function or task.entry, task.file, task.line)
     return f"{noun} in {where}" if where else noun
 
@@ -98,7 +97,7 @@ def tasks(view: View, number: int | None, full: bool) -> list[str]:
             mark = "*" if selected and selected.task == task.id else " "
             rows.append([f"{mark} {ranges(each.id for each in group)}", task.state or "unknown",
                          view.ids.get(task.thread, ""),
-                         "  " * min(depth, MAX_INDENT) + _title(view, region, group),
+                         "  " * min(depth, MAX_INDENT) + _title(region, group),
                          "" if group[1:] else ", ".join(_notes(task, depth, holds[task.id], full))])
         lines += ["", f"Tasks of {region_name(region)}:", *table(rows, view.encoding)]
         if len(shown) < len(pending):
