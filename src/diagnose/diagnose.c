@@ -74,7 +74,8 @@ void diagnose_report(struct report *report)
     find_crash_causes(&diagnosis);
     if (!diagnosis.hang.is_unproven)
         find_hang_causes(&diagnosis);
-    find_slowness(&diagnosis);
+    if (!report->exit_thread)
+        find_slowness(&diagnosis);
 
     report->verdict = choose_verdict(report, &diagnosis.hang);
     report->release =

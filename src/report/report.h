@@ -244,6 +244,7 @@ struct report {
     double pause_ms; /* negative if it was not stopped */
     int32_t signal;  /* 0 for none */
     report_lwp_t signal_thread;
+    report_lwp_t exit_thread; /* one that is ending the process, by exit or MPI_Abort */
     bool has_fault_address;
     uint64_t fault_address;
     bool has_handlers;

@@ -185,6 +185,14 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
     default:
         report->summary = say_unknown(report, hang);
     }
+    const struct report_thread *exiting = report_find_thread(report, report->exit_thread);
+    if (exiting) {
+        if (!hang_cause)
+            report->summary = SAY("%s is ending the process%s", say_thread(report, exiting),
+                                  say_frame(report, frames_top(exiting)));
+        note(report,
+             SAY("LWP %u is ending the process, which is shown as it stood.", exiting->lwp));
+    }
     if (hang->doubt == DOUBT_SHARING)
         note(
             report,

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "diagnose/diagnose.h"
 #include "threads.h"
 #include "util/clock.h"
 
@@ -61,11 +62,8 @@ void examine_death(const struct supervisor *supervisor, struct reports *reports,
         const char *deed = notice->kind == NOTICE_EXIT ? "exit" : "MPI_Abort";
         reports_announce(reports, "process %d has called %s with status %d from within OpenMP.",
                          pid, deed, notice->number);
-        report_append(report, &report->notes,
-                      report_format(report,
-                                    "LWP %d is ending the process: it has called %s with "
-                                    "status %d.",
-                                    notice->lwp, deed, notice->number));
+        report->exit_thread = (report_lwp_t)notice->lwp;
+        diagnose_report(report);
     }
     reports_add(reports, report);
     reports_write_soon(reports);

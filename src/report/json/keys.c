@@ -269,6 +269,7 @@ const struct key_shape keys_process = SHAPE(
     SAME(sampled_ms, MILLISECONDS),
     SAME(signal, NONZERO),
     SAME(signal_thread, NONZERO),
+    SAME(exit_thread, NONZERO, .facts = 1),
     SAME(fault_address, ADDRESS, .companion = AT(has_fault_address)),
     SAME(handlers, ADDRESS, .companion = AT(has_handlers), .facts = 1),
     SAME(stack_limit, COUNT, .facts = 1),

@@ -127,6 +127,8 @@ def test_a_failing_exit_in_a_region(tmp_path, source, scene, mark, status):
     assert f"has called exit with status {status}" in result.stderr
     assert line_of(source, mark) in lines(member(process, 1))
     assert f"LWP {member(process, 1)['lwp']} is ending the process" in " ".join(process["notes"])
+    assert process["summary"].startswith("thread 1 is ending the process in ")
+    assert process["findings"] == []
     assert_no_frame_is_ours(process)
 
 
