@@ -92,16 +92,6 @@ bool thread_crashed(const struct report *report, const struct report_thread *thr
     return report->signal && report->signal_thread == thread->lwp;
 }
 
-bool thread_waits(const struct report_thread *thread, enum wait_kind kind)
-{
-    return thread->wait && thread->wait->kind == kind;
-}
-
-bool thread_wait_has(const struct report_thread *thread, enum wait_trait trait)
-{
-    return thread->wait && wait_kind_has(thread->wait->kind, trait);
-}
-
 bool thread_at_barrier(const struct report_thread *thread, enum barrier_place place)
 {
     return thread_waits(thread, WAIT_BARRIER) && thread->wait->barrier == place;

@@ -301,8 +301,17 @@ int64_t report_icv_number(const struct report *report, report_index_t runtime,
 bool thread_in_team(const struct report *report, const struct report_thread *thread);
 bool thread_in_explicit_task(const struct report *report, const struct report_thread *thread);
 bool thread_crashed(const struct report *report, const struct report_thread *thread);
-bool thread_waits(const struct report_thread *thread, enum wait_kind kind);
-bool thread_wait_has(const struct report_thread *thread, enum wait_trait trait);
+
+static inline bool thread_waits(const struct report_thread *thread, enum wait_kind kind)
+{
+    return thread->wait && thread->wait->kind == kind;
+}
+
+static inline bool thread_wait_has(const struct report_thread *thread, enum wait_trait trait)
+{
+    return thread->wait && wait_kind_has(thread->wait->kind, trait);
+}
+
 bool thread_at_barrier(const struct report_thread *thread, enum barrier_place place);
 /* Whether it is blocked until its pool's owner starts another region. */
 bool thread_is_docked(const struct report_thread *thread);

@@ -42,7 +42,9 @@ def install_from_git(source, prefix):
     if not (products.SOURCE / ".git").exists():
         raise Unavailable("this source tree is not a git checkout")
     run("git", "clone", "--quiet", f"file://{products.SOURCE}", source)
-    shell(f"autoreconf -i; ./configure --prefix={prefix}; make -j2; make install", source)
+    # Without optimization it builds in half the time, and the tarball is built with it.
+    shell(f"autoreconf -i; ./configure --prefix={prefix}; make -j2; make install", source,
+          CFLAGS="-O0")
     assert shell("git status --porcelain", source) == "", ".gitignore lacks a built file"
 
 

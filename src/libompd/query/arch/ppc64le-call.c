@@ -101,7 +101,7 @@ static ompd_rc_t find_slot(struct gompd_target *target, ompd_addr_t end, ompd_ad
             return ompd_rc_unavailable;
         offset += high.insn.immediate << 16;
     }
-    ompd_addr_t toc;
+    ompd_addr_t toc = 0;
     ompd_rc_t rc = find_toc(target, caller, &toc);
     *slot = rc == ompd_rc_ok ? toc + offset : 0;
     return rc == ompd_rc_nomem ? rc : ompd_rc_ok;
