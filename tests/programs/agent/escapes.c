@@ -39,6 +39,7 @@ static int is(const char *setting, const char *value)
     return strcmp(setting, value) == 0;
 }
 
+/* NOLINTBEGIN(bugprone-signal-handler): programs do leave handlers in these ways */
 NOINLINE static void escape(void)
 {
     if (is(way, "longjmp"))
@@ -55,6 +56,7 @@ NOINLINE static void escape(void)
     }
     pthread_exit(NULL);
 }
+/* NOLINTEND(bugprone-signal-handler) */
 
 static void escape_from_handler(int number)
 {

@@ -134,7 +134,7 @@ static void events(void)
 {
 #pragma omp parallel num_threads(size)
     {
-        omp_event_handle_t event;
+        omp_event_handle_t event __attribute__((unused));
 #pragma omp task detach(event)
         ready_when_all(size);
 #pragma omp taskwait
@@ -161,7 +161,7 @@ static void readers(void)
 #pragma omp parallel num_threads(2)
 #pragma omp single
     {
-        omp_event_handle_t event;
+        omp_event_handle_t event __attribute__((unused));
 #pragma omp task detach(event) depend(out : size)
         sink++;
         for (int i = 0; i < size; i++) {
