@@ -14,6 +14,7 @@ enum { BLOCK_SIZE = 64 * 1024 };
 
 struct arena_block {
     struct arena_block *next;
+    void *adopted;
     max_align_t bytes[];
 };
 
@@ -74,10 +75,17 @@ const char *arena_format(struct arena *arena, const char *format, ...)
     return copy;
 }
 
+void arena_adopt(struct arena *arena, void *memory)
+{
+    add_block(arena, 0);
+    arena->blocks->adopted = memory;
+}
+
 void arena_release(struct arena *arena)
 {
     for (struct arena_block *block = arena->blocks, *next; block; block = next) {
         next = block->next;
+        free(block->adopted);
         free(block);
     }
     *arena = (struct arena){0};

@@ -20,6 +20,8 @@ void *arena_duplicate(struct arena *arena, const void *items, size_t count, size
 const char *arena_copy(struct arena *arena, const char *text);
 const char *arena_format(struct arena *arena, const char *format, ...)
     __attribute__((format(printf, 2, 3), returns_nonnull));
+/* Takes over memory from malloc, such as a large vector's items. */
+void arena_adopt(struct arena *arena, void *memory);
 void arena_release(struct arena *arena);
 
 /* An array that lies in an arena.  FOR_EACH serves it. */
@@ -33,12 +35,6 @@ void arena_release(struct arena *arena);
 #define LIST_ALLOCATE(arena, list, length)                                                         \
     ((list).count = (length),                                                                      \
      (list).items = arena_allocate(arena, (list).count, sizeof(__typeof__(*(list).items))))
-
-/* Makes it a copy of a vector or of another list. */
-#define LIST_COPY(arena, list, source)                                                             \
-    ((list).count = (source).count,                                                                \
-     (list).items = (__typeof__((source).items))arena_duplicate(                                   \
-         arena, (source).items, (source).count, sizeof(__typeof__(*(source).items))))
 
 /* Only for a list that has grown by this alone since its count was last 0.  Earlier items may move.
  */

@@ -198,9 +198,12 @@ static report_index_t find_task(const struct snapshot *snapshot,
 static void assemble_tasks(struct snapshot *snapshot, struct symbolizer *symbolizer)
 {
     struct report *report = snapshot->report;
-    LIST_COPY(&report->arena, report->tasks, snapshot->tasks);
+    /* Handed over, since a copy of millions would double their memory. */
+    report->tasks.items = snapshot->tasks.items;
+    report->tasks.count = snapshot->tasks.count;
+    arena_adopt(&report->arena, snapshot->tasks.items);
     FOR_EACH (task, report->tasks) {
-        const struct task_links *links = &snapshot->task_links.items[task - report->tasks.items];
+        const struct task_links *links = &snapshot->task_links.items[task->parent];
         task->body = symbolizer_entry(symbolizer, links->function);
         task->created_at = symbolizer_call(symbolizer, links->creation_site);
         task->parent = find_task(snapshot, task, links->parent);
@@ -226,9 +229,10 @@ void assemble_report(struct snapshot *snapshot, struct symbolizer *symbolizer)
             symbolizer_note_body(symbolizer, region->info.function, "parallel");
         symbolizer_note_caller(symbolizer, region->info.call_site);
     }
-    for (size_t i = 0; i < snapshot->tasks.count; i++)
-        if (snapshot->tasks.items[i].is_explicit)
-            symbolizer_note_body(symbolizer, snapshot->task_links.items[i].function, "task");
+    FOR_EACH (task, snapshot->tasks)
+        if (task->is_explicit)
+            symbolizer_note_body(symbolizer, snapshot->task_links.items[task->parent].function,
+                                 "task");
 
     for (size_t i = 0; i < report->runtimes.count; i++)
         assemble_runtime(snapshot, i);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "regions.h"
 
+#include <string.h>
+
 #include "walk.h"
 
 enum { MAX_TASKS = 1 << 23, MAX_DEPENDENCES = 1 << 23 };
@@ -55,6 +57,15 @@ static int visit_dependence(const gompd_dependence_info_t *info, void *data)
     return 0;
 }
 
+/* Gives their index.  The tasks that one loop has made share an entry. */
+static report_index_t add_links(struct snapshot *snapshot, struct task_links links)
+{
+    size_t count = snapshot->task_links.count;
+    if (count && memcmp(&snapshot->task_links.items[count - 1], &links, sizeof links) == 0)
+        return (report_index_t)count - 1;
+    return (report_index_t)VECTOR_ADD(snapshot->task_links, links);
+}
+
 static int visit_task(ompd_task_handle_t *handle, void *data)
 {
     struct walk *walk = data;
@@ -62,28 +73,28 @@ static int visit_task(ompd_task_handle_t *handle, void *data)
     if (!walk_succeeded(walk, PART_TASKS, gompd_get_task_info(handle, &info)))
         return 0;
     struct snapshot *snapshot = walk->snapshot;
-    struct task_links links = {info.parent, info.function, info.creation_site};
-    struct report_task task = {.handle = info.id,
-                               .taskgroup = info.taskgroup,
-                               .region = walk->region,
-                               .thread = snapshot_lwp(snapshot, info.thread),
-                               .priority = (int32_t)info.priority,
-                               .children = (int32_t)info.children,
-                               .state = (uint8_t)task_state_from(info.state),
-                               .is_explicit = info.kind == gompd_task_undeferred
-                                              || info.kind == gompd_task_deferred,
-                               .undeferred = info.kind == gompd_task_undeferred,
-                               .is_final = info.is_final == 1};
+
+    struct report_task task = {
+        .handle = info.id,
+        .taskgroup = info.taskgroup,
+        .region = walk->region,
+        .parent = add_links(snapshot,
+                            (struct task_links){info.parent, info.function, info.creation_site}),
+        .thread = snapshot_lwp(snapshot, info.thread),
+        .priority = (int32_t)info.priority,
+        .children = (int32_t)info.children,
+        .state = (uint8_t)task_state_from(info.state),
+        .is_explicit = info.kind == gompd_task_undeferred || info.kind == gompd_task_deferred,
+        .undeferred = info.kind == gompd_task_undeferred,
+        .is_final = info.is_final == 1};
     int32_t known = map_get_index(&walk->seen->task_by_id, info.id);
     if (known >= 0) {
         snapshot->tasks.items[known] = task;
-        snapshot->task_links.items[known] = links;
         return 0;
     }
     if (snapshot->tasks.count >= MAX_TASKS)
         return !walk_succeeded(walk, PART_TASKS, ompd_rc_incomplete);
     map_put_index(&walk->seen->task_by_id, info.id, VECTOR_ADD(snapshot->tasks, task));
-    VECTOR_ADD(snapshot->task_links, links);
     if (info.state == gompd_task_blocked) {
         ompd_rc_t rc = gompd_for_each_dependence(handle, visit_dependence, walk);
         if (rc != ompd_rc_unavailable)

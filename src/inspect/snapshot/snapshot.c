@@ -29,7 +29,7 @@ struct report *snapshot_finish(struct snapshot *snapshot)
     free(snapshot->threads.items);
     map_clear(&snapshot->thread_by_lwp, NULL);
     free(snapshot->pools.items);
-    free(snapshot->tasks.items);
+
     free(snapshot->task_links.items);
     free(snapshot->dependences.items);
     free(snapshot->held_locks.items);

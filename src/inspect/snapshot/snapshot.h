@@ -93,6 +93,7 @@ struct snapshot {
     struct seen_runtime *runtimes;
     VECTOR(struct seen_pool) pools;
     VECTOR(struct seen_region) regions;
+    /* The report comes to own these items.  Until then, `parent` is an index in `task_links`. */
     VECTOR(struct report_task) tasks;
     VECTOR(struct task_links) task_links;
     VECTOR(struct seen_dependence) dependences;
