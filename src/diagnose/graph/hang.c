@@ -71,6 +71,12 @@ static void find_stall(struct hang *hang)
         if (graph_outlook(graph, thread) == OUTLOOK_FREE && thread->state != STATE_IDLE)
             VECTOR_ADD(hang->releasers, thread);
     }
+    /* An idle worker that is on its way to sleep releases nothing, and the next look will show
+     * that. */
+    FOR_EACH (thread, report->threads)
+        if (!hang->releasers.count && thread->state == STATE_IDLE && !thread->blocked
+            && !thread->unread && !thread->wait_unknown)
+            hang->stalled.count = 0;
     free(outermost);
     free(parties);
 }

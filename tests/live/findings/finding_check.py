@@ -138,6 +138,11 @@ class Case:
         verdict, findings = self.outcome(Answer(process, self.source))
         kinds = {finding["kind"] for finding in process["findings"]}
         shown = json.dumps(process, indent=1)
+        if (verdict, process["verdict"]) == ("deadlock", "stalled"):
+            # A thread outside the team has yet to block.  The report must name it.
+            assert any(finding["kind"] == "outside-release" and finding["threads"]
+                       for finding in process["findings"]), shown
+            verdict, findings = "stalled", findings | {"outside-release"}
         assert process["verdict"] in (verdict, "running", "idle"), shown
         assert kinds - PASSING_FINDINGS <= findings, shown
         assert process["complete"] or process["torn"], shown
