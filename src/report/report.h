@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "kinds.h"
+#include "mpi.h"
 #include "origin.h"
 #include "util/arena.h"
 #include "util/vector.h"
@@ -92,6 +93,7 @@ struct report_wait {
     bool timed;
     bool checks_owner;    /* the lock refuses to be released by any thread but its holder */
     report_lwps_t awaits; /* from the diagnosis: the first threads that it is known to need */
+    struct mpi_wait mpi;  /* for WAIT_MPI alone */
 };
 
 struct report_loop {
@@ -261,6 +263,7 @@ struct report {
     LIST(struct report_dependence) dependences;
     LIST(struct report_lock) locks; /* held ones, with the agent, and then awaited ones */
     bool all_locks;                 /* every OpenMP lock that is held is among them */
+    struct report_mpi *mpi;         /* NULL without an MPI library */
 
     /* The diagnosis. */
     enum verdict verdict;

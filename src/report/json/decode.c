@@ -76,7 +76,7 @@ static const struct report_frame *keep_frame(struct decoder *decoder, struct rep
     return kept;
 }
 
-/* The bits of a number from `lowest`, which is 0 or INT64_MIN, to `highest`. */
+/* The bits of a number from `lowest`, which is not positive, to `highest`. */
 static int64_t as_integer(struct decoder *decoder, const struct key *key, struct event value,
                           int64_t lowest, uint64_t highest)
 {
@@ -88,8 +88,9 @@ static int64_t as_integer(struct decoder *decoder, const struct key *key, struct
         && magnitude <= (negative ? -(uint64_t)lowest : highest))
         return (int64_t)(negative ? -magnitude : magnitude);
     reject(decoder, key,
-           lowest ? "a whole number of 64 bits"
-                  : "a whole number that is neither negative nor huge");
+           lowest == INT64_MIN ? "a whole number of 64 bits"
+           : lowest            ? "a whole number of 32 bits"
+                               : "a whole number that is neither negative nor huge");
     return 0;
 }
 
@@ -131,7 +132,8 @@ static int64_t as_choice(struct decoder *decoder, const struct key *key, struct 
 /* `item` begins zeroed, which is how the model says "not known" for every other type. */
 static void store_unknown(const struct key *key, void *item)
 {
-    if (key->type == KEY_COUNT || key->type == KEY_REFERENCE || key->type == KEY_TIME)
+    if (key->type == KEY_COUNT || key->type == KEY_REFERENCE || key->type == KEY_TIME
+        || key->type == KEY_WILDCARD || key->type == KEY_COMMUNICATOR)
         store_number(key, item, REPORT_NONE);
     else if (key->type == KEY_CHOICE)
         store_number(key, item, key->choices->other);
@@ -210,11 +212,23 @@ static void decode_list_item(struct decoder *decoder, const struct key *key, voi
     VECTOR_ADD(*ids, decoder->id);
 }
 
-static void decode_element(struct decoder *decoder, const struct key *key, struct event first,
-                           void *element)
+static void decode_record(struct decoder *decoder, const struct key *key, void *item, size_t index)
 {
-    if ((key->type == KEY_LIST || key->type == KEY_FRAMES) && first.type != EVENT_OBJECT)
+    int64_t outer = decoder->id;
+    decoder->id = (int64_t)index + 1;
+    decode_object(decoder, key->shape, item);
+    if (decoder->id != (int64_t)index + 1)
+        reject(decoder, key, "numbered from 1, without a gap");
+    decoder->id = outer;
+}
+
+static void decode_element(struct decoder *decoder, const struct key *key, struct event first,
+                           void *element, size_t index)
+{
+    if ((key->shape || key->type == KEY_FRAMES) && first.type != EVENT_OBJECT)
         reject(decoder, key, "a list of objects");
+    else if (key->type == KEY_RECORDS)
+        decode_record(decoder, key, element, index);
     else if (key->type == KEY_LIST)
         decode_list_item(decoder, key, element);
     else if (key->type == KEY_FRAMES)
@@ -238,7 +252,7 @@ static void decode_elements(struct decoder *decoder, const struct key *key, stru
     size_t capacity = 0;
     for (struct event event; (event = events_take(decoder->events)).type != EVENT_END; count++) {
         elements = vector_grow(elements, &capacity, count + 1, size);
-        decode_element(decoder, key, event, memset(elements + count * size, 0, size));
+        decode_element(decoder, key, event, memset(elements + count * size, 0, size), count);
     }
     /* With the spare room that LIST_ADD expects, since a diagnosis may add a warning. */
     void *kept = report_alloc(decoder->process, 2 * count, size);
@@ -288,6 +302,14 @@ static void decode_value(struct decoder *decoder, const struct key *key, void *i
     case KEY_COUNT:
     case KEY_REFERENCE:
         return store_number(key, item, as_integer(decoder, key, value, 0, highest));
+    case KEY_WILDCARD:
+        if (value.type == EVENT_STRING && strcmp(value.text, "any") == 0)
+            return store_number(key, item, REPORT_ANY);
+        return store_number(key, item, as_integer(decoder, key, value, 0, highest));
+    case KEY_COMMUNICATOR:
+        return store_number(key, item, as_integer(decoder, key, value, 0, highest) - 1);
+    case KEY_STRIDE:
+        return store_number(key, item, as_integer(decoder, key, value, INT32_MIN, highest));
     case KEY_NONZERO:
         return store_number(key, item, as_integer(decoder, key, value, 0, UINT32_MAX));
     case KEY_STEP:
@@ -310,6 +332,7 @@ static void decode_value(struct decoder *decoder, const struct key *key, void *i
         return;
     case KEY_MPI_CALL:
     case KEY_TOP_FRAME:
+    case KEY_COMM_NAME:
     case KEY_BODY:
         return events_skip(decoder->events, value);
     case KEY_LWPS:
@@ -323,6 +346,10 @@ static void decode_value(struct decoder *decoder, const struct key *key, void *i
         return decode_elements(decoder, key, value, item, sizeof(struct report_icv));
     case KEY_LIST:
         return decode_list(decoder, key, value, item);
+    case KEY_RECORDS:
+        if (key->known)
+            *(bool *)((char *)item + key->known) = true;
+        return decode_elements(decoder, key, value, item, key->shape->size);
     case KEY_OBJECT:
     case KEY_FRAME:
         return store_pointer(member, decode_inner(decoder, key, value));

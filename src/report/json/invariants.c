@@ -69,6 +69,38 @@ static const char *establish_dependences(struct report *process)
     return NULL;
 }
 
+static bool is_group(const mpi_group_t *group)
+{
+    FOR_EACH (run, *group) {
+        int64_t last = run->first + ((int64_t)run->count - 1) * run->stride;
+        if (run->first < 0 || run->count < 1 || !run->stride || last < 0 || last > INT32_MAX)
+            return false;
+    }
+    return mpi_group_size(group) <= INT32_MAX;
+}
+
+static const char *establish_mpi(const struct report *process)
+{
+    const struct report_mpi *mpi = process->mpi ? process->mpi : &(struct report_mpi){0};
+    int64_t highest = REPORT_NONE;
+    FOR_EACH (thread, process->threads)
+        if (thread_waits(thread, WAIT_MPI))
+            highest = MAX(highest, thread->wait->mpi.envelope.communicator);
+    const mpi_requests_t queues[] = {mpi->sends, mpi->receives, mpi->unexpected, mpi->collectives};
+    for (size_t i = 0; i < COUNT_OF(queues); i++)
+        FOR_EACH (request, queues[i])
+            highest = MAX(highest, request->envelope.communicator);
+    FOR_EACH (channel, mpi->channels)
+        highest = MAX(highest, channel->communicator);
+    if (highest >= (int64_t)mpi->communicators.count)
+        return "each \"communicator_id\" should be that of one of the \"communicators\"";
+    FOR_EACH (communicator, mpi->communicators)
+        if (!is_group(&communicator->members) || !is_group(&communicator->remote_members))
+            return "\"members\" should be runs of ranks, each with \"first\", \"count\" and "
+                   "\"stride\"";
+    return NULL;
+}
+
 const char *invariants_establish(struct report *process)
 {
     if (process->pid < 0 && process->threads.count == 0)
@@ -79,6 +111,8 @@ const char *invariants_establish(struct report *process)
     if (process->facts > REPORT_FACTS)
         process->facts = 0;
     const char *fault = establish_threads(process);
+    if (!fault)
+        fault = establish_mpi(process);
     if (!fault)
         fault = establish_regions(process);
     return fault ? fault : establish_dependences(process);

@@ -24,6 +24,13 @@ NAMES(barriers, false, [BARRIER_INNER] = "inner", [BARRIER_REGION_END] = "region
 NAMES(sharings, false, [SHARING_PRIVATE] = "private", [SHARING_SHARED] = "shared");
 NAMES(releases, false, [RELEASE_NOTHING] = "nothing", [RELEASE_NON_OWNER] = "non-owner",
       [RELEASE_HANDLER] = "handler", [RELEASE_THREAD] = "thread");
+NAMES(comm_kinds, false, [COMM_WORLD] = "world", [COMM_SELF] = "self", [COMM_INTRA] = "intra",
+      [COMM_INTER] = "inter");
+NAMES(matches, false, [MATCH_NONE] = "none", [MATCH_FOUND] = "found");
+NAMES(thread_levels, false, [LEVEL_SINGLE] = "single", [LEVEL_FUNNELED] = "funneled",
+      [LEVEL_SERIALIZED] = "serialized", [LEVEL_MULTIPLE] = "multiple");
+NAMES(phases, false, [PHASE_STARTING] = "starting", [PHASE_ACTIVE] = "active",
+      [PHASE_FINALIZING] = "finalizing", [PHASE_FINALIZED] = "finalized");
 
 /* An enumeration without negative values is an unsigned int, so these functions fit. */
 static const struct key_choices wait_kinds = {.name = wait_kind_name, .count = WAIT_KIND_COUNT};
@@ -159,6 +166,80 @@ static const struct key_shape dependence = SHAPE(
     KEY("in", is_in, BOOL));
 #undef MODEL
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define ENVELOPE(at, ...) \
+    KEY("peer", at.peer, WILDCARD, __VA_ARGS__), \
+    KEY("local_peer", at.local_peer, WILDCARD, __VA_ARGS__), \
+    KEY("tag", at.tag, WILDCARD, __VA_ARGS__), \
+    KEY("communicator", at.communicator, COMM_NAME, __VA_ARGS__), \
+    KEY("communicator_id", at.communicator, COMMUNICATOR, __VA_ARGS__)
+#define OF_MPI(member, how) KEY(#member, mpi.member, how, .mpi_only = true)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define MODEL struct mpi_run
+static const struct key_shape run = SHAPE(
+    SAME(first, COUNT),
+    SAME(count, COUNT),
+    SAME(stride, STRIDE));
+#undef MODEL
+
+#define MODEL struct mpi_communicator
+static const struct key_shape communicator = SHAPE(
+    DERIVED("id", ID),
+    SAME(name, STRING),
+    SAME(handle, ADDRESS),
+    SAME(kind, CHOICE, .choices = &comm_kinds),
+    SAME(context, COUNT),
+    SAME(collectives, COUNT),
+    ITEMS(members, RECORDS, .shape = &run),
+    ITEMS(remote_members, RECORDS, .shape = &run));
+#undef MODEL
+
+#define MODEL struct mpi_request
+static const struct key_shape request = SHAPE(
+    ENVELOPE(envelope, .facts = 0),
+    SAME(handle, ADDRESS),
+    SAME(call, STRING),
+    SAME(thread, NONZERO),
+    SAME(match, CHOICE, .choices = &matches),
+    SAME(bytes, COUNT),
+    SAME(sequence, COUNT),
+    SAME(internal, BOOL),
+    SAME(synchronous, BOOL),
+    SAME(persistent, BOOL),
+    SAME(probe, BOOL));
+#undef MODEL
+
+#define MODEL struct mpi_channel
+static const struct key_shape channel = SHAPE(
+    KEY("communicator_id", communicator, COMMUNICATOR),
+    SAME(peer, COUNT),
+    SAME(tag, COUNT),
+    SAME(sent, COUNT),
+    SAME(arrived, COUNT),
+    SAME(received, COUNT));
+#undef MODEL
+
+#define MODEL struct report_mpi
+static const struct key_shape mpi = SHAPE(
+    SAME(library, STRING),
+    SAME(job, STRING),
+    SAME(rank, COUNT),
+    SAME(size, COUNT),
+    SAME(thread_level, CHOICE, .choices = &thread_levels),
+    SAME(phase, CHOICE, .choices = &phases),
+    SAME(recorded, BOOL),
+    SAME(calls, COUNT),
+    SAME(unchanged_ms, MILLISECONDS),
+    SAME(moved, BOOL),
+    ITEMS(communicators, RECORDS, .shape = &communicator, .known = AT(has_communicators)),
+    ITEMS(sends, RECORDS, .shape = &request, .known = AT(has_sends)),
+    ITEMS(receives, RECORDS, .shape = &request, .known = AT(has_receives)),
+    ITEMS(unexpected, RECORDS, .shape = &request, .known = AT(has_unexpected)),
+    ITEMS(collectives, RECORDS, .shape = &request, .known = AT(has_collectives)),
+    ITEMS(channels, RECORDS, .shape = &channel, .known = AT(has_channels)));
+#undef MODEL
+
 #define MODEL struct report_wait
 static const struct key_shape waiting = SHAPE(
     SAME(address, ADDRESS),
@@ -172,6 +253,13 @@ static const struct key_shape waiting = SHAPE(
     SAME(sharing, CHOICE, .choices = &sharings, .facts = 1),
     SAME(absent_holder, NONZERO, .facts = 1),
     SAME(checks_owner, BOOL, .facts = 1),
+    OF_MPI(call, STRING),
+    ENVELOPE(mpi.envelope, .mpi_only = true),
+    OF_MPI(root, COUNT),
+    OF_MPI(sequence, COUNT),
+    OF_MPI(requests_known, BOOL),
+    OF_MPI(polling, BOOL),
+    OF_MPI(lasted_ms, MILLISECONDS),
     ITEMS(awaits, LWPS),
     SAME(site, FRAME),
     SAME(held_from, FRAME));
@@ -284,6 +372,7 @@ const struct key_shape keys_process = SHAPE(
     ITEMS(regions, LIST, .shape = &region),
     SAME(all_locks, BOOL, .facts = 1),
     ITEMS(locks, LIST, .shape = &lock, .facts = 1),
+    SAME(mpi, OBJECT, .shape = &mpi, .facts = 1),
     ITEMS(tasks, LIST, .shape = &task),
     ITEMS(dependences, LIST, .shape = &dependence));
 #undef MODEL

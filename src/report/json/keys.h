@@ -25,6 +25,10 @@ enum key_type {
     KEY_OWNER,        /* of a frame: the function that contains it, or else its own */
     KEY_MPI_CALL,     /* derived from a thread's frames, and so never read */
     KEY_TOP_FRAME,    /* likewise */
+    KEY_WILDCARD,     /* a peer or a tag: a KEY_COUNT, or "any" */
+    KEY_STRIDE,       /* an int32_t of either sign */
+    KEY_COMMUNICATOR, /* the id of one of the rank's communicators */
+    KEY_COMM_NAME,    /* derived from that, and so never read */
     KEY_LWPS,
     KEY_STRINGS,
     KEY_NUMBERS, /* a list of uint32_t */
@@ -33,8 +37,9 @@ enum key_type {
     KEY_OBJECT, /* a pointer to a `shape` */
     KEY_FRAME,
     KEY_FRAMES,
-    KEY_BODY, /* a pointer to a frame, whose keys of `shape` stand among the enclosing object's */
-    KEY_LIST  /* an array of `shape` */
+    KEY_BODY,   /* a pointer to a frame, whose keys of `shape` stand among the enclosing object's */
+    KEY_LIST,   /* an array of `shape`, to whose items others may refer */
+    KEY_RECORDS /* one that may lie anywhere, and whose ids, if it has any, are its places */
 };
 
 struct key_choices {
@@ -50,10 +55,12 @@ struct key {
     size_t size;
     /* The offset of an array's count, or of the flag that says that a value is known; else 0. */
     size_t companion;
+    size_t known; /* of KEY_RECORDS: the offset of the flag without which it is null; else 0 */
     const struct key_shape *shape;
     const struct key_choices *choices;
     enum key_type type;
     int32_t facts; /* the edition that added it: a report with older facts is written without it */
+    bool mpi_only; /* a key of a wait, which other kinds of wait are written without */
 };
 
 struct key_shape {

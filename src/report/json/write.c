@@ -16,7 +16,7 @@
 
 struct json_writer {
     FILE *stream;
-    int32_t facts;
+    const struct report *process;
     size_t used;
     char buffer[BUFFER_SIZE]; /* a stdio call for each token would be most of the cost */
 };
@@ -159,7 +159,7 @@ static void put_object(struct json_writer *out, const struct key_shape *shape, c
 static void put_element(struct json_writer *out, const struct key *key, const void *items,
                         size_t index)
 {
-    if (key->type == KEY_LIST) {
+    if (key->type == KEY_LIST || key->type == KEY_RECORDS) {
         put(out, "\n    ");
         put_object(out, key->shape, (const char *)items + index * key->shape->size, index);
     } else if (key->type == KEY_FRAMES) {
@@ -222,6 +222,15 @@ static void put_number(struct json_writer *out, const struct key *key, const voi
         return put_time(out, value);
     case KEY_CHOICE:
         return put_string(out, key->choices->name((unsigned)value));
+    case KEY_WILDCARD:
+        return value == REPORT_ANY ? put(out, "\"any\"") : put_integer(out, value >= 0, value);
+    case KEY_STRIDE:
+        return put_integer(out, true, value);
+    case KEY_COMM_NAME: {
+        const struct mpi_communicator *named = mpi_communicator(out->process, (int32_t)value);
+        return put_string(out, named ? named->name : NULL);
+    }
+    case KEY_COMMUNICATOR:
     case KEY_REFERENCE:
         return put_integer(out, value >= 0, value + 1);
     default:
@@ -263,6 +272,9 @@ static void put_value(struct json_writer *out, const struct key *key, const void
     case KEY_CPUS:
     case KEY_FRAMES:
     case KEY_LIST:
+    case KEY_RECORDS:
+        if (key->known && !((const char *)item)[key->known])
+            return put(out, "null");
         return put_array(out, key, load_pointer(member),
                          *(const size_t *)((const char *)item + key->companion));
     default:
@@ -276,7 +288,8 @@ static void put_members(struct json_writer *out, const struct key_shape *shape, 
     static const struct report_frame unknown_body;
     size_t separator_length = strlen(separator);
     for (const struct key *key = shape->keys; key->name; key++) {
-        if (key->facts > out->facts)
+        if (key->facts > out->process->facts
+            || (key->mpi_only && ((const struct report_wait *)item)->kind != WAIT_MPI))
             continue;
         if (key != shape->keys)
             put_bytes(out, separator, separator_length);
@@ -299,7 +312,7 @@ void json_report_begin(FILE *stream)
 
 void json_report_add(FILE *stream, const struct report *process, size_t index)
 {
-    struct json_writer out = {.stream = stream, .facts = process->facts};
+    struct json_writer out = {.stream = stream, .process = process};
     put(&out, index ? ", {\n  " : "{\n  ");
     put_members(&out, &keys_process, process, index, ",\n  ");
     put(&out, "\n}");

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: MIT */
+#include "mpi.h"
+
+#include <fnmatch.h>
+
+#include "report.h"
+
+/* A name may end in _c, for large counts. */
+static bool call_is(const char *call, const char *pattern)
+{
+    return call && fnmatch(pattern, call, FNM_EXTMATCH) == 0;
+}
+
+enum call_class mpi_call_class(const char *call)
+{
+    static const struct {
+        const char *pattern;
+        enum call_class class;
+    } classes[] = {
+        {"MPI_@(Send|Ssend|Rsend)?(_c)", CALL_SEND},
+        {"MPI_@(Recv|Probe|Mprobe)?(_c)", CALL_RECEIVE},
+        {"MPI_@(Wait|Waitall|Sendrecv|Sendrecv_replace)?(_c)", CALL_WAIT_ALL},
+        {"MPI_@(Waitany|Waitsome)", CALL_WAIT_ANY},
+        {"MPI_Finalize", CALL_FINALIZE},
+        {"MPI_@(Barrier|Bcast|Reduce|Allreduce|Reduce_scatter?(_block)|Scan|Exscan)?(_c)",
+         CALL_COLLECTIVE},
+        {"MPI_@(Gather|Scatter|Allgather|Alltoall|Neighbor_all@(gather|toall))?([vw])?(_c)",
+         CALL_COLLECTIVE},
+        {"MPI_Comm_@(dup|dup_with_info|split|split_type|create)", CALL_COLLECTIVE},
+        {"MPI_@(Cart_@(create|sub)|Graph_create|Dist_graph_create?(_adjacent)|Intercomm_merge)",
+         CALL_COLLECTIVE},
+    };
+    for (size_t i = 0; i < COUNT_OF(classes); i++)
+        if (call_is(call, classes[i].pattern))
+            return classes[i].class;
+    return CALL_OTHER;
+}
+
+bool mpi_call_needs_all(const char *call)
+{
+    return call_is(call, "MPI_@(Barrier|Ibarrier|Comm_split|Comm_split_type)");
+}
+
+void mpi_group_append(struct arena *arena, mpi_group_t *group, int32_t rank)
+{
+    struct mpi_run *last = group->count ? &group->items[group->count - 1] : NULL;
+    if (last && last->count == 1 && rank != last->first)
+        last->stride = rank - last->first;
+    if (last && rank == last->first + (int64_t)last->count * last->stride)
+        last->count++;
+    else
+        LIST_ADD(arena, *group, (struct mpi_run){.first = rank, .count = 1, .stride = 1});
+}
+
+int32_t mpi_group_rank(const mpi_group_t *group, int64_t local_rank)
+{
+    FOR_EACH (run, *group) {
+        if (local_rank >= 0 && local_rank < run->count)
+            return (int32_t)(run->first + local_rank * run->stride);
+        local_rank -= run->count;
+    }
+    return REPORT_NONE;
+}
+
+int32_t mpi_group_local_rank(const mpi_group_t *group, int64_t rank)
+{
+    int64_t before = 0;
+    FOR_EACH (run, *group) {
+        int64_t steps = (rank - run->first) / run->stride;
+        if (steps >= 0 && steps < run->count && run->first + steps * run->stride == rank)
+            return (int32_t)(before + steps);
+        before += run->count;
+    }
+    return REPORT_NONE;
+}
+
+int64_t mpi_group_size(const mpi_group_t *group)
+{
+    int64_t size = 0;
+    FOR_EACH (run, *group)
+        size += run->count;
+    return size;
+}
+
+static const struct mpi_envelope unknown_envelope = {REPORT_NONE, REPORT_NONE, REPORT_NONE,
+                                                     REPORT_NONE};
+
+struct report_mpi *mpi_new(struct report *report)
+{
+    report->mpi = report_alloc(report, 1, sizeof *report->mpi);
+    *report->mpi = (struct report_mpi){.rank = REPORT_NONE,
+                                       .size = REPORT_NONE,
+                                       .calls = REPORT_NONE,
+                                       .unchanged_ms = REPORT_NONE};
+    return report->mpi;
+}
+
+struct mpi_communicator mpi_unknown_communicator(void)
+{
+    return (struct mpi_communicator){.context = REPORT_NONE, .collectives = REPORT_NONE};
+}
+
+struct mpi_request mpi_unknown_request(void)
+{
+    return (struct mpi_request){
+        .envelope = unknown_envelope, .bytes = REPORT_NONE, .sequence = REPORT_NONE};
+}
+
+struct mpi_wait *mpi_wait_new(struct report *report, struct report_thread *thread, const char *call)
+{
+    thread->blocked = false;
+    thread->wait = report_alloc(report, 1, sizeof *thread->wait);
+    *thread->wait = (struct report_wait){.kind = WAIT_MPI,
+                                         .mpi = {.call = call,
+                                                 .envelope = unknown_envelope,
+                                                 .root = REPORT_NONE,
+                                                 .sequence = REPORT_NONE,
+                                                 .lasted_ms = REPORT_NONE}};
+    return &thread->wait->mpi;
+}
+
+const struct mpi_communicator *mpi_communicator(const struct report *report, int32_t index)
+{
+    return report->mpi && index >= 0 ? &report->mpi->communicators.items[index] : NULL;
+}
+
+int64_t mpi_rank(const struct report *report)
+{
+    return report->mpi && report->mpi->rank >= 0 ? report->mpi->rank : report->rank;
+}
