@@ -18,6 +18,14 @@ class Unavailable(Exception):
     """This machine cannot run the test.  It is skipped with the reason, or fails if CI=true."""
 
 
+def fetched(*names):
+    """A path among what tests/live/matrix/fetch.sh provides."""
+    directory = Path(os.environ.get("GOMPD_MATRIX", products.BUILD / "matrix")).resolve()
+    if not directory.joinpath(*names).exists():
+        raise Unavailable(f"{directory} lacks {'/'.join(names)}; `./dev test --all` fetches it")
+    return directory.joinpath(*names)
+
+
 def wait_until(condition, what="the condition", timeout=TIMEOUT):
     """Polls until `condition()` is true, and returns what it gave."""
     deadline = time.monotonic() + timeout
@@ -70,6 +78,21 @@ def end_session(leader):
 
     wait_until(lambda: not kill_members(), f"session {leader.pid} to end")
     leader.wait(TIMEOUT)
+
+
+def end_descendants(ancestor):
+    """Kills what descends from a process that we started, whatever its session."""
+    children = {}
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with suppress(FileNotFoundError, ProcessLookupError):
+            children.setdefault(int(stat_fields(pid)[1]), []).append(pid)
+    descendants = list(children.get(ancestor, []))
+    for pid in descendants:
+        descendants += children.get(pid, [])
+    for pid in descendants:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    wait_until(lambda: all(map(has_ended, descendants)), f"the descendants of {ancestor} to end")
 
 
 def stat_fields(lwp):

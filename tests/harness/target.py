@@ -129,12 +129,12 @@ class Target:
 
         wait_until(asleep, f"every thread of {self.program} to sleep")
 
-    def gcore(self):
-        """A core written by GDB.  The program goes on."""
+    def gcore(self, pid=None):
+        """A core written by GDB, of the program or of a child.  It goes on."""
         if not shutil.which("gdb"):
             raise Unavailable("gdb is not installed")
         core = Path(tempfile.mkdtemp(dir=self.directory), "gcore")
-        run("gdb", "-nx", "-batch", "-readnever", "-p", self.pid, "-ex", f"gcore {core}")
+        run("gdb", "-nx", "-batch", "-readnever", "-p", pid or self.pid, "-ex", f"gcore {core}")
         return core
 
     def kernel_core(self, signal_number=signal.SIGQUIT):

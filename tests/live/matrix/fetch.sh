@@ -9,6 +9,8 @@
 #   debian/SUITE                  the glibc and libgomp of a newer Debian, also for cross targets
 #   aarch64                       Check, for the cross-built unit tests
 #   gdb, gdb-12                   a recent GDB, and the oldest that is supported
+#   openmpi-5, mpich-4, mpich-5   conda-forge's builds of MPI
+#   debian-mpich                  Debian's MPICH: installing it would change the system's mpicc
 set -euo pipefail
 
 releases=(7.5.0 8.5.0 9.5.0 10.3.0 11.4.0 12.4.0 13.4.0 14.3.0 15.2.0 16.2.0)
@@ -155,13 +157,20 @@ fetch_suite() {
             "and install a current debian-archive-keyring"
 }
 
-# fetch_gdb NAME SPECIFICATION: a conda environment cannot be moved, so a stamp says that it is
+# fetch_environment NAME SPECIFICATION: a conda environment cannot be moved, so a stamp says that it is
 # complete.
-fetch_gdb() {
+fetch_environment() {
     [ ! -e "$1/complete" ] || return 0
     rm -rf "$1"
     conda "$PWD/$1" "$2"
     touch "$1/complete"
+}
+
+fetch_debian_mpich() {
+    [ ! -d debian-mpich ] || return 0
+    echo "Fetching Debian's MPICH"
+    unpack debian-mpich "" amd64 mpich libmpich12 libmpich-dev libslurm38 ||
+        die "apt's sources have no MPICH"
 }
 
 for version in "${releases[@]}"; do
@@ -178,8 +187,13 @@ done
 for suite in "${suites[@]}"; do
     fetch_suite "$suite"
 done
-fetch_gdb gdb gdb
-fetch_gdb gdb-12 gdb=12.1
+fetch_environment gdb gdb
+fetch_environment gdb-12 gdb=12.1
+# The builds that are called external_* are empty.
+fetch_environment openmpi-5 'openmpi=5.0.*=h*'
+fetch_environment mpich-4 'mpich=4.3.*=h*'
+fetch_environment mpich-5 'mpich=5.0.*=h*'
+fetch_debian_mpich
 build_altered
 build_spin_variants
 fetch_aarch64_check

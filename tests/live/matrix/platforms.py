@@ -8,19 +8,12 @@ from pathlib import Path
 from typing import Optional
 
 from harness import Target, Unavailable, compile_program, products, wait_until
-from harness.commands import stat_fields
+from harness.commands import fetched, stat_fields
 
 from .emulated_core import DebugStub, write_core
 
 MAJORS = range(7, 17)
 SUITES = ["trixie", "sid"]
-
-
-def fetched(*names):
-    directory = Path(os.environ.get("GOMPD_MATRIX", products.BUILD / "matrix")).resolve()
-    if not directory.joinpath(*names).exists():
-        raise Unavailable(f"{directory} lacks {'/'.join(names)}; `./dev test --all` fetches it")
-    return directory.joinpath(*names)
 
 
 def stripped(name):
