@@ -1,44 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "mpi.h"
 
-#include <fnmatch.h>
-
+#include "mpi_calls.h"
 #include "report.h"
-
-/* A name may end in _c, for large counts. */
-static bool call_is(const char *call, const char *pattern)
-{
-    return call && fnmatch(pattern, call, FNM_EXTMATCH) == 0;
-}
 
 enum call_class mpi_call_class(const char *call)
 {
-    static const struct {
-        const char *pattern;
-        enum call_class class;
-    } classes[] = {
-        {"MPI_@(Send|Ssend|Rsend)?(_c)", CALL_SEND},
-        {"MPI_@(Recv|Probe|Mprobe)?(_c)", CALL_RECEIVE},
-        {"MPI_@(Wait|Waitall|Sendrecv|Sendrecv_replace)?(_c)", CALL_WAIT_ALL},
-        {"MPI_@(Waitany|Waitsome)", CALL_WAIT_ANY},
-        {"MPI_Finalize", CALL_FINALIZE},
-        {"MPI_@(Barrier|Bcast|Reduce|Allreduce|Reduce_scatter?(_block)|Scan|Exscan)?(_c)",
-         CALL_COLLECTIVE},
-        {"MPI_@(Gather|Scatter|Allgather|Alltoall|Neighbor_all@(gather|toall))?([vw])?(_c)",
-         CALL_COLLECTIVE},
-        {"MPI_Comm_@(dup|dup_with_info|split|split_type|create)", CALL_COLLECTIVE},
-        {"MPI_@(Cart_@(create|sub)|Graph_create|Dist_graph_create?(_adjacent)|Intercomm_merge)",
-         CALL_COLLECTIVE},
-    };
-    for (size_t i = 0; i < COUNT_OF(classes); i++)
-        if (call_is(call, classes[i].pattern))
-            return classes[i].class;
-    return CALL_OTHER;
+    const struct mpi_call *found = mpi_call_find(call);
+    return found ? found->class : CALL_OTHER;
 }
 
 bool mpi_call_needs_all(const char *call)
 {
-    return call_is(call, "MPI_@(Barrier|Ibarrier|Comm_split|Comm_split_type)");
+    const struct mpi_call *found = mpi_call_find(call);
+    return found && found->traits & NEEDS_ALL;
 }
 
 void mpi_group_append(struct arena *arena, mpi_group_t *group, int32_t rank)

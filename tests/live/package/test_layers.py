@@ -58,6 +58,8 @@ SHARED = {
     "agent/records.h": "libompd",
     "agent/events.def": "libompd",
     "libompd/query/agent-fields.def": "agent",
+    "report/mpi_abi.h": "agent",
+    "report/mpi_calls.def": "agent",
     "agent/crash/notice.h": "ompstack/run",
     "agent/crash/parked.h": "target",
 }
