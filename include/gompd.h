@@ -215,6 +215,12 @@ typedef struct gompd_wait_info {
 ompd_rc_t gompd_get_wait(ompd_address_space_handle_t *handle, gompd_lwp_t lwp,
                          gompd_wait_info_t *info);
 
+/* For a process in which no libgomp can be read: the kind is gompd_wait_foreign for any futex wait,
+   and else gompd_wait_none.  `architecture` is a name as in gompd_runtime_info_t.  Needs
+   get_registers. */
+ompd_rc_t gompd_get_futex_wait(ompd_address_space_context_t *context, const char *architecture,
+                               gompd_lwp_t lwp, gompd_wait_info_t *info);
+
 /* ---- Regions ---- */
 
 typedef struct gompd_region_info {

@@ -26,10 +26,11 @@ typedef struct inspect_process {
     uint64_t signal; /* a fatal one only: not a debugger's SIGSTOP, SIGTRAP or SIGINT */
     gompd_lwp_t signal_lwp;
     ompd_addr_t fault_address;
-    uint64_t handlers;    /* bit N - 1: signal N is caught, as in SigCgt */
-    uint64_t stack_limit; /* RLIMIT_STACK in bytes, if finite */
-    uint64_t time;        /* of the look or the core, in seconds since the epoch */
-    uint64_t pause_ns;    /* the last stop, from the first thread stopped to the last resumed */
+    uint64_t handlers;        /* bit N - 1: signal N is caught, as in SigCgt */
+    uint64_t stack_limit;     /* RLIMIT_STACK in bytes, if finite */
+    uint64_t time;            /* of the look or the core, in seconds since the epoch */
+    uint64_t pause_ns;        /* the last stop, from the first thread stopped to the last resumed */
+    const char *architecture; /* as in gompd_runtime_info_t: "x86_64", "aarch64" */
 } inspect_process_t;
 
 #define INSPECT_THREAD_NOT_STOPPED 1u /* it should have stopped, and did not */

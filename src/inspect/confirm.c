@@ -60,7 +60,8 @@ static bool waits_as_before(const struct snapshot *snapshot, struct seen_thread 
 {
     gompd_wait_info_t now = {0};
     threads_read_registers(snapshot, thread);
-    threads_read_wait(snapshot, thread, &now);
+    report_index_t runtime;
+    threads_read_wait(snapshot, thread, &now, &runtime);
     return now.blocked == 1 && now.address == thread->wait.address
            && now.value == thread->wait.value;
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "inspect.h"
 
+#include <stdio.h>
+
 #include "confirm.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/graph/hang.h"
@@ -47,6 +49,8 @@ static bool prepare(struct session *session, bool reuse, struct failure *failure
         return fail_in_host(failure);
     session->big_endian = process.flags & INSPECT_PROCESS_BIG_ENDIAN;
     session->pointer_size = process.pointer_size ? process.pointer_size : sizeof(void *);
+    snprintf(session->architecture, sizeof session->architecture, "%s",
+             process.architecture ? process.architecture : "");
     runtimes_find(session, reuse);
     return true;
 }

@@ -23,6 +23,7 @@ static ompd_rc_t get_process(void *context, inspect_process_t *process)
     process->program = target->program;
     process->host = target->host;
     process->pointer_size = target->arch->word_size;
+    process->architecture = target->arch->name;
     return ompd_rc_ok;
 }
 

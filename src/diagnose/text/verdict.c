@@ -117,8 +117,10 @@ static const char *say_unknown(struct report *report, const struct hang *hang)
         return "it seemed to hang, but a second look could not be taken";
     if (report_has_active_region(report))
         return "a parallel region is active, but what its threads wait for could not be read";
-    return report_may_miss_openmp(report) ? "too little of libgomp's state could be read"
-                                          : "no libgomp is loaded";
+    if (report_may_miss_openmp(report))
+        return "too little of libgomp's state could be read";
+    return report->runtimes.count ? "its OpenMP runtime is not libgomp, so its teams were not read"
+                                  : "no OpenMP runtime is loaded";
 }
 
 static void note_inherited_pools(struct report *report, const struct hang *hang)

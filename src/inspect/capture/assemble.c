@@ -2,6 +2,7 @@
 #include "assemble.h"
 
 #include "inspect/frames/stacks.h"
+#include "inspect/snapshot/runtimes.h"
 #include "report/frames.h"
 
 enum { MAX_NAMED_DEPENDENCES = 64 };
@@ -34,6 +35,11 @@ static void assemble_runtime(struct snapshot *snapshot, size_t index)
         report_append(
             report, &report->warnings,
             "A thread held more locks than the agent records: some holders are not known.");
+    if (!runtimes_have_libgomp(snapshot->session))
+        report_warn(report, report_format(report,
+                                          "%s is LLVM's or Intel's OpenMP runtime, not GCC's "
+                                          "libgomp, so its teams, tasks and locks were not read.",
+                                          runtime->path));
     if (runtime->is_libgomp && !runtime->handle)
         report_warn(report, report_format(report, "%s cannot be read. %s", runtime->path,
                                           runtime->refusal ? runtime->refusal : ""));

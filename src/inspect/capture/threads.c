@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "threads.h"
 
+#include "inspect/snapshot/runtimes.h"
 #include "waits.h"
 #include "walk.h"
 
@@ -51,10 +52,10 @@ static int knowledge_of(const gompd_wait_info_t *wait)
     return wait->kind == gompd_wait_foreign ? 1 : 2;
 }
 
-report_index_t threads_read_wait(const struct snapshot *snapshot, const struct seen_thread *thread,
-                                 gompd_wait_info_t *wait)
+/* Gives the one whose answer it took. */
+static report_index_t ask_runtimes(const struct session *session, const struct seen_thread *thread,
+                                   gompd_wait_info_t *wait)
 {
-    const struct session *session = snapshot->session;
     report_index_t answered = REPORT_NONE;
     for (size_t i = 0; i < session->runtimes.count; i++) {
         ompd_address_space_handle_t *handle = session->runtimes.items[i].handle;
@@ -69,6 +70,22 @@ report_index_t threads_read_wait(const struct snapshot *snapshot, const struct s
     return answered;
 }
 
+bool threads_read_wait(const struct snapshot *snapshot, const struct seen_thread *thread,
+                       gompd_wait_info_t *wait, report_index_t *runtime)
+{
+    struct session *session = snapshot->session;
+    *runtime = ask_runtimes(session, thread, wait);
+    if (runtimes_have_libgomp(session))
+        return *runtime >= 0;
+    gompd_wait_info_t answer = {.size = sizeof answer};
+    if (gompd_get_futex_wait((ompd_address_space_context_t *)session, session->architecture,
+                             thread->inner_lwp, &answer)
+        != ompd_rc_ok)
+        return false;
+    *wait = answer;
+    return true;
+}
+
 static bool is_team_wait(ompd_word_t kind)
 {
     return kind == gompd_wait_dock || wait_kind_has(wait_kind_from(kind), FOR_TEAM | FOR_TASKS);
@@ -77,8 +94,9 @@ static bool is_team_wait(ompd_word_t kind)
 static void read_waits(struct snapshot *snapshot)
 {
     FOR_EACH (thread, snapshot->threads) {
-        report_index_t runtime = threads_read_wait(snapshot, thread, &thread->wait);
-        thread->has_wait |= runtime >= 0 && thread->wait.blocked != GOMPD_UNKNOWN;
+        report_index_t runtime;
+        bool is_read = threads_read_wait(snapshot, thread, &thread->wait, &runtime);
+        thread->has_wait |= is_read && thread->wait.blocked != GOMPD_UNKNOWN;
         if (runtime >= 0 && is_team_wait(thread->wait.kind)) {
             thread->runtime = runtime;
             thread->use = USE_TEAM_WAIT;

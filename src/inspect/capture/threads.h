@@ -12,8 +12,9 @@ void threads_list(struct snapshot *snapshot);
 void threads_capture(struct snapshot *snapshot);
 
 void threads_read_registers(const struct snapshot *snapshot, struct seen_thread *thread);
-/* Asks each runtime, takes the answer of the one that `thread` waits in, and gives its index. */
-report_index_t threads_read_wait(const struct snapshot *snapshot, const struct seen_thread *thread,
-                                 gompd_wait_info_t *wait);
+/* Asks each libgomp, and takes the answer of the one that `thread` waits in.  Where none is loaded,
+   `runtime` is REPORT_NONE and any wait is a foreign one.  False if there is no answer. */
+bool threads_read_wait(const struct snapshot *snapshot, const struct seen_thread *thread,
+                       gompd_wait_info_t *wait, report_index_t *runtime);
 
 #endif

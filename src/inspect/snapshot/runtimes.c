@@ -95,6 +95,16 @@ static const struct runtime *find_refused(const struct session *session)
     return NULL;
 }
 
+/* A launcher has MPI's support libraries, but not its functions.  What `ompstack run` preloads has
+   them in any process. */
+static bool has_mpi(const struct session *session)
+{
+    FOR_EACH (file, session->files)
+        if (file->origin != ORIGIN_OPENMP && defines(session, file, "PMPI_Comm_rank"))
+            return true;
+    return false;
+}
+
 void runtimes_find(struct session *session, bool reuse)
 {
     uint64_t hash = hash_files(session);
@@ -104,6 +114,7 @@ void runtimes_find(struct session *session, bool reuse)
     list_files(session);
     FOR_EACH (file, session->files)
         examine_file(session, file);
+    session->has_mpi = !session->runtimes.count && has_mpi(session);
     session->files_hash = hash;
 }
 
@@ -122,6 +133,14 @@ void runtimes_release(struct session *session)
     memset(&session->files, 0, sizeof session->files);
 }
 
+bool runtimes_have_libgomp(const struct session *session)
+{
+    FOR_EACH (runtime, session->runtimes)
+        if (runtime->is_libgomp)
+            return true;
+    return false;
+}
+
 bool runtimes_check(const struct session *session, struct failure *failure)
 {
     FOR_EACH (runtime, session->runtimes)
@@ -134,10 +153,8 @@ bool runtimes_check(const struct session *session, struct failure *failure)
                                ? refused->refusal
                                : "Its libgomp cannot be read. Check that the file on disk "
                                  "is the one that the program loaded.");
-    if (session->runtimes.count)
-        return failure_set(failure, FAILURE_OTHER,
-                           "It uses LLVM's or Intel's OpenMP runtime, not GCC's libgomp. Use the "
-                           "OMPD library that comes with that runtime.");
+    if (session->runtimes.count || session->has_mpi)
+        return true;
     return failure_set(failure, FAILURE_NO_RUNTIME,
                        "No OpenMP runtime is loaded in it. Check that this is the right process; "
                        "a static program must keep its symbols.");

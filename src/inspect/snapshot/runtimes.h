@@ -10,7 +10,9 @@
    have changed. */
 void runtimes_find(struct session *session, bool reuse);
 void runtimes_release(struct session *session);
-/* Fails unless some libgomp can be read. */
+/* Whether one is loaded, even if it cannot be read. */
+bool runtimes_have_libgomp(const struct session *session);
+/* Fails unless some libgomp can be read, or there is none but another runtime or MPI. */
 bool runtimes_check(const struct session *session, struct failure *failure);
 
 /* NULL if there is none. */

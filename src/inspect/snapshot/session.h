@@ -7,6 +7,8 @@
 #include "report/report.h"
 #include "util/map.h"
 
+enum { ARCHITECTURE_NAME_SIZE = 16 };
+
 struct loaded_file {
     ompd_addr_t start;
     ompd_addr_t end;
@@ -28,10 +30,12 @@ struct session {
     inspect_host_t host;
     bool big_endian;
     uint64_t pointer_size;
+    char architecture[ARCHITECTURE_NAME_SIZE]; /* as in host.h; empty if it is not known */
 
     VECTOR(struct loaded_file) files; /* by address */
     uint64_t files_hash;
     VECTOR(struct runtime) runtimes;
+    bool has_mpi; /* looked for only where no runtime is loaded */
 
     const struct snapshot *snapshot; /* the one being taken, for the library's callbacks */
     unsigned flags;                  /* inspect_look's, during that look */

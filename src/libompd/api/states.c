@@ -83,3 +83,20 @@ ompd_rc_t gompd_get_wait(ompd_address_space_handle_t *handle, gompd_lwp_t lwp,
     gompd_fill(info, &full);
     return ompd_rc_ok;
 }
+
+ompd_rc_t gompd_get_futex_wait(ompd_address_space_context_t *context, const char *architecture,
+                               gompd_lwp_t lwp, gompd_wait_info_t *info)
+{
+    if (!context || !architecture || !HAS_ROOM(info))
+        return ompd_rc_bad_input;
+    if (!gompd_tool.initialized)
+        return ompd_rc_callback_error;
+    struct gompd_target *target;
+    TRY(gompd_target_open_bare(context, architecture, &target));
+    gompd_wait_info_t full;
+    ompd_rc_t rc = gompd_futex_wait_of(target, lwp, &full);
+    gompd_target_close(target);
+    if (rc == ompd_rc_ok)
+        gompd_fill(info, &full);
+    return rc;
+}

@@ -7,10 +7,6 @@ enum {
     MAX_TLS_SIZE = 0x7fffffff,
 };
 
-static const struct gompd_arch *const architectures[] = {
-    &gompd_x86_64, &gompd_i686, &gompd_aarch64, &gompd_ppc64le, &gompd_riscv64, &gompd_s390x,
-};
-
 static ompd_rc_t refuse_layout(struct gompd_target *target, const char *evidence)
 {
     if (target->facts.layout_source == gompd_layout_table)
@@ -70,11 +66,7 @@ static ompd_rc_t refuse_code(struct gompd_target *target)
 
 static ompd_rc_t find_architecture(struct gompd_target *target, uint64_t *offset)
 {
-    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
-        const struct gompd_arch *arch = architectures[i];
-        if (arch->pointer_size != target->facts.pointer_size
-            || arch->big_endian != target->big_endian)
-            continue;
+    for (const struct gompd_arch *arch = NULL; (arch = gompd_next_arch(target, arch));) {
         target->facts.architecture = arch->name;
         ompd_rc_t rc = read_thread_num(target, arch, offset);
         if (rc != ompd_rc_unavailable)

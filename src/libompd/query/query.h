@@ -43,6 +43,10 @@ enum { GOMPD_SENTENCE_SIZE = 512 };
 /* `module` may be NULL.  With ompd_rc_incompatible, `why` holds a sentence. */
 ompd_rc_t gompd_target_open(ompd_address_space_context_t *context, const char *module,
                             char why[GOMPD_SENTENCE_SIZE], struct gompd_target **target);
+/* One without a libgomp, good only for reading memory and decoding futex waits.  Unsupported for an
+   architecture that is not known, or whose sizes are not the tool's. */
+ompd_rc_t gompd_target_open_bare(ompd_address_space_context_t *context, const char *architecture,
+                                 struct gompd_target **target);
 void gompd_target_close(struct gompd_target *target);
 const struct gompd_facts *gompd_facts(const struct gompd_target *target);
 

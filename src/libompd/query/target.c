@@ -49,6 +49,22 @@ static ompd_rc_t learn_data_model(struct gompd_target *target)
     return ompd_rc_ok;
 }
 
+const struct gompd_arch *gompd_next_arch(const struct gompd_target *target,
+                                         const struct gompd_arch *previous)
+{
+    static const struct gompd_arch *const all[] = {
+        &gompd_x86_64, &gompd_i686, &gompd_aarch64, &gompd_ppc64le, &gompd_riscv64, &gompd_s390x,
+    };
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        if (!previous && all[i]->pointer_size == target->facts.pointer_size
+            && all[i]->big_endian == target->big_endian)
+            return all[i];
+        if (all[i] == previous)
+            previous = NULL;
+    }
+    return NULL;
+}
+
 static ompd_rc_t examine(struct gompd_target *target, const char *module)
 {
     uint64_t tls_offset;
@@ -79,6 +95,32 @@ ompd_rc_t gompd_target_open(ompd_address_space_context_t *context, const char *m
     else
         gompd_target_close(opened);
     return rc;
+}
+
+static ompd_rc_t examine_bare(struct gompd_target *target, const char *architecture)
+{
+    TRY(learn_data_model(target));
+    while ((target->arch = gompd_next_arch(target, target->arch)))
+        if (strcmp(target->arch->name, architecture) == 0)
+            return ompd_rc_ok;
+    return ompd_rc_unsupported;
+}
+
+ompd_rc_t gompd_target_open_bare(ompd_address_space_context_t *context, const char *architecture,
+                                 struct gompd_target **target)
+{
+    char why[GOMPD_SENTENCE_SIZE];
+    struct gompd_target *opened;
+    TRY(gompd_alloc(1, sizeof *opened, &opened));
+    opened->facts.context = context;
+    opened->why = why;
+    ompd_rc_t rc = examine_bare(opened, architecture);
+    opened->why = NULL;
+    if (rc == ompd_rc_ok)
+        *target = opened;
+    else
+        gompd_target_close(opened);
+    return rc == ompd_rc_incompatible ? ompd_rc_unsupported : rc;
 }
 
 void gompd_target_close(struct gompd_target *target)

@@ -2,12 +2,14 @@
 
 #include "stack.h"
 
-static ompd_rc_t read_registers(struct gompd_space *space, gompd_lwp_t lwp,
+/* The owner's thread id in the word of a priority-inheriting lock: FUTEX_TID_MASK. */
+#define PI_OWNER_MASK UINT32_C(0x3fffffff)
+
+static ompd_rc_t read_registers(const struct gompd_target *target, gompd_lwp_t lwp,
                                 gompd_registers_t *registers)
 {
     *registers = (gompd_registers_t){.size = sizeof *registers, .syscall = GOMPD_UNKNOWN};
-    ompd_rc_t rc =
-        gompd_tool.extension.get_registers(gompd_facts(space->target)->context, lwp, registers);
+    ompd_rc_t rc = gompd_tool.extension.get_registers(gompd_facts(target)->context, lwp, registers);
     ATTEMPT(rc);
     return rc == ompd_rc_ok ? rc : ompd_rc_needs_state_tracking;
 }
@@ -30,6 +32,17 @@ static ompd_rc_t is_called_by_runtime(struct gompd_space *space, gompd_lwp_t lwp
     return ompd_rc_ok;
 }
 
+static ompd_rc_t read_awaited_word(struct gompd_target *target, struct gompd_activity *activity)
+{
+    uint64_t value = 0;
+    ompd_rc_t rc =
+        gompd_read_integer(target, activity->wait.address, sizeof activity->value, &value);
+    ATTEMPT(rc);
+    activity->readable = rc == ompd_rc_ok;
+    activity->value = (uint32_t)value;
+    return ompd_rc_ok;
+}
+
 struct activity_memo {
     struct gompd_memo memo;
     struct gompd_activity activity;
@@ -39,7 +52,7 @@ static ompd_rc_t build_activity(struct gompd_space *space, const void *input, vo
 {
     gompd_lwp_t lwp = *(const gompd_lwp_t *)input;
     gompd_registers_t registers;
-    TRY(read_registers(space, lwp, &registers));
+    TRY(read_registers(space->target, lwp, &registers));
     struct gompd_activity read = {0};
     enum gompd_code code = GOMPD_CODE_PROGRAM;
     ompd_rc_t rc = gompd_code_at(space, registers.pc, &code);
@@ -57,13 +70,8 @@ static ompd_rc_t build_activity(struct gompd_space *space, const void *input, vo
     if (!read.waits && !settled)
         return ompd_rc_needs_state_tracking;
 
-    uint64_t value = 0;
-    if (read.waits) {
-        rc = gompd_read_integer(space->target, read.wait.address, sizeof read.value, &value);
-        ATTEMPT(rc);
-        read.readable = rc == ompd_rc_ok;
-    }
-    read.value = (uint32_t)value;
+    if (read.waits)
+        TRY(read_awaited_word(space->target, &read));
     ((struct activity_memo *)memo)->activity = read;
     return ompd_rc_ok;
 }
@@ -78,5 +86,50 @@ ompd_rc_t gompd_activity_of(struct gompd_space *space, gompd_lwp_t lwp,
     const struct activity_memo *memo;
     TRY(gompd_memo(space, &type, lwp, &lwp, &memo));
     *activity = memo->activity;
+    return ompd_rc_ok;
+}
+
+static bool is_blocked(const struct gompd_activity *activity, gompd_lwp_t lwp)
+{
+    if (activity->wait.spinning)
+        return true;
+    if (!activity->readable || activity->wait.timed)
+        return false;
+    if (!activity->wait.takes_lock)
+        return activity->value == activity->wait.expected;
+    /* The kernel writes a waiter's id into the word when it hands the lock over, before it wakes.
+     */
+    gompd_lwp_t owner = activity->value & PI_OWNER_MASK;
+    return owner && owner != lwp;
+}
+
+void gompd_activity_describe(const struct gompd_activity *activity, gompd_lwp_t lwp,
+                             gompd_wait_info_t *info)
+{
+    info->address = activity->wait.address;
+    info->value = (int32_t)activity->value;
+    info->spinning = activity->wait.spinning;
+    info->timed = activity->wait.timed;
+    info->futex_op = activity->wait.spinning ? GOMPD_UNKNOWN : activity->wait.op;
+    info->is_shared = activity->wait.shared;
+    info->blocked = is_blocked(activity, lwp);
+}
+
+ompd_rc_t gompd_futex_wait_of(struct gompd_target *target, gompd_lwp_t lwp, gompd_wait_info_t *info)
+{
+    gompd_registers_t registers;
+    if (!gompd_tool.extension.get_registers)
+        return ompd_rc_needs_state_tracking;
+    TRY(read_registers(target, lwp, &registers));
+    *info = (gompd_wait_info_t){
+        .size = sizeof *info, .state = GOMPD_UNKNOWN, .futex_op = GOMPD_UNKNOWN};
+    struct gompd_activity activity = {0};
+    ompd_rc_t rc = gompd_decode_wait(target, &registers, false, &activity.wait);
+    ATTEMPT(rc);
+    if (rc != ompd_rc_ok)
+        return rc == ompd_rc_unavailable ? ompd_rc_ok : ompd_rc_needs_state_tracking;
+    TRY(read_awaited_word(target, &activity));
+    gompd_activity_describe(&activity, lwp, info);
+    info->kind = gompd_wait_foreign;
     return ompd_rc_ok;
 }

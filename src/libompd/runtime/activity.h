@@ -19,5 +19,12 @@ struct gompd_activity {
 /* ompd_rc_needs_state_tracking if the tool gives no registers, or they cannot tell. */
 ompd_rc_t gompd_activity_of(struct gompd_space *space, gompd_lwp_t lwp,
                             struct gompd_activity *activity);
+/* Fills in what the wait of thread `lwp` shows by itself: not its kind, state or holder. */
+void gompd_activity_describe(const struct gompd_activity *activity, gompd_lwp_t lwp,
+                             gompd_wait_info_t *info);
+
+/* The same for any futex wait, in a target that need have no libgomp. */
+ompd_rc_t gompd_futex_wait_of(struct gompd_target *target, gompd_lwp_t lwp,
+                              gompd_wait_info_t *info);
 
 #endif

@@ -11,9 +11,6 @@
 #define MUTEX_HELD UINT32_C(1)
 #define MUTEX_CONTENDED UINT32_MAX
 
-/* The owner's thread id in the word of a priority-inheriting lock: FUTEX_TID_MASK. */
-#define PI_OWNER_MASK UINT32_C(0x3fffffff)
-
 /* Each matcher sets the kind if the word is one of its own. */
 typedef ompd_rc_t matcher(struct gompd_waiter *waiter, const struct gompd_activity *activity);
 
@@ -230,32 +227,12 @@ static ompd_rc_t find_call_site(struct gompd_waiter *waiter)
     return ompd_rc_ok;
 }
 
-static bool is_blocked(const struct gompd_activity *activity, gompd_lwp_t lwp)
-{
-    if (activity->wait.spinning)
-        return true;
-    if (!activity->readable || activity->wait.timed)
-        return false;
-    if (!activity->wait.takes_lock)
-        return activity->value == activity->wait.expected;
-    /* The kernel writes a waiter's id into the word when it hands the lock over, before it wakes.
-     */
-    gompd_lwp_t owner = activity->value & PI_OWNER_MASK;
-    return owner && owner != lwp;
-}
-
 ompd_rc_t gompd_match_wait(struct gompd_waiter *waiter, const struct gompd_activity *activity)
 {
     static matcher *const MATCHERS[] = {match_dock, match_team, match_task, match_global};
     gompd_wait_info_t found = waiter->info;
     gompd_wait_info_t *info = &waiter->info;
-    info->address = activity->wait.address;
-    info->value = (int32_t)activity->value;
-    info->spinning = activity->wait.spinning;
-    info->timed = activity->wait.timed;
-    info->futex_op = activity->wait.spinning ? GOMPD_UNKNOWN : activity->wait.op;
-    info->is_shared = activity->wait.shared;
-    info->blocked = is_blocked(activity, waiter->thread->native.lwp);
+    gompd_activity_describe(activity, waiter->thread->native.lwp, info);
     /* libgomp's futexes are private, and none inherits priority. */
     if (activity->in_runtime == GOMPD_NO || activity->wait.takes_lock
         || (activity->in_runtime == GOMPD_NOT_KNOWN && activity->wait.shared)) {

@@ -152,6 +152,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gompd_get_thread_info": (_HANDLE, _info(records.ThreadInfo)),
     "gompd_get_thread_num_in": (_HANDLE, _HANDLE, _WORD),
     "gompd_get_wait": (_HANDLE, c_uint64, _info(records.WaitInfo)),
+    "gompd_get_futex_wait": (_CONTEXT, c_char_p, c_uint64, _info(records.WaitInfo)),
     "gompd_get_region_info": (_HANDLE, _info(records.RegionInfo)),
     "gompd_get_region_by_id": (_HANDLE, c_uint64, _OUT),
     "gompd_get_task_info": (_HANDLE, _info(records.TaskInfo)),

@@ -73,6 +73,7 @@ class _Host:
         process.pid = self._process.pid
         process.program = self._string(os.path.basename(self._process.program))
         process.pointer_size = self._target.pointer_size
+        process.architecture = self._string(self._target.architecture)
         process.handlers = handlers or 0
         process.stack_limit = procfs.stack_limit(self._pid) or 0
         process.time = 0 if self._process.is_core else int(time.time())

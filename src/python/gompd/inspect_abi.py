@@ -27,7 +27,7 @@ def _words(*names: str) -> list[tuple[str, type]]:
 class inspect_process_t(Structure):
     _fields_ = [*_words("flags", "pid"), ("program", c_char_p), ("host", c_char_p),
                 *_words("rank", "pointer_size", "signal", "signal_lwp", "fault_address", "handlers",
-                        "stack_limit", "time", "pause_ns")]
+                        "stack_limit", "time", "pause_ns"), ("architecture", c_char_p)]
 
 
 class inspect_thread_t(Structure):

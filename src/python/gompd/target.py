@@ -81,6 +81,7 @@ class Target(abc.ABC):
 
     pointer_size: int = 8
     byte_order: Literal["little", "big"] = "little"
+    architecture: str = ""  # as in RuntimeInfo; needed only to read a process without libgomp
 
     @abc.abstractmethod
     def read_memory(self, address: int, size: int) -> bytes:

@@ -28,6 +28,7 @@ struct trampoline {
 
 struct arch {
     unsigned machine;
+    const char *name; /* libompd's */
     size_t word_size;
 
     /* Words of the general register set, as NT_PRSTATUS gives it live and in cores. */

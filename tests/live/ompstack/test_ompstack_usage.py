@@ -83,11 +83,6 @@ def test_no_runtime(start):
     assert "main" in [frame["function"] for frame in thread["frames"]]
 
 
-def test_llvm_runtime(start):
-    target = start(compile_program("ompstack/loader.c", openmp=False), "libomp.so.5")
-    assert "LLVM's" in refusal(target.pid)
-
-
 @pytest.mark.parametrize("contents, words", [
     (b"", "is empty"),
     (b"plain text\n" * 20, "is not a core file. Give a process id"),

@@ -11,6 +11,7 @@ import gdb
 
 from .. import guard
 from ..errors import StaleHandle, Unavailable, WriteError
+from ..machines import machine_named
 from ..target import (Frame, LoadedFile, Location, MemoryRange, ProcessInfo, Registers, Signal,
                       Symbol, Target)
 from .modules import Modules, find_member, read_memory
@@ -35,6 +36,7 @@ class InferiorTarget(Target):
         self._objfiles = gdb.objfiles()
         self.modules = Modules()
         self.pointer_size = pointer_size(self.inferior.architecture())
+        self.architecture = machine_named(self.inferior.architecture().name()).name
         self.byte_order = "big" if "big endian" in output_of("show endian") else "little"
         self._stacks: Stacks | None = None
 

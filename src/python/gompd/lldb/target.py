@@ -54,6 +54,7 @@ class ProcessTarget(Target):
         self.pointer_size = target.GetAddressByteSize()
         self.byte_order = "big" if target.GetByteOrder() == lldb.eByteOrderBig else "little"
         self._machine = machine_named(target.GetTriple())
+        self.architecture = self._machine.name
         self._is_core = "core" in self._process.GetPluginName()
         self._local_pid = self._find_local_pid()
         self.threads = {procfs.inner_id(self._local_pid, thread.GetThreadID()): thread
