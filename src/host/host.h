@@ -31,6 +31,7 @@ typedef struct inspect_process {
     uint64_t time;            /* of the look or the core, in seconds since the epoch */
     uint64_t pause_ns;        /* the last stop, from the first thread stopped to the last resumed */
     const char *architecture; /* as in gompd_runtime_info_t: "x86_64", "aarch64" */
+    uint64_t local_pid;       /* by which /proc knows it or one of its threads, if it lives here */
 } inspect_process_t;
 
 #define INSPECT_THREAD_NOT_STOPPED 1u /* it should have stopped, and did not */
@@ -65,6 +66,11 @@ typedef struct inspect_module {
        another file that has since taken its path. */
     uint64_t modified_ns;
 } inspect_module_t;
+
+typedef struct inspect_build {
+    ompd_addr_t bias; /* an address in the target, less the same in the file */
+    const char *id;   /* the build id, in hexadecimal */
+} inspect_build_t;
 
 #define INSPECT_MAPPING_NO_ACCESS 1u
 #define INSPECT_MAPPING_PRIVATE 2u /* known not to be shared with another process */
@@ -142,6 +148,12 @@ typedef struct inspect_host {
                                     ompd_word_t number, uint64_t *value);
     /* All of the name that get_symbol had to cut. */
     ompd_rc_t (*get_whole_name)(void *context, ompd_addr_t address, const char **name);
+    /* Of the module that starts at `start`. */
+    ompd_rc_t (*get_build)(void *context, ompd_addr_t start, inspect_build_t *build);
+    /* Names locks on the heap through the variables that lead to them: "grid.locks[5]".  Alone of
+       all callbacks, it reads memory as it is now.  It leaves NULL where it finds no name. */
+    ompd_rc_t (*find_lock_paths)(void *context, uint64_t count, const ompd_addr_t *addresses,
+                                 const char **names);
 } inspect_host_t;
 
 #endif

@@ -11,6 +11,12 @@ const char *frame_function(const struct report_frame *frame)
     return frame->owner ? frame->owner : frame->function;
 }
 
+const struct report_frame *region_address(const struct report_region *region)
+{
+    const struct report_frame *frame = region->body ? region->body : region->call_site;
+    return frame && frame->offset && !frame->function && !region->file ? frame : NULL;
+}
+
 const struct report_frame *frames_find(const struct report_thread *thread, const char *part)
 {
     FOR_EACH (frame, thread->frames)
@@ -33,10 +39,18 @@ report_index_t frames_top_index(const struct report_thread *thread)
     size_t first = frames_mpi_call(thread) ? thread->frames.count : 0;
     while (first > 0 && thread->frames.items[first - 1]->origin != ORIGIN_MPI)
         first--;
-    for (size_t i = first; i < thread->frames.count; i++)
-        if (is_users(thread->frames.items[i]))
+    report_index_t unnamed = REPORT_NONE;
+    for (size_t i = first; i < thread->frames.count; i++) {
+        const struct report_frame *frame = thread->frames.items[i];
+        /* What lies beyond a runtime or an interpreter is no substitute. */
+        if (unnamed >= 0 && frame->origin != ORIGIN_PROGRAM)
+            break;
+        if (is_users(frame))
             return (report_index_t)i;
-    return REPORT_NONE;
+        if (unnamed < 0 && !frame->function && frame->offset && frame->origin == ORIGIN_PROGRAM)
+            unnamed = (report_index_t)i;
+    }
+    return unnamed;
 }
 
 const struct report_frame *frames_top(const struct report_thread *thread)

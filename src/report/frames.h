@@ -7,9 +7,12 @@
 
 /* For an outlined body, the function that contains it. */
 const char *frame_function(const struct report_frame *frame);
+/* For a region in stripped code, the frame whose address stands for it; else NULL. */
+const struct report_frame *region_address(const struct report_region *region);
 /* The innermost frame whose function's name contains `part`, or NULL. */
 const struct report_frame *frames_find(const struct report_thread *thread, const char *part);
-/* The innermost frame that is the program's own, as far as can be told; NULL if none is. */
+/* The innermost frame that is the program's own, as far as can be told; NULL if none is.  One
+   without a name yields to a named one that has called it. */
 const struct report_frame *frames_top(const struct report_thread *thread);
 /* Its index, or REPORT_NONE. */
 report_index_t frames_top_index(const struct report_thread *thread);

@@ -12,6 +12,7 @@
 
 #include <stdint.h>
 
+#include "crash.h"
 #include "kinds.h"
 #include "mpi.h"
 #include "origin.h"
@@ -32,6 +33,7 @@ typedef LIST(const char *) report_strings_t;
 /* A place in the code.  Within one look, equal places are one object. */
 struct report_frame {
     uint64_t pc;
+    uint64_t offset;      /* `pc` in its module's own terms, as addr2line takes it */
     const char *function; /* demangled: "main._omp_fn.0" */
     const char *owner;    /* of an outlined body: the function that contains it, "main" */
     /* Of an outlined body: "parallel" or "task", or "construct" when it is not known which. */
@@ -43,6 +45,15 @@ struct report_frame {
     bool runtime;   /* its origin is ORIGIN_OPENMP */
     bool inlined;   /* into the next frame, with which it shares a machine frame */
     bool tail_call; /* called by the next frame, and gone by a tail call; `inlined` is set too */
+};
+
+/* A loaded file in which some frame lies. */
+struct report_module {
+    const char *path;
+    const char *build_id; /* in hexadecimal */
+    uint64_t start;
+    bool has_bias;
+    uint64_t bias; /* a frame's pc, less its offset */
 };
 
 struct report_icv {
@@ -247,6 +258,7 @@ struct report {
     int32_t signal;  /* 0 for none */
     report_lwp_t signal_thread;
     report_lwp_t exit_thread; /* one that is ending the process, by exit or MPI_Abort */
+    int32_t exit_status;      /* with which it does; 0 for none */
     bool has_fault_address;
     uint64_t fault_address;
     bool has_handlers;
@@ -255,6 +267,10 @@ struct report {
     int32_t samples;     /* 1 for a single look */
     double sampled_ms;   /* from the first sample to the last */
 
+    const struct report_crash *crash;   /* with a fatal signal, or a fatal error of libgomp's */
+    const struct report_limits *limits; /* of a live process on this machine */
+
+    LIST(struct report_module) modules;
     LIST(struct report_runtime) runtimes;
     LIST(struct report_pool) pools;
     LIST(struct report_thread) threads; /* by ascending LWP */

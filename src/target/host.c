@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,6 +50,23 @@ static ompd_rc_t get_module(void *context, uint64_t index, inspect_module_t *mod
     module->start = found->start;
     module->end = found->end;
     module->modified_ns = found->is_later_copy ? 0 : found->binary->identity.modified_ns;
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t get_build(void *context, ompd_addr_t start, inspect_build_t *build)
+{
+    struct target *target = context;
+    const struct module *module = target_module(target, start);
+    if (!module || !module->headers.segments.count)
+        return ompd_rc_unavailable;
+    /* A core may lack the page that has it. */
+    const struct build_id *id =
+        module->build_id.size ? &module->build_id : &module->binary->identity.build_id;
+    free(target->name);
+    target->name = allocate(2 * id->size + 1, 1);
+    for (size_t i = 0; i < id->size; i++)
+        snprintf(target->name + 2 * i, sizeof "00", "%02x", id->bytes[i]);
+    *build = (inspect_build_t){.bias = module->bias, .id = id->size ? target->name : NULL};
     return ompd_rc_ok;
 }
 
@@ -189,6 +207,7 @@ inspect_host_t target_host(struct target *target)
                             .get_process = get_process,
                             .get_thread = get_thread,
                             .get_module = get_module,
+                            .get_build = get_build,
                             .read_memory = read_memory,
                             .lookup_symbol = lookup_symbol,
                             .get_registers = get_registers,

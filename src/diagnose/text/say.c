@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "report/names.h"
 #include "util/text.h"
 
 enum { MAX_LISTED = 8, MAX_EVIDENCE_GROUPS = 8, LAST_SIGNAL = 64 };
@@ -81,15 +82,30 @@ const char *say_threads(struct report *report, const threads_t *threads)
                one_team ? say_which_team(report, first->region) : "");
 }
 
+/* Takes over `name`. */
+static const char *keep(struct report *report, char *name)
+{
+    arena_adopt(&report->arena, name);
+    return name;
+}
+
+const char *say_function(struct report *report, const struct report_frame *frame)
+{
+    const char *function = frame_function(frame);
+    return keep(report, function ? name_shorten(function) : name_by_address(frame));
+}
+
 static const char *say_place(struct report *report, const char *function, const char *file,
                              uint32_t line)
 {
-    const char *within = function ? SAY(" in %s", function) : "";
+    const char *within = function ? SAY(" in %s", keep(report, name_shorten(function))) : "";
     return file && line ? SAY("%s at %s:%u", within, path_base(file), line) : within;
 }
 
 const char *say_frame(struct report *report, const struct report_frame *frame)
 {
+    if (frame && !frame_function(frame) && !frame->file)
+        return frame->offset ? SAY(" at %s", say_function(report, frame)) : "";
     return frame ? say_place(report, frame_function(frame), frame->file, frame->line) : "";
 }
 
@@ -97,6 +113,9 @@ const char *say_region(struct report *report, const struct report_region *region
 {
     if (region->level == 0)
         return "serial code";
+    if (region_address(region))
+        return SAY("the region%s%s", say_place(report, region->function, NULL, 0),
+                   say_frame(report, region_address(region)));
     if (!region->function && !region->file)
         return SAY("region %td", region - report->regions.items + 1);
     return SAY("the region%s", say_place(report, region->function, region->file, region->line));
@@ -136,7 +155,8 @@ const char *say_doing(struct report *report, const struct report_thread *thread,
     if (thread->state == STATE_IDLE)
         return SAY("%s in no team", is);
     if (library_call(thread))
-        return SAY("%s in %s, called%s", is, library_call(thread), place);
+        return SAY("%s in %s, called%s", is, keep(report, name_shorten(library_call(thread))),
+                   place);
     return SAY("%s%s", is, *place ? place : " not known to wait");
 }
 

@@ -27,6 +27,8 @@ const char *say_members(struct report *report, const report_numbers_t *numbers);
 /* "thread 2", "threads 0 and 3 of region 4", "the main thread", "LWP 4711". */
 const char *say_thread(struct report *report, const struct report_thread *thread);
 const char *say_threads(struct report *report, const threads_t *threads);
+/* "merge", as short as in a stack; "solver+0x11d4" in stripped code. */
+const char *say_function(struct report *report, const struct report_frame *frame);
 /* " in merge at cells.c:27", with as much as is known, which may be nothing. */
 const char *say_frame(struct report *report, const struct report_frame *frame);
 /* "the region in main at solver.c:26". */

@@ -6,6 +6,7 @@
 
 #include "calls.h"
 #include "inspect/snapshot/runtimes.h"
+#include "modules.h"
 #include "names.h"
 #include "report/frames.h"
 #include "util/text.h"
@@ -27,6 +28,7 @@ void symbolizer_release(struct symbolizer *symbolizer)
     map_clear(&symbolizer->constructs, NULL);
     map_clear(&symbolizer->callees, NULL);
     map_clear(&symbolizer->variables, NULL);
+    map_clear(&symbolizer->modules, NULL);
 }
 
 void symbolizer_note_body(struct symbolizer *symbolizer, ompd_addr_t address, const char *construct)
@@ -128,7 +130,8 @@ static struct machine_frame *make_frame(struct symbolizer *symbolizer, ompd_addr
     const struct snapshot *snapshot = symbolizer->snapshot;
     ompd_addr_t pc = flags & FRAME_AFTER_CALL ? address - 1 : address;
     const struct loaded_file *file = file_at(snapshot->session, pc);
-    const char *path = report_copy(snapshot->report, file ? file->path : NULL);
+    struct report_module module =
+        file ? *modules_list(snapshot, &symbolizer->modules, file) : (struct report_module){0};
     enum origin origin =
         flags & FRAME_FOR_RUNTIME ? ORIGIN_OPENMP : find_origin(snapshot->session, file, pc);
 
@@ -143,7 +146,8 @@ static struct machine_frame *make_frame(struct symbolizer *symbolizer, ompd_addr
         struct report_frame *frame = &machine->frames[i];
         *frame = found[i];
         frame->pc = address;
-        frame->module = path;
+        frame->offset = module.has_bias ? address - module.bias : 0;
+        frame->module = module.path;
         frame->origin = origin;
         frame->runtime = origin == ORIGIN_OPENMP;
         frame->inlined = i + 1 < count;

@@ -22,6 +22,7 @@ struct symbolizer {
     struct map constructs;                                         /* by a body's entry */
     struct map callees;                                            /* by return address */
     struct map variables;
+    struct map modules; /* indexes of the report's, by start address */
     const char *inlined_program;
 };
 

@@ -13,7 +13,7 @@ from ctypes import byref, c_uint, c_void_p
 from types import SimpleNamespace
 from typing import Any, Sequence, TypeVar
 
-from . import callbacks, guard, inspect_abi, paths, procfs
+from . import callbacks, elf, guard, inspect_abi, paths, procfs
 from .callbacks import found
 from .errors import Error, NoMemory, Unavailable, Unsupported
 from .target import MemoryRange, Target
@@ -55,7 +55,8 @@ class _Host:
             get_module=self._get_module, read_memory=callbacks.read_into,
             lookup_symbol=_lookup_symbol, get_mapping=self._get_mapping,
             get_location=self._get_location, get_variable=self._get_variable,
-            get_whole_name=self._get_whole_name, **callbacks.TOOL_FUNCTIONS,
+            get_whole_name=self._get_whole_name, get_build=self._get_build,
+            **callbacks.TOOL_FUNCTIONS,
             **{} if brief else {"get_thread_details": self._get_thread_details})
 
     def _string(self, text: str | None) -> bytes | None:
@@ -70,7 +71,7 @@ class _Host:
             (inspect_abi.PROCESS_BIG_ENDIAN, self._target.byte_order == "big"),
             (inspect_abi.PROCESS_HAS_FAULT_ADDRESS, crash and crash.fault_address is not None),
             (inspect_abi.PROCESS_HAS_HANDLERS, handlers is not None)) if applies)
-        process.pid = self._process.pid
+        process.pid, process.local_pid = self._process.pid, self._pid or 0
         process.program = self._string(os.path.basename(self._process.program))
         process.pointer_size = self._target.pointer_size
         process.architecture = self._string(self._target.architecture)
@@ -89,6 +90,10 @@ class _Host:
         module.path, module.start, module.end = self._string(file.path), file.start, file.end
         mapped = self._local_paths.get(file.start)
         module.modified_ns = procfs.modified_ns(self._pid, mapped) if mapped else file.modified_ns
+
+    def _get_build(self, _context: int, start: int, out: Any) -> None:
+        out[0].bias, build_id = elf.build_of(self._target, start)
+        out[0].id = self._string(build_id)
 
     def _get_thread_details(self, _context: int, lwp: int, out: Any) -> None:
         name, outer_lwp = self._target.native_thread(lwp)

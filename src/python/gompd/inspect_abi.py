@@ -27,7 +27,8 @@ def _words(*names: str) -> list[tuple[str, type]]:
 class inspect_process_t(Structure):
     _fields_ = [*_words("flags", "pid"), ("program", c_char_p), ("host", c_char_p),
                 *_words("rank", "pointer_size", "signal", "signal_lwp", "fault_address", "handlers",
-                        "stack_limit", "time", "pause_ns"), ("architecture", c_char_p)]
+                        "stack_limit", "time", "pause_ns"), ("architecture", c_char_p),
+                ("local_pid", c_uint64)]
 
 
 class inspect_thread_t(Structure):
@@ -41,6 +42,10 @@ class inspect_thread_details_t(Structure):
 
 class inspect_module_t(Structure):
     _fields_ = [("path", c_char_p), *_words("start", "end", "modified_ns")]
+
+
+class inspect_build_t(Structure):
+    _fields_ = [("bias", c_uint64), ("id", c_char_p)]
 
 
 class inspect_mapping_t(Structure):
@@ -71,4 +76,6 @@ class inspect_host_t(Structure):
         ("keep_reads", c_void_p),
         abi.FRAME_REGISTER_CALLBACK,
         ("get_whole_name", returning_rc(c_void_p, c_uint64, POINTER(c_char_p))),
+        ("get_build", returning_rc(c_void_p, c_uint64, POINTER(inspect_build_t))),
+        ("find_lock_paths", returning_rc(c_void_p, c_uint64, POINTER(c_uint64), POINTER(c_char_p))),
     ]

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LONG_NAME 60
+#include "report/names.h"
 
 void describe_process(struct writer *out, const struct report *report)
 {
@@ -48,36 +48,9 @@ void describe_verdict(struct writer *out, enum verdict verdict)
     writer_style(out, STYLE_PLAIN);
 }
 
-/* Leaves out what stands between `open` and `close` in a C++ name.  False if they do not pair. */
-static bool elide(char *name, char open, char close)
-{
-    static const char keyword[] = "operator";
-    char *out = name;
-    size_t depth = 0;
-    for (const char *in = name; *in;) {
-        if (strncmp(in, keyword, strlen(keyword)) == 0) {
-            size_t length = strlen(keyword) + strspn(in + strlen(keyword), "<>-=");
-            if (depth == 0)
-                out = (char *)memmove(out, in, length) + length;
-            in += length;
-            continue;
-        }
-        depth -= *in == close && depth > 0;
-        if (depth == 0)
-            *out++ = *in;
-        depth += *in++ == open;
-    }
-    *out = '\0';
-    return depth == 0;
-}
-
 static void add_name(struct writer *out, const char *name)
 {
-    char *copy = strlen(name) > LONG_NAME && !out->options->full ? text_copy(name) : NULL;
-    if (copy)
-        elide(copy, '<', '>');
-    if (copy && strlen(copy) > LONG_NAME)
-        elide(copy, '(', ')');
+    char *copy = out->options->full ? NULL : name_shorten(name);
     writer_add(out, "%s", copy ? copy : name);
     free(copy);
 }
@@ -85,7 +58,8 @@ static void add_name(struct writer *out, const char *name)
 void describe_sentence(struct writer *out, const char *sentence)
 {
     char *copy = out->options->full ? NULL : text_copy(sentence);
-    bool shorter = copy && elide(copy, '<', '>') && strlen(copy) + LONG_NAME < strlen(sentence);
+    bool shorter =
+        copy && name_elide(copy, '<', '>') && strlen(copy) + LONG_NAME < strlen(sentence);
     writer_add(out, "%s", shorter ? copy : sentence);
     free(copy);
 }
@@ -115,6 +89,13 @@ static void add_source(struct writer *out, const char *function, const char *fil
     }
 }
 
+static void add_address(struct writer *out, const char *before, const struct report_frame *frame)
+{
+    char *name = name_by_address(frame);
+    writer_add(out, "%s%s", before, name);
+    free(name);
+}
+
 void describe_function(struct writer *out, const struct report_frame *frame)
 {
     if (frame->owner) {
@@ -123,7 +104,7 @@ void describe_function(struct writer *out, const struct report_frame *frame)
     } else if (frame->function) {
         add_name(out, frame->function);
     } else {
-        writer_add(out, "0x%" PRIx64, frame->pc);
+        add_address(out, "", frame);
     }
 }
 
@@ -133,7 +114,7 @@ void describe_location(struct writer *out, const struct row *row)
     bool hide_source = frame->origin == ORIGIN_SYSTEM && !out->options->runtime_frames;
     if (frame->file && !hide_source)
         add_file(out, frame->file, row->line);
-    else if (frame->module)
+    else if (frame->module && (frame->function || !frame->offset))
         add_file(out, frame->module, 0);
 }
 
@@ -145,7 +126,7 @@ void describe_place(struct writer *out, const struct report_frame *frame)
         return;
     }
     if (!frame->function && !frame->owner && !frame->file)
-        writer_add(out, " at 0x%" PRIx64, frame->pc);
+        add_address(out, " at ", frame);
     add_source(out, frame_function(frame), frame->file, frame->line);
 }
 
@@ -154,6 +135,8 @@ void describe_region(struct writer *out, const struct report *report,
 {
     writer_add(out, "%sparallel region", region->level > 1 ? "nested " : "");
     add_source(out, region->function, region->file, region->line);
+    if (region_address(region))
+        add_address(out, " at ", region_address(region));
     if (region->level > 1)
         writer_add(out, ", level %" PRId32, region->level);
     if (region->team_size >= 0) {

@@ -22,6 +22,10 @@ NAMES(origins, false, [ORIGIN_PROGRAM] = "program", [ORIGIN_OPENMP] = "openmp",
       [ORIGIN_SYSTEM] = "system", [ORIGIN_MPI] = "mpi", [ORIGIN_PYTHON] = "python");
 NAMES(barriers, false, [BARRIER_INNER] = "inner", [BARRIER_REGION_END] = "region-end");
 NAMES(sharings, false, [SHARING_PRIVATE] = "private", [SHARING_SHARED] = "shared");
+NAMES(seccomps,
+      false, [SECCOMP_OFF] = "off", [SECCOMP_STRICT] = "strict", [SECCOMP_FILTER] = "filter");
+NAMES(runtime_failures,
+      false, [RUNTIME_FAILURE_THREAD] = "thread", [RUNTIME_FAILURE_MEMORY] = "memory");
 NAMES(releases, false, [RELEASE_NOTHING] = "nothing", [RELEASE_NON_OWNER] = "non-owner",
       [RELEASE_HANDLER] = "handler", [RELEASE_THREAD] = "thread");
 NAMES(comm_kinds, false, [COMM_WORLD] = "world", [COMM_SELF] = "self", [COMM_INTRA] = "intra",
@@ -64,6 +68,7 @@ static const struct key_choices verdicts = {
 #define MODEL struct report_frame
 const struct key_shape keys_frame = SHAPE(
     SAME(pc, ADDRESS),
+    SAME(offset, ADDRESS, .facts = 1),
     SAME(function, STRING),
     SAME(file, STRING),
     SAME(line, NONZERO),
@@ -329,6 +334,52 @@ static const struct key_shape thread = SHAPE(
     ITEMS(frames, FRAMES));
 #undef MODEL
 
+#define MODEL struct report_module
+static const struct key_shape module = SHAPE(
+    SAME(path, STRING),
+    SAME(build_id, STRING),
+    SAME(start, ADDRESS),
+    SAME(bias, ADDRESS, .companion = AT(has_bias)));
+#undef MODEL
+
+#define MODEL struct report_runtime_error
+static const struct key_shape runtime_error = SHAPE(
+    SAME(thread, NONZERO),
+    SAME(failure, CHOICE, .choices = &runtime_failures),
+    SAME(message, STRING),
+    SAME(error, NONZERO),
+    SAME(bytes, COUNT),
+    SAME(worker_stack, COUNT));
+#undef MODEL
+
+#define MODEL struct report_crash
+static const struct key_shape crash = SHAPE(
+    SAME(frame, COUNT),
+    SAME(abort_message, STRING),
+    SAME(private_clauses, STRING),
+    SAME(runtime_error, OBJECT, .shape = &runtime_error));
+#undef MODEL
+
+#define MODEL struct report_limits
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define RESOURCE(name) KEY(#name, name.limit, COUNT), KEY(#name "_used", name.used, COUNT)
+static const struct key_shape limits = SHAPE(
+    RESOURCE(address_space),
+    RESOURCE(data),
+    RESOURCE(user_threads),
+    SAME(cpu_seconds, COUNT),
+    SAME(file_size, COUNT),
+    RESOURCE(mappings),
+    SAME(seccomp, CHOICE, .choices = &seccomps),
+    RESOURCE(cgroup_threads),
+    RESOURCE(cgroup_memory),
+    SAME(cpu_quota_us, COUNT),
+    SAME(cpu_period_us, COUNT),
+    SAME(cpu_periods, COUNT),
+    SAME(cpu_throttled_periods, COUNT),
+    SAME(cpu_throttled_ms, COUNT));
+#undef MODEL
+
 #define MODEL struct report_finding
 static const struct key_shape finding = SHAPE(
     SAME(kind, CHOICE, .choices = &finding_kinds),
@@ -358,14 +409,18 @@ const struct key_shape keys_process = SHAPE(
     SAME(signal, NONZERO),
     SAME(signal_thread, NONZERO),
     SAME(exit_thread, NONZERO, .facts = 1),
+    SAME(exit_status, NONZERO, .facts = 1),
     SAME(fault_address, ADDRESS, .companion = AT(has_fault_address)),
     SAME(handlers, ADDRESS, .companion = AT(has_handlers), .facts = 1),
     SAME(stack_limit, COUNT, .facts = 1),
+    SAME(crash, OBJECT, .shape = &crash, .facts = 1),
+    SAME(limits, OBJECT, .shape = &limits, .facts = 1),
     SAME(verdict, CHOICE, .choices = &verdicts),
     SAME(release, CHOICE, .choices = &releases, .facts = 1),
     SAME(summary, STRING),
     ITEMS(notes, STRINGS),
     ITEMS(findings, LIST, .shape = &finding),
+    ITEMS(modules, RECORDS, .shape = &module, .facts = 1),
     ITEMS(runtimes, LIST, .shape = &runtime),
     ITEMS(pools, LIST, .shape = &pool),
     ITEMS(threads, LIST, .shape = &thread),

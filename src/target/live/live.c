@@ -147,6 +147,7 @@ static void read_settings(struct live *live)
 {
     static const char stack_key[] = "\nMax stack size";
     inspect_process_t *process = &live->target.process;
+    process->local_pid = (uint64_t)live->reader;
     struct proc_status status;
     if (proc_read_status(live->pid, live->reader, &status)) {
         process->flags |= INSPECT_PROCESS_HAS_HANDLERS;

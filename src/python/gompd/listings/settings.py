@@ -41,7 +41,7 @@ def loop(view: View) -> list[str]:
     if thread.loop is None:
         return [f"{name.capitalize()} is not known to be in a loop that libgomp schedules.  "
                 "GCC compiles static loops inline."]
-    where = f", in {frame_place(view, thread.loop.site)}" if thread.loop.site else ""
+    where = f", in {frame_place(thread.loop.site)}" if thread.loop.site else ""
     return [f"{'Sections' if thread.loop.schedule == 'sections' else 'Loop'} of {name}{where}:",
             *(f"  {key:10}{value}" for key, value in _loop_rows(thread.loop))]
 

@@ -8,9 +8,9 @@ import os
 from typing import Any
 
 from ..errors import Unavailable
-from .text import count, place, table
+from .text import count, table
 from .view import View
-from .words import as_cell, frame_place, region_name, state_of, thread_place, wait_of
+from .words import as_cell, frame_place, region_name, region_place, state_of, thread_place, wait_of
 
 
 def _marked_id(view: View, lwp: int | None) -> str:
@@ -67,7 +67,7 @@ def regions(view: View) -> list[str]:
         selected = view.selected_region()
     rows = [["  Id", "Runtime", "Level", "Threads", "Primary", "Region", "Notes"]]
     for region in ordered:
-        where = place(region.function, region.file, region.line)
+        where = region_place(region)
         title = f"parallel in {where}" if where else "parallel"
         rows.append([f"{'*' if region is selected else ' '} {region.id}", _runtime(view, region),
                      str(region.level), str(region.team_size), view.ids.get(region.primary, "-"),
@@ -103,7 +103,7 @@ def locks(view: View) -> list[str]:
         holder = view.ids.get(lock.holder, "-") if lock.holder else "unknown"
         rows.append([as_cell(lock.description), lock.address or "",
                      f"{holder} ({lock.depth} times)" if (lock.depth or 0) > 1 else holder,
-                     frame_place(view, lock.held_from), ",".join(waiters[lock.address])])
+                     frame_place(lock.held_from), ",".join(waiters[lock.address])])
     lines = table(rows, view.encoding)
     if process.all_locks:
         return lines or ["No lock is held or awaited."]

@@ -13,13 +13,12 @@ _STATES = {"work_serial": "serial", "work_parallel": "working", "work_reduction"
            "idle": "idle", "overhead": "in libgomp"}
 
 
-def frame_place(view: View, frame: Any) -> str:
+def frame_place(frame: Any) -> str:
     if frame is None:
         return ""
-    name, pc = frame.owner or frame.function, int(frame.pc, 16)
-    module = None if name or not frame.module else view.target.symbol_at(pc)
-    if module:
-        name = f"{os.path.basename(frame.module)}+{pc - module.module_start:#x}"
+    name = frame.owner or frame.function
+    if not name and frame.offset:
+        name = f"{os.path.basename(frame.module)}+{frame.offset}"
     return place(name or frame.pc, frame.file, frame.line)
 
 
@@ -40,8 +39,8 @@ def thread_place(view: View, thread: Any) -> str:
     end = region.start_frame if region and region.primary == thread.lwp else None
     frames = own_frames(thread)[:end]
     if thread.top_frame is not None and thread.top_frame < len(frames):
-        return frame_place(view, frames[thread.top_frame])
-    return frame_place(view, next((each for each in frames if each.origin == "program"), None))
+        return frame_place(frames[thread.top_frame])
+    return frame_place(next((each for each in frames if each.origin == "program"), None))
 
 
 def state_of(thread: Any) -> str:
@@ -74,8 +73,14 @@ def as_cell(description: str) -> str:
     return re.sub("^(for|at|in|on) ", "", description)
 
 
+def region_place(region: Any) -> str:
+    """In stripped code, that of its body."""
+    named = place(region.function, region.file, region.line)
+    return named or frame_place(region.body or region.call_site)
+
+
 def region_name(region: Any) -> str:
-    where = place(region.function, region.file, region.line) if region.level else "serial code"
+    where = region_place(region) if region.level else "serial code"
     return f"region {region.id} ({where})" if where else f"region {region.id}"
 
 
