@@ -15,11 +15,13 @@
 #include "inspect/capture/waits.h"
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
+#include "libc/helpers.h"
 #include "libc/stacks.h"
 #include "libc/waits.h"
 #include "samples.h"
 
-static const struct inspect_reader *const readers[] = {&libc_stacks_reader, &libc_waits_reader};
+static const struct inspect_reader *const readers[] = {&libc_stacks_reader, &libc_helpers_reader,
+                                                       &libc_waits_reader};
 
 struct session *inspect_open(const inspect_host_t *host)
 {

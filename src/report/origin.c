@@ -31,6 +31,29 @@ static const struct {
     {"libpython[0-9]*.so*", ORIGIN_PYTHON},
 };
 
+static const struct helper_library helpers[] = {
+    {"@(libpmix[._-]*|pmix_mca_*.so)", "PMIx", false},
+    {"@(libopen-@(pal|rte)[.-]*|mca_*_*.so)", "Open MPI", false},
+    {"libmpich*.so*", "MPICH", false},
+    {"libmpi[._-]*", "MPI", false},
+    {"lib@(pmi|pmi2|pals)[.-]*", "PMI", false},
+    {"lib@(ucs|uct|ucp|ucc)[._-]*", "UCX", false},
+    {"@(libfabric[.-]*|lib*-fi.so)", "libfabric", false},
+    {"libpsm@(2|_infinipath)[.-]*", "PSM", false},
+    {"libhcoll[.-]*", "HCOLL", false},
+    {"lib?(scipy_)openblas*.so*", "OpenBLAS", false},
+    {"libblis?(64|-mt)[._-]*", "BLIS", false},
+    {"libmkl_*.so*", "MKL", false},
+    {"libfftw3?([flq])_threads[.-]*", "FFTW", false},
+    {"libjemalloc[.-]*", "jemalloc", false},
+    {"libtcmalloc[._-]*", "tcmalloc", false},
+    {"libmimalloc[.-]*", "mimalloc", false},
+    {"libnccl[.-]*", "NCCL", false},
+    {"lib@(cuda|cudart|nvidia-ml)[.-]*", "CUDA", true},
+    {"lib@(amdhip64|hsa-runtime64|hsakmt)[.-]*", "ROCm", true},
+    {"libze_@(loader|intel_gpu)[.-]*", "Level Zero", true},
+};
+
 /* fnmatch recurses for each character, and a damaged core or report may give a name of any size. */
 static bool is_named(const char *path, const char *pattern)
 {
@@ -55,4 +78,18 @@ bool module_is_c_library(const char *path)
 {
     return origin_of_module(path) == ORIGIN_SYSTEM
            && is_named(path, "@(libc|libpthread|ld?(64))[.-]*");
+}
+
+const struct helper_library *helper_library_of(const char *path)
+{
+    for (size_t i = 0; path && i < COUNT_OF(helpers); i++)
+        if (is_named(path, helpers[i].pattern))
+            return &helpers[i];
+    return NULL;
+}
+
+bool module_serves_helpers(const char *path)
+{
+    return is_named(path, "lib@(event|ev|hwloc|numa|ibverbs|rdmacm|mlx5|cxi|drm)[._-]*")
+           || helper_library_of(path);
 }

@@ -20,4 +20,17 @@ bool module_is_libgomp(const char *path);
 /* Or its threads library, or its loader. */
 bool module_is_c_library(const char *path);
 
+/* A library that starts threads for its own work.  None of those that start threads to run the
+   program's code is one: libstdc++, TBB, Python, or glibc with its timers and notifications. */
+struct helper_library {
+    const char *pattern;
+    const char *name;
+    bool calls_back; /* its threads also call functions that the program has registered */
+};
+
+/* NULL for any other module. */
+const struct helper_library *helper_library_of(const char *path);
+/* Whether it is such a library, or one that their threads are known to use. */
+bool module_serves_helpers(const char *path);
+
 #endif

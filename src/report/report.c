@@ -122,3 +122,9 @@ bool report_may_miss_openmp(const struct report *report)
             return true;
     return false;
 }
+
+bool thread_waits_for_lock_in_handler(const struct report_thread *thread)
+{
+    return thread->in_handler
+           && (thread_wait_has(thread, FOR_LOCK) || thread_waits(thread, WAIT_SYSTEM_LOCK));
+}

@@ -141,6 +141,8 @@ enum progress {
 struct report_thread {
     report_lwp_t lwp;
     const char *name;
+    const char *helper; /* the library that started it for itself: "OpenBLAS" */
+    bool calls_back;    /* and which may have it call a function of the program's later */
     enum role role;
     report_index_t runtime;
     report_index_t pool;
@@ -332,6 +334,7 @@ static inline bool thread_wait_has(const struct report_thread *thread, enum wait
 }
 
 bool thread_at_barrier(const struct report_thread *thread, enum barrier_place place);
+bool thread_waits_for_lock_in_handler(const struct report_thread *thread);
 /* Whether it is blocked until its pool's owner starts another region. */
 bool thread_is_docked(const struct report_thread *thread);
 /* Whether it seems to be a worker whose libgomp has been unloaded. */

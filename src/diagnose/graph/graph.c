@@ -34,14 +34,27 @@ static uint64_t sharing_key(const struct report_thread *thread)
     return 0;
 }
 
+/* What a thread that runs may do about waits that are not known to need it. */
+static void note_powers(const struct report_thread *thread, struct assumptions assumptions,
+                        bool *as_anyone, bool *as_program)
+{
+    if (assumptions.insiders && !map_get(assumptions.insiders, thread->lwp))
+        return;
+    *as_anyone = true;
+    *as_program |=
+        !thread->helper || (thread->calls_back && assumptions.ownership == OWNERSHIP_BROKEN);
+}
+
 static void add_needs(struct graph *graph, struct assumptions assumptions)
 {
     struct need_finder finder;
     struct map shared = {0};
     need_finder_init(&finder, graph->report, assumptions);
     FOR_EACH (thread, graph->report->threads) {
-        if (!need_is_blocked(&finder, thread))
+        if (!need_is_blocked(&finder, thread)) {
+            note_powers(thread, assumptions, &graph->anyone_runs, &graph->program_runs);
             continue;
+        }
         struct node *node = node_of(graph, thread);
         uint64_t key = sharing_key(thread);
         int32_t known = key ? map_get_index(&shared, key) : -1;
@@ -49,8 +62,11 @@ static void add_needs(struct graph *graph, struct assumptions assumptions)
             known >= 0 ? (size_t)known : VECTOR_ADD(graph->needs, need_of(&finder, thread));
         if (key)
             map_put_index(&shared, key, node->need);
-        bool is_parked =
-            thread_is_docked(thread) && graph->needs.items[node->need].kind != NEED_ABSENT;
+        struct need *need = &graph->needs.items[node->need];
+        if (!thread_is_docked(thread)) /* its owner speaks for it */
+            note_powers(thread, assumptions, &need->frees_anyone, &need->frees_program);
+        bool is_parked = (thread_is_docked(thread) && need->kind != NEED_ABSENT)
+                         || (thread->helper && !thread_wait_has(thread, FOR_LOCK));
         node->outlook = is_parked ? OUTLOOK_PARKED : OUTLOOK_STUCK;
     }
     map_clear(&shared, NULL);
@@ -82,6 +98,8 @@ static bool can_be_met(const struct graph *graph, const struct need *need)
         return true;
     case NEED_ANYONE:
         return graph->anyone_runs;
+    case NEED_PROGRAM:
+        return graph->program_runs;
     case NEED_ANY_MEMBER:
         return some_member_goes_on(graph, need->region);
     case NEED_ALL:
@@ -125,11 +143,8 @@ static struct need **sort_needs(struct graph *graph)
 }
 
 /* Threads that are not listed, and devices, can end a wait too. */
-static bool anyone_runs(const struct graph *graph)
+static bool something_unseen_runs(const struct graph *graph)
 {
-    FOR_EACH (thread, graph->report->threads)
-        if (graph_outlook(graph, thread) == OUTLOOK_FREE)
-            return true;
     FOR_EACH (task, graph->report->tasks)
         if (task->state == TASK_OFFLOADED)
             return true;
@@ -152,13 +167,18 @@ void graph_solve(struct graph *graph, const struct report *report, struct assump
     *graph = (struct graph){.report = report,
                             .nodes = allocate(report->threads.count, sizeof *graph->nodes)};
     add_needs(graph, assumptions);
-    graph->anyone_runs = anyone_runs(graph);
+    if (something_unseen_runs(graph))
+        graph->anyone_runs = graph->program_runs = true;
     struct need **sorted = sort_needs(graph);
     for (bool changed = true; changed;) {
         changed = false;
-        for (size_t i = 0; i < graph->needs.count; i++)
-            if (!sorted[i]->met && can_be_met(graph, sorted[i]))
-                changed = sorted[i]->met = graph->anyone_runs = true;
+        for (size_t i = 0; i < graph->needs.count; i++) {
+            if (sorted[i]->met || !can_be_met(graph, sorted[i]))
+                continue;
+            changed = sorted[i]->met = true;
+            graph->anyone_runs |= sorted[i]->frees_anyone;
+            graph->program_runs |= sorted[i]->frees_program;
+        }
     }
     free(sorted);
     FOR_EACH (thread, report->threads) {

@@ -10,7 +10,7 @@
 
 enum outlook {
     OUTLOOK_FREE,    /* not blocked, or not known to be */
-    OUTLOOK_PARKED,  /* an idle worker: it releases nothing */
+    OUTLOOK_PARKED,  /* an idle worker or a sleeping helper: it is no part of a hang */
     OUTLOOK_WAITING, /* blocked, and something can still release it */
     OUTLOOK_STUCK    /* blocked for good */
 };
@@ -20,6 +20,7 @@ struct graph {
     struct node *nodes; /* one for each of the report's threads */
     VECTOR(struct need) needs;
     bool anyone_runs;
+    bool program_runs;    /* some thread that runs is no library's helper */
     threads_t deadlocked; /* the stuck threads, if they make a deadlock; else empty */
     uint32_t searches;
 };

@@ -24,12 +24,23 @@ uint64_t hang_useful_handlers(const struct report *report)
 struct party {
     bool moves;
     bool waits_in_openmp;
+    bool waits_for_process; /* a member does, so that it is merely late if others wait for it */
 };
+
+/* The graph takes such a thread to be running. */
+static bool waits_for_process(const struct graph *graph, const struct report_thread *thread)
+{
+    return graph_outlook(graph, thread) == OUTLOOK_FREE && thread->blocked && !thread->woke
+           && !thread->unread && thread->wait && !thread->wait->timed
+           && thread->wait->sharing != SHARING_PRIVATE && !thread_waits(thread, WAIT_UNKNOWN)
+           && !thread_waits(thread, WAIT_MPI);
+}
 
 static bool some_team_runs(const struct graph *graph)
 {
     FOR_EACH (thread, graph->report->threads)
-        if (graph_outlook(graph, thread) == OUTLOOK_FREE && thread_in_team(graph->report, thread))
+        if (graph_outlook(graph, thread) == OUTLOOK_FREE && thread_in_team(graph->report, thread)
+            && !waits_for_process(graph, thread))
             return true;
     return false;
 }
@@ -38,10 +49,53 @@ static bool some_team_runs(const struct graph *graph)
 static void join_party(const struct graph *graph, const struct report_thread *thread,
                        bool team_runs, struct party *party)
 {
+    if (thread && waits_for_process(graph, thread)) {
+        party->waits_for_process = true;
+        return;
+    }
     party->moves |= !thread || graph_outlook(graph, thread) != OUTLOOK_WAITING
                     || thread_wait_has(thread, IS_BRIEF)
                     || (team_runs && thread_wait_has(thread, FOR_LOCK));
     party->waits_in_openmp |= thread && thread_wait_has(thread, IN_OPENMP);
+}
+
+/* Serial code that waits outside OpenMP is as a rule just idle, but not if it waits for itself. */
+static bool main_thread_is_caught(const struct graph *graph, const struct report_thread *thread)
+{
+    const struct need *need = graph_need(graph, thread);
+    return thread->lwp == graph->report->pid && need
+           && (need->reaches_cycle || thread_waits_for_lock_in_handler(thread));
+}
+
+static bool stalls(const struct graph *graph, const struct report_thread *thread,
+                   struct party party)
+{
+    if (party.moves)
+        return false;
+    if (party.waits_in_openmp)
+        return !party.waits_for_process;
+    return thread_in_team(graph->report, thread) || main_thread_is_caught(graph, thread);
+}
+
+static bool helper_may_release(const struct graph *graph, const threads_t *stalled)
+{
+    FOR_EACH (thread, *stalled) {
+        const struct need *need = graph_need(graph, *thread);
+        if (need && need->kind == NEED_ANYONE)
+            return true;
+    }
+    return false;
+}
+
+static void find_releasers(struct hang *hang)
+{
+    const struct graph *graph = &hang->graph;
+    bool helpers_count = !graph->program_runs || helper_may_release(graph, &hang->stalled);
+    FOR_EACH (thread, graph->report->threads)
+        if (graph_outlook(graph, thread) == OUTLOOK_FREE && thread->state != STATE_IDLE
+            && (helpers_count || !thread->helper)
+            && !(thread_in_team(graph->report, thread) && waits_for_process(graph, thread)))
+            VECTOR_ADD(hang->releasers, thread);
 }
 
 static void find_stall(struct hang *hang)
@@ -66,11 +120,10 @@ static void find_stall(struct hang *hang)
             join_party(graph, thread, team_runs, &party);
         /* A team that could not be read may be at work. */
         party.moves |= thread->region < 0 && thread_wait_has(thread, FOR_TEAM | FOR_TASKS);
-        if (!party.moves && party.waits_in_openmp)
+        if (stalls(graph, thread, party))
             VECTOR_ADD(hang->stalled, thread);
-        if (graph_outlook(graph, thread) == OUTLOOK_FREE && thread->state != STATE_IDLE)
-            VECTOR_ADD(hang->releasers, thread);
     }
+    find_releasers(hang);
     /* An idle worker that is on its way to sleep releases nothing, and the next look will show
      * that. */
     FOR_EACH (thread, report->threads)
@@ -119,6 +172,15 @@ static void weigh_deadlock(struct hang *hang, const struct report *report)
     hang->release = deadlocks(report, lenient) ? RELEASE_NOTHING : RELEASE_NON_OWNER;
 }
 
+/* Serial code may use a mutex as a gate for as long as it likes. */
+static bool involves_openmp(const struct report *report, const threads_t *threads)
+{
+    FOR_EACH (thread, *threads)
+        if (thread_in_team(report, *thread) || thread_wait_has(*thread, IN_OPENMP))
+            return true;
+    return false;
+}
+
 void hang_find(struct hang *hang, const struct report *report)
 {
     *hang = (struct hang){.is_unproven = report->torn && report->unconfirmed};
@@ -138,7 +200,48 @@ void hang_find(struct hang *hang, const struct report *report)
     struct assumptions strict = {.ownership = OWNERSHIP_KEPT,
                                  .handlers_run = hang_useful_handlers(report) != 0};
     if (hang->stalled.count)
-        hang->release = deadlocks(report, strict) ? RELEASE_NON_OWNER : RELEASE_THREAD;
+        hang->release = involves_openmp(report, &hang->stalled) && deadlocks(report, strict)
+                            ? RELEASE_NON_OWNER
+                            : RELEASE_THREAD;
+}
+
+/* Leaves out the bystanders, which are stuck only because they too were supposed to get no help. */
+static void keep_involved(struct graph *graph, const threads_t *stalled, struct map *involved)
+{
+    threads_t queue = {0};
+    struct map expanded = {0}; /* needs, which a whole team may share */
+    FOR_EACH (thread, *stalled)
+        VECTOR_ADD(queue, *thread);
+    for (size_t i = 0; i < queue.count; i++) {
+        const struct need *need = graph_need(graph, queue.items[i]);
+        if (!need || !map_add(&expanded, (uintptr_t)need))
+            continue;
+        FOR_EACH (awaited, need->threads)
+            if (map_add(involved, (*awaited)->lwp))
+                VECTOR_ADD(queue, *awaited);
+    }
+    size_t kept = 0;
+    FOR_EACH (thread, graph->deadlocked)
+        if (map_get(involved, (*thread)->lwp))
+            graph->deadlocked.items[kept++] = *thread;
+    graph->deadlocked.count = kept;
+    map_clear(&expanded, NULL);
+    free(queue.items);
+}
+
+void hang_without_bystanders(struct hang *supposed, const struct hang *hang)
+{
+    const threads_t *blocked = hang->stalled.count ? &hang->stalled : &hang->stuck;
+    struct map insiders = {0};
+    FOR_EACH (thread, *blocked)
+        map_add(&insiders, (*thread)->lwp);
+    *supposed = (struct hang){0};
+    graph_solve(&supposed->graph, hang->graph.report,
+                (struct assumptions){.insiders = &insiders, .memory_is_private = true});
+    keep_involved(&supposed->graph, blocked, &insiders);
+    supposed->stuck = supposed->graph.deadlocked;
+    supposed->is_deadlock = supposed->stuck.count > 0;
+    map_clear(&insiders, NULL);
 }
 
 void hang_free(struct hang *hang)

@@ -26,6 +26,9 @@ struct hang {
 };
 
 void hang_find(struct hang *hang, const struct report *report);
+/* What a stall would be if no bystander, handler or other process ever acted: a deadlock,
+   whose cause is the stall's; or nothing, if it is known to await a thread that runs. */
+void hang_without_bystanders(struct hang *supposed, const struct hang *hang);
 void hang_free(struct hang *hang);
 
 /* The signals whose handlers might be there to let the program go on: bit N - 1 for signal N. */

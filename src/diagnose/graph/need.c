@@ -172,6 +172,14 @@ static bool non_owner_may_release(const struct need_finder *finder,
     return wait->kind == WAIT_MUTEX && holder == thread;
 }
 
+/* A library's helper releases none of the program's locks.  It may well hold one of the C
+   library's, or signal a condition variable within its own library. */
+static enum need_kind who_may_release(const struct report_thread *thread)
+{
+    bool is_openmp_lock = thread_wait_has(thread, IN_OPENMP) && thread_wait_has(thread, FOR_LOCK);
+    return is_openmp_lock || thread_waits(thread, WAIT_MUTEX) ? NEED_PROGRAM : NEED_ANYONE;
+}
+
 static void need_holder(const struct need_finder *finder, const struct report_thread *thread,
                         struct need *need)
 {
@@ -180,7 +188,7 @@ static void need_holder(const struct need_finder *finder, const struct report_th
         return;
     await(need, holder);
     if (non_owner_may_release(finder, thread, holder))
-        need->kind = other_process_can_end(finder, thread) ? NEED_NOBODY : NEED_ANYONE;
+        need->kind = other_process_can_end(finder, thread) ? NEED_NOBODY : who_may_release(thread);
 }
 
 /* An idle worker is called by its pool's owner, unless it is the thread that forked. */
@@ -239,6 +247,7 @@ struct need need_of(const struct need_finder *finder, const struct report_thread
         }
         break;
     default:
+        need.kind = who_may_release(thread);
         if (finder->assumptions.handlers_run && thread_wait_has(thread, HANDLER_MAY_END))
             need.kind = NEED_NOBODY;
         need_holder(finder, thread, &need);

@@ -21,10 +21,14 @@ struct assumptions {
     enum ownership ownership;
     bool handlers_run;      /* a signal handler may post a semaphore or wake a futex */
     bool memory_is_private; /* where that is not known */
+    /* If not NULL, the LWPs of the only threads that would end a wait which is not known to need
+       them.  The others are bystanders. */
+    const struct map *insiders;
 };
 
 enum need_kind {
     NEED_ANYONE,     /* any running thread could end the wait */
+    NEED_PROGRAM,    /* any but a library's helper could */
     NEED_NOBODY,     /* a signal handler or another process could too */
     NEED_ANY_MEMBER, /* any member of `region` could */
     NEED_ALL,        /* it cannot end until every one of `threads` goes on */
@@ -38,6 +42,8 @@ struct need {
     threads_t threads; /* those that it is known to await, whatever its kind */
                        /* The rest is the graph's. */
     bool met;
+    bool frees_anyone;  /* once it is met, a thread runs that could meet NEED_ANYONE */
+    bool frees_program; /* and NEED_PROGRAM */
     bool reaches_cycle;
     bool is_sorted;
     size_t next_edge;

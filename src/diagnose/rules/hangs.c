@@ -56,6 +56,23 @@ static bool deadlock_is_explained(const struct diagnosis *diagnosis)
     return false;
 }
 
+/* The waits that hold up all the others: outside OpenMP, and for no thread in particular. */
+static threads_t find_roots(const struct diagnosis *diagnosis)
+{
+    threads_t in_teams = {0};
+    threads_t outside = {0};
+    FOR_EACH (thread, diagnosis->hang.stuck) {
+        if (!(*thread)->wait || thread_wait_has(*thread, IN_OPENMP) || (*thread)->wait->holder)
+            continue;
+        if (thread_in_team(diagnosis->report, *thread))
+            VECTOR_ADD(in_teams, *thread);
+        else
+            VECTOR_ADD(outside, *thread);
+    }
+    free(in_teams.count ? outside.items : in_teams.items);
+    return in_teams.count ? in_teams : outside;
+}
+
 static void add_unexplained(struct diagnosis *diagnosis)
 {
     enum reason reason = REASON_PLAIN;
@@ -66,7 +83,31 @@ static void add_unexplained(struct diagnosis *diagnosis)
             reason = REASON_ORDERED;
     }
     FINDING_ADD(diagnosis, .kind = FINDING_BLOCKED_FOREVER, .reason = reason,
-                .threads = copy_threads(&diagnosis->hang.stuck));
+                .threads = copy_threads(&diagnosis->hang.stuck), .waiters = find_roots(diagnosis));
+}
+
+/* All but missing threads and cycles, which are found first. */
+static void explain_deadlock(struct diagnosis *diagnosis)
+{
+    FOR_EACH (region, diagnosis->report->regions)
+        find_mismatch(diagnosis, region);
+    find_lost_locks(diagnosis);
+    FOR_EACH (region, diagnosis->report->regions)
+        find_lost_events(diagnosis, region);
+    if (!deadlock_is_explained(diagnosis))
+        add_unexplained(diagnosis);
+}
+
+/* A bystander makes a hang less certain, and leaves its cause as it is. */
+static void explain_stall(struct diagnosis *diagnosis)
+{
+    struct diagnosis supposed = *diagnosis;
+    hang_without_bystanders(&supposed.hang, &diagnosis->hang);
+    if (supposed.hang.is_deadlock)
+        explain_deadlock(&supposed);
+    hang_free(&supposed.hang);
+    supposed.hang = diagnosis->hang;
+    *diagnosis = supposed;
 }
 
 void find_hang_causes(struct diagnosis *diagnosis)
@@ -75,13 +116,10 @@ void find_hang_causes(struct diagnosis *diagnosis)
     if (hang->is_deadlock)
         find_missing_threads(diagnosis);
     find_cycles(diagnosis);
-    if (hang->is_deadlock) {
-        FOR_EACH (region, diagnosis->report->regions)
-            find_mismatch(diagnosis, region);
-        find_lost_locks(diagnosis);
-        FOR_EACH (region, diagnosis->report->regions)
-            find_lost_events(diagnosis, region);
-    }
+    if (hang->is_deadlock)
+        explain_deadlock(diagnosis);
+    else if (hang->release != RELEASE_NOT_NEEDED)
+        explain_stall(diagnosis);
     if (hang->release == RELEASE_HANDLER)
         FINDING_ADD(diagnosis, .kind = FINDING_OUTSIDE_RELEASE, .reason = REASON_HANDLER,
                     .waiters = copy_threads(&hang->stuck));
@@ -89,6 +127,4 @@ void find_hang_causes(struct diagnosis *diagnosis)
         FINDING_ADD(diagnosis, .kind = FINDING_OUTSIDE_RELEASE,
                     .threads = copy_threads(&hang->releasers),
                     .waiters = copy_threads(&hang->stalled));
-    else if (hang->is_deadlock && !deadlock_is_explained(diagnosis))
-        add_unexplained(diagnosis);
 }

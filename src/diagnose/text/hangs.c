@@ -1,7 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "hangs.h"
 
+#include "library_waits.h"
+#include "util/text.h"
+
 enum { MAX_TASKS_SHOWN = 4 };
+
+#define FIRST_WAIT_REMEDY                                                                          \
+    "Find the wait that should have ended first, and the thread that was to end it."
 
 void word_barrier_mismatch(struct wording *wording, const struct finding *finding)
 {
@@ -37,11 +43,12 @@ static const char *say_task(struct report *report, report_index_t task)
 void word_task_never_completes(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
-    wording->headline = "a detached task's event is never fulfilled";
+    wording->headline = report->verdict == VERDICT_STALLED
+                            ? "a detached task's event has not been fulfilled"
+                            : "a detached task's event is never fulfilled";
     wording->message =
-        SAY("a detached task of %s is not complete until its event is fulfilled, and no thread "
-            "that could do that can run.",
-            say_region(report, finding->region));
+        SAY("a detached task of %s is not complete until its event is fulfilled, and %s do that.",
+            say_region(report, finding->region), say_nobody_will(report));
     show_threads(wording, &finding->threads);
     size_t lines = 0;
     for (report_index_t task = 0; (size_t)task < report->tasks.count; task++)
@@ -60,6 +67,23 @@ void word_task_never_completes(struct wording *wording, const struct finding *fi
         "task or depend on it.";
 }
 
+/* The finding's `waiters` are those whose waits hold up the rest. */
+static void word_unanswered_waits(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const threads_t *roots = &finding->waiters;
+    const char *wait = say_wait(roots->items[0]);
+    FOR_EACH (root, *roots)
+        if (!same_text(say_wait(*root), wait))
+            wait = "outside OpenMP";
+    wording->headline = SAY("%s %s %s, and %s wake %s", say_threads(report, roots),
+                            by_count(roots->count, "waits", "wait"), wait, say_nobody_will(report),
+                            by_count(roots->count, "it", "them"));
+    wording->message = SAY("%s.", wording->headline);
+    show_threads(wording, &finding->threads);
+    wording->remedy = library_remedy(roots) ? library_remedy(roots) : FIRST_WAIT_REMEDY;
+}
+
 void word_blocked_forever(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
@@ -73,35 +97,51 @@ void word_blocked_forever(struct wording *wording, const struct finding *finding
             "Every thread of the team must enter the loop, and run its iterations to their "
             "end. If they do, remove any nowait between two ordered loops: libgomp can "
             "confuse their turns.";
+    } else if (finding->waiters.count) {
+        word_unanswered_waits(wording, finding);
+        return;
+    } else if (report->verdict == VERDICT_STALLED) {
+        wording->headline = "none of the blocked threads can end the others' waits";
+        wording->remedy = FIRST_WAIT_REMEDY;
     } else {
         wording->headline = "every thread that could end these waits is blocked too";
-        wording->remedy =
-            "Find the wait that should have ended first, and the thread that was to end it.";
+        wording->remedy = FIRST_WAIT_REMEDY;
     }
     wording->message =
-        SAY("%s can never go on: %s.", say_threads(report, &finding->threads), wording->headline);
+        SAY("%s %s go on: %s.", say_threads(report, &finding->threads),
+            report->verdict == VERDICT_STALLED ? "cannot" : "can never", wording->headline);
     show_threads(wording, &finding->threads);
+}
+
+const char *say_releaser(struct report *report, const struct finding *finding)
+{
+    if (finding->reason == REASON_HANDLER)
+        return SAY("a signal handler (%s)", say_handlers(report));
+    if (finding->threads.count)
+        return say_threads(report, &finding->threads);
+    FOR_EACH (thread, finding->waiters)
+        if ((*thread)->wait && (*thread)->wait->sharing != SHARING_PRIVATE)
+            return "another process";
+    return "a thread or device not seen";
 }
 
 void word_outside_release(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
     size_t count = finding->waiters.count;
-    const char *releaser = finding->threads.count ? say_threads(report, &finding->threads)
-                                                  : "a thread or device not seen";
-    wording->remedy =
-        "If nothing outside is meant to unset the lock, fulfil the event or otherwise end the "
-        "wait, this is a deadlock. Otherwise see why that has not happened yet.";
-    if (finding->reason == REASON_HANDLER) {
-        releaser = SAY("a signal handler (%s)", say_handlers(report));
+    if (finding->reason == REASON_HANDLER)
         wording->remedy =
             "If no handler is meant to post the semaphore or wake the futex, this is a "
             "deadlock. Otherwise see why its signal has not come yet.";
-    }
-    wording->headline =
-        SAY("%s %s blocked, and only %s might release %s", say_threads(report, &finding->waiters),
-            by_count(count, "is", "are"), releaser, by_count(count, "it", "them"));
+    else
+        wording->remedy =
+            "If nothing outside is meant to unset the lock, fulfil the event or otherwise end the "
+            "wait, this is a deadlock. Otherwise see why that has not happened yet.";
+    wording->headline = SAY("%s %s blocked, and only %s might release %s",
+                            say_threads(report, &finding->waiters), by_count(count, "is", "are"),
+                            say_releaser(report, finding), by_count(count, "it", "them"));
     wording->message = SAY("%s.", wording->headline);
-    show_threads(wording, &finding->waiters);
+    if (!wording->is_explained)
+        show_threads(wording, &finding->waiters);
     show_threads(wording, &finding->threads);
 }

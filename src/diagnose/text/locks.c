@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "locks.h"
 
+#include "library_waits.h"
+
 enum { MAX_CYCLE_LINES = 16, MAX_WAITS_IN_MESSAGE = 8, MAX_LOCKS_SHOWN = 8 };
 
 static const char *say_lock(const struct report_wait *wait)
@@ -56,7 +58,7 @@ void word_wait_cycle(struct wording *wording, const struct finding *finding)
     else if (finding->reason == REASON_NON_OWNER)
         way_out = " Only a thread that unsets a lock that it does not hold, which is forbidden but "
                   "works, could end this.";
-    else
+    if (finding->reason == REASON_PLAIN || report->verdict == VERDICT_STALLED)
         wording->headline = summary;
 
     /* The message stands alone, for scripts that show nothing else. */
@@ -70,7 +72,7 @@ void word_wait_cycle(struct wording *wording, const struct finding *finding)
     for (size_t i = 0; i < MIN(cycle->count, MAX_CYCLE_LINES); i++)
         show_line(wording, say_link(report, cycle->items[i], cycle->items[(i + 1) % cycle->count]));
     show_threads(wording, &finding->waiters);
-    wording->remedy = cycle_remedy(cycle);
+    wording->remedy = library_remedy(cycle) ? library_remedy(cycle) : cycle_remedy(cycle);
 }
 
 static void show_holders(struct wording *wording, const threads_t *threads)
@@ -108,13 +110,15 @@ void word_lock_never_released(struct wording *wording, const struct finding *fin
     }
     FOR_EACH (runtime, report->runtimes)
         agent_would_help &= !runtime->agent;
-    wording->headline = SAY("%s %s %s, which no thread that can run will release",
-                            say_threads(report, &finding->threads),
+    wording->headline = SAY("%s %s %s, which %s release", say_threads(report, &finding->threads),
                             by_count(finding->threads.count, "waits", "wait"),
-                            one_lock ? say_wait(first) : "for locks");
+                            one_lock ? say_wait(first) : "for locks", say_nobody_will(report));
     wording->message = SAY("%s.", wording->headline);
     show_threads(wording, &finding->threads);
     show_holders(wording, &finding->threads);
+    wording->remedy = library_remedy(&finding->threads);
+    if (wording->remedy)
+        return;
     wording->remedy =
         SAY("%s%s",
             one_lock && thread_waits(first, WAIT_CRITICAL)

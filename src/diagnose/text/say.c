@@ -57,6 +57,8 @@ const char *say_thread(struct report *report, const struct report_thread *thread
         return SAY("thread %d%s", thread->thread_num, say_which_team(report, thread->region));
     if (thread->lwp == report->pid)
         return "the main thread";
+    if (thread->helper)
+        return SAY("%s's helper LWP %u", thread->helper, thread->lwp);
     return SAY("%sLWP %u", thread->state == STATE_IDLE ? "idle worker " : "", thread->lwp);
 }
 
@@ -157,7 +159,11 @@ const char *say_doing(struct report *report, const struct report_thread *thread,
     if (library_call(thread))
         return SAY("%s in %s, called%s", is, keep(report, name_shorten(library_call(thread))),
                    place);
-    return SAY("%s%s", is, *place ? place : " not known to wait");
+    if (thread->unread)
+        return "could not be read";
+    if (thread->wait_unknown && !*place)
+        return "may be waiting";
+    return SAY("%s%s", is, *place ? place : " working");
 }
 
 /* Equal for threads of which say_doing says the same. */
@@ -217,4 +223,10 @@ const char *say_handlers(struct report *report)
         if (hang_useful_handlers(report) & BIT(signal - 1))
             names = join(report, names, say_signal(report, signal), false);
     return names;
+}
+
+const char *say_nobody_will(const struct report *report)
+{
+    return report->verdict == VERDICT_STALLED ? "none of the blocked threads can"
+                                              : "no thread that can run will";
 }

@@ -9,6 +9,7 @@
 /* What a function of finding_kinds.def fills in. */
 struct wording {
     struct report *report;
+    bool is_explained; /* an earlier finding has named the hang's cause */
 
     const char *headline; /* the report's summary, if this is the first finding to offer one */
     const char *message;  /* its first letter is made a capital */
@@ -41,6 +42,8 @@ const char *say_wait(const struct report_thread *thread);
 const char *say_signal(struct report *report, int signal);
 /* "SIGINT, SIGUSR1": those whose handlers might let the program go on. */
 const char *say_handlers(struct report *report);
+/* "no thread that can run will", or in a stall "none of the blocked threads can". */
+const char *say_nobody_will(const struct report *report);
 const char *say_capital(struct report *report, const char *text);
 
 static inline const char *by_count(size_t count, const char *one, const char *several)

@@ -37,7 +37,7 @@ static void note_deadlock(struct report *report, const struct hang *hang)
         involves_openmp |= !(*thread)->wait || thread_wait_has(*thread, IN_OPENMP)
                            || thread_in_team(report, *thread);
         has_lock |= thread_wait_has(*thread, IS_VARIABLE)
-                    && graph_need(&hang->graph, *thread)->kind == NEED_ANYONE;
+                    && graph_need(&hang->graph, *thread)->kind == NEED_PROGRAM;
     }
     if (!involves_openmp)
         note(report,
@@ -138,9 +138,10 @@ static void note_inherited_pools(struct report *report, const struct hang *hang)
 }
 
 /* Gives the finding's headline, if it has one. */
-static const char *word_finding(struct report *report, const struct finding *finding)
+static const char *word_finding(struct report *report, const struct finding *finding,
+                                bool is_explained)
 {
-    struct wording wording = {.report = report};
+    struct wording wording = {.report = report, .is_explained = is_explained};
     word[finding->kind](&wording, finding);
     struct report_finding worded = {.kind = finding->kind,
                                     .message = say_capital(report, wording.message),
@@ -159,7 +160,10 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
     const char *hang_cause = NULL;
     report->findings.count = report->notes.count = 0;
     FOR_EACH (finding, diagnosis->findings) {
-        const char *headline = word_finding(report, finding);
+        const char *headline = word_finding(report, finding, hang_cause != NULL);
+        if (hang_cause && finding->kind == FINDING_OUTSIDE_RELEASE)
+            hang_cause =
+                SAY("%s; only %s might still end this", hang_cause, say_releaser(report, finding));
         if (!crash_cause && finding_topic(finding->kind) == TOPIC_CRASH)
             crash_cause = headline;
         if (!hang_cause && finding_topic(finding->kind) == TOPIC_HANG)

@@ -28,7 +28,7 @@ static bool read_constant(const struct session *session, const char *name, size_
 }
 
 /* A member is described by its width, its count and its offset. */
-static bool read_offset(const struct session *session, const char *name, uint64_t *offset)
+bool descriptor_offset(const struct session *session, const char *name, uint64_t *offset)
 {
     return read_constant(session, name, 2, offset);
 }
@@ -37,8 +37,8 @@ bool descriptor_layout_read(const struct session *session, struct descriptor_lay
 {
     return read_constant(session, "_thread_db_sizeof_pthread", 0, &layout->size)
            && layout->size <= MAX_DESCRIPTOR_SIZE
-           && read_offset(session, "_thread_db_pthread_tid", &layout->id)
-           && read_offset(session, "_thread_db_pthread_list", &layout->links);
+           && descriptor_offset(session, "_thread_db_pthread_tid", &layout->id)
+           && descriptor_offset(session, "_thread_db_pthread_list", &layout->links);
 }
 
 const struct seen_thread *descriptor_thread(const struct snapshot *snapshot,
@@ -62,22 +62,47 @@ const struct seen_thread *descriptor_thread(const struct snapshot *snapshot,
     return is_linked ? thread : NULL;
 }
 
+/* The list has moved from libpthread to the loader, in glibc 2.34. */
+static ompd_addr_t find_list(const struct session *session)
+{
+    ompd_addr_t address = 0;
+    uint64_t offset;
+    if (ASK_HOST(session, lookup_symbol, "__nptl_rtld_global", NULL, &address)
+        && descriptor_offset(session, "_thread_db_rtld_global__dl_stack_used", &offset))
+        return descriptor_word(session, address) + offset;
+    return ASK_HOST(session, lookup_symbol, "stack_used", "libpthread.so.0", &address) ? address
+                                                                                       : 0;
+}
+
+struct descriptor_walk descriptor_walk_start(const struct snapshot *snapshot,
+                                             const struct descriptor_layout *layout)
+{
+    ompd_addr_t head = find_list(snapshot->session);
+    return (struct descriptor_walk){
+        .snapshot = snapshot, .layout = layout, .head = head, .links = head};
+}
+
+bool descriptor_walk_next(struct descriptor_walk *walk)
+{
+    /* Threads that have ended stay in the list until they are joined. */
+    while (walk->links && walk->steps++ < MAX_LISTED) {
+        walk->links = descriptor_word(walk->snapshot->session, walk->links);
+        if (!walk->links || walk->links == walk->head)
+            break;
+        walk->descriptor = walk->links - walk->layout->links;
+        walk->thread = descriptor_thread(walk->snapshot, walk->layout, walk->descriptor);
+        if (walk->thread)
+            return true;
+    }
+    return false;
+}
+
 ompd_addr_t descriptor_find(const struct snapshot *snapshot, const struct descriptor_layout *layout,
                             const struct seen_thread *thread)
 {
-    const struct session *session = snapshot->session;
-    ompd_addr_t loader = 0;
-    uint64_t offset;
-    if (!ASK_HOST(session, lookup_symbol, "__nptl_rtld_global", NULL, &loader)
-        || !read_offset(session, "_thread_db_rtld_global__dl_stack_used", &offset))
-        return 0;
-    ompd_addr_t head = descriptor_word(session, loader) + offset;
-    ompd_addr_t links = descriptor_word(session, head);
-    /* Threads that have ended stay in the list until they are joined. */
-    for (size_t i = 0; links && links != head && i < MAX_LISTED; i++) {
-        if (descriptor_thread(snapshot, layout, links - layout->links) == thread)
-            return links - layout->links;
-        links = descriptor_word(session, links);
-    }
+    struct descriptor_walk walk = descriptor_walk_start(snapshot, layout);
+    while (descriptor_walk_next(&walk))
+        if (walk.thread == thread)
+            return walk.descriptor;
     return 0;
 }

@@ -19,6 +19,7 @@ struct seen_thread {
     bool has_registers;
     ompd_addr_t pc;
     ompd_word_t syscall;
+    ompd_addr_t start_routine; /* read only for threads that are not OpenMP's */
 
     report_index_t runtime;
     enum use use;

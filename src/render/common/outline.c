@@ -20,6 +20,8 @@ static struct section *section_of_thread(struct outline *outline,
         return section_of_region(outline, thread->region);
     if (thread->state == STATE_IDLE && urgency != CRASHED)
         return &outline->parts[OUTLINE_IDLE];
+    if (thread->helper && urgency < IN_FINDING)
+        return &outline->parts[OUTLINE_HELPERS];
     if (thread->state == STATE_WORK_SERIAL)
         return &outline->parts[OUTLINE_SERIAL];
     bool outside = thread->role == ROLE_NONE && thread->runtime < 0;
@@ -40,6 +42,7 @@ static uint64_t hash_thread(const struct report_thread *thread, const struct sta
                             uint64_t signature)
 {
     signature = hash_number(hash_number(signature, thread->progress), stack->cut);
+    signature = hash_text(signature, thread->helper);
     const struct report_wait *wait = thread->wait;
     if (wait) {
         signature = hash_number(hash_text(signature, wait->description), wait->holder);
@@ -120,7 +123,7 @@ static void add_thread(struct outline *outline, size_t index, int urgency, bool 
     uint64_t activity = hash_activity(thread, urgency);
     bool helper = section == &outline->parts[OUTLINE_OUTSIDE] && thread->lwp != report->pid
                   && urgency < IN_FINDING && !frames_mpi_call(thread);
-    if (!helper)
+    if (!helper && section != &outline->parts[OUTLINE_HELPERS])
         outline->state += hash_whereabouts(thread, stack, activity);
 
     if (runtime_frames)

@@ -20,6 +20,7 @@ enum outline_part {
     OUTLINE_SERIAL,   /* the root: serial code, and the regions that it has started */
     OUTLINE_UNPLACED, /* OpenMP's threads whose region is not known */
     OUTLINE_OUTSIDE,
+    OUTLINE_HELPERS, /* libraries' own threads, unless one matters to a finding or holds a lock */
     OUTLINE_IDLE,
     OUTLINE_PART_COUNT
 };

@@ -309,6 +309,7 @@ static void draw(struct picture *picture)
     add_part(picture, OUTLINE_SERIAL, "serial code");
     add_part(picture, OUTLINE_UNPLACED, "OpenMP threads in no known region");
     add_part(picture, OUTLINE_OUTSIDE, "threads outside OpenMP");
+    add_part(picture, OUTLINE_HELPERS, "libraries' helper threads");
     if (outline->parts[OUTLINE_IDLE].threads.count > 0) {
         open_node(picture, IDLE_FILL, "");
         describe_idle(picture->out, outline);

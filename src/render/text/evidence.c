@@ -87,6 +87,8 @@ static void add_remarks(struct text *text, const struct section *section,
     };
     struct writer *out = text->out;
     writer_add(out, "%s", progress[outline_sample(text->outline, threads)->progress]);
+    if (outline_sample(text->outline, threads)->helper)
+        writer_add(out, "; started by %s", outline_sample(text->outline, threads)->helper);
     writer_style(out, STYLE_FAINT);
     const char *name = common_name(text->report, &threads->members);
     if (name)
@@ -402,6 +404,31 @@ static void add_idle(struct text *text)
     free(idle.items);
 }
 
+/* A line for each library. */
+static void add_helpers(struct text *text)
+{
+    struct writer *out = text->out;
+    const struct report_thread *threads = text->report->threads.items;
+    struct groups libraries = {0};
+    FOR_EACH (group, text->outline->parts[OUTLINE_HELPERS].threads)
+        FOR_EACH (index, (*group)->members)
+            groups_add(&libraries, hash_text(0, threads[*index].helper), *index);
+    if (libraries.count > 0)
+        writer_end(out);
+    FOR_EACH (library, libraries) {
+        writer_wrap(out, 2);
+        writer_count(out, (*library)->members.count, "helper thread");
+        writer_add(out, " of %s", outline_sample(text->outline, *library)->helper);
+        writer_style(out, STYLE_FAINT);
+        writer_add(out, "  [");
+        describe_lwps(out, text->report, &(*library)->members);
+        writer_add(out, "]");
+        writer_style(out, STYLE_PLAIN);
+        writer_end(out);
+    }
+    groups_release(&libraries);
+}
+
 void text_evidence(struct writer *out, struct outline *outline)
 {
     struct text text = {.out = out, .outline = outline, .report = outline->report};
@@ -413,6 +440,10 @@ void text_evidence(struct writer *out, struct outline *outline)
     add_part(&text, OUTLINE_SERIAL, "serial code");
     add_part(&text, OUTLINE_UNPLACED, "OpenMP threads in no known region");
     add_part(&text, OUTLINE_OUTSIDE, "threads outside OpenMP");
+    if (out->options->runtime_frames || out->options->full)
+        add_part(&text, OUTLINE_HELPERS, "libraries' helper threads");
+    else
+        add_helpers(&text);
     if (out->options->runtime_frames)
         add_part(&text, OUTLINE_IDLE, "idle workers");
     else

@@ -316,6 +316,8 @@ static const struct key_shape thread = SHAPE(
     SAME(loop, OBJECT, .shape = &loop),
     ITEMS(cpus, CPUS),
     SAME(role, CHOICE, .choices = &roles),
+    SAME(helper, STRING, .facts = 1),
+    SAME(calls_back, BOOL, .facts = 1),
     SAME(pool, REFERENCE, .shape = &pool),
     DERIVED("mpi_call", MPI_CALL),
     DERIVED("top_frame", TOP_FRAME),
