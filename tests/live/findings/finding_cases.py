@@ -9,7 +9,7 @@ FORK = ("deadlock", {"fork-after-parallel"})
 CYCLE = ("deadlock", {"wait-cycle"})
 LOST_LOCK = ("deadlock", {"lock-never-released"})
 LOST_EVENT = ("deadlock", {"task-never-completes"})
-STALLED = ("stalled", {"outside-release"})
+STALLED_ON_LOCK = ("stalled", {"lock-never-released", "outside-release"})
 STRAGGLER = ("running", {"straggler"})
 RUNNING = ("running", set())
 IDLE = ("idle", set())
@@ -305,7 +305,7 @@ def crossed_locks(answer):
     hold_each_others(answer, "locks", answer.has_agent)
 
 
-@case(LOCKS, STALLED, with_agent=CYCLE)
+@case(LOCKS, STALLED_ON_LOCK, with_agent=CYCLE)
 def crossed_locks_beside_bystander(answer):
     hold_each_others(answer, "locks", answer.has_agent)
 
@@ -387,7 +387,7 @@ def main_joins_hung_thread(answer):
     assert (wait["kind"], wait["holder"]) == ("join", answer.member(0)["lwp"])
 
 
-@case(LOCKS, STALLED, with_agent=("stalled", {"wait-cycle", "outside-release"}),
+@case(LOCKS, STALLED_ON_LOCK, with_agent=("stalled", {"wait-cycle", "outside-release"}),
       ends_when_told=True)
 def lock_unset_by_outsider(answer):
     (outsider,) = answer.names("outside-release")
@@ -504,7 +504,7 @@ def event_lost_in_serial_code(answer):
     assert main["wait"]["kind"] == "event"
 
 
-@event_case(STALLED)
+@event_case(("stalled", {"task-never-completes", "outside-release"}))
 def event_fulfilled_by_outsider(answer):
     (outsider,) = answer.names("outside-release")
     assert "fulfil" in functions(outsider)

@@ -25,7 +25,7 @@ def kinds(process):
 
 def test_a_handler_that_may_post_a_semaphore_makes_a_stall(start):
     target, live = settle(start, "semaphore_with_handler", "stalled")
-    assert (live["release"], kinds(live)) == ("handler", ["outside-release"])
+    assert (live["release"], kinds(live)) == ("handler", ["blocked-forever", "outside-release"])
     assert "a signal handler (SIGUSR1)" in live["summary"]
     core = report(target.gcore(), target.program)
     assert core["handlers"] is None and "this is only a stall" in " ".join(core["notes"])
