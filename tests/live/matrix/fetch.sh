@@ -11,6 +11,7 @@
 #   gdb, gdb-12                   a recent GDB, and the oldest that is supported
 #   openmpi-5, mpich-4, mpich-5   conda-forge's builds of MPI
 #   debian-mpich                  Debian's MPICH: installing it would change the system's mpicc
+#   sklearn                       Python with scikit-learn, LightGBM and pytest, on libgomp
 set -euo pipefail
 
 releases=(7.5.0 8.5.0 9.5.0 10.3.0 11.4.0 12.4.0 13.4.0 14.3.0 15.2.0 16.2.0)
@@ -157,12 +158,12 @@ fetch_suite() {
             "and install a current debian-archive-keyring"
 }
 
-# fetch_environment NAME SPECIFICATION: a conda environment cannot be moved, so a stamp says that it is
-# complete.
+# fetch_environment NAME SPECIFICATION...: a conda environment cannot be moved, so a stamp says
+# that it is complete.
 fetch_environment() {
     [ ! -e "$1/complete" ] || return 0
     rm -rf "$1"
-    conda "$PWD/$1" "$2"
+    conda "$PWD/$1" "${@:2}"
     touch "$1/complete"
 }
 
@@ -193,6 +194,7 @@ fetch_environment gdb-12 gdb=12.1
 fetch_environment openmpi-5 'openmpi=5.0.*=h*'
 fetch_environment mpich-4 'mpich=4.3.*=h*'
 fetch_environment mpich-5 'mpich=5.0.*=h*'
+fetch_environment sklearn python=3.12 '_openmp_mutex=*=*_gnu' pytest lightgbm scikit-learn
 fetch_debian_mpich
 build_altered
 build_spin_variants
