@@ -3,6 +3,7 @@
 
 #include "diagnose/graph/hang.h"
 #include "inspect/capture/threads.h"
+#include "inspect/python/reader.h"
 #include "util/clock.h"
 
 enum {
@@ -51,13 +52,15 @@ static bool has_woken(const struct snapshot *snapshot, const struct seen_thread 
 {
     inspect_thread_details_t now = details_now(snapshot, thread);
     uint64_t allowed = snapshot->report->torn ? 0 : RESTART_SWITCHES;
-    return thread->wait.spinning != 1
+    return thread->wait.spinning != 1 && !thread_waits(reported_thread(snapshot, thread), WAIT_GIL)
            && now.flags & thread->details.flags & INSPECT_DETAILS_HAS_SWITCHES
            && now.switches - thread->details.switches > allowed;
 }
 
 static bool waits_as_before(const struct snapshot *snapshot, struct seen_thread *thread)
 {
+    if (thread_waits(reported_thread(snapshot, thread), WAIT_GIL))
+        return python_still_waits(snapshot, thread);
     gompd_wait_info_t now = {0};
     threads_read_registers(snapshot, thread);
     report_index_t runtime;

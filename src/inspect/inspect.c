@@ -18,10 +18,11 @@
 #include "libc/helpers.h"
 #include "libc/stacks.h"
 #include "libc/waits.h"
+#include "python/reader.h"
 #include "samples.h"
 
 static const struct inspect_reader *const readers[] = {&libc_stacks_reader, &libc_helpers_reader,
-                                                       &libc_waits_reader};
+                                                       &libc_waits_reader, &python_reader};
 
 struct session *inspect_open(const inspect_host_t *host)
 {
@@ -34,6 +35,7 @@ struct session *inspect_open(const inspect_host_t *host)
 void inspect_close(struct session *session)
 {
     runtimes_release(session);
+    python_release(session);
     map_clear(&session->histories, free);
     free(session);
 }
@@ -54,6 +56,7 @@ static bool prepare(struct session *session, bool reuse, struct failure *failure
     snprintf(session->architecture, sizeof session->architecture, "%s",
              process.architecture ? process.architecture : "");
     runtimes_find(session, reuse);
+    python_prepare(session, reuse);
     return true;
 }
 
@@ -186,8 +189,11 @@ static void presume_blocked(const struct snapshot *snapshot)
 {
     FOR_EACH (thread, snapshot->threads) {
         struct report_thread *reported = reported_thread(snapshot, thread);
-        if (!thread->has_registers
-            && (reported->wait || thread->info.idle || thread->wait.kind == gompd_wait_dock)) {
+        if (!thread->has_registers && thread_waits(reported, WAIT_GIL)) {
+            reported->unread = false;
+        } else if (!thread->has_registers
+                   && (reported->wait || thread->info.idle
+                       || thread->wait.kind == gompd_wait_dock)) {
             reported->blocked = true;
             reported->unread = false;
         }
@@ -211,6 +217,7 @@ bool inspect_probe(struct session *session, struct probe *probe, struct failure 
             hash_number(hash_number(seen->lwp, seen->wait.address), (uint64_t)seen->wait.value);
         inspect_thread_details_t details = {0};
         if (hang.release != RELEASE_NOTHING && seen->has_registers
+            && !thread_waits(*thread, WAIT_GIL)
             && ASK_HOST(session, get_thread_details, seen->lwp, &details))
             probe->wakeups += details.switches;
     }

@@ -28,6 +28,9 @@ static uint64_t position_of(const struct snapshot *snapshot, const struct seen_t
     FOR_EACH (frame, reported->frames)
         if ((*frame)->pc != reported->frames.items[0]->pc && !(*frame)->runtime)
             hash = hash_number(hash, (*frame)->pc);
+    /* The evaluator's native frames stay as they are while Python code moves on. */
+    FOR_EACH (frame, reported->python_frames)
+        hash = hash_number(hash_text(hash, frame->place.function), frame->place.line);
     return hash;
 }
 

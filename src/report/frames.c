@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "python.h"
 #include "util/text.h"
 
 const char *frame_function(const struct report_frame *frame)
@@ -56,6 +57,13 @@ report_index_t frames_top_index(const struct report_thread *thread)
 const struct report_frame *frames_top(const struct report_thread *thread)
 {
     report_index_t index = frames_top_index(thread);
+    report_index_t runner = thread->python_frames.count ? thread->python_frames.items->runner : -1;
+    size_t end = runner >= 0 ? MIN((size_t)runner, thread->frames.count) : thread->frames.count;
+    for (size_t i = (size_t)index; index >= 0 && i < end; i++)
+        if (is_users(thread->frames.items[i]) && !frame_serves_python(thread->frames.items[i]))
+            return thread->frames.items[i];
+    if (thread->python_frames.count)
+        return python_own_frame(thread);
     return index >= 0 ? thread->frames.items[index] : NULL;
 }
 

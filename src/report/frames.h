@@ -12,9 +12,9 @@ const struct report_frame *region_address(const struct report_region *region);
 /* The innermost frame whose function's name contains `part`, or NULL. */
 const struct report_frame *frames_find(const struct report_thread *thread, const char *part);
 /* The innermost frame that is the program's own, as far as can be told; NULL if none is.  One
-   without a name yields to a named one that has called it. */
+   without a name yields to a named one that has called it.  It may be a Python frame. */
 const struct report_frame *frames_top(const struct report_thread *thread);
-/* Its index, or REPORT_NONE. */
+/* The index of the innermost such native frame, an interpreter's too; or REPORT_NONE. */
 report_index_t frames_top_index(const struct report_thread *thread);
 
 /* The MPI function that the program called and `thread` is in, such as "MPI_Barrier", or NULL. */

@@ -56,6 +56,17 @@ struct report_module {
     uint64_t bias; /* a frame's pc, less its offset */
 };
 
+struct python_frame {
+    struct report_frame place; /* only its function, file and line */
+    report_index_t runner; /* the thread's native frame that runs it; this may be out of range */
+};
+
+struct report_python {
+    const char *version; /* "3.12.1"; "3.10" where no more is known */
+    bool free_threaded;
+    report_lwp_t gil_holder; /* of the main interpreter's */
+};
+
 struct report_icv {
     const char *name;
     const char *text;
@@ -165,6 +176,9 @@ struct report_thread {
     report_numbers_t cpus;                    /* ascending; threads may share one array */
     report_icvs_t icvs;                       /* those of its task that differ from its runtime's */
     LIST(const struct report_frame *) frames; /* its own, innermost first */
+    const char *python_name;
+    LIST(struct python_frame) python_frames; /* likewise */
+    bool python_frames_cut;
     enum progress progress;
     int64_t cpu_ms; /* used between the first sample and the last */
 };
@@ -281,6 +295,7 @@ struct report {
     LIST(struct report_dependence) dependences;
     LIST(struct report_lock) locks; /* held ones, with the agent, and then awaited ones */
     bool all_locks;                 /* every OpenMP lock that is held is among them */
+    struct report_python *python;   /* NULL without CPython */
     struct report_mpi *mpi;         /* NULL without an MPI library */
 
     /* The diagnosis. */

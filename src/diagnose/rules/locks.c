@@ -61,6 +61,7 @@ void find_cycles(struct diagnosis *diagnosis)
     map_clear(&explained, NULL);
 }
 
+/* Python releases the GIL by itself, so what holds up its holder is the cause. */
 void find_lost_locks(struct diagnosis *diagnosis)
 {
     struct map explained = {0};
@@ -74,7 +75,8 @@ void find_lost_locks(struct diagnosis *diagnosis)
     }
     threads_t threads = {0};
     FOR_EACH (thread, diagnosis->hang.stuck)
-        if (thread_wait_has(*thread, FOR_LOCK) && !map_get(&explained, (*thread)->lwp))
+        if (thread_wait_has(*thread, FOR_LOCK) && !thread_waits(*thread, WAIT_GIL)
+            && !map_get(&explained, (*thread)->lwp))
             VECTOR_ADD(threads, *thread);
     if (threads.count)
         FINDING_ADD(diagnosis, .kind = FINDING_LOCK_NEVER_RELEASED, .threads = threads);

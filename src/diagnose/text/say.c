@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "report/names.h"
+#include "report/python.h"
 #include "util/text.h"
 
 enum { MAX_LISTED = 8, MAX_EVIDENCE_GROUPS = 8, LAST_SIGNAL = 64 };
@@ -111,6 +112,21 @@ const char *say_frame(struct report *report, const struct report_frame *frame)
     return frame ? say_place(report, frame_function(frame), frame->file, frame->line) : "";
 }
 
+static const char *say_site(struct report *report, const struct report_thread *thread,
+                            const struct report_frame *site)
+{
+    const struct report_frame *line = python_user_frame(report, thread);
+    const char *place = say_frame(report, site);
+    if (!line || line == site)
+        return place;
+    return SAY("%s%s%s", place, *place ? ", called" : "", say_frame(report, line));
+}
+
+const char *say_where(struct report *report, const struct report_thread *thread)
+{
+    return say_site(report, thread, frames_top(thread));
+}
+
 const char *say_region(struct report *report, const struct report_region *region)
 {
     if (region->level == 0)
@@ -149,7 +165,7 @@ static const char *library_call(const struct report_thread *thread)
 const char *say_doing(struct report *report, const struct report_thread *thread, size_t count)
 {
     const char *is = by_count(count, "is", "are");
-    const char *place = say_frame(report, site_of(thread));
+    const char *place = say_site(report, thread, site_of(thread));
     if (frames_mpi_call(thread) && !thread_wait_has(thread, IN_OPENMP))
         return SAY("%s in %s%s", is, frames_mpi_call(thread), place);
     if (thread->wait)
@@ -174,6 +190,9 @@ static uint64_t hash_doing(const struct report *report, const struct report_thre
     if (thread->wait)
         hash = hash_number(hash_number(hash, thread->wait->kind),
                            thread_wait_has(thread, FOR_LOCK) ? thread->wait->address : 0);
+    const struct report_frame *line = python_user_frame(report, thread);
+    if (line)
+        hash = hash_number(hash_text(hash, line->file), line->line);
     const struct report_frame *site = site_of(thread);
     return site ? hash_number(hash_text(hash, site->function),
                               site->function ? site->line : site->pc)

@@ -32,6 +32,8 @@ const char *say_threads(struct report *report, const threads_t *threads);
 const char *say_function(struct report *report, const struct report_frame *frame);
 /* " in merge at cells.c:27", with as much as is known, which may be nothing. */
 const char *say_frame(struct report *report, const struct report_frame *frame);
+/* The same for where a thread is, with the user's Python line if that is further out. */
+const char *say_where(struct report *report, const struct report_thread *thread);
 /* "the region in main at solver.c:26". */
 const char *say_region(struct report *report, const struct report_region *region);
 /* "waits for lock a in f at x.c:3", "are in f at x.c:9": the verb agrees with `count`. */

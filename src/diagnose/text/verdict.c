@@ -5,6 +5,7 @@
 #include "hangs.h"
 #include "locks.h"
 #include "missing_threads.h"
+#include "python.h"
 #include "slowness.h"
 
 static void (*const word[FINDING_KIND_COUNT])(struct wording *, const struct finding *) = {
@@ -24,8 +25,8 @@ static const char *say_crash(struct report *report, const char *deadlock)
     const char *signal = say_signal(report, report->signal);
     const char *summary = SAY("the process took %s", signal);
     if (thread && !thread->blocked)
-        summary = SAY("%s took %s%s", say_thread(report, thread), signal,
-                      say_frame(report, frames_top(thread)));
+        summary =
+            SAY("%s took %s%s", say_thread(report, thread), signal, say_where(report, thread));
     return deadlock ? SAY("%s, when it was already deadlocked: %s", summary, deadlock) : summary;
 }
 
@@ -143,6 +144,7 @@ static const char *word_finding(struct report *report, const struct finding *fin
 {
     struct wording wording = {.report = report, .is_explained = is_explained};
     word[finding->kind](&wording, finding);
+    word_python(&wording, finding);
     struct report_finding worded = {.kind = finding->kind,
                                     .message = say_capital(report, wording.message),
                                     .evidence = wording.evidence,
@@ -195,7 +197,7 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
     if (exiting) {
         if (!hang_cause)
             report->summary = SAY("%s is ending the process%s", say_thread(report, exiting),
-                                  say_frame(report, frames_top(exiting)));
+                                  say_where(report, exiting));
         note(report,
              SAY("LWP %u is ending the process, which is shown as it stood.", exiting->lwp));
     }

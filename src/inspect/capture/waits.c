@@ -140,7 +140,7 @@ void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer)
 {
     FOR_EACH (thread, snapshot->report->threads) {
         struct report_wait *wait = thread->wait;
-        if (!wait)
+        if (!wait || wait->description) /* a reader has said more than its kind does */
             continue;
         waits_describe_one(snapshot, symbolizer, wait);
         if (wait->kind == WAIT_BARRIER && thread->state == STATE_WAIT_BARRIER_IMPLICIT_PARALLEL)

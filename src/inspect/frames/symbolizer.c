@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "calls.h"
+#include "cython.h"
 #include "inspect/snapshot/runtimes.h"
 #include "modules.h"
 #include "names.h"
@@ -112,7 +113,8 @@ static void name_frame(struct symbolizer *symbolizer, struct report_frame *frame
     const char *name = symbol.name ? symbol.name : declared;
     if (!name)
         return;
-    frame->function = name_readable(arena, name, declared, frame->file);
+    frame->function =
+        cython_name(arena, name_readable(arena, name, declared, frame->file), frame->module);
     const char *suffix = name_outlined_suffix(name);
     if (!suffix)
         return;
@@ -121,7 +123,8 @@ static void name_frame(struct symbolizer *symbolizer, struct report_frame *frame
     const char *program =
         same_text(owner, "MAIN__") ? program_name(symbolizer, frame->module) : NULL;
     frame->construct = construct ? construct : "construct";
-    frame->owner = name_readable(arena, owner, program, frame->file);
+    frame->owner =
+        cython_name(arena, name_readable(arena, owner, program, frame->file), frame->module);
 }
 
 static struct machine_frame *make_frame(struct symbolizer *symbolizer, ompd_addr_t address,

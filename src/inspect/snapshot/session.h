@@ -37,6 +37,8 @@ struct session {
     VECTOR(struct runtime) runtimes;
     bool has_mpi; /* looked for only where no runtime is loaded */
 
+    struct python_session *python; /* the Python reader's own */
+
     const struct snapshot *snapshot; /* the one being taken, for the library's callbacks */
     unsigned flags;                  /* inspect_look's, during that look */
     bool has_frames;                 /* false while unwinding would lengthen a stop */

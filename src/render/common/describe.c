@@ -112,6 +112,13 @@ void describe_location(struct writer *out, const struct row *row)
 {
     const struct report_frame *frame = row->frame;
     bool hide_source = frame->origin == ORIGIN_SYSTEM && !out->options->runtime_frames;
+    const char *installed =
+        row->code != PYTHON_NONE && !out->options->full ? python_installed_path(frame->file) : NULL;
+    const char *slash = installed ? strchr(installed, '/') : NULL;
+    /* A package's files have names like base.py. */
+    if (slash)
+        writer_add(out, "%.*s/%s", (int)(slash - installed), installed,
+                   slash + 1 == path_base(installed) ? "" : ".../");
     if (frame->file && !hide_source)
         add_file(out, frame->file, row->line);
     else if (frame->module && (frame->function || !frame->offset))

@@ -15,6 +15,7 @@ struct walk {
     size_t first;          /* the thread's own frames before this one are MPI's */
     bool everything;
     bool crashed;
+    bool past_python; /* a Python frame has been added */
 };
 
 static bool is_system(const struct row *row)
@@ -61,6 +62,26 @@ static bool says_nothing(const struct report_frame *frame)
            || same_text(frame->function, "clone3") || same_text(frame->function, "clone");
 }
 
+/* Whether Python's frames, or a wait for the GIL, say all that this native one does. */
+static bool is_replaced(const struct report_thread *thread, const struct report_frame *frame)
+{
+    return (thread->python_frames.count || thread_waits(thread, WAIT_GIL))
+           && frame_serves_python(frame);
+}
+
+static void visit_python(const struct report_thread *thread, const struct python_frame *frame,
+                         void *data)
+{
+    struct walk *walk = data;
+    struct row row = describe(walk->stack, &frame->place);
+    row.thread = thread;
+    row.line = frame->place.line;
+    row.code = python_code_of(frame->place.file);
+    walk->past_python = true;
+    walk->stack->cut = thread->python_frames_cut;
+    VECTOR_ADD(*walk->stack, row);
+}
+
 static void visit(const struct report_thread *thread, size_t index, void *data)
 {
     struct walk *walk = data;
@@ -70,14 +91,20 @@ static void visit(const struct report_thread *thread, size_t index, void *data)
     /* How a crash came about inside a library is evidence. */
     bool at_fault = walk->crashed && own;
 
-    stack->cut = thread->frames_cut;
+    stack->cut = thread->frames_cut || thread->python_frames_cut;
     if (!walk->everything && frame->runtime && !(at_fault && index == 0))
         return;
     if (!walk->everything && !at_fault && own && index < walk->first)
         return;
+    if (!walk->everything && !(at_fault && !walk->past_python) && is_replaced(thread, frame))
+        return;
     struct row row = describe(stack, frame);
     row.thread = thread;
     row.line = line_of(walk, thread, index);
+    /* The C library's part in a wait for the GIL differs from one moment to the next. */
+    if (!walk->everything && own && !stack->count && is_system(&row)
+        && thread_waits(thread, WAIT_GIL))
+        return;
     /* Of a chain of calls within the system's libraries, only the first is the program's. */
     if (!walk->everything && !at_fault && is_system(&row) && stack->count > 0) {
         const struct row *last = &stack->items[stack->count - 1];
@@ -117,7 +144,8 @@ static void drop_start_up(struct stack *stack)
         count--;
     if (count > 0)
         stack->count = count;
-    if (count == 0 || !same_text(stack->items[count - 1].frame->function, "main"))
+    if (count == 0 || stack->items[count - 1].code != PYTHON_NONE
+        || !same_text(stack->items[count - 1].frame->function, "main"))
         return;
     stack->cut = false;
     /* gfortran writes a main of its own, which only calls the main program. */
@@ -139,7 +167,7 @@ void stack_fill(struct stack *stack, const struct report *report,
                         .crashed = thread_crashed(report, thread)};
     stack->count = 0;
     stack->cut = false;
-    frames_walk(report, thread, visit, &walk);
+    python_walk(report, thread, visit, visit_python, &walk);
     if (!everything)
         drop_start_up(stack);
 }

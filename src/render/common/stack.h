@@ -1,11 +1,12 @@
 /* A thread's stack as its programmer thinks of it: continued into the thread that started its
-   region, and without the insides of libgomp, MPI and the system's libraries.
+   region, and without the insides of libgomp, MPI, Python and the system's
+   libraries.
    SPDX-License-Identifier: MIT */
 #ifndef RENDER_COMMON_STACK_H
 #define RENDER_COMMON_STACK_H
 
 #include "group.h"
-#include "report/frames.h"
+#include "report/python.h"
 #include "util/text.h"
 
 #define STACK_MEMO_SIZE 256
@@ -15,6 +16,9 @@ struct row {
     const struct report_thread *thread; /* on whose stack it is */
     uint64_t signature;
     uint32_t line;
+    enum python_code code;
+    const struct row *folded; /* in the text, it may stand for so many of another stack's rows */
+    size_t folded_count;
 };
 
 /* Zero it to begin; it may be filled many times. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "icvs.h"
+#include "python.h"
 #include "stack.h"
 
 #define MAX_THREAD_GROUPS 8
@@ -91,7 +92,7 @@ static void add_remarks(struct text *text, const struct section *section,
         writer_add(out, "; started by %s", outline_sample(text->outline, threads)->helper);
     writer_style(out, STYLE_FAINT);
     const char *name = common_name(text->report, &threads->members);
-    if (name)
+    if (!python_describe_names(out, text->report, &threads->members) && name)
         writer_add(out, "  \"%s\"", name);
     if (section->region) {
         writer_add(out, "  [");

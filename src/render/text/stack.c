@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "python.h"
+
 #define NAME_COLUMNS 28
 #define MAX_INNER_ROWS 16
 #define MAX_OUTER_ROWS 6
@@ -20,7 +22,13 @@ struct drawing {
     const struct stack *stack;
     const struct report_region *region;
     const struct report_thread *thread; /* of the last row drawn */
+    size_t shared;                      /* outer rows that are as above, and left out */
 };
+
+static bool is_outermost(const struct drawing *drawing, size_t index)
+{
+    return index + 1 == drawing->stack->count && !drawing->shared;
+}
 
 static void add_row(struct drawing *drawing, size_t index)
 {
@@ -35,7 +43,7 @@ static void add_row(struct drawing *drawing, size_t index)
     describe_location(out, row);
     if (frame->tail_call)
         writer_add(out, "  (tail call)");
-    else if (frame->inlined && index + 1 < drawing->stack->count)
+    else if (frame->inlined && !is_outermost(drawing, index))
         writer_add(out, "  (inlined)");
     if (row->thread != drawing->thread) {
         writer_add(out, "  (");
@@ -53,6 +61,31 @@ static void start_omission(struct drawing *drawing, size_t count)
     writer_start(drawing->out, drawing->indent);
     writer_add(drawing->out, "... ");
     writer_count(drawing->out, count, "more frame");
+}
+
+static size_t count_frames(const struct stack *stack, size_t first, size_t end)
+{
+    size_t count = 0;
+    for (size_t i = first; i < end; i++)
+        count += MAX(stack->items[i].folded_count, 1);
+    return count;
+}
+
+static void add_fold(struct drawing *drawing, const struct row *fold)
+{
+    start_omission(drawing, fold->folded_count);
+    python_describe_fold(drawing->out, fold);
+    writer_end(drawing->out);
+}
+
+/* Where an omission from `first` must end, at the latest `end`, to keep the user's own Python line.
+ */
+static size_t end_of_omission(const struct stack *stack, size_t first, size_t end)
+{
+    for (size_t i = 0; i < end; i++)
+        if (stack->items[i].code == PYTHON_USER)
+            return i >= first ? i : end;
+    return end;
 }
 
 static bool same_function(const struct row *a, const struct row *b)
@@ -80,7 +113,7 @@ static void add_recursion(struct drawing *drawing, size_t first, size_t count)
     const struct row *rows = drawing->stack->items;
     const struct row *named[LONGEST_CYCLE];
     size_t names = 0;
-    start_omission(drawing, count);
+    start_omission(drawing, count_frames(drawing->stack, first, first + count));
     writer_wrap(drawing->out, drawing->indent + strlen("... "));
     for (size_t i = first; i < first + count && names < LONGEST_CYCLE; i++) {
         size_t known = 0;
@@ -105,13 +138,17 @@ static void add_rows(struct drawing *drawing, size_t end)
         /* The first repeat is drawn: it shows the line of the recursive call. */
         bool repeats = !full && at > 0 && recursion_at(drawing->stack, at - 1, at) > 0;
         size_t recursion = repeats ? recursion_at(drawing->stack, at, end) : 0;
+        bool is_long = !full && drawn >= inner && end - at > outer;
+        size_t resume = is_long ? end_of_omission(drawing->stack, at, end - outer) : at;
         if (recursion >= SHORTEST_OMISSION) {
             add_recursion(drawing, at, recursion);
             at += recursion;
-        } else if (!full && drawn >= inner && end - at >= outer + SHORTEST_OMISSION) {
-            start_omission(drawing, end - at - outer);
+        } else if (resume >= at + SHORTEST_OMISSION) {
+            start_omission(drawing, count_frames(drawing->stack, at, resume));
             writer_end(drawing->out);
-            at = end - outer;
+            at = resume;
+        } else if (drawing->stack->items[at].folded) {
+            add_fold(drawing, &drawing->stack->items[at++]);
         } else {
             add_row(drawing, at++);
         }
@@ -142,9 +179,15 @@ void text_stack(struct writer *out, size_t indent, const struct stack *stack,
                 const struct report_thread *thread, const struct report_region *region,
                 struct stack_above *above)
 {
-    struct drawing drawing = {out, indent, stack, region, thread};
     size_t shared = out->options->full ? 0 : count_shared(stack, above);
-    add_rows(&drawing, stack->count - shared);
+    struct drawing drawing = {out, indent, stack, region, thread, shared};
+    struct stack folded = {0};
+    if (!out->options->full && !out->options->runtime_frames) {
+        python_fold(&folded, stack, stack->count - shared);
+        drawing.stack = &folded;
+    }
+    add_rows(&drawing, drawing.stack == stack ? stack->count - shared : folded.count);
+    stack_release(&folded);
     if (shared > 0) {
         start_omission(&drawing, shared);
         writer_add(out, " as above, up to ");

@@ -302,6 +302,21 @@ static const struct key_shape stack = SHAPE(
     SAME(pointer, ADDRESS));
 #undef MODEL
 
+#define MODEL struct python_frame
+static const struct key_shape python_frame = SHAPE(
+    KEY("function", place.function, STRING),
+    KEY("file", place.file, STRING),
+    KEY("line", place.line, NONZERO),
+    KEY("frame", runner, COUNT));
+#undef MODEL
+
+#define MODEL struct report_python
+static const struct key_shape python = SHAPE(
+    SAME(version, STRING),
+    SAME(free_threaded, BOOL),
+    SAME(gil_holder, NONZERO));
+#undef MODEL
+
 #define MODEL struct report_thread
 static const struct key_shape thread = SHAPE(
     SAME(lwp, NONZERO),
@@ -332,6 +347,9 @@ static const struct key_shape thread = SHAPE(
     SAME(progress, CHOICE, .choices = &progresses),
     SAME(cpu_ms, COUNT),
     ITEMS(icvs, ICVS),
+    SAME(python_name, STRING, .facts = 1),
+    SAME(python_frames_cut, BOOL, .facts = 1),
+    ITEMS(python_frames, RECORDS, .shape = &python_frame, .facts = 1),
     SAME(frames_cut, BOOL),
     ITEMS(frames, FRAMES));
 #undef MODEL
@@ -417,6 +435,7 @@ const struct key_shape keys_process = SHAPE(
     SAME(stack_limit, COUNT, .facts = 1),
     SAME(crash, OBJECT, .shape = &crash, .facts = 1),
     SAME(limits, OBJECT, .shape = &limits, .facts = 1),
+    SAME(python, OBJECT, .shape = &python, .facts = 1),
     SAME(verdict, CHOICE, .choices = &verdicts),
     SAME(release, CHOICE, .choices = &releases, .facts = 1),
     SAME(summary, STRING),

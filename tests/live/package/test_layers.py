@@ -27,6 +27,7 @@ TOOLS = """
     inspect/snapshot
     inspect/frames
     inspect/libc
+    inspect/python
     inspect/capture
     inspect
     target

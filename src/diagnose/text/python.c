@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+#include "python.h"
+
+#include "report/python.h"
+
+static const char *gil_remedy(const struct report_thread *holder)
+{
+    if (thread_wait_has(holder, FOR_LOCK))
+        return "Release the GIL before waiting for the lock (Py_BEGIN_ALLOW_THREADS, "
+               "py::gil_scoped_release, Cython's `with nogil`), or do not call into Python while "
+               "holding the lock.";
+    return "Release the GIL before starting or waiting for threads that call into Python: "
+           "py::call_guard<py::gil_scoped_release>() in pybind11, `with nogil` in Cython, "
+           "Py_BEGIN_ALLOW_THREADS in C, CDLL in place of PyDLL in ctypes.";
+}
+
+/* Gives the holder of the GIL, if the cycle passes through it. */
+static const struct report_thread *word_gil_cycle(struct wording *wording,
+                                                  const struct finding *finding)
+{
+    struct report *report = wording->report;
+    FOR_EACH (thread, finding->threads) {
+        if (!thread_waits(*thread, WAIT_GIL))
+            continue;
+        const struct report_thread *holder = thread_holder(report, *thread);
+        const char *headline =
+            SAY("%s holds the GIL, and waits for %s", say_thread(report, holder),
+                finding->threads.count > 2 ? "a thread that is held up by one that wants it"
+                : finding->waiters.count   ? "threads that want it"
+                                           : "a thread that wants it");
+        wording->remedy = gil_remedy(holder);
+        if (holder == *thread) {
+            headline =
+                SAY("%s asks for the GIL, which it holds already", say_thread(report, holder));
+            wording->remedy = "Take the GIL with PyGILState_Ensure, which allows for that, and do "
+                              "not restore a thread state that was never saved.";
+        }
+        if (wording->headline)
+            wording->headline = headline;
+        return holder;
+    }
+    return NULL;
+}
+
+void word_python(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    if (!report->python || finding_topic(finding->kind) != TOPIC_HANG)
+        return;
+    const struct report_thread *thread =
+        finding->kind == FINDING_WAIT_CYCLE ? word_gil_cycle(wording, finding) : NULL;
+    /* Those that might release a stall are not where it is. */
+    const threads_t *stuck =
+        finding->kind == FINDING_OUTSIDE_RELEASE ? &finding->waiters : &finding->threads;
+    for (size_t i = 0; i < stuck->count && !(thread && python_user_frame(report, thread)); i++)
+        thread = stuck->items[i];
+    const struct report_frame *line = thread ? python_user_frame(report, thread) : NULL;
+    if (!line)
+        return;
+    if (wording->headline)
+        wording->headline = SAY("%s,%s", wording->headline, say_frame(report, line));
+    wording->message = SAY("%s In Python, %s is%s.", wording->message, say_thread(report, thread),
+                           say_frame(report, line));
+}
