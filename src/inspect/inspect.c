@@ -9,6 +9,7 @@
 #include "inspect/capture/assemble.h"
 #include "inspect/capture/icvs.h"
 #include "inspect/capture/locks.h"
+#include "inspect/capture/other_runtime.h"
 #include "inspect/capture/process.h"
 #include "inspect/capture/regions.h"
 #include "inspect/capture/threads.h"
@@ -119,6 +120,7 @@ static void study_copy(struct snapshot *snapshot)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->describe(snapshot);
     waits_describe(snapshot, &symbolizer);
+    other_runtime_assemble(snapshot);
     locks_assemble(snapshot, &symbolizer);
     snapshot_thaw(snapshot);
     process_add_warnings(snapshot);
@@ -209,7 +211,7 @@ bool inspect_probe(struct session *session, struct probe *probe, struct failure 
     presume_blocked(&snapshot);
     struct hang hang;
     hang_find(&hang, snapshot.report);
-    *probe = (struct probe){.release = hang.release};
+    *probe = (struct probe){.release = hang.release, .has_openmp = session->runtimes.count > 0};
     FOR_EACH (thread, *(hang.stuck.count ? &hang.stuck : &hang.stalled)) {
         const struct seen_thread *seen =
             &snapshot.threads.items[*thread - snapshot.report->threads.items];

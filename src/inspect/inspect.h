@@ -37,6 +37,7 @@ struct probe {
     /* How often the threads that sleep in them have been given a CPU.  A loop may come back to the
        same wait again and again, and only this shows it. */
     uint64_t wakeups;
+    bool has_openmp; /* else it has only MPI */
 };
 
 /* A cheap look for a watcher: no stop, frames or names. */

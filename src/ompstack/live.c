@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "ompstack/common/complain.h"
+#include "ompstack/common/descendants.h"
 #include "ompstack/common/family.h"
 #include "ompstack/common/look.h"
 #include "util/text.h"
@@ -35,6 +36,10 @@ static void look_at_member(struct job *job, size_t index)
     const struct member *member = &job->family.items[index];
     struct failure failure = {0};
     struct report *report = look_at_process(member->pid, job->options, &failure);
+    if (!job->options->children && report)
+        descendants_add(report, job->options);
+    else if (!job->options->children && failure.kind == FAILURE_NO_RUNTIME)
+        descendants_explain(member->pid, job->options, &failure);
     if (report) {
         output_add(job->output, report);
         report_free(report);

@@ -249,6 +249,14 @@ struct report_lock {
     int32_t depth; /* how many times its holder has set it */
 };
 
+/* A process that descends from this one, and uses OpenMP or MPI.  It was not stopped. */
+struct report_descendant {
+    int64_t pid;
+    const char *program;
+    bool has_openmp;
+    bool seems_stuck; /* it was twice in the same waits, which nothing in sight could end */
+};
+
 struct report_finding {
     enum finding_kind kind;
     report_lwps_t threads;
@@ -297,6 +305,7 @@ struct report {
     bool all_locks;                 /* every OpenMP lock that is held is among them */
     struct report_python *python;   /* NULL without CPython */
     struct report_mpi *mpi;         /* NULL without an MPI library */
+    LIST(struct report_descendant) descendants; /* those that have no report of their own */
 
     /* The diagnosis. */
     enum verdict verdict;

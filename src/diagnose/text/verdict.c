@@ -2,10 +2,12 @@
 #include "verdict.h"
 
 #include "crashes.h"
+#include "descendants.h"
 #include "hangs.h"
 #include "locks.h"
 #include "missing_threads.h"
 #include "python.h"
+#include "report/other_runtime.h"
 #include "slowness.h"
 
 static void (*const word[FINDING_KIND_COUNT])(struct wording *, const struct finding *) = {
@@ -36,7 +38,7 @@ static void note_deadlock(struct report *report, const struct hang *hang)
     bool has_lock = false;
     FOR_EACH (thread, hang->stuck) {
         involves_openmp |= !(*thread)->wait || thread_wait_has(*thread, IN_OPENMP)
-                           || thread_in_team(report, *thread);
+                           || thread_in_team(report, *thread) || other_runtime_has(report, *thread);
         has_lock |= thread_wait_has(*thread, IS_VARIABLE)
                     && graph_need(&hang->graph, *thread)->kind == NEED_PROGRAM;
     }
@@ -91,7 +93,9 @@ static void note_active_regions(struct report *report)
 static const char *say_idle(struct report *report, const struct hang *hang)
 {
     const char *summary =
-        "no parallel region is active. If the program is stuck, OpenMP is not why";
+        report->descendants.count
+            ? "no parallel region is active in this process"
+            : "no parallel region is active. If the program is stuck, OpenMP is not why";
     bool has_idle = false;
     FOR_EACH (runtime, report->runtimes)
         if (!runtime->is_libgomp)
@@ -135,6 +139,20 @@ static void note_inherited_pools(struct report *report, const struct hang *hang)
                     "workers "
                     "that only the parent has: %s will hang in any region of more than one thread.",
                     say_thread(report, owner)));
+    }
+}
+
+/* A parent that is at rest most likely waits for them. */
+static void note_descendants(struct report *report)
+{
+    const char *descendants = say_descendants(report);
+    if (!descendants)
+        return;
+    if (report->verdict == VERDICT_IDLE || report->verdict == VERDICT_UNKNOWN) {
+        report->summary = SAY("%s; %s", report->summary, descendants);
+        note(report, say_descendants_remedy(report));
+    } else {
+        note(report, SAY("%s. %s", descendants, say_descendants_remedy(report)));
     }
 }
 
@@ -207,4 +225,5 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
             "Whether another process shares the memory that a thread waits on is not known: a core "
             "does not record it. If none does, this is a deadlock.");
     note_inherited_pools(report, hang);
+    note_descendants(report);
 }

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "stacks.h"
 
+#include <string.h>
+
+#include "inspect/snapshot/runtimes.h"
 #include "util/text.h"
 
 enum { MAX_FRAMES = 4096, HIDING_DEPTH = 64 };
@@ -66,6 +69,42 @@ static void mark_helpers(struct symbolizer *symbolizer, const struct seen_thread
             give_to_runtime(symbolizer, &steps->items[first++]);
 }
 
+static bool is_other_runtime(const struct symbolizer *symbolizer, const struct step *step)
+{
+    return runtimes_other_at(symbolizer->snapshot->session, step->pc) >= 0;
+}
+
+/* Any other function of the C library's that it seems to call is a tail call of the program's. */
+static bool is_runtimes_way_to_wait(const struct step *step)
+{
+    const char *name = step->machine->frames[step->machine->count - 1].function;
+    return name
+           && (strstr(name, "pthread_cond_") || strstr(name, "sched_yield")
+               || same_text(name, "syscall"));
+}
+
+/* LLVM's runtime starts its workers, sleeps and yields in the C library. */
+static void mark_other_runtime(struct symbolizer *symbolizer, steps_t *steps)
+{
+    size_t inner = 0;
+    size_t outer = steps->count;
+    while (inner < outer && origin_at(steps, inner) == ORIGIN_SYSTEM
+           && (inner == 0 || steps->items[inner].flags & FRAME_AFTER_CALL))
+        inner++;
+    while (outer > inner && origin_at(steps, outer - 1) == ORIGIN_SYSTEM)
+        outer--;
+    if (inner == outer)
+        return;
+    if (is_other_runtime(symbolizer, &steps->items[outer - 1]))
+        while (outer < steps->count)
+            give_to_runtime(symbolizer, &steps->items[outer++]);
+    if (is_other_runtime(symbolizer, &steps->items[inner])
+        && steps->items[inner].flags & FRAME_AFTER_CALL && inner > 0
+        && is_runtimes_way_to_wait(&steps->items[inner - 1]))
+        while (inner > 0)
+            give_to_runtime(symbolizer, &steps->items[--inner]);
+}
+
 /* Only for the program's own calls: the libraries' tail calls are no news. */
 static void deduce_tail_calls(struct symbolizer *symbolizer, steps_t *steps)
 {
@@ -118,6 +157,7 @@ void stacks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
         struct report_thread *reported = reported_thread(snapshot, thread);
         reported->frames_cut = !unwind(symbolizer, thread, &steps);
         mark_helpers(symbolizer, thread, &steps);
+        mark_other_runtime(symbolizer, &steps);
         deduce_tail_calls(symbolizer, &steps);
         hide_preload(thread, &steps);
         keep_frames(snapshot->report, reported, &steps);

@@ -141,6 +141,24 @@ bool runtimes_have_libgomp(const struct session *session)
     return false;
 }
 
+bool runtimes_have_other(const struct session *session)
+{
+    FOR_EACH (runtime, session->runtimes)
+        if (!runtime->is_libgomp)
+            return true;
+    return false;
+}
+
+report_index_t runtimes_other_at(const struct session *session, ompd_addr_t address)
+{
+    const struct loaded_file *file = file_at(session, address);
+    FOR_EACH (runtime, session->runtimes)
+        if (file && file->origin == ORIGIN_OPENMP && runtime->path == file->path
+            && !runtime->is_libgomp)
+            return (report_index_t)(runtime - session->runtimes.items);
+    return REPORT_NONE;
+}
+
 bool runtimes_check(const struct session *session, struct failure *failure)
 {
     FOR_EACH (runtime, session->runtimes)

@@ -117,3 +117,12 @@ void family_add_descendants(family_t *family)
     if (family->count > 1)
         qsort(family->items, family->count, sizeof *family->items, compare_members);
 }
+
+bool family_maps_openmp(pid_t pid)
+{
+    char *maps = proc_read(pid, pid, "maps", NULL);
+    bool found =
+        maps && (strstr(maps, "/libgomp") || strstr(maps, "/libomp.") || strstr(maps, "/libiomp5"));
+    free(maps);
+    return found;
+}

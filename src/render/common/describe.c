@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "describe.h"
 
+#include "report/other_runtime.h"
+
 #include <inttypes.h>
 
 #include <stdlib.h>
@@ -282,6 +284,15 @@ static void add_wait(struct writer *out, const struct report *report,
     }
 }
 
+static void add_other_runtime(struct writer *out, const struct report_thread *thread)
+{
+    const char *call = other_runtime_call(thread);
+    if (thread_is_docked(thread))
+        writer_add(out, "asleep in the OpenMP runtime: idle, or at the end of a region");
+    else
+        writer_add(out, "in %s, and may be waiting", call ? call : "the OpenMP runtime");
+}
+
 void describe_activity(struct writer *out, const struct report *report,
                        const struct report_thread *thread, const struct stack *stack)
 {
@@ -306,6 +317,8 @@ void describe_activity(struct writer *out, const struct report *report,
         writer_add(out, "waiting (%s)", state_name(state));
     } else if (thread->unread) {
         writer_add(out, "could not be read");
+    } else if (other_runtime_is_running(report, thread)) {
+        add_other_runtime(out, thread);
     } else if (state == STATE_IDLE) {
         writer_add(out, "idle");
     } else if (state == STATE_OVERHEAD) {

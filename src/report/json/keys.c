@@ -409,6 +409,14 @@ static const struct key_shape finding = SHAPE(
     SAME(remedy, STRING));
 #undef MODEL
 
+#define MODEL struct report_descendant
+static const struct key_shape descendant = SHAPE(
+    SAME(pid, COUNT),
+    SAME(program, STRING),
+    SAME(has_openmp, BOOL),
+    SAME(seems_stuck, BOOL));
+#undef MODEL
+
 #define MODEL struct report
 const struct key_shape keys_process = SHAPE(
     SAME(pid, COUNT),
@@ -449,6 +457,7 @@ const struct key_shape keys_process = SHAPE(
     SAME(all_locks, BOOL, .facts = 1),
     ITEMS(locks, LIST, .shape = &lock, .facts = 1),
     SAME(mpi, OBJECT, .shape = &mpi, .facts = 1),
+    ITEMS(descendants, RECORDS, .shape = &descendant, .facts = 1),
     ITEMS(tasks, LIST, .shape = &task),
     ITEMS(dependences, LIST, .shape = &dependence));
 #undef MODEL

@@ -1,0 +1,73 @@
+/* Scenes for a program that runs on LLVM's OpenMP runtime.  Usage: other_runtime SCENE */
+#include <pthread.h>
+#include <semaphore.h>
+
+#include "findings/scene.h"
+
+static pthread_mutex_t left = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t right = PTHREAD_MUTEX_INITIALIZER;
+static int *volatile nowhere;
+
+/* Healthy: the primary thread sleeps at the end of the region while a worker reads. */
+static void slow_worker(void)
+{
+#pragma omp parallel num_threads(3)
+    if (omp_get_thread_num() == 2)
+        getchar();
+}
+
+/* Healthy as far as can be known: all sleep, and a signal may be meant to wake them. */
+static void idle(void)
+{
+#pragma omp parallel num_threads(3)
+    usleep(1);
+    sem_t never;
+    sem_init(&never, 0, 0);
+    sem_wait(&never);
+}
+
+static void mutex_cycle(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        int is_primary = omp_get_thread_num() == 0;
+        pthread_mutex_lock(is_primary ? &left : &right);
+#pragma omp barrier
+        pthread_mutex_lock(is_primary ? &right : &left);
+        progress++;
+    }
+}
+
+static void skipped_barrier(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+#pragma omp barrier
+        puts("passed");
+    }
+}
+
+/* This runtime spins for a lock, so nothing shows that the thread is blocked. */
+static void lock_twice(void)
+{
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+    omp_set_lock(&lock);
+    omp_set_lock(&lock);
+    progress++;
+}
+
+static void crash(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1)
+        *nowhere = 1;
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scene scenes[] = {SCENE(slow_worker), SCENE(idle),
+                                          SCENE(mutex_cycle), SCENE(skipped_barrier),
+                                          SCENE(lock_twice),  SCENE(crash)};
+    return PLAY(scenes, argc, argv);
+}
