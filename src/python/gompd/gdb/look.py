@@ -12,6 +12,7 @@ import gdb
 from ..errors import Error, Unavailable
 from ..handles import AddressSpace, Thread
 from ..host import Report
+from ..inspect_abi import BRIEF
 from ..listings.stack import Stack
 from ..listings.view import View
 from .process import Process, selected_process
@@ -55,6 +56,8 @@ class Look(View):
         return next((int(frame.level()) for frame in self.program_frames(lwp, first, end)), first)
 
     def read(self, flags: int, width: int = 0) -> Report:
+        if not flags & BRIEF and self.process.has_only_other_runtime():
+            return super().read(flags, width)  # a diagnosis needs no libgomp, as listings do
         try:
             self.process.runtimes()  # it knows GDB's remedies for a libgomp that cannot be read
         except Unavailable as absent:

@@ -44,6 +44,11 @@ class Process:
                 self._opened_with = key
             return self._runtimes
 
+    def has_only_other_runtime(self) -> bool:
+        with self.target.serving():
+            modules = self.target.modules
+            return bool(modules.defining(LLVM_MARKER)) and not modules.defining(LIBGOMP_MARKER)
+
     def _open_all(self, library: Library) -> list[Runtime]:
         runtimes, refusals, modules = [], [], self.target.modules
         libc = [each for each in modules.all if re.match(r"lib(c|pthread)[.-]", each.name)]
