@@ -54,6 +54,10 @@ AS_IF([test "$enable_tools" = yes], [
         [GOMPD_MISSING([zlib and elfutils 0.186 or later], [libdw-dev libelf-dev zlib1g-dev])])
     PKG_CHECK_MODULES([YAJL], [yajl >= 2.1], [],
         [GOMPD_MISSING([YAJL 2.1 or later], [libyajl-dev])])
+    dnl It is loaded only when a look needs it, so nothing links it.
+    PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [],
+        [GOMPD_MISSING([Capstone 4 or later], [libcapstone-dev])])
+    PKG_CHECK_VAR([CAPSTONE_LIBDIR], [capstone], [libdir])
     dnl Spelt so that libtool leaves the static library to the compiler to find.
     GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__gcclibcxx_demangle_callback], [:libsupc++.a],
         [GOMPD_MISSING([GCC's libsupc++, to demangle C++ names], [g++])])

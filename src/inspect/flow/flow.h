@@ -25,6 +25,11 @@ struct flow_callee {
 /* What the call before `return_address` went to.  False for a call through a variable. */
 bool flow_callee(struct flow *flow, ompd_addr_t return_address, struct flow_callee *callee);
 
+/* The constant that the call before `return_address` passes, on every path, in the register of
+   argument `index`, which counts from 0. */
+bool flow_constant_argument(struct flow *flow, ompd_addr_t return_address, size_t index,
+                            uint64_t *value);
+
 enum { FLOW_ARGUMENT_COUNT = 14 };
 
 struct flow_argument {
@@ -36,12 +41,41 @@ struct flow_argument {
 
 /* The integer and pointer arguments that a frame's function had on entry, in the order of its
    prototype, whether they came in registers or on the stack.  One is known if it survives, on every
-   path to where the frame now is, in a saved register or in a stack slot whose address is not taken.
+   path to where the frame now is, in a saved register or in a stack slot whose address is not
+   taken.
 
    `entry` is 0 for the frame's own function.  Or it is a function that the frame's caller is known
    to have called, and that may have reached this one by tail calls: the arguments are then those of
    `entry`.  False if the code cannot be followed from there to the frame; none is known then. */
 bool flow_arguments(struct flow *flow, gompd_lwp_t lwp, uint64_t frame, ompd_addr_t entry,
                     struct flow_argument arguments[FLOW_ARGUMENT_COUNT]);
+
+enum flow_lock_kind {
+    FLOW_CRITICAL, /* the unnamed section */
+    FLOW_NAMED_CRITICAL,
+    FLOW_ATOMIC,
+    FLOW_LOCK,
+    FLOW_NEST_LOCK,
+    FLOW_FORTRAN_NEST_LOCK, /* whose variable only points to the lock */
+    FLOW_LOCK_KIND_COUNT
+};
+
+enum { FLOW_MAX_LOCKS = 8 };
+
+struct flow_lock {
+    enum flow_lock_kind kind;
+    ompd_addr_t address; /* the call's argument; 0 if it has none, or if that is lost */
+    ompd_addr_t site;    /* the call's return address; 0 if paths with different calls have met */
+    ompd_addr_t callee;  /* the function that was called, which tells the runtime; or 0 */
+};
+
+/* The locks that a frame's function has taken on every path to where it is, and that neither it nor
+   the functions it has called show any sign of having released.  Gives their number, outermost
+   first.  A critical section is then held.  A lock may have been unset by any other code. */
+size_t flow_locks(struct flow *flow, gompd_lwp_t lwp, uint64_t frame,
+                  struct flow_lock locks[FLOW_MAX_LOCKS]);
+/* Whether no such other code is loaded: each omp_unset_lock releases what the same call of its own
+   function has set.  This reads all the code of each file that calls it. */
+bool flow_unsets_are_paired(struct flow *flow);
 
 #endif

@@ -111,7 +111,7 @@ size_t module_read(struct module *module, uint64_t address, size_t size, void *b
 
 bool module_is_import_slot(const struct module *module, uint64_t address, size_t size)
 {
-    static const char *const tables[] = {".got.plt", ".got"};
+    static const char *const tables[] = {".got.plt", ".got", ".dynamic"};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         GElf_Shdr table;
         if (gelf_getshdr(elf_find_section(module->binary->elf, tables[i]), &table)

@@ -45,7 +45,7 @@ const struct elf_symbol *module_symbol(const struct module *module, uint64_t add
 /* Reads, from the file, what the target cannot have changed. */
 size_t module_read(struct module *module, uint64_t address, size_t size, void *buffer);
 
-/* Whether the bytes lie where the loader puts the addresses of what the module imports. */
+/* Whether the bytes lie where the loader lists what the module imports, or puts their addresses. */
 bool module_is_import_slot(const struct module *module, uint64_t address, size_t size);
 
 #endif

@@ -25,6 +25,7 @@ TOOLS = """
     render/text render/dot
     render
     inspect/snapshot
+    inspect/flow
     inspect/frames
     inspect/libc
     inspect/python
