@@ -1,4 +1,8 @@
-"""The project builds for aarch64, and its unit tests pass there."""
+"""The project builds for aarch64, and its unit tests pass there.
+
+Those that try each failure and much random damage depend on no architecture, and are left out:
+they take minutes under emulation.
+"""
 
 import os
 import re
@@ -19,6 +23,7 @@ def test_unit_tests_pass_on_aarch64(tmp_path):
     run(*make, cwd=tmp_path, timeout=900)
     assert "AArch64" in run("readelf", "-h", tmp_path / ".libs/libompd.so").stdout
     results = run(*make, "check-unit", f"LOG_COMPILER={' '.join(map(str, arch.emulator))}",
-                  env={"CK_TIMEOUT_MULTIPLIER": 20}, cwd=tmp_path, timeout=900).stdout
+                  env={"CK_TIMEOUT_MULTIPLIER": 20, "CK_EXCLUDE_TAGS": "exhaustive"},
+                  cwd=tmp_path, timeout=900).stdout
     total, passed = (re.search(rf"# {word}: +(\d+)", results)[1] for word in ("TOTAL", "PASS"))
     assert int(passed) == int(total) > 0

@@ -244,6 +244,13 @@ TCase *damage_tests(void)
     tcase_add_loop_test(group, threads_beyond_a_bad_link_are_found, 0, MOCK_MACHINES * 2);
     tcase_add_loop_test(group, loaded_files_in_a_cycle, 0, MOCK_MACHINES);
     tcase_add_loop_test(group, unterminated_strings_and_endless_lists, 0, MOCK_MACHINES);
+    return group;
+}
+
+TCase *random_damage_tests(void)
+{
+    TCase *group = tcase_create("random damage");
+    tcase_set_tags(group, "exhaustive");
     tcase_add_loop_test(group, random_damage_is_survived, 0, VARIANTS + MOCK_MACHINES);
     return group;
 }

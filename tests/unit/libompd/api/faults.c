@@ -120,6 +120,7 @@ START_TEST(questions_survive_each_failure)
 TCase *fault_tests(void)
 {
     TCase *group = tcase_create("faults");
+    tcase_set_tags(group, "exhaustive");
     tcase_add_loop_test(group, opening_survives_each_failure, 0, 2 * MOCK_MACHINES);
     tcase_add_loop_test(group, questions_survive_each_failure, 0, 8 * SURVEY_PARTS);
     return group;

@@ -16,6 +16,7 @@ TCase *extension_tests(void);
 TCase *stack_tests(void);
 TCase *agent_tests(void);
 TCase *damage_tests(void);
+TCase *random_damage_tests(void);
 TCase *fault_tests(void);
 
 /* Machines, releases and sources of a layout, for loop tests. */
