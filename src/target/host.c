@@ -170,9 +170,10 @@ static ompd_rc_t get_location(void *context, ompd_addr_t pc, uint64_t depth,
 {
     const struct target *target = context;
     struct module *module = target_module(target, pc);
-    /* Unpacking the C library's debug file takes longer than all the rest of a report. */
-    if (module && !target->settings.c_library_lines
-        && origin_of_module(module->path) == ORIGIN_SYSTEM)
+    /* Reading the C library's debug information, or Python's, takes longer than all the rest of a
+       report. */
+    enum origin origin = origin_of_module(module ? module->path : NULL);
+    if (!target->settings.library_lines && (origin == ORIGIN_SYSTEM || origin == ORIGIN_PYTHON))
         return ompd_rc_unavailable;
     return available_if(module
                         && source_locate(module->binary, pc - module->bias, depth, location));

@@ -30,7 +30,7 @@ static struct target_settings settings_for(const struct options *options)
     return (struct target_settings){.sysroot = options->sysroot,
                                     .debug_directory = options->debug_dir,
                                     .debuginfod = options->debuginfod,
-                                    .c_library_lines = options->runtime_frames};
+                                    .library_lines = options->runtime_frames};
 }
 
 struct report *look_at_core(const char *path, const char *executable, const struct options *options,

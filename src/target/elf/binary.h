@@ -29,6 +29,12 @@ struct code_range {
 
 typedef VECTOR(struct code_range) code_ranges_t;
 
+struct symbol_table {
+    Elf_Data *entries;
+    Elf_Data *names;
+    Elf_Data *versions; /* may be NULL */
+};
+
 struct binary {
     struct binary_identity identity; /* first: it is the key */
     size_t users;
@@ -50,6 +56,9 @@ struct binary {
     Dwarf *supplement_dwarf;
 
     /* symbols.c */
+    bool has_tables;
+    struct symbol_table exports, full_table;
+    unsigned searches; /* of those, for a name */
     bool has_symbols;
     VECTOR(struct elf_symbol) symbols;
     Elf *unpacked_symbols;

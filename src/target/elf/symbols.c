@@ -10,6 +10,7 @@
 enum {
     HIDDEN_VERSION = 0x8000,
     OVERLAP_LIMIT = 32, /* how many symbols may start inside one that covers an address */
+    MAX_SEARCHES = 32,
     GNU_HASH_HEADER_WORDS = 4
 };
 
@@ -34,31 +35,37 @@ static void add(struct binary *binary, const GElf_Sym *entry, const char *name, 
     VECTOR_ADD(binary->symbols, symbol);
 }
 
-/* `versions` may be NULL. */
-static void add_table(struct binary *binary, Elf_Data *entries, const Elf_Data *names,
-                      Elf_Data *versions)
+static bool is_sound(const struct symbol_table *table)
 {
-    if (!entries || !names || !names->d_buf || !names->d_size
-        || ((const char *)names->d_buf)[names->d_size - 1])
+    const Elf_Data *names = table->names;
+    return table->entries && names && names->d_buf && names->d_size
+           && !((const char *)names->d_buf)[names->d_size - 1];
+}
+
+static void add_table(struct binary *binary, const struct symbol_table *table)
+{
+    if (!is_sound(table))
         return;
+    const Elf_Data *names = table->names;
     GElf_Sym entry;
-    for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
+    for (int i = 0; gelf_getsym(table->entries, i, &entry); i++) {
         GElf_Versym version = 0;
-        gelf_getversym(versions, i, &version);
+        gelf_getversym(table->versions, i, &version);
         if (entry.st_name < names->d_size)
             add(binary, &entry, (const char *)names->d_buf + entry.st_name,
                 version & HIDDEN_VERSION);
     }
 }
 
-static bool add_full_table(struct binary *binary, Elf *elf)
+static bool find_full_table(struct binary *binary, Elf *elf)
 {
     Elf_Scn *section = elf_find_section(elf, ".symtab");
     GElf_Shdr header;
     if (!section || !gelf_getshdr(section, &header))
         return false;
-    add_table(binary, elf_getdata(section, NULL),
-              elf_getdata(elf_getscn(elf, header.sh_link), NULL), NULL);
+    binary->full_table =
+        (struct symbol_table){.entries = elf_getdata(section, NULL),
+                              .names = elf_getdata(elf_getscn(elf, header.sh_link), NULL)};
     return true;
 }
 
@@ -118,7 +125,7 @@ static uint64_t dynamic_value(Elf_Data *dynamic, int64_t tag)
 }
 
 /* By the dynamic section, since a copy from memory has no section headers. */
-static void add_exports(struct binary *binary)
+static void find_exports(struct binary *binary)
 {
     const GElf_Phdr *segment = headers_find(&binary->headers, PT_DYNAMIC);
     if (!segment || !binary->elf)
@@ -128,12 +135,13 @@ static void add_exports(struct binary *binary)
     size_t count = gnu_hash ? count_by_gnu_hash(binary, gnu_hash)
                             : count_by_hash(binary, dynamic_value(dynamic, DT_HASH));
     size_t entry_size = gelf_fsize(binary->elf, ELF_T_SYM, 1, EV_CURRENT);
-    add_table(binary,
-              loaded_data(binary, dynamic_value(dynamic, DT_SYMTAB), count * entry_size, ELF_T_SYM),
-              loaded_data(binary, dynamic_value(dynamic, DT_STRTAB),
-                          dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE),
-              loaded_data(binary, dynamic_value(dynamic, DT_VERSYM), count * sizeof(GElf_Versym),
-                          ELF_T_HALF));
+    binary->exports =
+        (struct symbol_table){.entries = loaded_data(binary, dynamic_value(dynamic, DT_SYMTAB),
+                                                     count * entry_size, ELF_T_SYM),
+                              .names = loaded_data(binary, dynamic_value(dynamic, DT_STRTAB),
+                                                   dynamic_value(dynamic, DT_STRSZ), ELF_T_BYTE),
+                              .versions = loaded_data(binary, dynamic_value(dynamic, DT_VERSYM),
+                                                      count * sizeof(GElf_Versym), ELF_T_HALF)};
 }
 
 /* Fedora and RHEL leave the names of local functions in a section that holds a compressed ELF file.
@@ -151,16 +159,42 @@ static Elf *unpack_symbols(Elf *elf)
     return unpacked;
 }
 
+static void find_tables(struct binary *binary)
+{
+    if (binary->has_tables)
+        return;
+    binary->has_tables = true;
+    find_exports(binary);
+    if (find_full_table(binary, binary->elf) || find_full_table(binary, binary->debug_file))
+        return;
+    binary->unpacked_symbols = unpack_symbols(binary->elf);
+    find_full_table(binary, binary->unpacked_symbols);
+}
+
 static void load_symbols(struct binary *binary)
 {
     if (binary->has_symbols)
         return;
     binary->has_symbols = true;
-    add_exports(binary);
-    if (add_full_table(binary, binary->elf) || add_full_table(binary, binary->debug_file))
-        return;
-    binary->unpacked_symbols = unpack_symbols(binary->elf);
-    add_full_table(binary, binary->unpacked_symbols);
+    find_tables(binary);
+    add_table(binary, &binary->exports);
+    add_table(binary, &binary->full_table);
+}
+
+static bool mentions(const struct symbol_table *table, const char *name)
+{
+    return is_sound(table) && memmem(table->names->d_buf, table->names->d_size, name, strlen(name));
+}
+
+/* Each of a process's hundreds of files is asked for the same few names, which nearly all lack.
+   Searching its strings for those is many times cheaper than making an index. */
+static bool is_surely_absent(struct binary *binary, const char *name)
+{
+    if (binary->searches == MAX_SEARCHES)
+        return false;
+    binary->searches++;
+    find_tables(binary);
+    return !mentions(&binary->exports, name) && !mentions(&binary->full_table, name);
 }
 
 static bool is_mangled(const char *name)
@@ -170,10 +204,12 @@ static bool is_mangled(const char *name)
 
 const struct elf_symbol *symbols_find(struct binary *binary, const char *name)
 {
-    load_symbols(binary);
     /* C++ names are most of a large table, and seldom asked for: they have their own index. */
     struct name_index *index = is_mangled(name) ? &binary->mangled_names : &binary->plain_names;
     if (!index->is_made) {
+        if (is_surely_absent(binary, name))
+            return NULL;
+        load_symbols(binary);
         index->is_made = true;
         FOR_EACH (symbol, binary->symbols) {
             if (is_mangled(symbol->name) != is_mangled(name))

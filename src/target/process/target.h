@@ -16,7 +16,7 @@ struct target_settings {
     const char *sysroot;         /* a directory with copies of the target's files, or NULL */
     const char *debug_directory; /* one with separate debug files, or NULL */
     bool debuginfod;             /* whether debug files may be downloaded */
-    bool c_library_lines;        /* whether source lines are wanted in the system's libraries */
+    bool library_lines; /* whether source lines are wanted in the system's libraries and Python */
 };
 
 struct frame {

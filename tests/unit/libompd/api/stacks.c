@@ -381,6 +381,25 @@ START_TEST(a_register_keeps_the_body_that_jumped_away)
     ck_assert_uint_eq(region_info(region_of(0)).function, mock_function(mock, BODY));
 }
 
+START_TEST(a_futex_wait_is_read_without_a_runtime)
+{
+    start_team();
+    ompd_addr_t word = mock_alloc(mock, sizeof(uint32_t));
+    mock_sleep_on(mock, threads[1], word);
+    gompd_wait_info_t wait = {.size = sizeof wait};
+    OK(gompd_get_futex_wait(mock, "x86_64", SCENE_LWP + 1, &wait));
+    ck_assert(wait.kind == gompd_wait_foreign && wait.address == word && wait.blocked == 1);
+
+    mock_poke(mock, word, sizeof(uint32_t), 1);
+    OK(gompd_get_futex_wait(mock, "x86_64", SCENE_LWP + 1, &wait));
+    ck_assert(wait.kind == gompd_wait_foreign && wait.value == 1 && wait.blocked == 0);
+
+    OK(gompd_get_futex_wait(mock, "x86_64", SCENE_LWP, &wait));
+    ck_assert(wait.kind == gompd_wait_none && wait.blocked == 0);
+    ck_assert_int_eq(gompd_get_futex_wait(mock, "i686", SCENE_LWP, &wait), ompd_rc_unsupported);
+    ck_assert_int_eq(gompd_get_futex_wait(mock, NULL, SCENE_LWP, &wait), ompd_rc_bad_input);
+}
+
 TCase *stack_tests(void)
 {
     TCase *group = tcase_create("stacks");
@@ -389,6 +408,7 @@ TCase *stack_tests(void)
     tcase_add_test(group, a_worker_with_no_body_is_at_the_regions_end);
     tcase_add_loop_test(group, each_kind_of_lock_is_told, 0, COUNT_OF(locks));
     tcase_add_test(group, a_teams_own_lock_blocks_nobody);
+    tcase_add_test(group, a_futex_wait_is_read_without_a_runtime);
     tcase_add_loop_test(group, a_nest_lock_names_the_thread_of_its_task, 0, OWNERS);
     tcase_add_loop_test(group, an_ordered_wait_names_whose_turn_it_is, 0, TEAM_SIZE + 1);
     tcase_add_loop_test(group, a_doacross_wait_names_the_source_under_a_static_schedule, 0, 2);
