@@ -3,6 +3,8 @@
 
 #include <signal.h>
 
+#include "report/other_runtime.h"
+
 #define SIGNAL_BIT(signal) BIT((signal)-1)
 
 uint64_t hang_useful_handlers(const struct report *report)
@@ -98,6 +100,16 @@ static void find_releasers(struct hang *hang)
             VECTOR_ADD(hang->releasers, thread);
 }
 
+/* The teams of LLVM's or Intel's runtime are not known, so all its threads count as one. */
+static struct party other_runtime_party(const struct graph *graph, bool team_runs)
+{
+    struct party party = {0};
+    FOR_EACH (thread, graph->report->threads)
+        if (other_runtime_has(graph->report, thread) && !thread_is_docked(thread))
+            join_party(graph, thread, team_runs, &party);
+    return party;
+}
+
 static void find_stall(struct hang *hang)
 {
     const struct graph *graph = &hang->graph;
@@ -112,10 +124,13 @@ static void find_stall(struct hang *hang)
         FOR_EACH (lwp, region->members)
             join_party(graph, report_find_thread(report, *lwp), team_runs, &parties[outermost[i]]);
     }
+    struct party others = other_runtime_party(graph, team_runs);
     FOR_EACH (thread, report->threads) {
         struct party party = {0};
         if (thread->region >= 0)
             party = parties[outermost[thread->region]];
+        else if (other_runtime_has(report, thread) && !thread_is_docked(thread))
+            party = others;
         else
             join_party(graph, thread, team_runs, &party);
         /* A team that could not be read may be at work. */

@@ -70,6 +70,14 @@ def test_deadlock(start, program, llvm, scene, finding, kind):
     assert f"[{finding}]" in why.stdout
 
 
+def test_a_bystander_makes_it_a_stall(start, program, llvm):
+    target = start(program, "skipped_barrier_with_logger", env=llvm,
+                   libgomp=llvm["LD_LIBRARY_PATH"])
+    process = wait_for_report(target.pid, lambda process: process["verdict"] != "unknown")
+    assert process["verdict"] == "stalled"
+    assert len(process["findings"][0]["threads"]) == 2
+
+
 def test_run_reports_at_its_timeout(program, llvm):
     result = ompstack("run", "--timeout", "0.5", "--", "sh", "-c", f"{program} lock_twice; true",
                       status=124, env=llvm)

@@ -47,6 +47,20 @@ static void skipped_barrier(void)
     }
 }
 
+static void *log_now_and_then(void *unused)
+{
+    for (;;)
+        sleep(1);
+    return unused;
+}
+
+static void skipped_barrier_with_logger(void)
+{
+    pthread_t logger;
+    pthread_create(&logger, NULL, log_now_and_then, NULL);
+    skipped_barrier();
+}
+
 /* This runtime spins for a lock, so nothing shows that the thread is blocked. */
 static void lock_twice(void)
 {
@@ -66,8 +80,12 @@ static void crash(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scene scenes[] = {SCENE(slow_worker), SCENE(idle),
-                                          SCENE(mutex_cycle), SCENE(skipped_barrier),
-                                          SCENE(lock_twice),  SCENE(crash)};
+    static const struct scene scenes[] = {SCENE(slow_worker),
+                                          SCENE(idle),
+                                          SCENE(mutex_cycle),
+                                          SCENE(skipped_barrier),
+                                          SCENE(lock_twice),
+                                          SCENE(crash),
+                                          SCENE(skipped_barrier_with_logger)};
     return PLAY(scenes, argc, argv);
 }
