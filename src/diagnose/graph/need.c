@@ -217,6 +217,22 @@ static void need_workers(const struct report *report, const struct report_pool *
     }
 }
 
+/* Which of that runtime's threads it awaits is not known.  But if each of the others waits for what
+   it holds, as for the GIL, then it does not matter which. */
+static void need_other_runtime(const struct report *report, const struct report_thread *thread,
+                               struct need *need)
+{
+    FOR_EACH (other, report->threads) {
+        if (other == thread || other->runtime != thread->runtime || thread_is_docked(other))
+            continue;
+        if (thread_holder(report, other) != thread) {
+            need->threads.count = 0;
+            return;
+        }
+        VECTOR_ADD(need->threads, other);
+    }
+}
+
 struct need need_of(const struct need_finder *finder, const struct report_thread *thread)
 {
     const struct report *report = finder->report;
@@ -231,6 +247,9 @@ struct need need_of(const struct need_finder *finder, const struct report_thread
     case WAIT_BARRIER:
         if (need.region)
             need_barrier(report, thread, &need);
+        break;
+    case WAIT_OTHER_RUNTIME:
+        need_other_runtime(report, thread, &need);
         break;
     case WAIT_TEAM_CHANGE:
         need_workers(report, pool, &need);

@@ -56,14 +56,15 @@ def test_idle_workers_make_no_deadlock(start, program, llvm):
     assert "OpenMP is not why" not in ompstack(target.pid, status=PARTIAL).stdout
 
 
-@pytest.mark.parametrize("scene, finding, kind", [("mutex_cycle", "wait-cycle", "mutex"),
-                                                  ("skipped_barrier", "blocked-forever",
-                                                   "other-runtime")])
-def test_deadlock(start, program, llvm, scene, finding, kind):
+@pytest.mark.parametrize("scene, finding, kinds", [
+    ("mutex_cycle", "wait-cycle", ["mutex", "mutex"]),
+    ("mutex_kept_to_the_end", "wait-cycle", ["other-runtime", "mutex"]),
+    ("skipped_barrier", "blocked-forever", ["other-runtime", "other-runtime"])])
+def test_deadlock(start, program, llvm, scene, finding, kinds):
     target = start(program, scene, env=llvm, libgomp=llvm["LD_LIBRARY_PATH"])
     live = wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     for process in live, report(target.gcore(), status=PARTIAL):
-        assert process["verdict"] == "deadlock" and waits(process) == [kind, kind]
+        assert process["verdict"] == "deadlock" and waits(process) == kinds
         assert [found["kind"] for found in process["findings"]] == [finding]
         assert not any("OpenMP is not why" in note for note in process["notes"])
     why = run("gdb", "-nx", "-batch", "-p", target.pid, "-x", products.GDB_SCRIPT, "-ex", "omp why")

@@ -38,6 +38,16 @@ static void mutex_cycle(void)
     }
 }
 
+static void mutex_kept_to_the_end(void)
+{
+    pthread_mutex_lock(&left);
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+        pthread_mutex_lock(&left);
+        progress++;
+    }
+}
+
 static void skipped_barrier(void)
 {
 #pragma omp parallel num_threads(2)
@@ -86,6 +96,7 @@ int main(int argc, char **argv)
                                           SCENE(skipped_barrier),
                                           SCENE(lock_twice),
                                           SCENE(crash),
+                                          SCENE(mutex_kept_to_the_end),
                                           SCENE(skipped_barrier_with_logger)};
     return PLAY(scenes, argc, argv);
 }

@@ -1,0 +1,44 @@
+"""ompstack beside `py-spy dump --native`, on a scikit-learn worker that hangs after a fork.
+
+Usage: ./dev bench python
+
+It needs what `./dev test --all` fetches, and micromamba for conda-forge's py-spy.
+"""
+
+import statistics
+
+from harness import Target, fetched, products, run, wait_for_report
+from harness.compiler import scratch_directory
+from harness.usage import measure
+
+REPEATS = 9
+GOAL_RATIO = 1.0
+GOAL_MEGABYTES = 60
+
+
+def fetch_py_spy() -> str:
+    prefix = scratch_directory() / "py-spy"
+    run("micromamba", "create", "--yes", "--quiet", "--override-channels", "--channel",
+        "conda-forge", "--prefix", prefix, "py-spy", timeout=600)
+    return str(prefix / "bin/py-spy")
+
+
+def main() -> None:
+    py_spy, script = fetch_py_spy(), products.PROGRAMS / "python/fork_pool.py"
+    with Target(fetched("sklearn", "bin/python"), script, "sklearn",
+                env={"OMP_NUM_THREADS": 2}) as target:
+        wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
+        target.wait_until_asleep()
+        ours, theirs = zip(*((measure(products.OMPSTACK, target.pid),
+                              measure(py_spy, "dump", "--native", "--pid", target.pid))
+                             for _ in range(REPEATS)))
+    seconds = []
+    for name, usages in ("ompstack", ours), ("py-spy dump --native", theirs):
+        assert all(usage.status == 0 and f"{script.name}:" in usage.stdout for usage in usages)
+        seconds.append(statistics.median(usage.seconds for usage in usages))
+        print(f"{name:22} {seconds[-1]:6.3f} s {max(usage.megabytes for usage in usages):5.0f} MB")
+    print(f"ratio {seconds[0] / seconds[1]:.2f}; the goal is {GOAL_RATIO} and {GOAL_MEGABYTES} MB")
+
+
+if __name__ == "__main__":
+    main()
