@@ -19,11 +19,12 @@
 #include "libc/helpers.h"
 #include "libc/stacks.h"
 #include "libc/waits.h"
+#include "mpi/reader.h"
 #include "python/reader.h"
 #include "samples.h"
 
-static const struct inspect_reader *const readers[] = {&libc_stacks_reader, &libc_helpers_reader,
-                                                       &libc_waits_reader, &python_reader};
+static const struct inspect_reader *const readers[] = {
+    &libc_stacks_reader, &libc_helpers_reader, &libc_waits_reader, &mpi_reader, &python_reader};
 
 struct session *inspect_open(const inspect_host_t *host)
 {
@@ -120,6 +121,7 @@ static void study_copy(struct snapshot *snapshot)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->describe(snapshot);
     waits_describe(snapshot, &symbolizer);
+    mpi_describe_waits(snapshot->report);
     other_runtime_assemble(snapshot);
     locks_assemble(snapshot, &symbolizer);
     snapshot_thaw(snapshot);

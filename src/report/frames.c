@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "mpi_calls.h"
 #include "python.h"
 #include "util/text.h"
 
@@ -37,8 +38,9 @@ static bool is_users(const struct report_frame *frame)
 
 report_index_t frames_top_index(const struct report_thread *thread)
 {
-    size_t first = frames_mpi_call(thread) ? thread->frames.count : 0;
-    while (first > 0 && thread->frames.items[first - 1]->origin != ORIGIN_MPI)
+    size_t call = frames_mpi_index(thread);
+    size_t first = call < thread->frames.count ? thread->frames.count : 0;
+    while (first > call + 1 && thread->frames.items[first - 1]->origin != ORIGIN_MPI)
         first--;
     report_index_t unnamed = REPORT_NONE;
     for (size_t i = first; i < thread->frames.count; i++) {
@@ -67,18 +69,43 @@ const struct report_frame *frames_top(const struct report_thread *thread)
     return index >= 0 ? thread->frames.items[index] : NULL;
 }
 
-/* Every MPI function has a second name, PMPI_..., at the same address. */
-static const char *mpi_name(const struct report_frame *frame)
+struct mpi_name {
+    const char *name; /* NULL if the frame is no MPI function's */
+    bool is_binding;  /* Fortran's */
+};
+
+/* These do all the work of an MPI function, which leaves for them by a tail call. */
+static const char *mpi_name_of_body(const char *name)
+{
+    static const char prefix[] = "internal_";
+    if (same_text(name, "ompi_mpi_finalize"))
+        return "MPI_Finalize";
+    if (!starts_with(name, prefix))
+        return NULL;
+    char *full = text_format("MPI_%s", name + strlen(prefix));
+    const struct mpi_call *call = mpi_call_find(full);
+    free(full);
+    return call ? call->name : NULL;
+}
+
+static struct mpi_name mpi_name(const struct report_frame *frame)
 {
     const char *name = frame->function;
     if (!name || frame->owner)
-        return NULL;
+        return (struct mpi_name){0};
+    /* Every MPI function has a second name, PMPI_..., at the same address. */
     if (name[0] == 'P' || name[0] == 'p')
         name++;
-    if (name[0] == 'M')
-        return starts_with(name, "MPI_") || starts_with(name, "MPIX_") ? name : NULL;
-    /* Fortran's bindings are in lower case, and so is many a program's own mpi_setup. */
-    return frame->origin == ORIGIN_MPI && starts_with(name, "mpi_") ? name : NULL;
+    bool is_upper = starts_with(name, "MPI_") || starts_with(name, "MPIX_");
+    if (is_upper && (frame->origin != ORIGIN_MPI || strpbrk(name, "abcdefghijklmnopqrstuvwxyz")))
+        return (struct mpi_name){name, false};
+    /* Many a program has an mpi_setup of its own. */
+    if (frame->origin != ORIGIN_MPI)
+        return (struct mpi_name){0};
+    if (!is_upper && !starts_with(name, "mpi_"))
+        return (struct mpi_name){mpi_name_of_body(frame->function), false};
+    const struct mpi_call *call = mpi_call_of_binding(name);
+    return (struct mpi_name){call ? call->name : name, true};
 }
 
 size_t frames_mpi_index(const struct report_thread *thread)
@@ -88,19 +115,35 @@ size_t frames_mpi_index(const struct report_thread *thread)
     size_t found = thread->frames.count;
     bool is_c = false;
     for (size_t i = 0; i < thread->frames.count; i++) {
-        const char *name = mpi_name(thread->frames.items[i]);
-        if (name && (name[0] == 'M' || !is_c)) {
+        struct mpi_name name = mpi_name(thread->frames.items[i]);
+        if (name.name && (!name.is_binding || !is_c)) {
             found = i;
-            is_c = name[0] == 'M';
+            is_c = !name.is_binding;
         }
     }
     return found;
 }
 
+bool frames_mpi_calls_back(const struct report_thread *thread)
+{
+    size_t call = frames_mpi_index(thread);
+    size_t caller = call + 1;
+    while (caller < thread->frames.count && thread->frames.items[caller]->origin == ORIGIN_MPI)
+        caller++;
+    if (caller >= thread->frames.count)
+        return false;
+    const char *module = thread->frames.items[caller]->module;
+    bool linked_in = same_text(thread->frames.items[call]->module, module);
+    for (size_t i = 0; i < call && !linked_in; i++)
+        if (same_text(thread->frames.items[i]->module, module))
+            return true;
+    return false;
+}
+
 const char *frames_mpi_call(const struct report_thread *thread)
 {
     size_t index = frames_mpi_index(thread);
-    return index < thread->frames.count ? mpi_name(thread->frames.items[index]) : NULL;
+    return index < thread->frames.count ? mpi_name(thread->frames.items[index]).name : NULL;
 }
 
 bool file_is_fortran(const char *file)

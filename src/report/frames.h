@@ -21,6 +21,8 @@ report_index_t frames_top_index(const struct report_thread *thread);
 const char *frames_mpi_call(const struct report_thread *thread);
 /* The index of that function's frame, or the number of frames if there is none. */
 size_t frames_mpi_index(const struct report_thread *thread);
+/* Whether that function has called the program back, as for a reduction of its own. */
+bool frames_mpi_calls_back(const struct report_thread *thread);
 
 bool file_is_fortran(const char *file);
 

@@ -27,6 +27,13 @@ void mpi_group_append(struct arena *arena, mpi_group_t *group, int32_t rank)
         LIST_ADD(arena, *group, (struct mpi_run){.first = rank, .count = 1, .stride = 1});
 }
 
+mpi_group_t mpi_group_of_all(struct arena *arena, int32_t size)
+{
+    mpi_group_t group = {0};
+    LIST_ADD(arena, group, (struct mpi_run){.count = size, .stride = 1});
+    return group;
+}
+
 int32_t mpi_group_rank(const mpi_group_t *group, int64_t local_rank)
 {
     FOR_EACH (run, *group) {
@@ -55,6 +62,22 @@ int64_t mpi_group_size(const mpi_group_t *group)
     FOR_EACH (run, *group)
         size += run->count;
     return size;
+}
+
+bool mpi_set_peer(struct mpi_envelope *envelope, const struct mpi_communicator *communicator,
+                  int32_t local_peer)
+{
+    const mpi_group_t *peers =
+        communicator->kind == COMM_INTER ? &communicator->remote_members : &communicator->members;
+    int32_t peer = local_peer == REPORT_ANY || communicator->kind == COMM_WORLD
+                       ? local_peer
+                       : mpi_group_rank(peers, local_peer);
+    if (local_peer != REPORT_ANY
+        && (local_peer < 0 || (peers->count && local_peer >= mpi_group_size(peers))))
+        return false;
+    envelope->peer = peer;
+    envelope->local_peer = local_peer;
+    return true;
 }
 
 static const struct mpi_envelope unknown_envelope = {REPORT_NONE, REPORT_NONE, REPORT_NONE,

@@ -43,6 +43,7 @@ struct mpi_run {
 typedef LIST(struct mpi_run) mpi_group_t;
 
 void mpi_group_append(struct arena *arena, mpi_group_t *group, int32_t rank);
+mpi_group_t mpi_group_of_all(struct arena *arena, int32_t size);
 /* Each gives REPORT_NONE if there is none. */
 int32_t mpi_group_rank(const mpi_group_t *group, int64_t local_rank);
 int32_t mpi_group_local_rank(const mpi_group_t *group, int64_t rank);
@@ -67,6 +68,11 @@ struct mpi_envelope {
     int32_t tag;          /* or REPORT_ANY; not known for a collective's own messages */
     int32_t communicator; /* an index */
 };
+
+/* Sets both of its peers from a local rank or REPORT_ANY.  False if `communicator` has no such
+ * peer. */
+bool mpi_set_peer(struct mpi_envelope *envelope, const struct mpi_communicator *communicator,
+                  int32_t local_peer);
 
 enum match {
     MATCH_UNKNOWN,

@@ -102,6 +102,14 @@ bool session_read(const struct session *session, ompd_addr_t address, size_t siz
     return true;
 }
 
+bool session_read_string(const struct session *session, ompd_addr_t address, size_t size,
+                         char *text)
+{
+    return read_string((ompd_address_space_context_t *)session, NULL,
+                       &(ompd_address_t){.address = address}, size, text)
+           == ompd_rc_ok;
+}
+
 static struct seen_thread *find_thread(ompd_address_space_context_t *context, gompd_lwp_t inner_lwp)
 {
     const struct snapshot *snapshot = session_of(context)->snapshot;

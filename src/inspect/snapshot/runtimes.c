@@ -95,14 +95,14 @@ static const struct runtime *find_refused(const struct session *session)
     return NULL;
 }
 
-/* A launcher has MPI's support libraries, but not its functions.  What `ompstack run` preloads has
-   them in any process. */
-static bool has_mpi(const struct session *session)
+/* A launcher has MPI's support libraries, but not its functions.  A profiling tool has them only
+   under their other names. */
+static const struct loaded_file *find_mpi_library(const struct session *session)
 {
-    FOR_EACH (file, session->files)
-        if (file->origin != ORIGIN_OPENMP && defines(session, file, "PMPI_Comm_rank"))
-            return true;
-    return false;
+    ompd_addr_t address = 0;
+    return ASK_HOST(session, lookup_symbol, "PMPI_Comm_rank", NULL, &address)
+               ? file_at(session, address)
+               : NULL;
 }
 
 void runtimes_find(struct session *session, bool reuse)
@@ -114,7 +114,7 @@ void runtimes_find(struct session *session, bool reuse)
     list_files(session);
     FOR_EACH (file, session->files)
         examine_file(session, file);
-    session->has_mpi = !session->runtimes.count && has_mpi(session);
+    session->mpi_library = find_mpi_library(session);
     session->files_hash = hash;
 }
 
@@ -130,6 +130,7 @@ void runtimes_release(struct session *session)
     free(session->runtimes.items);
     free(session->files.items);
     memset(&session->runtimes, 0, sizeof session->runtimes);
+    session->mpi_library = NULL;
     memset(&session->files, 0, sizeof session->files);
 }
 
@@ -171,7 +172,7 @@ bool runtimes_check(const struct session *session, struct failure *failure)
                                ? refused->refusal
                                : "Its libgomp cannot be read. Check that the file on disk "
                                  "is the one that the program loaded.");
-    if (session->runtimes.count || session->has_mpi)
+    if (session->runtimes.count || session->mpi_library)
         return true;
     return failure_set(failure, FAILURE_NO_RUNTIME,
                        "No OpenMP runtime is loaded in it. Check that this is the right process; "

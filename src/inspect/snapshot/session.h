@@ -35,7 +35,7 @@ struct session {
     VECTOR(struct loaded_file) files; /* by address */
     uint64_t files_hash;
     VECTOR(struct runtime) runtimes;
-    bool has_mpi; /* looked for only where no runtime is loaded */
+    const struct loaded_file *mpi_library; /* or NULL */
 
     struct python_session *python; /* the Python reader's own */
 

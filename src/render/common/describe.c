@@ -309,6 +309,8 @@ void describe_activity(struct writer *out, const struct report *report,
         else
             writer_add(out, "signal %d", report->signal);
         writer_style(out, STYLE_PLAIN);
+    } else if (thread_waits(thread, WAIT_MPI) && thread->wait->description) {
+        writer_add(out, "%s", thread->wait->description);
     } else if (mpi_call && !in_openmp_wait) {
         writer_add(out, "in %s", mpi_call);
     } else if (thread->wait && !(thread_wait_has(thread, IS_VAGUE) && library_call)) {

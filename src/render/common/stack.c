@@ -120,16 +120,7 @@ static void visit(const struct report_thread *thread, size_t index, void *data)
 static size_t first_outside_mpi(const struct report_thread *thread)
 {
     size_t call = frames_mpi_index(thread);
-    if (call == thread->frames.count)
-        return 0;
-    if (call + 1 < thread->frames.count) {
-        const struct report_frame *caller = thread->frames.items[call + 1];
-        bool linked_in = same_text(thread->frames.items[call]->module, caller->module);
-        for (size_t i = 0; i < call && !linked_in; i++)
-            if (same_text(thread->frames.items[i]->module, caller->module))
-                return 0;
-    }
-    return call;
+    return call == thread->frames.count || frames_mpi_calls_back(thread) ? 0 : call;
 }
 
 /* Drops what comes before main, or before a thread's own function. */

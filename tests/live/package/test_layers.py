@@ -28,7 +28,7 @@ TOOLS = """
     inspect/flow
     inspect/frames
     inspect/libc
-    inspect/python
+    inspect/mpi inspect/python
     inspect/capture
     inspect
     target
