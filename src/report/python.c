@@ -187,3 +187,29 @@ const struct report_frame *python_user_frame(const struct report *report,
         python_walk(report, thread, NULL, note_innermost, &found);
     return best_of(&found);
 }
+
+struct test_search {
+    const struct report_frame *last; /* the last that is named like a test */
+    const struct report_frame *test;
+};
+
+static void note_test(const struct report_thread *thread, const struct python_frame *frame,
+                      void *data)
+{
+    struct test_search *search = data;
+    const char *path = python_installed_path(frame->place.file);
+    (void)thread;
+    if (search->last && path && (is_test_runner(path) || starts_with(path, "unittest/")))
+        search->test = search->last;
+    if (starts_with(frame->place.function, "test") && frame->place.file
+        && python_code_of(frame->place.file) != PYTHON_FRAMEWORK)
+        search->last = &frame->place;
+}
+
+const struct report_frame *python_test_frame(const struct report *report,
+                                             const struct report_thread *thread)
+{
+    struct test_search search = {0};
+    python_walk(report, thread, NULL, note_test, &search);
+    return search.test;
+}

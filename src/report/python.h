@@ -31,7 +31,10 @@ void python_walk(const struct report *report, const struct report_thread *thread
    NULL if it has no Python frame. */
 const struct report_frame *python_user_frame(const struct report *report,
                                              const struct report_thread *thread);
-/* The same, of its own frames alone. */
+/* The frame of the test that pytest or unittest runs there; or NULL. */
+const struct report_frame *python_test_frame(const struct report *report,
+                                             const struct report_thread *thread);
+/* As python_user_frame, of its own frames alone. */
 const struct report_frame *python_own_frame(const struct report_thread *thread);
 
 #endif

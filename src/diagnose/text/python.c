@@ -2,6 +2,7 @@
 #include "python.h"
 
 #include "report/python.h"
+#include "util/text.h"
 
 static const char *gil_remedy(const struct report_thread *holder)
 {
@@ -57,8 +58,11 @@ void word_python(struct wording *wording, const struct finding *finding)
     const struct report_frame *line = thread ? python_user_frame(report, thread) : NULL;
     if (!line)
         return;
+    const struct report_frame *test = python_test_frame(report, thread);
+    const char *place = say_frame(report, line);
+    if (test && test != line)
+        place = SAY("%s, under %s at %s:%u", place, test->function, path_base(test->file), test->line);
     if (wording->headline)
-        wording->headline = SAY("%s,%s", wording->headline, say_frame(report, line));
-    wording->message = SAY("%s In Python, %s is%s.", wording->message, say_thread(report, thread),
-                           say_frame(report, line));
+        wording->headline = SAY("%s,%s", wording->headline, place);
+    wording->message = SAY("%s In Python, %s is%s.", wording->message, say_thread(report, thread), place);
 }

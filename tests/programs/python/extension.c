@@ -1,0 +1,65 @@
+/* What the Python scenes call through ctypes. */
+#include <omp.h>
+#include <pthread.h>
+#include <stddef.h>
+#include <unistd.h>
+
+typedef void (*callback_t)(int number);
+
+static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void on_each_thread(callback_t callback, int threads)
+{
+#pragma omp parallel num_threads(threads)
+    callback(omp_get_thread_num());
+}
+
+/* Thread 0 goes straight to the end of the region. */
+void on_each_worker(callback_t callback, int threads)
+{
+#pragma omp parallel num_threads(threads)
+    if (omp_get_thread_num())
+        callback(omp_get_thread_num());
+}
+
+void skip_barrier(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num()) {
+#pragma omp barrier
+    }
+}
+
+void with_table_lock(callback_t callback)
+{
+    pthread_mutex_lock(&table_lock);
+    callback(0);
+    pthread_mutex_unlock(&table_lock);
+}
+
+void crash(volatile int *nowhere)
+{
+    *nowhere = 1;
+}
+
+void rest(void)
+{
+    for (;;)
+        pause();
+}
+
+/* What Cython makes of a module `extension` in a package `pkg`.  The scene calls the last. */
+#define CALLS(name, callee)                                                                        \
+    __attribute__((noipa)) void name(void)                                                         \
+    {                                                                                              \
+        callee();                                                                                  \
+        __asm__ volatile("");                                                                      \
+    }
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+CALLS(__pyx_fuse_1__pyx_f_3pkg_9extension__fill, rest)
+CALLS(__pyx_f_3pkg_9extension_4Tree_build, __pyx_fuse_1__pyx_f_3pkg_9extension__fill)
+CALLS(__Pyx_PyObject_Call, __pyx_f_3pkg_9extension_4Tree_build)
+CALLS(__pyx_pf_3pkg_9extension_4Tree_2__init__, __Pyx_PyObject_Call)
+CALLS(__pyx_pf_3pkg_9extension_4load_data, __pyx_pf_3pkg_9extension_4Tree_2__init__)
+CALLS(__pyx_pw_3pkg_9extension_1_map_to_bins, __pyx_pf_3pkg_9extension_4load_data)
+/* NOLINTEND(bugprone-reserved-identifier) */
