@@ -43,6 +43,24 @@ static const struct report_thread *word_gil_cycle(struct wording *wording,
     return NULL;
 }
 
+/* One that has a Python line, and if possible waits for something other than its team. */
+static const struct report_thread *choose_thread(const struct report *report,
+                                                 const struct finding *finding)
+{
+    const struct report_thread *chosen = NULL;
+    /* Those that might release a stall are not where it is. */
+    const threads_t *stuck =
+        finding->kind == FINDING_OUTSIDE_RELEASE ? &finding->waiters : &finding->threads;
+    FOR_EACH (thread, *stuck) {
+        if (!python_user_frame(report, *thread))
+            continue;
+        if (!thread_wait_has(*thread, FOR_TEAM))
+            return *thread;
+        chosen = chosen ? chosen : *thread;
+    }
+    return chosen;
+}
+
 void word_python(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
@@ -50,11 +68,8 @@ void word_python(struct wording *wording, const struct finding *finding)
         return;
     const struct report_thread *thread =
         finding->kind == FINDING_WAIT_CYCLE ? word_gil_cycle(wording, finding) : NULL;
-    /* Those that might release a stall are not where it is. */
-    const threads_t *stuck =
-        finding->kind == FINDING_OUTSIDE_RELEASE ? &finding->waiters : &finding->threads;
-    for (size_t i = 0; i < stuck->count && !(thread && python_user_frame(report, thread)); i++)
-        thread = stuck->items[i];
+    if (!thread || !python_user_frame(report, thread))
+        thread = choose_thread(report, finding);
     const struct report_frame *line = thread ? python_user_frame(report, thread) : NULL;
     if (!line)
         return;

@@ -200,16 +200,12 @@ static bool walk_calls(struct walk *walk, ompd_addr_t call)
         if (!last)
             return walk->state->frames_cut;
         frame = cpython_word(python, last, at->frame_previous);
-        call = cpython_word(python, call, at->call_previous);
-        /* generator.throw() puts the generators that delegate between two calls' frames. */
-        while (frame && frame != cpython_word(python, call, at->call_frame)
-               && owner_of(python, frame) == at->owner_generator && may_go_on(walk)) {
-            if (!add_frame(walk, frame))
-                return false;
-            frame = cpython_word(python, frame, at->frame_previous);
-        }
-        if (!call || frame != cpython_word(python, call, at->call_frame))
-            return walk->state->frames_cut;
+        ompd_addr_t outer = cpython_word(python, call, at->call_previous);
+        /* generator.throw() links each generator that delegates, without a call for it. */
+        if (outer && frame == cpython_word(python, outer, at->call_frame))
+            call = outer;
+        else if (!frame || owner_of(python, last) != at->owner_generator)
+            return false;
     }
     return true;
 }

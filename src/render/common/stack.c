@@ -69,6 +69,13 @@ static bool is_replaced(const struct report_thread *thread, const struct report_
            && frame_serves_python(frame);
 }
 
+/* How Python has the C library carry out such a wait is no news. */
+static bool waits_in_python(const struct report_thread *thread)
+{
+    return thread_waits(thread, WAIT_GIL) || thread_waits(thread, WAIT_PYTHON_LOCK)
+           || thread_waits(thread, WAIT_PYTHON_RLOCK);
+}
+
 static void visit_python(const struct report_thread *thread, const struct python_frame *frame,
                          void *data)
 {
@@ -101,9 +108,7 @@ static void visit(const struct report_thread *thread, size_t index, void *data)
     struct row row = describe(stack, frame);
     row.thread = thread;
     row.line = line_of(walk, thread, index);
-    /* The C library's part in a wait for the GIL differs from one moment to the next. */
-    if (!walk->everything && own && !stack->count && is_system(&row)
-        && thread_waits(thread, WAIT_GIL))
+    if (!walk->everything && own && !stack->count && is_system(&row) && waits_in_python(thread))
         return;
     /* Of a chain of calls within the system's libraries, only the first is the program's. */
     if (!walk->everything && !at_fault && is_system(&row) && stack->count > 0) {

@@ -87,6 +87,9 @@ def check_frames(process, truth):
         if thread is threads["generated"]:
             assert runners[0] is not None and set(runners[1:]) == {None}
             continue
+        if thread is threads["throw"] and process["python"]["version"] in ("3.9", "3.10"):
+            assert set(runners) == {None}  # nothing tells which frames have no call of their own
+            continue
         evaluators = [index for index, frame in enumerate(thread["frames"])
                       if frame["function"] == "_PyEval_EvalFrameDefault" and not frame["inlined"]]
         assert runners == sorted(runners) and sorted(set(runners)) == evaluators

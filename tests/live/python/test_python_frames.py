@@ -32,7 +32,7 @@ def draw(*processes, options=()):
 
 def rows_of(text, heading):
     """The stack under the line that has `heading`, with single spaces."""
-    rows = re.search(rf"(?m)^  \S.*{heading}.*\n(?: {{8,}}.*\n)*((?:      .*\n)+)", text)[1]
+    rows = re.search(rf"(?m)^  (?=\S).*{heading}.*\n(?: {{8,}}.*\n)*((?:      .*\n)+)", text)[1]
     return [words(row) for row in rows.splitlines()]
 
 
@@ -57,9 +57,8 @@ def test_text(scene):
 
     text = draw(alone("generated", "cython", "RLock"))
     assert "_PyEval" not in text and "ffi" not in text and "could not be read" not in text
-    assert rows_of(text, "threads 1,2 .*waiting for a threading.Lock")[1:] == [
+    assert rows_of(text, "threads 1,2 .*waiting for a threading.Lock") == [
         f"block scenes.py:{line_of('blocks')}",
-        "on_each_worker [parallel] extension.c:22",
         "on_each_worker extension.c:20 (thread 0)",
         f"frames scenes.py:{line_of('starts the region')}",
         f"<module> scenes.py:{line_of('runs the scene')}"]
