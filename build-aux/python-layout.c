@@ -85,6 +85,7 @@ static void print_frames(void)
 #endif
 #if PY_MINOR_VERSION == 10
     MEMBER(thread_call, PyThreadState, cframe);
+    MEMBER(thread_root_call, PyThreadState, root_cframe);
     MEMBER(call_previous, CFrame, previous);
 #elif PY_MINOR_VERSION == 11 || PY_MINOR_VERSION == 12
     MEMBER(thread_call, PyThreadState, cframe);

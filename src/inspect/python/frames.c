@@ -158,7 +158,7 @@ static bool walk_objects(struct walk *walk)
     }
     /* The last record is the thread state's own.  A tracer or generator.throw() can add a frame
        that has none. */
-    if (!state->frames_cut && (!call || cpython_word(python, call, at->call_previous)))
+    if (!state->frames_cut && call != state->address + (uint64_t)at->thread_root_call)
         set_anchors(state, 0, 0);
     return true;
 }

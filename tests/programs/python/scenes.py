@@ -180,6 +180,7 @@ def spread():
 
 
 def gil_callback(threads=3):
+    spawn("first", nothing, 0).join()  # 3.13t stops all threads when it gets its second
     ready()
     keeping.on_each_worker(CALLBACK(nothing), threads)  # keeps the GIL
 
