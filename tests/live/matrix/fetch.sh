@@ -11,11 +11,13 @@
 #   gdb, gdb-12                   a recent GDB, and the oldest that is supported
 #   openmpi-5, mpich-4, mpich-5   conda-forge's builds of MPI
 #   debian-mpich                  Debian's MPICH: installing it would change the system's mpicc
+#   python/VERSION                each CPython that is read; with a t, its free-threaded build
 #   sklearn                       Python with scikit-learn, LightGBM and pytest, on libgomp
 set -euo pipefail
 
 releases=(7.5.0 8.5.0 9.5.0 10.3.0 11.4.0 12.4.0 13.4.0 14.3.0 15.2.0 16.2.0)
 aarch64_releases=(16.2.0)
+pythons=(3.9 3.10 3.11 3.12 3.13 3.14 3.13t 3.14t)
 glibcs=(2.17 2.28)
 # trixie has glibc 2.41, and sid whichever is the newest.
 suites=(trixie sid)
@@ -194,6 +196,14 @@ fetch_environment gdb-12 gdb=12.1
 fetch_environment openmpi-5 'openmpi=5.0.*=h*'
 fetch_environment mpich-4 'mpich=4.3.*=h*'
 fetch_environment mpich-5 'mpich=5.0.*=h*'
+for version in "${pythons[@]}"; do
+    # A build's name ends in its ABI, such as cp314t, or before 3.13 in cpython.
+    case $version in
+    3.9 | 3.1[0-2]) build=cpython ;;
+    *) build=cp${version/./} ;;
+    esac
+    fetch_environment "python/$version" "python=${version%t}.*=*_$build"
+done
 fetch_environment sklearn python=3.12 '_openmp_mutex=*=*_gnu' pytest lightgbm scikit-learn
 fetch_debian_mpich
 build_altered
