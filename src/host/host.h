@@ -154,6 +154,8 @@ typedef struct inspect_host {
        all callbacks, it reads memory as it is now.  It leaves NULL where it finds no name. */
     ompd_rc_t (*find_lock_paths)(void *context, uint64_t count, const ompd_addr_t *addresses,
                                  const char **names);
+    /* The signals that a thread blocks, as in SigBlk: now, if the process is alive. */
+    ompd_rc_t (*get_signal_mask)(void *context, gompd_lwp_t lwp, uint64_t *mask);
 } inspect_host_t;
 
 #endif

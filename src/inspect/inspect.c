@@ -17,6 +17,7 @@
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
 #include "libc/helpers.h"
+#include "libc/signal_frames.h"
 #include "libc/stacks.h"
 #include "libc/waits.h"
 #include "mpi/reader.h"
@@ -24,7 +25,8 @@
 #include "samples.h"
 
 static const struct inspect_reader *const readers[] = {
-    &libc_stacks_reader, &libc_helpers_reader, &libc_waits_reader, &mpi_reader, &python_reader};
+    &libc_signal_frames_reader, &libc_stacks_reader, &libc_helpers_reader,
+    &libc_waits_reader,         &mpi_reader,         &python_reader};
 
 struct session *inspect_open(const inspect_host_t *host)
 {

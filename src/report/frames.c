@@ -69,6 +69,14 @@ const struct report_frame *frames_top(const struct report_thread *thread)
     return index >= 0 ? thread->frames.items[index] : NULL;
 }
 
+size_t frames_signal_index(const struct report_thread *thread)
+{
+    size_t index = 0;
+    while (index < thread->frames.count && !thread->frames.items[index]->is_signal_frame)
+        index++;
+    return index;
+}
+
 struct mpi_name {
     const char *name; /* NULL if the frame is no MPI function's */
     bool is_binding;  /* Fortran's */

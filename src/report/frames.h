@@ -17,6 +17,9 @@ const struct report_frame *frames_top(const struct report_thread *thread);
 /* The index of the innermost such native frame, an interpreter's too; or REPORT_NONE. */
 report_index_t frames_top_index(const struct report_thread *thread);
 
+/* The index of the innermost signal frame, or the number of frames if there is none. */
+size_t frames_signal_index(const struct report_thread *thread);
+
 /* The MPI function that the program called and `thread` is in, such as "MPI_Barrier", or NULL. */
 const char *frames_mpi_call(const struct report_thread *thread);
 /* The index of that function's frame, or the number of frames if there is none. */

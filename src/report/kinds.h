@@ -16,13 +16,14 @@ enum wait_kind {
 
 enum wait_trait {
     IN_OPENMP = 1 << 0,
-    FOR_TEAM = 1 << 1,       /* other members of its team end it */
-    FOR_TASKS = 1 << 2,      /* tasks end it by completing */
-    FOR_LOCK = 1 << 3,       /* for something that one thread holds at a time */
-    IS_VARIABLE = 1 << 4,    /* which the program declares, and releases by a call */
-    IS_BRIEF = 1 << 5,       /* it comes and goes in a healthy program, so it makes no stall */
-    IS_VAGUE = 1 << 6,       /* the function that the thread has called says more */
-    HANDLER_MAY_END = 1 << 7 /* it may be a semaphore's, or a bare futex */
+    FOR_TEAM = 1 << 1,        /* other members of its team end it */
+    FOR_TASKS = 1 << 2,       /* tasks end it by completing */
+    FOR_LOCK = 1 << 3,        /* for something that one thread holds at a time */
+    IS_VARIABLE = 1 << 4,     /* which the program declares, and releases by a call */
+    IS_BRIEF = 1 << 5,        /* it comes and goes in a healthy program, so it makes no stall */
+    IS_VAGUE = 1 << 6,        /* the function that the thread has called says more */
+    HANDLER_MAY_END = 1 << 7, /* it may be a semaphore's, or a bare futex */
+    IS_OBJECT = 1 << 8        /* on a variable that is no lock, and whose name is worth giving */
 };
 
 const char *wait_kind_name(enum wait_kind kind);

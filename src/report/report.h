@@ -42,8 +42,10 @@ struct report_frame {
     const char *module;
     uint32_t line;
     enum origin origin;
-    bool runtime;   /* its origin is ORIGIN_OPENMP */
-    bool inlined;   /* into the next frame, with which it shares a machine frame */
+    int32_t signal;       /* of a signal frame, if it is known */
+    bool is_signal_frame; /* the frames within are a handler's, and the next was interrupted */
+    bool runtime;         /* its origin is ORIGIN_OPENMP */
+    bool inlined;         /* into the next frame, with which it shares a machine frame */
     bool tail_call; /* called by the next frame, and gone by a tail call; `inlined` is set too */
 };
 
@@ -109,6 +111,7 @@ struct report_wait {
     report_lwp_t absent_holder;           /* one that is no thread of this process */
     const struct report_frame *held_from; /* where the holder took it */
     const struct report_frame *site;      /* the program's call that waits */
+    int32_t readers; /* how many hold a read-write lock for reading; 0 if that is not known */
     enum barrier_place barrier;
     enum sharing sharing; /* whether another process can reach the awaited word */
     bool spinning;

@@ -113,6 +113,13 @@ static ompd_rc_t get_frame_register(void *context, gompd_lwp_t lwp, uint64_t ind
     return available_if(thread && unwind_register(context, thread, index, (uint64_t)number, value));
 }
 
+static ompd_rc_t get_signal_mask(void *context, gompd_lwp_t lwp, uint64_t *mask)
+{
+    const struct thread *thread = target_thread(context, lwp);
+    *mask = thread ? thread->signal_mask : 0;
+    return available_if(*mask);
+}
+
 static ompd_rc_t get_symbol(void *context, ompd_addr_t address, gompd_symbol_t *symbol)
 {
     struct module *module = target_module(context, address);
@@ -214,6 +221,7 @@ inspect_host_t target_host(struct target *target)
                             .get_registers = get_registers,
                             .get_frame = get_frame,
                             .get_frame_register = get_frame_register,
+                            .get_signal_mask = get_signal_mask,
                             .get_symbol = get_symbol,
                             .get_whole_name = get_whole_name,
                             .get_type_size = get_type_size,

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "hangs.h"
 
+#include "library_waits.h"
 #include "locks.h"
 #include "missing_threads.h"
 
@@ -91,6 +92,7 @@ static void explain_deadlock(struct diagnosis *diagnosis)
 {
     FOR_EACH (region, diagnosis->report->regions)
         find_mismatch(diagnosis, region);
+    find_blocked_handlers(diagnosis);
     find_lost_locks(diagnosis);
     FOR_EACH (region, diagnosis->report->regions)
         find_lost_events(diagnosis, region);
@@ -120,6 +122,7 @@ void find_hang_causes(struct diagnosis *diagnosis)
         explain_deadlock(diagnosis);
     else if (hang->release != RELEASE_NOT_NEEDED)
         explain_stall(diagnosis);
+    refine_self_waits(diagnosis);
     if (hang->release == RELEASE_HANDLER)
         FINDING_ADD(diagnosis, .kind = FINDING_OUTSIDE_RELEASE, .reason = REASON_HANDLER,
                     .waiters = copy_threads(&hang->stuck));

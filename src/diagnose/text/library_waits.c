@@ -46,3 +46,68 @@ const char *library_remedy(const threads_t *threads)
             return remedies[(*thread)->wait->kind];
     return NULL;
 }
+
+void word_recursive_io(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const struct report_thread *thread = finding->threads.items[0];
+    const struct report_wait *wait = thread->wait;
+    const char *inner = say_frame(report, wait->site ? wait->site : frames_top(thread));
+    const char *outer =
+        wait->held_from ? SAY("the one%s", say_frame(report, wait->held_from)) : "another";
+    wording->headline = SAY("recursive I/O: the I/O statement%s runs inside %s, on %s", inner,
+                            outer, wait->name ? wait->name : "the same unit");
+    wording->message = SAY("%s. A statement keeps its unit locked until it ends, so %s waits for "
+                           "itself.",
+                           wording->headline, say_thread(report, thread));
+    show_threads(wording, &finding->threads);
+    if (wait->held_from)
+        show_line(wording, SAY("it holds that unit for the statement%s",
+                               say_frame(report, wait->held_from)));
+    show_threads(wording, &finding->waiters);
+    wording->remedy = "Call the function before the outer statement, and put its result in the "
+                      "list. Or have it write to another unit, such as error_unit.";
+}
+
+/* " in malloc, called in fill at x.c:9". */
+static const char *say_interrupted(struct report *report, const struct report_thread *thread)
+{
+    struct report_thread rest = *thread;
+    size_t handler = MIN(frames_signal_index(thread) + 1, thread->frames.count);
+    rest.frames.items += handler;
+    rest.frames.count -= handler;
+    rest.python_frames.count = 0;
+    const char *place = say_frame(report, frames_top(&rest));
+    const char *call = say_library_call(report, &rest);
+    return call ? SAY(" in %s, called%s", call, place) : place;
+}
+
+void word_blocked_in_handler(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const struct report_thread *thread = finding->threads.items[0];
+    const char *start = SAY("%s waits %s in %s", say_thread(report, thread), say_wait(thread),
+                            say_handler(report, thread));
+    const char *interrupted = say_interrupted(report, thread);
+    if (thread->wait->holder) {
+        wording->headline = SAY("%s, and holds it itself", start);
+        wording->message = SAY("%s. The code that was interrupted cannot release it until the "
+                               "handler returns.",
+                               wording->headline);
+    } else {
+        wording->headline = start;
+        wording->message = SAY("%s. The lock records no holder. If the code that was interrupted "
+                               "holds it, it cannot release it until the handler returns.",
+                               start);
+    }
+    show_threads(wording, &finding->threads);
+    if (*interrupted)
+        show_line(wording, SAY("the signal interrupted it%s", interrupted));
+    if (thread->wait->held_from)
+        show_line(wording, SAY("it took the lock%s", say_frame(report, thread->wait->held_from)));
+    show_threads(wording, &finding->waiters);
+    wording->remedy =
+        "A handler may call only async-signal-safe functions: not malloc, stdio or anything else "
+        "that takes a lock. Have it set a flag, or block the signal in every thread and take it "
+        "with sigwait in a thread of its own.";
+}

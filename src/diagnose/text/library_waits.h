@@ -5,6 +5,9 @@
 
 #include "say.h"
 
+void word_recursive_io(struct wording *wording, const struct finding *finding);
+void word_blocked_in_handler(struct wording *wording, const struct finding *finding);
+
 /* For the first of these threads whose kind of wait calls for a remedy of its own; else NULL. */
 const char *library_remedy(const threads_t *threads);
 

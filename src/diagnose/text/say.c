@@ -162,19 +162,40 @@ static const char *library_call(const struct report_thread *thread)
     return NULL;
 }
 
+const char *say_library_call(struct report *report, const struct report_thread *thread)
+{
+    const char *function = library_call(thread);
+    return function ? keep(report, name_shorten(function)) : NULL;
+}
+
+const char *say_handler(struct report *report, const struct report_thread *thread)
+{
+    size_t index = frames_signal_index(thread);
+    int signal = index < thread->frames.count ? thread->frames.items[index]->signal : 0;
+    return signal ? SAY("a handler of %s", say_signal(report, signal)) : "a signal handler";
+}
+
+/* One that ended by a tail call has left no frame, and the program's innermost is not its own. */
+static bool is_in_frameless_handler(const struct report_thread *thread)
+{
+    report_index_t top = frames_top_index(thread);
+    return top >= 0 && frames_signal_index(thread) < (size_t)top;
+}
+
 const char *say_doing(struct report *report, const struct report_thread *thread, size_t count)
 {
     const char *is = by_count(count, "is", "are");
     const char *place = say_site(report, thread, site_of(thread));
+    if (is_in_frameless_handler(thread))
+        place = SAY(" in %s", say_handler(report, thread));
     if (frames_mpi_call(thread) && !thread_wait_has(thread, IN_OPENMP))
         return SAY("%s in %s%s", is, frames_mpi_call(thread), place);
     if (thread->wait)
         return SAY("%s %s%s", by_count(count, "waits", "wait"), say_wait(thread), place);
     if (thread->state == STATE_IDLE)
         return SAY("%s in no team", is);
-    if (library_call(thread))
-        return SAY("%s in %s, called%s", is, keep(report, name_shorten(library_call(thread))),
-                   place);
+    if (library_call(thread) && !is_in_frameless_handler(thread))
+        return SAY("%s in %s, called%s", is, say_library_call(report, thread), place);
     if (thread->unread)
         return "could not be read";
     if (thread->wait_unknown && !*place)

@@ -40,6 +40,10 @@ const char *say_region(struct report *report, const struct report_region *region
 const char *say_doing(struct report *report, const struct report_thread *thread, size_t count);
 /* "for lock a", "at a barrier". */
 const char *say_wait(const struct report_thread *thread);
+/* "sleep": the function that the program's innermost frame has called; NULL if it has no name. */
+const char *say_library_call(struct report *report, const struct report_thread *thread);
+/* "a handler of SIGALRM", or "a signal handler": the innermost that the thread is in. */
+const char *say_handler(struct report *report, const struct report_thread *thread);
 /* "SIGSEGV". */
 const char *say_signal(struct report *report, int signal);
 /* "SIGINT, SIGUSR1": those whose handlers might let the program go on. */

@@ -4,6 +4,7 @@
 #include "crashes.h"
 #include "descendants.h"
 #include "hangs.h"
+#include "library_waits.h"
 #include "locks.h"
 #include "missing_threads.h"
 #include "python.h"

@@ -125,6 +125,8 @@ void waits_describe_one(const struct snapshot *snapshot, struct symbolizer *symb
                         struct report_wait *wait)
 {
     struct report *report = snapshot->report;
+    if (wait->description) /* a reader has said more */
+        return;
     wait->description = wait_kind_words(wait->kind);
     if (wait->kind == WAIT_CRITICAL) {
         describe_critical(snapshot, symbolizer, wait);
@@ -136,6 +138,15 @@ void waits_describe_one(const struct snapshot *snapshot, struct symbolizer *symb
     }
 }
 
+/* Only for a team's members: naming what every idle pool sleeps on would slow every look. */
+static void name_object(struct report *report, struct symbolizer *symbolizer,
+                        struct report_wait *wait)
+{
+    wait->name = symbolizer_variable(symbolizer, wait->address);
+    if (wait->name)
+        wait->description = report_format(report, "%s (%s)", wait->description, wait->name);
+}
+
 void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer)
 {
     FOR_EACH (thread, snapshot->report->threads) {
@@ -143,6 +154,9 @@ void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer)
         if (!wait || wait->description) /* a reader has said more than its kind does */
             continue;
         waits_describe_one(snapshot, symbolizer, wait);
+        if (thread_wait_has(thread, IS_OBJECT) && !wait->name
+            && thread_in_team(snapshot->report, thread))
+            name_object(snapshot->report, symbolizer, wait);
         if (wait->kind == WAIT_BARRIER && thread->state == STATE_WAIT_BARRIER_IMPLICIT_PARALLEL)
             wait->description = "at the end of the region";
         if (wait->kind == WAIT_BARRIER && thread->state == STATE_WAIT_BARRIER_IMPLICIT_WORKSHARE)

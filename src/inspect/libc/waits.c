@@ -4,74 +4,49 @@
 #include <linux/futex.h>
 
 #include "descriptors.h"
+#include "frame_memory.h"
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
-#include "report/frames.h"
+#include "mutexes.h"
+#include "once.h"
+#include "rwlocks.h"
+#include "streams.h"
+#include "wait_calls.h"
 
-/* glibc's pthread_mutex_t starts with five ints.  The last two swap places on 32-bit targets. */
-enum { MUTEX_LOCK, MUTEX_COUNT, MUTEX_OWNER, MUTEX_FOURTH, MUTEX_FIFTH, MUTEX_INTS };
-enum {
-    MUTEX_RECURSIVE = 1,
-    MUTEX_ERRORCHECK = 2,
-    MUTEX_TYPE_BITS = 3,
-    MUTEX_ROBUST = 16,
-    MUTEX_INHERITS = 32,
-    MUTEX_KIND_BITS = 0x3ff
-};
-enum { LOCK_CONTENDED = 2, MAX_LWP = 1 << 22 };
+enum { LOCK_CONTENDED = 2 };
 enum { LAST_JOIN_STATE = 3, DESCRIPTOR_ALIGNMENT = 16 };
 
-struct mutex {
-    uint32_t owner;
-    uint32_t kind;
-};
-
-/* False unless the awaited word is laid out as a locked mutex. */
-static bool read_mutex(const struct session *session, ompd_addr_t address, struct mutex *mutex)
-{
-    uint32_t ints[MUTEX_INTS];
-    if (!session_read(session, address, sizeof *ints, MUTEX_INTS, ints))
-        return false;
-    bool is_wide = session->pointer_size == sizeof(uint64_t);
-    uint32_t users = ints[is_wide ? MUTEX_FOURTH : MUTEX_FIFTH];
-    *mutex = (struct mutex){ints[MUTEX_OWNER], ints[is_wide ? MUTEX_FIFTH : MUTEX_FOURTH]};
-    /* A robust or priority-inheriting mutex repeats its owner in the awaited word. */
-    bool is_locked =
-        ints[MUTEX_LOCK] == LOCK_CONTENDED || (ints[MUTEX_LOCK] & FUTEX_TID_MASK) == mutex->owner;
-    return is_locked && mutex->owner && mutex->owner < MAX_LWP && users && users < MAX_LWP
-           && mutex->kind <= MUTEX_KIND_BITS;
-}
-
-static bool checks_owner(const struct mutex *mutex)
-{
-    uint32_t type = mutex->kind & MUTEX_TYPE_BITS;
-    return type == MUTEX_RECURSIVE || type == MUTEX_ERRORCHECK
-           || mutex->kind & (MUTEX_ROBUST | MUTEX_INHERITS);
-}
-
 /* The C library's layout, once a wait has needed it. */
-struct joins {
+struct descriptors {
     bool is_read;
     bool is_known;
     struct descriptor_layout layout;
 };
 
+/* NULL unless the C library is glibc. */
+static const struct descriptor_layout *layout_of(const struct snapshot *snapshot,
+                                                 struct descriptors *descriptors)
+{
+    if (!descriptors->is_read)
+        descriptors->is_known = descriptor_layout_read(snapshot->session, &descriptors->layout);
+    descriptors->is_read = true;
+    return descriptors->is_known ? &descriptors->layout : NULL;
+}
+
 /* pthread_join sleeps on a word in the other thread's descriptor, which the kernel clears when that
    thread ends.  It is the thread's id or, from glibc 2.43, a small number that gives its state.  No
    other word in a descriptor is waited on as a shared futex. */
 static const struct seen_thread *find_joined(const struct snapshot *snapshot,
-                                             const gompd_wait_info_t *wait, struct joins *joins)
+                                             const gompd_wait_info_t *wait,
+                                             struct descriptors *descriptors)
 {
     bool may_be_state = wait->value > 0 && wait->value <= LAST_JOIN_STATE;
     if (wait->is_shared != 1
         || !(may_be_state || snapshot_thread(snapshot, (gompd_lwp_t)wait->value)))
         return NULL;
-    if (!joins->is_read)
-        joins->is_known = descriptor_layout_read(snapshot->session, &joins->layout);
-    joins->is_read = true;
-    if (!joins->is_known)
+    const struct descriptor_layout *layout = layout_of(snapshot, descriptors);
+    if (!layout)
         return NULL;
-    const struct descriptor_layout *layout = &joins->layout;
     const struct seen_thread *joined =
         descriptor_thread(snapshot, layout, wait->address - layout->id);
     /* The state's offset is not exported. */
@@ -79,6 +54,14 @@ static const struct seen_thread *find_joined(const struct snapshot *snapshot,
          may_be_state && !joined && offset < layout->size; offset += DESCRIPTOR_ALIGNMENT)
         joined = descriptor_thread(snapshot, layout, wait->address - offset);
     return joined;
+}
+
+static bool is_on_a_stack(const struct snapshot *snapshot, const inspect_mapping_t *mapping)
+{
+    FOR_EACH (thread, snapshot->threads)
+        if (thread->sp >= mapping->start && thread->sp < mapping->end)
+            return true;
+    return false;
 }
 
 /* libstdc++ and robust mutexes make shared futex calls on memory that no other process has. */
@@ -93,55 +76,132 @@ static enum sharing find_sharing(const struct snapshot *snapshot, const struct s
         return SHARING_PRIVATE;
     if (is_mapped && !snapshot->report->is_core)
         return SHARING_SHARED;
-    if (file_at(snapshot->session, thread->wait.address)
-        || frames_find(reported, "__cxa_guard_acquire")
-        || frames_find(reported, "_M_futex_wait_until"))
+    const struct wait_call *call = wait_calls_find(reported);
+    if (file_at(snapshot->session, thread->wait.address) || (call && call->is_local)
+        || is_on_a_stack(snapshot, &mapping))
         return SHARING_PRIVATE;
     return SHARING_UNKNOWN;
 }
 
+/* The C library's own locks, and those of its streams. */
+static bool is_low_level_lock(const gompd_wait_info_t *wait)
+{
+    return wait->futex_op == FUTEX_WAIT && wait->value == LOCK_CONTENDED;
+}
+
+static void describe_low_level_lock(const struct snapshot *snapshot,
+                                    const struct seen_thread *thread,
+                                    struct descriptors *descriptors)
+{
+    struct report_wait *wait = reported_thread(snapshot, thread)->wait;
+    struct stream_lock lock =
+        streams_read_lock(snapshot, layout_of(snapshot, descriptors), wait->address);
+    wait->kind = lock.is_streams ? WAIT_STDIO : WAIT_SYSTEM_LOCK;
+    /* A few of the library's other locks are laid out like a stream's. */
+    if (lock.holder && (lock.is_streams || is_in_c_library(snapshot->session, thread->pc)))
+        wait->holder = (report_lwp_t)lock.holder->lwp;
+    wait->name = streams_name(snapshot->report, lock.descriptor);
+    if (wait->name)
+        wait->description = report_format(snapshot->report, "for the lock of %s", wait->name);
+}
+
+/* sem_wait leaves the stack by a tail call, so a stripped glibc shows no name.  On 64-bit targets a
+   semaphore is its value and its number of waiters in one word, then whether it is shared. */
+static bool awaits_semaphore(const struct snapshot *snapshot, const struct seen_thread *thread)
+{
+    const struct session *session = snapshot->session;
+    const struct report_thread *reported = reported_thread(snapshot, thread);
+    enum { VALUE, WAITERS, SHARING, INTS };
+    uint32_t ints[INTS];
+    if (thread->wait.futex_op != FUTEX_WAIT_BITSET || thread->wait.value != 0 || session->big_endian
+        || session->pointer_size != sizeof(uint64_t) || reported->frames.count < 2
+        || !is_in_c_library(session, thread->pc)
+        || !session_read(session, thread->wait.address, sizeof *ints, INTS, ints))
+        return false;
+    for (size_t i = 0; i < reported->frames.count && !reported->frames.items[i]->is_signal_frame
+                       && module_is_c_library(reported->frames.items[i]->module);
+         i++)
+        if (reported->frames.items[i]->function)
+            return false;
+    return ints[WAITERS] > 0 && ints[WAITERS] <= snapshot->threads.count
+           && ints[SHARING] == (thread->wait.is_shared == 1 ? FUTEX_PRIVATE_FLAG : 0);
+}
+
+/* All that wait for one routine have the same answer. */
+static void find_once_holder(const struct snapshot *snapshot, const struct seen_thread *thread)
+{
+    struct report_thread *reported = reported_thread(snapshot, thread);
+    for (struct report_thread *other = snapshot->report->threads.items; other < reported; other++)
+        if (thread_waits(other, WAIT_ONCE) && other->wait->address == reported->wait->address) {
+            reported->wait->holder = other->wait->holder;
+            return;
+        }
+    const struct seen_thread *runner = once_find_runner(snapshot, thread);
+    reported->wait->holder = runner ? (report_lwp_t)runner->lwp : 0;
+}
+
 static void describe_wait(const struct snapshot *snapshot, const struct seen_thread *thread,
-                          struct joins *joins)
+                          struct descriptors *descriptors)
 {
     const struct report_thread *reported = reported_thread(snapshot, thread);
     struct report_wait *wait = reported->wait;
-    const struct seen_thread *joined;
-    struct mutex mutex;
-    /* The layout alone could be chance: the owner must exist, or the stack must agree. */
-    if (read_mutex(snapshot->session, wait->address, &mutex)
-        && (snapshot_thread(snapshot, mutex.owner) || frames_find(reported, "mutex_lock"))) {
-        wait->kind = WAIT_MUTEX;
-        wait->checks_owner = checks_owner(&mutex);
-        snapshot_set_holder(snapshot, wait, mutex.owner);
-    } else if ((joined = find_joined(snapshot, &thread->wait, joins))) {
+    const struct wait_call *call = wait_calls_find(reported);
+    bool may_be_mutex = !call || call->kind == WAIT_CONDITION || call->kind == WAIT_ONCE
+                        || call->kind == WAIT_ALLOCATOR;
+    if (may_be_mutex && mutexes_describe(snapshot, thread))
+        return;
+    const struct seen_thread *joined = find_joined(snapshot, &thread->wait, descriptors);
+    /* What pthread_once has called may have left the stack by a tail call. */
+    if (call && call->kind == WAIT_ONCE && !call->is_local && !once_is_in_progress(&thread->wait))
+        call = NULL;
+    if (joined) {
         wait->kind = WAIT_JOIN;
         wait->holder = (report_lwp_t)joined->lwp;
-    } else if (thread->wait.futex_op == FUTEX_WAIT && thread->wait.value == LOCK_CONTENDED) {
-        wait->kind = WAIT_SYSTEM_LOCK;
-    } else if (!reported->in_handler && frames_find(reported, "pthread_cond_")) {
-        wait->kind = WAIT_CONDITION;
+    } else if (call) {
+        wait->kind = call->kind;
+    } else if (is_low_level_lock(&thread->wait)) {
+        describe_low_level_lock(snapshot, thread, descriptors);
+    } else if (once_is_awaited(snapshot, thread) && layout_of(snapshot, descriptors)) {
+        wait->kind = WAIT_ONCE;
+    } else if (awaits_semaphore(snapshot, thread) && layout_of(snapshot, descriptors)) {
+        wait->kind = WAIT_SEMAPHORE;
     }
-    wait->sharing = find_sharing(snapshot, thread);
+    if (call && wait->kind == WAIT_RWLOCK)
+        rwlocks_describe(snapshot, thread, call->is_writer);
+    if (wait->kind == WAIT_ONCE && !(call && call->is_local))
+        find_once_holder(snapshot, thread);
 }
 
 static void copy(const struct snapshot *snapshot)
 {
-    struct mutex mutex;
-    struct joins joins = {0};
+    struct descriptors descriptors = {0};
+    struct map locks = {0};
     FOR_EACH (thread, snapshot->threads) {
         if (thread->wait.kind != gompd_wait_foreign)
             continue;
-        read_mutex(snapshot->session, thread->wait.address, &mutex);
-        find_joined(snapshot, &thread->wait, &joins);
+        bool is_mutex = mutexes_copy(snapshot, thread);
+        rwlocks_copy(snapshot, thread);
+        find_joined(snapshot, &thread->wait, &descriptors);
+        if (!is_mutex && is_low_level_lock(&thread->wait) && map_add(&locks, thread->wait.address))
+            streams_read_lock(snapshot, layout_of(snapshot, &descriptors), thread->wait.address);
     }
+    map_clear(&locks, NULL);
 }
 
 static void describe(const struct snapshot *snapshot)
 {
-    struct joins joins = {0};
+    struct descriptors descriptors = {0};
     FOR_EACH (thread, snapshot->threads)
         if (thread->wait.kind == gompd_wait_foreign)
-            describe_wait(snapshot, thread, &joins);
+            describe_wait(snapshot, thread, &descriptors);
+    FOR_EACH (thread, snapshot->threads) {
+        if (thread->wait.kind != gompd_wait_foreign)
+            continue;
+        struct report_wait *wait = reported_thread(snapshot, thread)->wait;
+        if (!snapshot->is_probe && (wait->kind == WAIT_FUTEX || wait->kind == WAIT_SEMAPHORE))
+            mutexes_describe_parked(snapshot, thread);
+        wait->sharing = find_sharing(snapshot, thread);
+    }
 }
 
 const struct inspect_reader libc_waits_reader = {copy, describe};

@@ -56,7 +56,7 @@ class _Host:
             lookup_symbol=_lookup_symbol, get_mapping=self._get_mapping,
             get_location=self._get_location, get_variable=self._get_variable,
             get_whole_name=self._get_whole_name, get_build=self._get_build,
-            **callbacks.TOOL_FUNCTIONS,
+            get_signal_mask=self._get_signal_mask, **callbacks.TOOL_FUNCTIONS,
             **{} if brief else {"get_thread_details": self._get_thread_details})
 
     def _string(self, text: str | None) -> bytes | None:
@@ -127,6 +127,9 @@ class _Host:
 
     def _get_variable(self, _context: int, address: int, out: Any) -> None:
         out[0] = self._string(found(self._target.variable_at(address)))
+
+    def _get_signal_mask(self, _context: int, lwp: int, out: Any) -> None:
+        out[0] = found(procfs.blocked_signals(self._pid, self._target.native_thread(lwp)[1]))
 
     def _get_whole_name(self, _context: int, address: int, out: Any) -> None:
         out[0] = self._string(found(self._target.symbol_at(address)).name)

@@ -78,4 +78,5 @@ class inspect_host_t(Structure):
         ("get_whole_name", returning_rc(c_void_p, c_uint64, POINTER(c_char_p))),
         ("get_build", returning_rc(c_void_p, c_uint64, POINTER(inspect_build_t))),
         ("find_lock_paths", returning_rc(c_void_p, c_uint64, POINTER(c_uint64), POINTER(c_char_p))),
+        ("get_signal_mask", returning_rc(c_void_p, c_uint64, POINTER(c_uint64))),
     ]

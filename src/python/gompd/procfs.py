@@ -32,6 +32,10 @@ def caught_signals(pid: int | None) -> int | None:
     return number(pid, "status", r"^SigCgt:\s*(\w+)", 16)
 
 
+def blocked_signals(pid: int | None, lwp: int) -> int | None:
+    return number(pid, f"task/{lwp}/status", r"^SigBlk:\s*(\w+)", 16)
+
+
 def stack_limit(pid: int | None) -> int | None:
     return number(pid, "limits", r"^Max stack size\s+(\d+)")
 

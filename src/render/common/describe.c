@@ -100,7 +100,13 @@ static void add_address(struct writer *out, const char *before, const struct rep
 
 void describe_function(struct writer *out, const struct report_frame *frame)
 {
-    if (frame->owner) {
+    if (frame->is_signal_frame) {
+        const char *name = signal_name(frame->signal);
+        if (name || !frame->signal)
+            writer_add(out, "<%s handler called>", name ? name : "signal");
+        else
+            writer_add(out, "<handler of signal %" PRId32 " called>", frame->signal);
+    } else if (frame->owner) {
         add_name(out, frame->owner);
         writer_add(out, " [%s]", frame->construct ? frame->construct : "construct");
     } else if (frame->function) {
@@ -113,6 +119,8 @@ void describe_function(struct writer *out, const struct report_frame *frame)
 void describe_location(struct writer *out, const struct row *row)
 {
     const struct report_frame *frame = row->frame;
+    if (frame->is_signal_frame && !out->options->runtime_frames)
+        return;
     bool hide_source = frame->origin == ORIGIN_SYSTEM && !out->options->runtime_frames;
     const char *installed =
         row->code != PYTHON_NONE && !out->options->full ? python_installed_path(frame->file) : NULL;

@@ -20,7 +20,7 @@ struct walk {
 
 static bool is_system(const struct row *row)
 {
-    return row->frame->origin == ORIGIN_SYSTEM;
+    return row->frame->origin == ORIGIN_SYSTEM && !row->frame->is_signal_frame;
 }
 
 static struct row describe(struct stack *stack, const struct report_frame *frame)
@@ -32,6 +32,8 @@ static struct row describe(struct stack *stack, const struct report_frame *frame
             signature = hash_text(signature, path_base(frame->module));
         if (!frame->function)
             signature = hash_number(signature, frame->pc & PAGE_OFFSET_MASK);
+        if (frame->is_signal_frame)
+            signature = hash_number(signature, (uint64_t)frame->signal);
         *memo = (struct row){.frame = frame, .signature = signature};
     }
     return *memo;
@@ -89,6 +91,15 @@ static void visit_python(const struct report_thread *thread, const struct python
     VECTOR_ADD(*walk->stack, row);
 }
 
+/* A wait for a lock that the library took by itself is explained by how the library came to it,
+   and a handler's by what the signal interrupted. */
+static bool library_frames_explain(const struct report_thread *thread)
+{
+    return thread->blocked
+           && (thread_waits(thread, WAIT_ALLOCATOR) || thread_waits(thread, WAIT_SYSTEM_LOCK)
+               || thread_waits(thread, WAIT_LOADER) || thread_waits_for_lock_in_handler(thread));
+}
+
 static void visit(const struct report_thread *thread, size_t index, void *data)
 {
     struct walk *walk = data;
@@ -99,7 +110,9 @@ static void visit(const struct report_thread *thread, size_t index, void *data)
     bool at_fault = walk->crashed && own;
 
     stack->cut = thread->frames_cut || thread->python_frames_cut;
-    if (!walk->everything && frame->runtime && !(at_fault && index == 0))
+    bool is_interrupted = index > 0 && thread->frames.items[index - 1]->is_signal_frame;
+    if (!walk->everything && frame->runtime && !(at_fault && index == 0) && !is_interrupted
+        && !frame->is_signal_frame)
         return;
     if (!walk->everything && !at_fault && own && index < walk->first)
         return;
@@ -115,7 +128,8 @@ static void visit(const struct report_thread *thread, size_t index, void *data)
         const struct row *last = &stack->items[stack->count - 1];
         if (stack->count == 1 && is_system(last) && says_nothing(frame))
             return;
-        stack->count -= is_system(last) && last->thread == thread;
+        bool is_kept = own && last->frame->function && library_frames_explain(thread);
+        stack->count -= is_system(last) && last->thread == thread && !is_kept;
     }
     VECTOR_ADD(*stack, row);
 }

@@ -77,6 +77,8 @@ const struct key_shape keys_frame = SHAPE(
     SAME(origin, CHOICE, .choices = &origins),
     SAME(inlined, BOOL),
     SAME(tail_call, BOOL),
+    KEY("signal_frame", is_signal_frame, BOOL, .facts = 1),
+    SAME(signal, NONZERO, .facts = 1),
     SAME(owner, STRING),
     SAME(construct, STRING));
 
@@ -258,6 +260,7 @@ static const struct key_shape waiting = SHAPE(
     SAME(sharing, CHOICE, .choices = &sharings, .facts = 1),
     SAME(absent_holder, NONZERO, .facts = 1),
     SAME(checks_owner, BOOL, .facts = 1),
+    SAME(readers, NONZERO, .facts = 1),
     OF_MPI(call, STRING),
     ENVELOPE(mpi.envelope, .mpi_only = true),
     OF_MPI(root, COUNT),

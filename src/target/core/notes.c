@@ -54,6 +54,7 @@ static bool read_thread(struct core *core, const uint8_t *bytes, size_t size)
     if (size < registers + target->arch->set_words * word || target->threads.count == THREAD_LIMIT)
         return false;
     struct thread thread = {.lwp = number_at(core, bytes, ids, 4)};
+    thread.signal_mask = number_at(core, bytes, STATUS_PENDING + word, word);
     if (thread.lwp == 0 || thread.lwp > INT32_MAX)
         return false;
     arch_decode_registers(target->arch, target_is_big_endian(target), bytes + registers,

@@ -274,6 +274,16 @@ static ompd_rc_t get_thread_details(void *context, gompd_lwp_t lwp,
                                                                        : ompd_rc_unavailable;
 }
 
+static ompd_rc_t get_signal_mask(void *context, gompd_lwp_t lwp, uint64_t *mask)
+{
+    const struct live *live = context;
+    struct proc_status status;
+    if (!proc_read_status(live->pid, (pid_t)lwp, &status))
+        return ompd_rc_unavailable;
+    *mask = status.blocked;
+    return ompd_rc_ok;
+}
+
 inspect_host_t live_host(struct live *live)
 {
     inspect_host_t host = target_host(&live->target);
@@ -281,5 +291,6 @@ inspect_host_t live_host(struct live *live)
     host.resume = resume;
     host.keep_reads = keep_reads;
     host.get_thread_details = get_thread_details;
+    host.get_signal_mask = get_signal_mask;
     return host;
 }

@@ -151,6 +151,7 @@ bool proc_read_status(pid_t pid, pid_t lwp, struct proc_status *status)
                              .tracer = (pid_t)strtol(field_of(text, "\nTracerPid:"), NULL, 10),
                              .user = (uid_t)strtoul(field_of(text, "\nUid:"), NULL, 10),
                              .handlers = strtoull(field_of(text, "\nSigCgt:"), NULL, 16),
+                             .blocked = strtoull(field_of(text, "\nSigBlk:"), NULL, 16),
                              .ignored = strtoull(field_of(text, "\nSigIgn:"), NULL, 16)};
     /* One id for each namespace, from ours inwards. */
     char *rest;

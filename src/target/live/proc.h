@@ -46,6 +46,7 @@ struct proc_status {
     uid_t user;
     uint64_t handlers; /* bit N - 1 for signal N */
     uint64_t ignored;
+    uint64_t blocked;
     uint64_t inner_lwp; /* 0 in ompstack's own PID namespace */
 };
 

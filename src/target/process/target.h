@@ -31,6 +31,7 @@ struct thread {
     uint64_t flags; /* INSPECT_THREAD_* */
     struct registers registers;
     bool unwound;
+    uint64_t signal_mask; /* in a core; 0 if it is not recorded */
     bool frames_cut;
     VECTOR(struct frame) frames;
 };
