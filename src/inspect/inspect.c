@@ -14,6 +14,7 @@
 #include "inspect/capture/regions.h"
 #include "inspect/capture/threads.h"
 #include "inspect/capture/waits.h"
+#include "inspect/holders/holders.h"
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
 #include "libc/helpers.h"
@@ -122,6 +123,7 @@ static void study_copy(struct snapshot *snapshot)
     waits_assemble(snapshot, &symbolizer);
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->describe(snapshot);
+    holders_find(snapshot, &symbolizer);
     waits_describe(snapshot, &symbolizer);
     mpi_describe_waits(snapshot->report);
     other_runtime_assemble(snapshot);

@@ -100,6 +100,7 @@ struct report_pool {
 };
 
 enum barrier_place { BARRIER_UNKNOWN, BARRIER_INNER, BARRIER_REGION_END };
+enum holder_source { HOLDER_UNKNOWN, HOLDER_FROM_MEMORY, HOLDER_FROM_AGENT, HOLDER_FROM_CODE };
 enum sharing { SHARING_UNKNOWN, SHARING_PRIVATE, SHARING_SHARED };
 
 struct report_wait {
@@ -109,6 +110,7 @@ struct report_wait {
     const char *name; /* "cells[1].lock"; "critical(report)"; "critical" for the unnamed one */
     report_lwp_t holder;
     report_lwp_t absent_holder;           /* one that is no thread of this process */
+    enum holder_source holder_source;     /* how either is known */
     const struct report_frame *held_from; /* where the holder took it */
     const struct report_frame *site;      /* the program's call that waits */
     int32_t readers; /* how many hold a read-write lock for reading; 0 if that is not known */
@@ -119,6 +121,14 @@ struct report_wait {
     bool checks_owner;    /* the lock refuses to be released by any thread but its holder */
     report_lwps_t awaits; /* from the diagnosis: the first threads that it is known to need */
     struct mpi_wait mpi;  /* for WAIT_MPI alone */
+};
+
+/* A lock that a thread's code has set, without reaching its unset.  Other code may have unset it.
+ */
+struct report_set_lock {
+    enum wait_kind kind;
+    uint64_t address;
+    const struct report_frame *site;
 };
 
 struct report_loop {
@@ -182,6 +192,7 @@ struct report_thread {
     const char *python_name;
     LIST(struct python_frame) python_frames; /* likewise */
     bool python_frames_cut;
+    LIST(struct report_set_lock) set_locks; /* only if an awaited lock has no known holder */
     enum progress progress;
     int64_t cpu_ms; /* used between the first sample and the last */
 };
@@ -248,6 +259,7 @@ struct report_lock {
     uint64_t address;
     const char *name;
     report_lwp_t holder;
+    enum holder_source holder_source;
     const struct report_frame *held_from;
     int32_t depth; /* how many times its holder has set it */
 };

@@ -98,6 +98,43 @@ static void show_holders(struct wording *wording, const threads_t *threads)
     map_clear(&shown, NULL);
 }
 
+/* Of a lock without a known holder, what the threads' code shows.  `address` 0 stands for the locks
+   whose address is lost.  Gives the number of lines. */
+static size_t show_setters(struct wording *wording, uint64_t address, const char *lock, size_t room)
+{
+    struct report *report = wording->report;
+    size_t count = 0;
+    FOR_EACH (thread, report->threads) {
+        FOR_EACH (set, thread->set_locks) {
+            if (set->address != address || count == room)
+                continue;
+            show_line(wording, SAY("%s set %s%s, and has not reached its unset",
+                                   say_thread(report, thread), lock, say_frame(report, set->site)));
+            count++;
+        }
+    }
+    return count;
+}
+
+static void show_set_locks(struct wording *wording, const threads_t *threads)
+{
+    struct map seen = {0};
+    size_t room = MAX_LOCKS_SHOWN;
+    bool has_unexplained = false;
+    FOR_EACH (thread, *threads) {
+        const struct report_wait *wait = (*thread)->wait;
+        if ((wait->kind != WAIT_LOCK && wait->kind != WAIT_NEST_LOCK) || wait->holder
+            || !wait->address || !room || !map_add(&seen, wait->address))
+            continue;
+        size_t count = show_setters(wording, wait->address, say_lock(wait), room);
+        has_unexplained |= !count;
+        room -= count;
+    }
+    if (has_unexplained)
+        show_setters(wording, 0, "some lock", room);
+    map_clear(&seen, NULL);
+}
+
 void word_lock_never_released(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
@@ -116,6 +153,7 @@ void word_lock_never_released(struct wording *wording, const struct finding *fin
     wording->message = SAY("%s.", wording->headline);
     show_threads(wording, &finding->threads);
     show_holders(wording, &finding->threads);
+    show_set_locks(wording, &finding->threads);
     wording->remedy = library_remedy(&finding->threads);
     if (wording->remedy)
         return;

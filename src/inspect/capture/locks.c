@@ -36,6 +36,7 @@ static void add_lock(struct report *report, struct map *listed, const struct rep
                                   .address = wait->address,
                                   .name = wait->name,
                                   .holder = wait->holder,
+                                  .holder_source = wait->holder_source,
                                   .held_from = wait->held_from,
                                   .depth = depth});
 }
@@ -50,6 +51,7 @@ void locks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
                                    .address = info->address,
                                    .holder = snapshot_lwp(snapshot, info->holder),
                                    .held_from = symbolizer_call(symbolizer, info->held_from)};
+        wait.holder_source = wait.holder ? HOLDER_FROM_AGENT : HOLDER_UNKNOWN;
         waits_describe_one(snapshot, symbolizer, &wait);
         add_lock(report, &listed, &wait, (int32_t)info->depth);
     }

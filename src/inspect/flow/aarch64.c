@@ -209,6 +209,7 @@ static void lift_data(const cs_insn *insn, struct instruction *out)
     out->is_padding = insn->id == ARM64_INS_NOP;
     if ((insn->id == ARM64_INS_CMP || insn->id == ARM64_INS_AND) && last->type == ARM64_OP_IMM)
         set_range(out, (int64_t)immediate_of(last));
+    out->masks = insn->id == ARM64_INS_AND;
     if (only_compares(insn) || lift_memory(insn, out))
         return;
     int reg = register_of(&arm->operands[0]);

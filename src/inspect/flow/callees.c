@@ -158,7 +158,7 @@ static bool follow_stub(struct flow *flow, uint64_t address, uint64_t *slot, uin
     return true;
 }
 
-static const struct callee *local_callee(struct flow *flow, uint64_t entry)
+static struct callee *local_callee(struct flow *flow, uint64_t entry)
 {
     /* libgomp gives most of its functions a second name. */
     static const char alias[] = "gomp_ialias_";
@@ -177,7 +177,7 @@ const struct callee *callee_at(struct flow *flow, uint64_t address)
     if (callee)
         return callee;
     uint64_t entry = address;
-    uint64_t slot;
+    uint64_t slot = 0;
     uint64_t target;
     for (size_t hops = 0; hops < MAX_STUB_HOPS && follow_stub(flow, entry, &slot, &target);
          hops++) {
@@ -186,8 +186,13 @@ const struct callee *callee_at(struct flow *flow, uint64_t address)
             break;
         entry = target;
     }
-    if (!callee)
-        callee = local_callee(flow, entry);
+    if (!callee) {
+        struct callee *local = local_callee(flow, entry);
+        /* The slot of an indirect function, such as a static program's memcpy, has no name. */
+        if (slot && !local->name)
+            *local = (struct callee){.is_import = true};
+        callee = local;
+    }
     map_put(&flow->callees, address, (void *)callee);
     return callee;
 }

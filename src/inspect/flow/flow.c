@@ -53,6 +53,15 @@ const char *flow_complaint(const struct flow *flow)
                : NULL;
 }
 
+void flow_warn(const struct flow *flow, struct report *report)
+{
+    const char *complaint = flow_complaint(flow);
+    FOR_EACH (warning, report->warnings)
+        if (same_text(*warning, complaint))
+            return;
+    report_append(report, &report->warnings, complaint);
+}
+
 static const struct part *head_at(struct flow *flow, uint64_t address)
 {
     const struct part *part = code_is_readable(flow) ? part_at(flow, address) : NULL;

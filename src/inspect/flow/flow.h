@@ -13,6 +13,8 @@ struct flow *flow_open(const struct session *session);
 void flow_close(struct flow *flow);
 /* A sentence with a remedy, if a question went unanswered for want of Capstone; else NULL. */
 const char *flow_complaint(const struct flow *flow);
+/* Adds that to the report's warnings, unless it is there. */
+void flow_warn(const struct flow *flow, struct report *report);
 
 /* The entry of the function that holds the instruction at `pc`, also from its .cold part; or 0. */
 ompd_addr_t flow_function_entry(struct flow *flow, ompd_addr_t pc);

@@ -64,7 +64,8 @@ struct instruction {
     enum condition condition;
     int8_t target_register; /* after the effects; REGISTER_NONE if `target` is the target */
     uint64_t target;
-    uint32_t range;     /* N + 1, if it compares with or masks by a small constant N */
+    uint32_t range; /* N + 1, if it compares with or masks by a small constant N */
+    bool masks;
     uint64_t clobbered; /* bit N: register N gets a value that is not followed, after the effects */
     uint8_t effect_count;
     struct effect effects[MAX_EFFECTS];

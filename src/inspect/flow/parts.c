@@ -110,11 +110,16 @@ static bool read_landings(struct flow *flow, uint64_t address, struct part *part
     return !cursor.failed;
 }
 
-/* Whether the rules define a frame before they pass the first instruction. */
-static bool starts_in_frame(struct cursor *cursor, uint64_t end)
+/* Whether the rules define a frame before any code could have made one.  A part that would start
+   with a landing pad starts with a nop. */
+static bool starts_in_frame(struct cursor *cursor, const struct part *part)
 {
     enum { OPERATION_MASK = 0xc0, TOGGLE_SIGNING = 0x2d };
-    uint64_t operation = cursor->at < end ? take(cursor, 1) : DW_CFA_nop;
+    uint64_t operation = cursor->at < part->record.end ? take(cursor, 1) : DW_CFA_nop;
+    struct instruction first;
+    if (operation == (DW_CFA_advance_loc | 1) && cursor->at < part->record.end
+        && code_decode(cursor->flow, part->code.start, &first) && first.is_padding)
+        operation = take(cursor, 1);
     return (operation & OPERATION_MASK) == DW_CFA_offset || operation == TOGGLE_SIGNING
            || (operation >= DW_CFA_def_cfa && operation <= DW_CFA_expression);
 }
@@ -137,7 +142,7 @@ static bool read_record(struct flow *flow, uint64_t address, struct part *part, 
                     ? 0
                     : take_encoded(&cursor, common.landings_encoding);
     cursor.at = rules;
-    part->starts_in_frame = starts_in_frame(&cursor, part->record.end);
+    part->starts_in_frame = starts_in_frame(&cursor, part);
     return !cursor.failed;
 }
 

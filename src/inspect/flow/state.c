@@ -180,7 +180,7 @@ static void keep_registers(struct state *state, uint64_t kept)
 void state_call(struct state *state, const struct machine *machine)
 {
     keep_registers(state, machine->preserved);
-    state->range = 0;
+    state->range = state->next_range = 0;
     /* The callee owns all that lies below the stack pointer, and its arguments. */
     struct value stack = state->registers[machine->stack_pointer];
     struct value frame = state->registers[machine->frame_pointer];
@@ -341,6 +341,7 @@ bool state_merge(struct state *state, const struct state *other, const struct ma
     int64_t exposed_from = state->exposed_from;
     bool arguments_were_exposed = state->arguments_are_exposed;
     uint32_t range = state->range;
+    uint32_t next_range = state->next_range;
     bool had_pushed = state->has_pushed;
 
     /* Without a frame, its register may step through a local array. */
@@ -352,13 +353,14 @@ bool state_merge(struct state *state, const struct state *other, const struct ma
     state->exposed_from = MIN(state->exposed_from, other->exposed_from);
     state->arguments_are_exposed |= other->arguments_are_exposed;
     state->range = range && other->range ? MAX(range, other->range) : 0;
+    state->next_range = next_range == other->next_range ? next_range : 0;
     state->has_pushed |= other->has_pushed;
 
     struct merger merger;
     merger.count = 0;
     merger.has_changed = exposed_from != state->exposed_from || range != state->range
                          || arguments_were_exposed != state->arguments_are_exposed
-                         || had_pushed != state->has_pushed;
+                         || next_range != state->next_range || had_pushed != state->has_pushed;
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         merge_value(&merger, &state->registers[i], other->registers[i]);
     merge_slots(&merger, state, other);

@@ -53,7 +53,10 @@ struct state {
     int64_t exposed_from;
     bool arguments_are_exposed;
 
-    uint32_t range;  /* the size of a jump table, if one is used before the next branch */
+    /* The size of a jump table, if one is read before the next branch; and what that will be if
+       the next branch guards one.  0 if not known. */
+    uint32_t range;
+    uint32_t next_range;
     bool has_pushed; /* the stack pointer last moved by a push, so maybe for an argument */
 };
 

@@ -18,7 +18,8 @@ const struct source *source_of(const struct sources *sources, struct value value
 static struct value with_source(struct sources *sources, struct value value, struct source source)
 {
     uint64_t shape = source.is_table | (unsigned)source.is_signed << 1
-                     | (unsigned)source.entry_size << 8 | (unsigned)source.shift << 16;
+                     | (unsigned)source.entry_size << 8 | (unsigned)source.shift << 16
+                     | (uint64_t)source.count << 32;
     uint64_t hash = hash_number(hash_number(hash_number(0, source.address), source.base), shape);
     if (!map_get(&sources->by_hash, hash) && sources->list.count < UINT16_MAX)
         map_put_index(&sources->by_hash, hash, VECTOR_ADD(sources->list, source));
@@ -41,31 +42,46 @@ static bool split_sum(struct state *state, const struct sum *sum, uint64_t *cons
     return true;
 }
 
+/* The start of the constant table that a load indexes, or 0.  An index that is known counts as any
+   other: branches are not decided, so it may be one that the table's guard would have refused. */
+static uint64_t table_of(struct flow *flow, struct state *state, const struct sum *sum)
+{
+    if (sum->index == REGISTER_NONE || sum->index_is_negated)
+        return 0;
+    struct value starts[] = {state_register(state, sum->base), state_register(state, sum->index)};
+    for (size_t i = 0; i < (sum->shift || sum->index_size ? 1 : COUNT_OF(starts)); i++) {
+        uint64_t start = starts[i].offset + sum->displacement;
+        const struct image *image = value_is(starts[i], SYMBOL_ZERO) ? image_at(flow, start) : NULL;
+        if (image && image_is_constant(image, start))
+            return start;
+    }
+    return 0;
+}
+
 static struct value load(struct flow *flow, struct sources *sources, const struct effect *effect,
                          struct state *state)
 {
     struct value address = state_sum(state, flow->machine, &effect->sum);
     struct value value = state_load(state, address, effect->size, effect->is_signed);
-    uint64_t start = address.offset;
-    bool is_table = !value_is(address, SYMBOL_ZERO);
-    struct value index;
-    if (!effect->size || effect->size > WORD_BYTES
-        || (is_table && !split_sum(state, &effect->sum, &start, &index)))
+    if (!effect->size || effect->size > WORD_BYTES)
         return value;
-    const struct image *image = image_at(flow, start);
-    bool is_import = image && !is_table && image_import(image, start);
-    if (!is_import && !(image && image_is_constant(image, start)))
-        return value;
-    if (is_table)
+    const struct image *image =
+        value_is(address, SYMBOL_ZERO) ? image_at(flow, address.offset) : NULL;
+    bool is_import = image && image_import(image, address.offset);
+    uint64_t table = is_import ? 0 : table_of(flow, state, &effect->sum);
+    if (table)
         return with_source(sources, value,
-                           (struct source){.address = start,
+                           (struct source){.address = table,
                                            .is_table = true,
+                                           .count = state->range,
                                            .entry_size = effect->size,
                                            .is_signed = effect->is_signed});
     uint64_t number;
-    if (code_read_number(flow, start, effect->size, &number))
+    if ((is_import || (image && image_is_constant(image, address.offset)))
+        && code_read_number(flow, address.offset, effect->size, &number))
         value = value_constant(widen(number, effect->size, effect->is_signed));
-    return is_import ? with_source(sources, value, (struct source){.address = start}) : value;
+    return is_import ? with_source(sources, value, (struct source){.address = address.offset})
+                     : value;
 }
 
 /* An entry of a jump table is widened, scaled and added to a base on its way to the jump. */
@@ -120,8 +136,10 @@ void step_effects(struct flow *flow, struct sources *sources, const struct instr
     for (uint64_t rest = instruction->clobbered; rest; rest &= rest - 1)
         state_set(state, machine, __builtin_ctzll(rest), state_unknown(state));
     state->has_pushed |= instruction->pushes;
-    if (instruction->range)
-        state->range = instruction->range;
+    if (instruction->masks)
+        state->range = MAX(state->range, instruction->range);
+    else if (instruction->range)
+        state->next_range = instruction->range;
 }
 
 const struct callee *step_callee(struct flow *flow, const struct sources *sources,

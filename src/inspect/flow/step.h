@@ -11,6 +11,7 @@ struct source {
     uint64_t address;
     bool is_table;
     /* Of a table.  The value is base + (entry << shift). */
+    uint32_t count; /* 0 if not known */
     uint8_t entry_size;
     bool is_signed;
     uint8_t shift;

@@ -34,6 +34,7 @@ struct walk {
     struct map call_by_end;
     unsigned unmatched;
     unsigned unpaired;
+    bool ignores_ranges;
     bool has_indirect_jump;
     bool has_failed;
 };
@@ -167,10 +168,9 @@ static bool frame_is_gone(const struct walk *walk, const struct state *state)
    function.  Too many only adds edges, and check_coverage notices too few. */
 static bool jump_by_table(struct walk *walk, struct source table, const struct state *state)
 {
-    struct state after = *state;
-    after.range = 0;
+    uint64_t limit = table.count && !walk->ignores_ranges ? table.count : MAX_RANGE;
     uint64_t count = 0;
-    for (uint64_t last = 0; count < (state->range ? state->range : MAX_RANGE); count++) {
+    for (uint64_t last = 0; count < limit; count++) {
         uint64_t entry;
         if (!code_read_number(walk->flow, table.address + count * table.entry_size,
                               table.entry_size, &entry))
@@ -185,7 +185,7 @@ static bool jump_by_table(struct walk *walk, struct source table, const struct s
         if ((is_function && !table.base) || !adopt(walk, target))
             break;
         if (target != last)
-            reach(walk, target, &after);
+            reach(walk, target, state);
         last = target;
     }
     return count > 0;
@@ -218,6 +218,8 @@ static void jump(struct walk *walk, struct step *step, struct state *state)
                               ? value_constant(instruction->target)
                               : state_register(state, instruction->target_register);
     const struct source *source = source_of(&walk->sources, target);
+    if (source)
+        state->range = state->next_range = 0;
     if (source && source->is_table && jump_by_table(walk, *source, state))
         walk->has_indirect_jump = true;
     else if (!source && value_is(target, SYMBOL_ZERO)
@@ -232,7 +234,8 @@ static void jump(struct walk *walk, struct step *step, struct state *state)
 /* A range holds only on the side of the branch where the index is within it. */
 static void branch(struct walk *walk, struct step *step, struct state *state)
 {
-    uint32_t range = state->range;
+    uint32_t range = state->next_range;
+    state->next_range = 0;
     state->range = step->instruction.condition == CONDITION_NOT_ABOVE ? range : 0;
     jump(walk, step, state);
     state->range = step->instruction.condition == CONDITION_ABOVE ? range : 0;
@@ -318,10 +321,11 @@ static int compare_labels(const void *a, const void *b)
     return COMPARE((*(struct label *const *)a)->address, (*(struct label *const *)b)->address);
 }
 
-struct walk *walk_function(struct flow *flow, const struct part *head, struct walk_options options)
+static struct walk *settle(struct flow *flow, const struct part *head, struct walk_options options,
+                           bool ignores_ranges)
 {
     struct walk *walk = allocate(1, sizeof *walk);
-    *walk = (struct walk){.flow = flow, .options = options};
+    *walk = (struct walk){.flow = flow, .options = options, .ignores_ranges = ignores_ranges};
     VECTOR_ADD(walk->parts, head);
     struct state entry;
     state_enter(&entry, flow->machine);
@@ -338,9 +342,20 @@ struct walk *walk_function(struct flow *flow, const struct part *head, struct wa
             }
         }
     }
-    if (!walk->has_failed && (!walk->has_indirect_jump || check_coverage(walk)))
-        return walk;
-    walk_free(walk);
+    return walk;
+}
+
+/* A comparison may only seem to guard a table, so a second try goes without them. */
+struct walk *walk_function(struct flow *flow, const struct part *head, struct walk_options options)
+{
+    bool has_failed = false;
+    for (int attempt = 0; attempt < 2 && !has_failed; attempt++) {
+        struct walk *walk = settle(flow, head, options, attempt > 0);
+        has_failed = walk->has_failed;
+        if (!has_failed && (!walk->has_indirect_jump || check_coverage(walk)))
+            return walk;
+        walk_free(walk);
+    }
     return NULL;
 }
 

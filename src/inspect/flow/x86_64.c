@@ -175,7 +175,8 @@ static bool lift_data(const cs_insn *insn, struct instruction *out)
     case X86_INS_CMP:
         if (second->type == X86_OP_IMM)
             set_range(out, second->imm);
-        return insn->id == X86_INS_CMP;
+        out->masks = insn->id == X86_INS_AND;
+        return !out->masks;
     case X86_INS_PUSH:
     case X86_INS_POP:
     case X86_INS_LEAVE:

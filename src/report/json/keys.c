@@ -21,6 +21,8 @@ NAMES(progresses,
 NAMES(origins, false, [ORIGIN_PROGRAM] = "program", [ORIGIN_OPENMP] = "openmp",
       [ORIGIN_SYSTEM] = "system", [ORIGIN_MPI] = "mpi", [ORIGIN_PYTHON] = "python");
 NAMES(barriers, false, [BARRIER_INNER] = "inner", [BARRIER_REGION_END] = "region-end");
+NAMES(holder_sources, false, [HOLDER_FROM_MEMORY] = "memory", [HOLDER_FROM_AGENT] = "agent",
+      [HOLDER_FROM_CODE] = "code");
 NAMES(sharings, false, [SHARING_PRIVATE] = "private", [SHARING_SHARED] = "shared");
 NAMES(seccomps,
       false, [SECCOMP_OFF] = "off", [SECCOMP_STRICT] = "strict", [SECCOMP_FILTER] = "filter");
@@ -258,6 +260,7 @@ static const struct key_shape waiting = SHAPE(
     SAME(timed, BOOL),
     SAME(barrier, CHOICE, .choices = &barriers, .facts = 1),
     SAME(sharing, CHOICE, .choices = &sharings, .facts = 1),
+    SAME(holder_source, CHOICE, .choices = &holder_sources, .facts = 1),
     SAME(absent_holder, NONZERO, .facts = 1),
     SAME(checks_owner, BOOL, .facts = 1),
     SAME(readers, NONZERO, .facts = 1),
@@ -280,8 +283,16 @@ static const struct key_shape lock = SHAPE(
     SAME(address, ADDRESS),
     SAME(name, STRING),
     SAME(holder, NONZERO),
+    SAME(holder_source, CHOICE, .choices = &holder_sources, .facts = 1),
     SAME(depth, COUNT),
     SAME(held_from, FRAME));
+#undef MODEL
+
+#define MODEL struct report_set_lock
+static const struct key_shape set_lock = SHAPE(
+    SAME(kind, CHOICE, .choices = &wait_kinds),
+    SAME(address, ADDRESS),
+    SAME(site, FRAME));
 #undef MODEL
 
 #define MODEL struct report_loop
@@ -350,6 +361,7 @@ static const struct key_shape thread = SHAPE(
     SAME(progress, CHOICE, .choices = &progresses),
     SAME(cpu_ms, COUNT),
     ITEMS(icvs, ICVS),
+    ITEMS(set_locks, RECORDS, .shape = &set_lock, .facts = 1),
     SAME(python_name, STRING, .facts = 1),
     SAME(python_frames_cut, BOOL, .facts = 1),
     ITEMS(python_frames, RECORDS, .shape = &python_frame, .facts = 1),

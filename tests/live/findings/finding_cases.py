@@ -57,7 +57,7 @@ def bound_to_one_cpu(answer):
     assert "one place" in answer.finding("shared-cpu")["message"]
 
 
-@case("cases/critical_reentered.f90", LOST_LOCK, with_agent=CYCLE)
+@case("cases/critical_reentered.f90", LOST_LOCK, with_agent=CYCLE, holders_if="knows_sections")
 def critical_reentered(answer):
     waiters = answer.members(but=[3])
     assert blocked_in("wait_critical", *waiters)
@@ -67,9 +67,9 @@ def critical_reentered(answer):
     assert "save_result" in functions(answer.member(1))
     assert answer.team()["function"] == "critical_reentered"
     assert not answer["notes"], "gfortran's own signal handlers are no news"
-    holder = answer.member(1)["lwp"] if answer.has_agent else None
+    holder = answer.member(1)["lwp"] if answer.knows_sections else None
     assert {thread["wait"]["holder"] for thread in waiters} == {holder}
-    if answer.has_agent:
+    if answer.knows_sections:
         assert answer.names("wait-cycle") == [answer.member(1)]
         assert answer.member(1)["wait"]["held_from"]["function"] == "save_result"
 
@@ -111,14 +111,14 @@ def healthy_slow_thread(answer):
     assert (loop["schedule"], loop["next"], loop["end"]) == ("dynamic", 16, 16)
 
 
-@case("cases/lock_order.c", LOST_LOCK, with_agent=CYCLE)
+@case("cases/lock_order.c", LOST_LOCK, with_agent=CYCLE, holders_if="knows_paired_locks")
 def lock_order(answer):
     one, two = answer.member(1), answer.member(2)
     assert blocked_in("wait_lock", one, two)
     assert blocked_in(REGION_END, answer.member(0), answer.member(3))
     assert (one["wait"]["name"], two["wait"]["name"]) == ("cells[1].lock", "cells[0].lock")
     assert one["wait"]["site"]["line"] == answer.line("omp_set_lock(&from")
-    if answer.has_agent:
+    if answer.knows_paired_locks:
         assert (one["wait"]["holder"], two["wait"]["holder"]) == (two["lwp"], one["lwp"])
         assert one["wait"]["held_from"]["line"] == answer.line("omp_set_lock(&to")
         assert same_threads(answer.names("wait-cycle"), [one, two])
@@ -321,13 +321,13 @@ def nest_lock_in_child_task(answer):
     assert answer.member(0)["wait"]["holder"] == answer.member(0)["lwp"]
 
 
-@case(LOCKS, LOST_LOCK, with_agent=CYCLE)
+@case(LOCKS, LOST_LOCK, with_agent=CYCLE, holders_if="knows_sections")
 def critical_within_itself(answer):
     assert blocked_in("wait_critical", answer.member(1))
     assert answer.member(1)["wait"]["name"] == "critical(log)"
 
 
-@case(LOCKS, LOST_LOCK, with_agent=CYCLE)
+@case(LOCKS, LOST_LOCK, with_agent=CYCLE, holders_if="knows_sections")
 def barrier_in_critical(answer):
     (inside,) = [thread for thread in answer.members() if thread["state"] == EXPLICIT]
     outside = answer.members(but=[inside["thread_num"]])

@@ -30,6 +30,25 @@ class Answer:
         self.source = (products.PROGRAMS / source).read_text().splitlines()
         self.has_agent = any(runtime["agent"] for runtime in process["runtimes"])
 
+    @property
+    def code_is_read(self):
+        """Whether the machine code can have shown holders: it is x86-64's or aarch64's."""
+        program = next(frame["module"] for thread in self["threads"] for frame in thread["frames"]
+                       if frame["origin"] == "program")
+        with open(program, "rb") as file:
+            return not self["torn"] and file.read(20)[18:] in (b"\x3e\0", b"\xb7\0")
+
+    @property
+    def knows_sections(self):
+        """Whether the holders of critical sections are known."""
+        return self.has_agent or self.code_is_read
+
+    @property
+    def knows_paired_locks(self):
+        """The same for simple locks, in a program whose every unset follows its own set."""
+        is_static = not any("libgomp" in runtime["path"] for runtime in self["runtimes"])
+        return self.has_agent or (self.code_is_read and not is_static)
+
     def __getitem__(self, key):
         return self.process[key]
 
@@ -90,6 +109,8 @@ class Case:
     env: dict = field(default_factory=dict)
     # The verdict and findings that lock holders lead to, if they differ.
     with_agent: Optional[tuple] = None
+    # The property of an Answer that says whether those holders are known.
+    holders_if: str = "has_agent"
     # The program waits for a line before it forks, or before it goes on to a good end.
     forks: bool = False
     ends_when_told: bool = False
@@ -111,7 +132,7 @@ class Case:
 
     def outcome(self, answer):
         """The right verdict and kinds of finding."""
-        if answer.has_agent and self.with_agent:
+        if self.with_agent and getattr(answer, self.holders_if):
             return self.with_agent
         return self.verdict, self.findings
 

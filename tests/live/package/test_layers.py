@@ -27,6 +27,7 @@ TOOLS = """
     inspect/snapshot
     inspect/flow
     inspect/frames
+    inspect/holders
     inspect/libc
     inspect/mpi inspect/python
     inspect/capture

@@ -107,6 +107,8 @@ def locks(view: View) -> list[str]:
     lines = table(rows, view.encoding)
     if process.all_locks:
         return lines or ["No lock is held or awaited."]
+    lacking = ("Locks that nobody waits for need" if all(lock.holder for lock in process.locks)
+               else "Unknown holders, and locks that nobody waits for, need")
     return [*(lines or ["No thread waits for a lock."]),
             "Some holders are not known." if any(runtime.agent for runtime in process.runtimes)
-            else f"Holders, and locks that nobody waits for, need the agent: {view.agent_remedy}."]
+            else f"{lacking} the agent: {view.agent_remedy}."]

@@ -81,7 +81,7 @@ def _locks(look: Look) -> list[str]:
     """List the locks and critical sections that are awaited or held.
 Usage: info omp locks
 
-Threads are given by GDB's ids.  Most holders, and where each lock was taken, need the agent
+Threads are given by GDB's ids.  Holders that the machine code does not prove need the agent
 ("help set omp agent")."""
     return teams.locks(look)
 
