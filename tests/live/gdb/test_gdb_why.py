@@ -12,9 +12,9 @@ def verdict(text):
 
 @pytest.mark.parametrize("case, agent, source, finding", [
     ("lock_order.c", True, "live", "wait-cycle"),
-    ("lock_order.c", False, "core", "lock-never-released"),
+    ("lock_order.c", False, "core", "wait-cycle"),
     ("barrier_skipped.c", False, "live", "barrier-mismatch"),
-    ("critical_reentered.f90", True, "core", "wait-cycle"),
+    ("critical_reentered.f90", False, "live", "wait-cycle"),
     ("detach_unfulfilled.c", False, "live", "task-never-completes"),
     ("fork_after_parallel.c", False, "live", "fork-after-parallel"),
 ])

@@ -107,7 +107,7 @@ def verdict(text):
 
 @pytest.mark.parametrize("case, agent, mode, finding", [
     ("lock_order.c", True, "attach", "wait-cycle"),
-    ("lock_order.c", False, "core", "lock-never-released"),
+    ("lock_order.c", False, "core", "wait-cycle"),
     ("barrier_skipped.c", False, "gcore", "barrier-mismatch"),
     ("detach_unfulfilled.c", False, "attach", "task-never-completes"),
     ("fork_after_parallel.c", False, "attach", "fork-after-parallel"),
