@@ -3,29 +3,15 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "cores.h"
 #include "live.h"
 #include "merge.h"
-#include "ompstack/common/complain.h"
-#include "ompstack/common/look.h"
 #include "ompstack/common/options.h"
 #include "ompstack/common/output.h"
 #include "ompstack/run/run.h"
 #include "util/memory.h"
 
 enum { LARGE_BLOCK_SIZE = 1 << 20 };
-
-static void report_core(const struct options *options, struct output *output)
-{
-    struct failure failure;
-    struct report *report =
-        look_at_core(options->operands[0], options->operands[1], options, &failure);
-    if (!report) {
-        complain("%s", failure.message);
-        return;
-    }
-    output_add(output, report);
-    report_free(report);
-}
 
 /* Exiting lets a stopped target go. */
 static void exit_for_memory(void)
@@ -48,7 +34,7 @@ int main(int argc, char **argv)
     if (!output)
         return STATUS_NO_REPORT;
     if (options.command == COMMAND_CORE)
-        report_core(&options, output);
+        cores_command(&options, output);
     else if (options.command == COMMAND_MERGE)
         merge_command(&options, output);
     else

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "job.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "render/common/describe.h"
 #include "render/dot/dot.h"
+#include "render/dot/parties.h"
 #include "render/text/evidence.h"
 #include "render/text/verdict.h"
 
@@ -18,10 +20,16 @@
 /* A group's data.  Its members are pids. */
 struct state {
     enum verdict verdict;
-    bool in_mpi;
-    size_t process_count; /* on several hosts, pids may repeat */
-    numbers_t ranks;      /* these may too: a forked child has its parent's */
-    numbers_t unranked;   /* the pids of those that have no rank */
+    bool in_mpi;       /* some thread is */
+    bool only_waits;   /* there, which then stands in place of its verdict */
+    bool is_awaited;   /* the job's waits end at one of its ranks */
+    int64_t shown_pid; /* the one that is drawn */
+    int64_t shown_rank;
+    uint64_t summary_hash;
+    bool summaries_differ; /* as they do if they name threads by their LWPs */
+    size_t process_count;  /* on several hosts, pids may repeat */
+    numbers_t ranks;       /* these may too: a forked child has its parent's */
+    numbers_t unranked;    /* the pids of those that have no rank */
     char *hosts[MAX_HOSTS];
     bool more_hosts;
     /* These are drawn, and so escaped, already. */
@@ -31,29 +39,28 @@ struct state {
 
 typedef void (*draw_t)(struct writer *out, struct outline *outline, size_t number);
 
-static const struct report_thread *thread_in_mpi(const struct report *report)
-{
-    FOR_EACH (thread, report->threads)
-        if (frames_mpi_call(thread))
-            return thread;
-    return NULL;
-}
-
 static void draw_mpi_call(struct writer *out, struct outline *outline,
                           const struct report_thread *thread)
 {
-    writer_add(out, "in %s", frames_mpi_call(thread));
     const struct stack *stack = &outline->stack;
+    writer_add(out, "in %s", thread_mpi_call(thread));
     stack_fill(&outline->stack, outline->report, thread, false);
-    for (size_t i = 1; i < stack->count; i++) {
-        const struct report_frame *frame = stack->items[i].frame;
-        if (frame->file && !same_text(frame->module, stack->items[0].frame->module)) {
-            writer_add(out, ", called from ");
-            describe_function(out, frame);
-            writer_add(out, " at ");
-            describe_location(out, &stack->items[i]);
-            return;
-        }
+    /* The program's first frame with a line is better than a library's that comes before it. */
+    const struct row *caller = NULL;
+    FOR_EACH (row, *stack) {
+        const struct report_frame *frame = row->frame;
+        bool is_users = frame->origin != ORIGIN_MPI && frame->origin != ORIGIN_SYSTEM
+                        && (frame->file || frame->function) && frame != thread->frames.items[0];
+        if (is_users && (!caller || (frame->file && !caller->frame->file)))
+            caller = row;
+    }
+    if (!caller)
+        return;
+    writer_add(out, ", called from ");
+    describe_function(out, caller->frame);
+    if (caller->frame->file) {
+        writer_add(out, " at ");
+        describe_location(out, caller);
     }
 }
 
@@ -65,10 +72,10 @@ static void draw_summary(struct writer *out, struct outline *outline, size_t num
         dot_caption(out, report);
         return;
     }
-    const struct report_thread *in_mpi = thread_in_mpi(report);
+    const struct report_thread *in_mpi = report_thread_in_mpi(report);
     out->column = SUMMARY_COLUMN;
     writer_wrap(out, SUMMARY_COLUMN);
-    if (report->summary && !(in_mpi && report->verdict == VERDICT_IDLE)) {
+    if (report->summary && !report_waits_in_mpi(report) && !(in_mpi && report->verdict == VERDICT_IDLE)) {
         describe_sentence(out, report->summary);
         writer_add(out, "%s", in_mpi ? "; " : "");
     }
@@ -114,7 +121,11 @@ static struct state *state_new(const struct render_options *options, struct outl
 {
     struct state *state = allocate(1, sizeof *state);
     state->verdict = outline->report->verdict;
-    state->in_mpi = thread_in_mpi(outline->report) != NULL;
+    state->in_mpi = report_thread_in_mpi(outline->report) != NULL;
+    state->only_waits = report_waits_in_mpi(outline->report);
+    state->shown_pid = outline->report->pid;
+    state->shown_rank = outline->report->rank;
+    state->summary_hash = hash_text(0, outline->report->summary);
     state->summary = draw_to_memory(draw_summary, options, outline, number);
     state->body = draw_to_memory(draw_body, options, outline, number);
     return state;
@@ -141,6 +152,7 @@ void states_add(struct states *states, const struct render_options *options,
     outline_free(outline);
 
     struct state *state = group->data;
+    state->summaries_differ |= hash_text(0, report->summary) != state->summary_hash;
     state->process_count++;
     states->process_count++;
     if (report->host) {
@@ -153,21 +165,24 @@ void states_add(struct states *states, const struct render_options *options,
         VECTOR_ADD(state->unranked, report->pid);
 }
 
-/* Most of a stuck job is in one state, which comes last.  Of the others, the worst come first,
-   then those that are not merely waiting for other ranks, then the rarest. */
+/* The guilty come first, the worst of them foremost.  Most of a stuck job is in one state, which
+   comes last.  Of the others, those that are not merely waiting for other ranks come first, then
+   the rarest. */
 static int compare_oddness(const void *left, const void *right, void *process_count)
 {
     static const int severity[VERDICT_COUNT] = {
-        [VERDICT_CRASH] = 4, [VERDICT_DEADLOCK] = 3, [VERDICT_STALLED] = 2, [VERDICT_UNKNOWN] = 1};
+        [VERDICT_CRASH] = 3, [VERDICT_DEADLOCK] = 2, [VERDICT_STALLED] = 1};
     const struct group *groups[] = {*(struct group *const *)left, *(struct group *const *)right};
-    int64_t keys[2][5];
+    int64_t keys[2][7];
     for (size_t i = 0; i < 2; i++) {
         const struct state *state = groups[i]->data;
-        keys[i][0] = 2 * state->process_count > *(size_t *)process_count;
-        keys[i][1] = -severity[state->verdict];
-        keys[i][2] = state->in_mpi;
-        keys[i][3] = (int64_t)state->process_count;
-        keys[i][4] = state->ranks.count ? state->ranks.items[0] : (int64_t)groups[i]->position;
+        keys[i][0] = -severity[state->verdict];
+        keys[i][1] = !state->is_awaited;
+        keys[i][2] = 2 * state->process_count > *(size_t *)process_count;
+        keys[i][3] = state->in_mpi;
+        keys[i][4] = state->verdict != VERDICT_UNKNOWN || state->only_waits;
+        keys[i][5] = (int64_t)state->process_count;
+        keys[i][6] = state->ranks.count ? state->ranks.items[0] : (int64_t)groups[i]->position;
     }
     for (size_t i = 0; i < COUNT_OF(keys[0]); i++)
         if (keys[0][i] != keys[1][i])
@@ -206,9 +221,13 @@ static void add_heading(struct writer *out, struct group *group)
 static void add_totals(struct writer *out, const struct states *states)
 {
     size_t counts[VERDICT_COUNT] = {0};
+    size_t in_mpi = 0;
     FOR_EACH (group, states->states) {
         const struct state *state = (*group)->data;
-        counts[state->verdict] += state->process_count;
+        if (state->only_waits)
+            in_mpi += state->process_count;
+        else
+            counts[state->verdict] += state->process_count;
     }
     writer_count(out, states->process_count, "process");
     if (states->hosts.count > 1)
@@ -222,6 +241,8 @@ static void add_totals(struct writer *out, const struct states *states)
         writer_add(out, "%s %zu %s", separator, counts[verdict], report_verdict_name(verdict));
         separator = ",";
     }
+    if (in_mpi)
+        writer_add(out, "%s %zu in MPI", separator, in_mpi);
     writer_end(out);
 }
 
@@ -257,6 +278,15 @@ static struct group *shown_group(const struct groups *states, size_t index, size
     return states->items[index + 1 == shown ? states->count - 1 : index];
 }
 
+static void add_whose_words(struct writer *out, const struct state *state)
+{
+    bool has_rank = state->shown_rank >= 0;
+    writer_start(out, SUMMARY_COLUMN);
+    writer_add(out, "(as in %s %" PRId64 "; the others are alike)", has_rank ? "rank" : "pid",
+               has_rank ? state->shown_rank : state->shown_pid);
+    writer_end(out);
+}
+
 static void add_table(struct writer *out, const struct states *states)
 {
     add_totals(out, states);
@@ -271,19 +301,26 @@ static void add_table(struct writer *out, const struct states *states)
         if (out->column + 2 > VERDICT_COLUMN)
             writer_end(out);
         writer_tab(out, VERDICT_COLUMN);
-        describe_verdict(out, state->verdict);
+        describe_standing(out, state->verdict, state->only_waits);
         writer_flush(out);
         if (*state->summary)
             fprintf(out->stream, "%*s%s", (int)(SUMMARY_COLUMN - out->column), "", state->summary);
         writer_end(out);
+        if (state->summaries_differ && !state->only_waits)
+            add_whose_words(out, state);
     }
     add_absent_ranks(out, states);
 }
 
-static void write_text(struct writer *out, const struct states *states)
+static void write_text(struct writer *out, const struct states *states,
+                       const struct job_report *job)
 {
     bool several = states->process_count > 1;
     size_t shown = writer_limit(out, states->states.count, MAX_DRAWN_STATES);
+    if (job) {
+        text_job_verdict(out, job);
+        writer_end(out);
+    }
     if (several)
         add_table(out, states);
     for (size_t i = 0; i < shown; i++) {
@@ -303,9 +340,15 @@ static void write_text(struct writer *out, const struct states *states)
         }
         fputs(((const struct state *)group->data)->body, out->stream);
     }
+    if (!several && shown && ((const struct state *)states->states.items[0]->data)->only_waits) {
+        writer_end(out);
+        writer_paragraph(out, 0,
+                         "Whether it is stuck depends on the other ranks: give ompstack all their "
+                         "processes or cores, or their launcher with --children.");
+    }
 }
 
-static void write_dot(struct writer *out, const struct states *states)
+static void write_dot(struct writer *out, const struct states *states, const struct job_report *job)
 {
     bool several = states->process_count > 1;
     size_t shown = writer_limit(out, states->states.count, MAX_DRAWN_STATES);
@@ -329,21 +372,42 @@ static void write_dot(struct writer *out, const struct states *states)
         }
         fprintf(out->stream, "%s\";\n%s}\n", state->summary, state->body);
     }
+    if (job)
+        dot_parties(out, job);
     fputs("}\n", out->stream);
 }
 
-void states_write(struct states *states, const struct render_options *options, FILE *stream)
+static void mark_awaited(const struct states *states, const struct job_report *job)
+{
+    struct map awaited = {0};
+    FOR_EACH (rank, job->awaited_ranks)
+        map_add(&awaited, *rank);
+    FOR_EACH (group, states->states) {
+        struct state *state = (*group)->data;
+        FOR_EACH (rank, state->ranks)
+            state->is_awaited |= map_get(&awaited, (uint64_t)*rank) != NULL;
+    }
+    map_clear(&awaited, NULL);
+}
+
+void states_write(struct states *states, const struct job_report *job,
+                  const struct render_options *options, FILE *stream)
 {
     struct groups *groups = &states->states;
+    /* Without MPI the processes have nothing to do with each other, and the table says all. */
+    if (job && !job->has_mpi)
+        job = NULL;
+    if (job)
+        mark_awaited(states, job);
     if (groups->count > 1)
         qsort_r(groups->items, groups->count, sizeof(struct group *), compare_oddness,
                 &states->process_count);
 
     struct writer out = {.stream = stream, .options = options};
     if (options->format == RENDER_DOT)
-        write_dot(&out, states);
+        write_dot(&out, states, job);
     else
-        write_text(&out, states);
+        write_text(&out, states, job);
 }
 
 void states_release(struct states *states)

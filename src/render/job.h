@@ -4,10 +4,11 @@
 #ifndef RENDER_JOB_H
 #define RENDER_JOB_H
 
-#include "render/common/options.h"
 #include <stdio.h>
 
 #include "render/common/group.h"
+#include "render/common/options.h"
+#include "report/job.h"
 
 /* Zero it to begin. */
 struct states {
@@ -18,8 +19,9 @@ struct states {
 
 void states_add(struct states *states, const struct render_options *options,
                 const struct report *report);
-/* The odd ones come first. */
-void states_write(struct states *states, const struct render_options *options, FILE *stream);
+/* The guilty and the odd ones come first.  `job` may be NULL. */
+void states_write(struct states *states, const struct job_report *job,
+                  const struct render_options *options, FILE *stream);
 
 void states_release(struct states *states);
 

@@ -7,7 +7,8 @@
 struct render_job {
     FILE *stream;
     struct render_options options;
-    size_t written; /* processes, as JSON */
+    size_t count; /* of processes */
+    const struct job_report *conclusion;
     struct states states;
 };
 
@@ -23,17 +24,23 @@ struct render_job *render_open(FILE *stream, const struct render_options *option
 void render_add(struct render_job *job, const struct report *report)
 {
     if (job->options.format == RENDER_JSON)
-        json_report_add(job->stream, report, job->written++);
+        json_report_add(job->stream, report, job->count);
     else
         states_add(&job->states, &job->options, report);
+    job->count++;
+}
+
+void render_conclude(struct render_job *job, const struct job_report *conclusion)
+{
+    job->conclusion = job->count > 1 ? conclusion : NULL;
 }
 
 void render_close(struct render_job *job)
 {
     if (job->options.format == RENDER_JSON)
-        json_report_end(job->stream);
+        json_report_end(job->stream, job->conclusion);
     else
-        states_write(&job->states, &job->options, job->stream);
+        states_write(&job->states, job->conclusion, &job->options, job->stream);
     states_release(&job->states);
     free(job);
 }

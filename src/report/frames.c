@@ -154,6 +154,33 @@ const char *frames_mpi_call(const struct report_thread *thread)
     return index < thread->frames.count ? mpi_name(thread->frames.items[index]).name : NULL;
 }
 
+const char *thread_mpi_call(const struct report_thread *thread)
+{
+    return thread_waits(thread, WAIT_MPI) && thread->wait->mpi.call ? thread->wait->mpi.call
+                                                                    : frames_mpi_call(thread);
+}
+
+const struct report_thread *report_thread_in_mpi(const struct report *report)
+{
+    FOR_EACH (thread, report->threads)
+        if (!thread->helper && thread_mpi_call(thread))
+            return thread;
+    return NULL;
+}
+
+bool report_waits_in_mpi(const struct report *report)
+{
+    bool is_calm = report->verdict == VERDICT_IDLE || report->verdict == VERDICT_RUNNING
+                   || report->verdict == VERDICT_UNKNOWN;
+    /* The first release's reports keep the verdict and the words that they were stored with. */
+    if (!is_calm || !report->facts || report->exit_thread || !report_thread_in_mpi(report))
+        return false;
+    FOR_EACH (thread, report->threads)
+        if (thread_in_team(report, thread) && !thread->blocked && !thread_mpi_call(thread))
+            return false;
+    return true;
+}
+
 bool file_is_fortran(const char *file)
 {
     const char *extension = file ? strrchr(file, '.') : NULL;

@@ -22,6 +22,12 @@ size_t frames_signal_index(const struct report_thread *thread);
 
 /* The MPI function that the program called and `thread` is in, such as "MPI_Barrier", or NULL. */
 const char *frames_mpi_call(const struct report_thread *thread);
+/* By its wait, or else by its frames. */
+const char *thread_mpi_call(const struct report_thread *thread);
+/* The first of the program's threads that is in an MPI call, or NULL. */
+const struct report_thread *report_thread_in_mpi(const struct report *report);
+/* Whether all that there is to say of a process by itself is that it is in MPI. */
+bool report_waits_in_mpi(const struct report *report);
 /* The index of that function's frame, or the number of frames if there is none. */
 size_t frames_mpi_index(const struct report_thread *thread);
 /* Whether that function has called the program back, as for a reduction of its own. */

@@ -13,7 +13,11 @@ enum call_trait {
     IS_PROBE = 1 << 4,          /* it looks for a message, and does not receive it */
     NEEDS_ALL = 1 << 5,         /* no member completes it before all have entered it */
     STARTS_COLLECTIVE = 1 << 6, /* a non-blocking one */
-    MAKES_COMMUNICATOR = 1 << 7
+    MAKES_COMMUNICATOR = 1 << 7,
+    /* Whose data a member of a collective needs, unless that is empty. */
+    COMBINES_ALL = 1 << 16, /* everybody's */
+    TO_ROOT = 1 << 17,      /* the root needs everybody's */
+    FROM_ROOT = 1 << 18     /* the root's */
 };
 
 /* A line of mpi_calls.def. */

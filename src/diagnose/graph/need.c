@@ -12,6 +12,8 @@ static bool other_process_can_end(const struct need_finder *finder,
 
 bool need_is_blocked(const struct need_finder *finder, const struct report_thread *thread)
 {
+    if (thread_waits(thread, WAIT_MPI))
+        return finder->assumptions.mpi_never_returns;
     /* A crash handler may park its thread on a futex, which is no part of a deadlock. */
     if (!thread->blocked || thread->unread || thread->woke
         || (thread->in_handler && thread_crashed(finder->report, thread)))
@@ -250,6 +252,9 @@ struct need need_of(const struct need_finder *finder, const struct report_thread
         break;
     case WAIT_OTHER_RUNTIME:
         need_other_runtime(report, thread, &need);
+        break;
+    case WAIT_MPI:
+        need.kind = NEED_ABSENT;
         break;
     case WAIT_TEAM_CHANGE:
         need_workers(report, pool, &need);

@@ -19,7 +19,7 @@ static const char *join(struct report *report, const char *list, const char *ite
     return *list ? SAY("%s%s%s", list, is_last ? " and " : ", ", item) : item;
 }
 
-static const char *say_numbers(struct report *report, const uint32_t *numbers, size_t count)
+const char *say_numbers(struct report *report, const uint32_t *numbers, size_t count)
 {
     const char *list = "";
     for (size_t first = 0, listed = 0, end; first < count; first = end, listed++) {

@@ -23,6 +23,8 @@ void show_line(struct wording *wording, const char *line);
 /* Says what the threads do, like ones together. */
 void show_threads(struct wording *wording, const threads_t *threads);
 
+/* "0-2, 5 and 7". */
+const char *say_numbers(struct report *report, const uint32_t *numbers, size_t count);
 /* "thread 2", "threads 0-2, 5 and 7", from ascending numbers. */
 const char *say_members(struct report *report, const report_numbers_t *numbers);
 /* "thread 2", "threads 0 and 3 of region 4", "the main thread", "LWP 4711". */

@@ -129,6 +129,14 @@ static const char *say_unknown(struct report *report, const struct hang *hang)
                                   : "no OpenMP runtime is loaded";
 }
 
+/* That OpenMP has nothing to do is then no news. */
+static void word_wait_in_mpi(struct report *report)
+{
+    const struct report_thread *thread = report_thread_in_mpi(report);
+    report->summary = SAY("%s %s", say_thread(report, thread), say_doing(report, thread, 1));
+    report->notes.count = 0;
+}
+
 static void note_inherited_pools(struct report *report, const struct hang *hang)
 {
     FOR_EACH (pool, report->pools) {
@@ -212,6 +220,8 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
     default:
         report->summary = say_unknown(report, hang);
     }
+    if (report_waits_in_mpi(report))
+        word_wait_in_mpi(report);
     const struct report_thread *exiting = report_find_thread(report, report->exit_thread);
     if (exiting) {
         if (!hang_cause)

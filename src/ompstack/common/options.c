@@ -100,6 +100,7 @@ static const struct {
     [COMMAND_LIVE] = {"a live process",
                       "Usage: ompstack [OPTIONS] PID...\n"
                       "       ompstack [OPTIONS] CORE [EXECUTABLE]\n"
+                      "       ompstack [OPTIONS] CORE CORE... [EXECUTABLE]\n"
                       "       ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
                       "       ompstack merge [OPTIONS] REPORT...\n"
                       "Say what a GCC OpenMP program is doing, and why it hangs or has crashed.\n",
@@ -338,8 +339,6 @@ static void read_targets(struct options *options)
         refuse("'%s' must come before the options; for a core of that name, write ./%s", first,
                first);
     options->command = is_number(first) ? COMMAND_LIVE : COMMAND_CORE;
-    if (options->command == COMMAND_CORE && options->operand_count > 2)
-        refuse("give one core file, and at most its executable");
     for (char **operand = options->operands; *operand; operand++) {
         if (options->command == COMMAND_LIVE && !options_pid(*operand))
             refuse("'%s' is not a process id; for a core with a number as its name, write ./%s",

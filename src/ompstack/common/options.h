@@ -25,7 +25,7 @@ enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 struct options {
     char **argv; /* all of it */
     enum command command;
-    /* The PIDs; the core and its executable; the program and its arguments; or the reports.
+    /* The PIDs; the cores and their executable; the program and its arguments; or the reports.
        A NULL ends them. */
     char **operands;
     size_t operand_count;

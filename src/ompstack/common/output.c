@@ -11,6 +11,7 @@
 
 #include "complain.h"
 #include "destination.h"
+#include "diagnose/job/job.h"
 #include "render/render.h"
 #include "util/failure.h"
 #include "util/text.h"
@@ -28,6 +29,8 @@ struct output {
     const struct options *options;
     FILE *stream;
     VECTOR(struct sink) sinks;
+    struct job *job;
+    size_t process_count;
     bool partial;
     bool failed;
     bool met_verdict;
@@ -107,6 +110,7 @@ struct output *output_open(const struct options *options, FILE *stream)
     struct output *output = allocate(1, sizeof *output);
     output->options = options;
     output->stream = stream;
+    output->job = job_new();
     return output;
 }
 
@@ -177,6 +181,8 @@ void output_add(struct output *output, const struct report *report)
     if (!sink->error && ferror(sink->destination.stream))
         sink->error = errno;
     swap_actions(actions);
+    job_add(output->job, report);
+    output->process_count++;
     output->partial |= !report->complete;
     output->met_verdict |= options_fail_on(options, report->verdict);
 }
@@ -188,8 +194,11 @@ void output_note_missing(struct output *output)
 
 enum status output_close(struct output *output)
 {
+    const struct job_report *job = output->process_count > 1 ? job_diagnose(output->job) : NULL;
+    output->met_verdict |= job && options_fail_on(output->options, job->verdict);
     struct actions actions = ignore_write_signals();
     FOR_EACH (sink, output->sinks) {
+        render_conclude(sink->job, job);
         render_close(sink->job);
         int error = destination_close(&sink->destination, !sink->error);
         if (sink->error || error) {
@@ -205,6 +214,7 @@ enum status output_close(struct output *output)
         status = STATUS_VERDICT;
     if (output->failed || output->sinks.count == 0)
         status = STATUS_NO_REPORT;
+    job_free(output->job);
     free(output->sinks.items);
     free(output);
     return status;

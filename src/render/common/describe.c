@@ -50,6 +50,15 @@ void describe_verdict(struct writer *out, enum verdict verdict)
     writer_style(out, STYLE_PLAIN);
 }
 
+void describe_standing(struct writer *out, enum verdict verdict, bool waits_in_mpi)
+{
+    if (!waits_in_mpi)
+        return describe_verdict(out, verdict);
+    writer_style(out, STYLE_STRONG);
+    writer_add(out, "IN MPI");
+    writer_style(out, STYLE_PLAIN);
+}
+
 static void add_name(struct writer *out, const char *name)
 {
     char *copy = out->options->full ? NULL : name_shorten(name);

@@ -12,6 +12,8 @@ void describe_process(struct writer *out, const struct report *report);
 void describe_sentence(struct writer *out, const char *sentence);
 /* "DEADLOCK" */
 void describe_verdict(struct writer *out, enum verdict verdict);
+/* That, or "IN MPI" for a process of which report_waits_in_mpi holds. */
+void describe_standing(struct writer *out, enum verdict verdict, bool waits_in_mpi);
 /* "parallel region in main() at solver.c:26, 4 threads" */
 void describe_region(struct writer *out, const struct report *report,
                      const struct report_region *region);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "colors.h"
 #include "render/common/describe.h"
 
 /* Graphviz takes minutes over a few thousand nodes, and nobody could read them. */
@@ -15,13 +16,6 @@
 #define MAX_REGIONS 32
 #define MAX_LEVELS 256
 #define MAX_ROWS 3
-
-#define BLOCKED_FILL "#fde3c8"
-#define ACTIVE_FILL "#d9f0d3"
-#define IDLE_FILL "#eeeeee"
-#define TASK_FILL "#dce9f7"
-#define FAULT_FILL "#f8c4c4"
-#define WAIT_COLOR "#b2182b"
 
 typedef uint32_t node_t; /* 0 for none */
 
@@ -56,7 +50,7 @@ void dot_caption(struct writer *out, const struct report *report)
     describe_process(out, report);
     writer_end(out);
     writer_wrap(out, 2);
-    describe_verdict(out, report->verdict);
+    describe_standing(out, report->verdict, report_waits_in_mpi(report));
     if (report->summary) {
         writer_add(out, ": ");
         describe_sentence(out, report->summary);

@@ -5,6 +5,7 @@
 
 #define MAX_FINDINGS 6
 #define MAX_EVIDENCE 10
+#define MAX_JOB_EVIDENCE 20
 #define MAX_WARNINGS 8
 
 static bool repeats(const char *sentence, const char *summary)
@@ -14,10 +15,11 @@ static bool repeats(const char *sentence, const char *summary)
            && strcmp(sentence + length, ".") == 0;
 }
 
-static void add_finding(struct writer *out, const struct report_finding *finding,
-                        const char *summary)
+static void add_finding(struct writer *out, const struct report_finding *finding, size_t index,
+                        const char *summary, size_t max_evidence)
 {
-
+    if (index > 0)
+        writer_end(out);
     writer_start_wrapped(out, 2, 4);
     writer_style(out, STYLE_STRONG);
     writer_add(out, "[%s]", finding_name(finding->kind));
@@ -28,7 +30,7 @@ static void add_finding(struct writer *out, const struct report_finding *finding
     }
     writer_end(out);
 
-    size_t shown = writer_limit(out, finding->evidence.count, MAX_EVIDENCE);
+    size_t shown = writer_limit(out, finding->evidence.count, max_evidence);
     for (size_t i = 0; i < shown; i++) {
         writer_start_wrapped(out, 6, 10);
         describe_sentence(out, finding->evidence.items[i]);
@@ -89,6 +91,29 @@ static void add_warnings(struct writer *out, const struct report *report)
         add_warning(out, "warning", "This report is partial.");
 }
 
+static void add_headline(struct writer *out, enum verdict verdict, bool waits_in_mpi,
+                         const char *summary)
+{
+    writer_wrap(out, 2);
+    describe_standing(out, verdict, waits_in_mpi);
+    if (summary) {
+        writer_style(out, STYLE_STRONG);
+        writer_add(out, ": ");
+        describe_sentence(out, summary);
+        writer_style(out, STYLE_PLAIN);
+    }
+    writer_end(out);
+}
+
+static void add_notes(struct writer *out, const report_strings_t *notes)
+{
+    FOR_EACH (note, *notes) {
+        writer_start_wrapped(out, 2, 2);
+        describe_sentence(out, *note);
+        writer_end(out);
+    }
+}
+
 void text_verdict(struct writer *out, const struct report *report)
 {
     writer_wrap(out, 2);
@@ -96,31 +121,27 @@ void text_verdict(struct writer *out, const struct report *report)
     writer_end(out);
     writer_end(out);
 
-    writer_wrap(out, 2);
-    describe_verdict(out, report->verdict);
-    if (report->summary) {
-        writer_style(out, STYLE_STRONG);
-        writer_add(out, ": ");
-        describe_sentence(out, report->summary);
-        writer_style(out, STYLE_PLAIN);
-    }
-    writer_end(out);
-
+    add_headline(out, report->verdict, report_waits_in_mpi(report), report->summary);
     size_t shown = writer_limit(out, report->findings.count, MAX_FINDINGS);
-    for (size_t i = 0; i < shown; i++) {
-        if (i > 0)
-            writer_end(out);
-        add_finding(out, &report->findings.items[i], report->summary);
-    }
+    for (size_t i = 0; i < shown; i++)
+        add_finding(out, &report->findings.items[i], i, report->summary, MAX_EVIDENCE);
     writer_omitted(out, 2, report->findings.count - shown, "more finding");
     if (shown > 0 && (report->notes.count > 0 || report->samples > 1))
         writer_end(out);
-    for (size_t i = 0; i < report->notes.count; i++) {
-        writer_start_wrapped(out, 2, 2);
-        describe_sentence(out, report->notes.items[i]);
-        writer_end(out);
-    }
+    add_notes(out, &report->notes);
     if (report->samples > 1)
         add_progress(out, report);
     add_warnings(out, report);
+}
+
+void text_job_verdict(struct writer *out, const struct job_report *job)
+{
+    add_headline(out, job->verdict, false, job->summary);
+    size_t shown = writer_limit(out, job->findings.count, MAX_FINDINGS);
+    for (size_t i = 0; i < shown; i++)
+        add_finding(out, &job->findings.items[i].finding, i, job->summary, MAX_JOB_EVIDENCE);
+    writer_omitted(out, 2, job->findings.count - shown, "more finding");
+    if (shown > 0 && job->notes.count > 0)
+        writer_end(out);
+    add_notes(out, &job->notes);
 }

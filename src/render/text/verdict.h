@@ -4,7 +4,9 @@
 #define RENDER_TEXT_VERDICT_H
 
 #include "render/common/describe.h"
+#include "report/job.h"
 
 void text_verdict(struct writer *out, const struct report *report);
+void text_job_verdict(struct writer *out, const struct job_report *job);
 
 #endif

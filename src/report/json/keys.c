@@ -432,6 +432,25 @@ static const struct key_shape descendant = SHAPE(
     SAME(seems_stuck, BOOL));
 #undef MODEL
 
+#define MODEL struct job_finding
+static const struct key_shape job_finding = SHAPE(
+    KEY("kind", finding.kind, CHOICE, .choices = &finding_kinds),
+    ITEMS(ranks, NUMBERS),
+    ITEMS(waiting_ranks, NUMBERS),
+    KEY("threads", finding.threads.items, LWPS, .companion = AT(finding.threads.count)),
+    KEY("message", finding.message, STRING),
+    KEY("evidence", finding.evidence.items, STRINGS, .companion = AT(finding.evidence.count)),
+    KEY("remedy", finding.remedy, STRING));
+#undef MODEL
+
+#define MODEL struct job_report
+const struct key_shape keys_job = SHAPE(
+    SAME(verdict, CHOICE, .choices = &verdicts),
+    SAME(summary, STRING),
+    ITEMS(notes, STRINGS),
+    ITEMS(findings, RECORDS, .shape = &job_finding));
+#undef MODEL
+
 #define MODEL struct report
 const struct key_shape keys_process = SHAPE(
     SAME(pid, COUNT),

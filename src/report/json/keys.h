@@ -3,7 +3,7 @@
 #ifndef REPORT_JSON_KEYS_H
 #define REPORT_JSON_KEYS_H
 
-#include "report/report.h"
+#include "report/job.h"
 
 #define KEYS_FORMAT 1
 #define KEYS_DATE_AND_TIME "%Y-%m-%dT%H:%M:%S"
@@ -70,5 +70,6 @@ struct key_shape {
 
 extern const struct key_shape keys_process;
 extern const struct key_shape keys_frame;
+extern const struct key_shape keys_job; /* only written: merge judges the job anew */
 
 #endif

@@ -319,7 +319,16 @@ void json_report_add(FILE *stream, const struct report *process, size_t index)
     flush(&out);
 }
 
-void json_report_end(FILE *stream)
+void json_report_end(FILE *stream, const struct job_report *job)
 {
-    fputs("]}\n", stream);
+    static const struct report no_process;
+    struct json_writer out = {.stream = stream, .process = &no_process};
+    put(&out, "]");
+    if (job) {
+        put(&out, ", \"job\": {\n  ");
+        put_members(&out, &keys_job, job, 0, ",\n  ");
+        put(&out, "\n}");
+    }
+    put(&out, "}\n");
+    flush(&out);
 }

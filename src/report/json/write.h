@@ -5,11 +5,12 @@
 
 #include <stdio.h>
 
-#include "report/report.h"
+#include "report/job.h"
 
 void json_report_begin(FILE *stream);
 /* `index` counts the processes before it.   */
 void json_report_add(FILE *stream, const struct report *process, size_t index);
-void json_report_end(FILE *stream);
+/* `job` may be NULL. */
+void json_report_end(FILE *stream, const struct job_report *job);
 
 #endif

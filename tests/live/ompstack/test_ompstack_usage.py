@@ -34,7 +34,6 @@ from ompstack_support import refusal, status_of, unprivileged, unshare
     (["0"], "'0' is not a process id"),
     (["99999999999999999999"], "is not a process id"),
     (["1", "core"], "'core' is not a process id"),
-    (["core", "program", "more"], "one core file"),
     (["--json", "run", "true"], "must come before the options"),
     (["run"], "a program to run"),
     (["merge"], "reports to merge"),

@@ -20,6 +20,7 @@ TOOLS = """
     diagnose/graph
     diagnose/rules
     diagnose/text
+    diagnose/job
     diagnose
     render/common
     render/text render/dot

@@ -10,15 +10,21 @@ from scenes import STORED, draw, holds, play, squeezed, stored
 
 SCENES = [("idle", 3), ("mismatch", 3), ("nested", 2), ("serialized", 3), ("loop", 2),
           ("huge-loop", 2), ("tasks", 3), ("lock", 3), ("names", 2)]
+MPI_WAIT_KEYS = ["call", "peer", "local_peer", "tag", "communicator", "communicator_id", "root",
+                 "sequence", "requests_known", "polling", "lasted_ms"]
 
 
 def closed_schema():
-    """The schema, but with every key required and no other allowed."""
+    """The schema, but with every key required that always applies, and no other allowed."""
     schema = json.loads(products.SCHEMA.read_text())
     jsonschema.Draft7Validator.check_schema(schema)
     for part in (schema, *schema["definitions"].values()):
         if "properties" in part:
             part.update(required=list(part["properties"]), additionalProperties=False)
+    schema["required"].remove("job")
+    wait = schema["definitions"]["wait"]
+    wait["required"] = [key for key in wait["required"] if key not in MPI_WAIT_KEYS]
+    wait["dependencies"] = {key: MPI_WAIT_KEYS for key in MPI_WAIT_KEYS}
     return jsonschema.Draft7Validator(schema)
 
 

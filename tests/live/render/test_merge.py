@@ -37,10 +37,10 @@ def test_like_ranks_are_folded_and_the_odd_one_comes_first():
         "ranks 0-6,8-11 on node0, node1, node2 and others: 11 like processes, one shown"]
 
 
-def test_the_odd_one_may_be_the_only_healthy_one():
+def test_the_guilty_come_first_even_if_they_are_the_most():
     text = draw(*[moved("ranks" if rank == 2 else "lock_order", rank) for rank in range(4)])
-    assert [row.split()[:3] for row in table(text)] == [["rank", "2", "IDLE"],
-                                                        ["ranks", "0,1,3", "DEADLOCK"]]
+    assert [row.split()[:3] for row in table(text)] == [["ranks", "0,1,3", "DEADLOCK"],
+                                                        ["rank", "2", "IDLE"]]
 
 
 def calling_from(line, rank):

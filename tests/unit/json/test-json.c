@@ -60,7 +60,7 @@ static const char *written(const struct report *process)
     FILE *memory = open_memstream(&text, &size);
     json_report_begin(memory);
     json_report_add(memory, process, 0);
-    json_report_end(memory);
+    json_report_end(memory, NULL);
     fclose(memory);
     const char *kept = arena_copy(&texts, text);
     free(text);

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+#include "second_look.h"
+
+#include <unistd.h>
+
+#include "diagnose/job/job.h"
+#include "look.h"
+#include "report/frames.h"
+#include "report/mpi_looks.h"
+#include "target/live/proc.h"
+#include "target/live/returns.h"
+#include "util/clock.h"
+
+enum {
+    SHORT_DELAY_MS = 20,
+    /* A thread that is ready to run shows nothing by standing still until it has had either. */
+    FAIR_CHANCE_NS = NS_PER_MS,
+    FAIR_CHANCE_TURNS = 8
+};
+
+/* A thread in MPI. */
+struct caller {
+    struct report_thread *thread;
+    bool has_schedule;
+    uint64_t cpu_ns;
+    uint64_t turns;
+    int returns; /* counts them where the library has no counts of its own; else -1 */
+};
+
+struct watched {
+    const struct first_look *first;
+    VECTOR(struct caller) callers;
+    uint64_t since; /* when it was first seen in these calls */
+    bool is_seen_twice;
+    bool is_lost;
+};
+
+static bool is_unsettled(const struct first_look *looks, size_t count)
+{
+    struct job *job = job_new();
+    for (size_t i = 0; i < count; i++)
+        job_add(job, looks[i].report);
+    bool answer = job_diagnose(job)->is_unsettled;
+    job_free(job);
+    return answer;
+}
+
+static bool has_counts(const struct report *report)
+{
+    return report->mpi->has_channels || report->mpi->calls >= 0;
+}
+
+/* Where its outermost call into MPI returns to; 0 if that is not known. */
+static uint64_t return_address(const struct report_thread *thread)
+{
+    uint64_t address = 0;
+    bool is_in_mpi = false;
+    FOR_EACH (frame, thread->frames) {
+        if ((*frame)->origin == ORIGIN_MPI) {
+            is_in_mpi = true;
+            address = 0;
+        } else if (is_in_mpi && !address && !(*frame)->tail_call) {
+            address = (*frame)->pc;
+        }
+    }
+    return address;
+}
+
+static void start_watching(struct watched *watched, const struct first_look *first)
+{
+    *watched = (struct watched){.first = first, .since = first->time};
+    FOR_EACH (thread, first->report->threads) {
+        if (!first->report->mpi || !thread_waits(thread, WAIT_MPI) || thread->helper)
+            continue;
+        struct caller caller = {.thread = thread, .returns = -1};
+        pid_t lwp = (pid_t)thread->lwp;
+        caller.has_schedule = proc_read_schedule(first->pid, lwp, &caller.cpu_ns, &caller.turns);
+        /* Having a schedule also shows that the LWP is still one of that process's. */
+        if (caller.has_schedule && !has_counts(first->report) && return_address(thread))
+            caller.returns = returns_watch(lwp, return_address(thread));
+        VECTOR_ADD(watched->callers, caller);
+    }
+}
+
+static bool had_a_chance(const struct watched *watched)
+{
+    FOR_EACH (caller, watched->callers) {
+        pid_t lwp = (pid_t)caller->thread->lwp;
+        struct proc_stat stat;
+        uint64_t cpu_ns;
+        uint64_t turns;
+        if (caller->has_schedule && proc_read_stat(watched->first->pid, lwp, &stat)
+            && stat.state == 'R' && proc_read_schedule(watched->first->pid, lwp, &cpu_ns, &turns)
+            && cpu_ns - caller->cpu_ns < FAIR_CHANCE_NS
+            && turns - caller->turns < FAIR_CHANCE_TURNS)
+            return false;
+    }
+    return true;
+}
+
+/* A call counts as lasting from the first look that was taken while its returns were counted. */
+static void note_returns(struct watched *watched, double apart_ms)
+{
+    struct report_mpi *mpi = watched->first->report->mpi;
+    FOR_EACH (caller, watched->callers) {
+        uint64_t count;
+        if (caller->returns < 0 || !returns_count(caller->returns, &count))
+            continue;
+        mpi->moved |= count > 0;
+        if (!mpi->moved && watched->is_seen_twice && had_a_chance(watched))
+            caller->thread->wait->mpi.lasted_ms = apart_ms;
+    }
+}
+
+static void look_again(struct watched *watched, const struct options *options)
+{
+    struct report *report = watched->first->report;
+    double apart_ms = (double)(clock_ns() - watched->since) / NS_PER_MS;
+    bool is_fair = had_a_chance(watched);
+    struct failure failure;
+    struct report *later = look_at_process(watched->first->pid, options, &failure);
+    watched->is_lost = !later;
+    if (!later)
+        return;
+    double unchanged_ms = report->mpi->unchanged_ms;
+    mpi_compare_looks(report, later, is_fair ? apart_ms : unchanged_ms);
+    note_returns(watched, apart_ms);
+    report->pause_ms = MAX(report->pause_ms, later->pause_ms);
+    report_free(later);
+    if (!has_counts(report) && !watched->is_seen_twice)
+        watched->since = clock_ns();
+    watched->is_seen_twice = true;
+}
+
+static bool is_watched(const struct watched *watched)
+{
+    return watched->callers.count && !watched->is_lost && !watched->first->report->mpi->moved;
+}
+
+static void take_round(struct watched *all, size_t count, uint64_t delay_ms,
+                       const struct options *options)
+{
+    for (struct watched *watched = all; watched < all + count; watched++) {
+        if (!is_watched(watched))
+            continue;
+        uint64_t due = watched->since + delay_ms * NS_PER_MS;
+        uint64_t now = clock_ns();
+        if (now < due)
+            sleep_ns(due - now);
+        look_again(watched, options);
+    }
+}
+
+void second_look_take(const struct first_look *looks, size_t count, const struct options *options)
+{
+    if (!is_unsettled(looks, count))
+        return;
+    struct options once = *options;
+    once.samples = 1;
+    struct watched *all = allocate(count, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        start_watching(&all[i], &looks[i]);
+    sleep_ns(SHORT_DELAY_MS * NS_PER_MS);
+    take_round(all, count, 0, &once);
+    if (is_unsettled(looks, count))
+        take_round(all, count, JOB_STALL_MS, &once);
+    for (size_t i = 0; i < count; i++) {
+        FOR_EACH (caller, all[i].callers)
+            if (caller->returns >= 0)
+                close(caller->returns);
+        free(all[i].callers.items);
+    }
+    free(all);
+}
