@@ -64,7 +64,7 @@ const struct report_frame *frames_top(const struct report_thread *thread)
     for (size_t i = (size_t)index; index >= 0 && i < end; i++)
         if (is_users(thread->frames.items[i]) && !frame_serves_python(thread->frames.items[i]))
             return thread->frames.items[i];
-    if (thread->python_frames.count)
+    if (thread->python_frames.count || thread_waits(thread, WAIT_GIL))
         return python_own_frame(thread);
     return index >= 0 ? thread->frames.items[index] : NULL;
 }

@@ -7,7 +7,7 @@
 
 enum { MAX_PER_KIND = 8 };
 
-/* Python's lock is awaited with a time limit, so its waiters never count as blocked. */
+/* By its frames, so that this serves also a Python whose GIL cannot be read. */
 static bool wants_python_lock(const struct report_thread *thread)
 {
     static const char *const takers[] = {"take_gil", "PyGILState_Ensure", "PyEval_RestoreThread",

@@ -152,10 +152,20 @@ static const struct report_frame *site_of(const struct report_thread *thread)
                                                                     : frames_top(thread);
 }
 
+static const struct report_frame *first_outside_system(const struct report_thread *thread)
+{
+    FOR_EACH (frame, thread->frames)
+        if ((*frame)->origin != ORIGIN_SYSTEM)
+            return *frame;
+    return NULL;
+}
+
 /* The function, such as sleep, that the program's innermost frame has called. */
 static const char *library_call(const struct report_thread *thread)
 {
     const struct report_frame *top = frames_top(thread);
+    if (top && top == python_own_frame(thread))
+        top = first_outside_system(thread);
     for (size_t i = 1; i < thread->frames.count && thread->frames.items[i - 1] != top; i++)
         if (thread->frames.items[i] == top)
             return thread->frames.items[i - 1]->function;

@@ -32,13 +32,26 @@ static const char *skip_fused(const char *name)
     return name;
 }
 
-static const char *skip_prefix(const char *name)
+static const struct prefix {
+    const char *text;
+    bool is_numbered;
+    const char *method; /* where the name is a class's */
+} prefixes[] = {
+    {"__pyx_f_", false, ""},
+    {"__pyx_pf_", true, ""},
+    {"__pyx_pw_", true, ""},
+    {"__pyx_gb_", true, ""},
+    {"__pyx_getprop_", false, ""},
+    {"__pyx_setprop_", false, ""},
+    {"__pyx_tp_new_", false, ".__new__"},
+    {"__pyx_tp_dealloc_", false, ".__dealloc__"},
+};
+
+static const struct prefix *find_prefix(const char *name)
 {
-    static const char *const prefixes[] = {"__pyx_f_", "__pyx_pf_", "__pyx_pw_", "__pyx_gb_"};
-    name = skip_fused(name);
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (starts_with(name, prefixes[i]))
-            return name + strlen(prefixes[i]);
+        if (starts_with(name, prefixes[i].text))
+            return &prefixes[i];
     return NULL;
 }
 
@@ -71,9 +84,16 @@ static bool is_inner_scope(struct piece scope, const char *rest)
 
 const char *cython_name(struct arena *arena, const char *name, const char *module)
 {
-    const char *start = name ? skip_prefix(name) : NULL;
-    if (!start)
+    const struct prefix *prefix = name ? find_prefix(skip_fused(name)) : NULL;
+    if (!prefix)
         return name;
+    const char *start = skip_fused(name) + strlen(prefix->text);
+    /* The wrapper of a fused function has all of that one's name as its own. */
+    const char *wrapped = strstr(start, "__pyx_f_");
+    if (wrapped) {
+        prefix = find_prefix(wrapped);
+        start = wrapped + strlen(prefix->text);
+    }
     const char *end = start + strcspn(start, ".(");
     const char *at = NULL;
     struct piece scope;
@@ -86,16 +106,18 @@ const char *cython_name(struct arena *arena, const char *name, const char *modul
             at = next;
         }
     /* Several modules may be linked into one file: then all of the path is shown. */
-    if (!at && (at = start, !take_scope(&at, end, &own)))
-        return name;
+    if (!at) {
+        at = start;
+        if (!take_scope(&at, end, &own))
+            return name;
+    }
     const char *path = arena_format(arena, "%.*s", own.length, own.text);
-    bool is_numbered = !starts_with(skip_fused(name), "__pyx_f_");
     next = at;
     for (size_t i = 0; i < MAX_SCOPES && take_scope(&next, end, &scope)
-                       && (!is_numbered || is_inner_scope(scope, next));
+                       && (!prefix->is_numbered || is_inner_scope(scope, next));
          i++, at = next)
         path = arena_format(arena, "%s.%.*s", path, scope.length, scope.text);
     at = skip_fused(at + strspn(at, DIGITS));
     const char *outlined = strstr(end, "._omp_fn.");
-    return arena_format(arena, "%s.%.*s%s", path, (int)(end - at), at, outlined ? outlined : "");
+    return arena_format(arena, "%s.%.*s%s%s", path, (int)(end - at), at, prefix->method, outlined ? outlined : "");
 }

@@ -93,7 +93,7 @@ static const char *choose_layout(struct cpython *python)
             return take_layout(python, &layouts[i]);
     return python->minor > layouts[0].minor
                ? "this release is newer than gompd; update gompd"
-               : "its release is not known, or is older than 3.9; use a later one";
+               : "it is older than 3.9, or does not say which release it is";
 }
 
 void cpython_find(struct cpython *python, const struct session *session)
