@@ -193,6 +193,8 @@ static bool walk_calls(struct walk *walk, ompd_addr_t call)
     const struct cpython *python = walk->python;
     const struct python_fields *at = &python->at;
     ompd_addr_t frame = cpython_word(python, call, at->call_frame);
+    if (!frame)
+        return !cpython_word(python, cpython_word(python, call, at->call_previous), at->call_frame);
     while (frame) {
         size_t first = walk->state->frames.count;
         ompd_addr_t last = walk_call(walk, frame);

@@ -170,12 +170,14 @@ class CallGraph:
                         for (callee, _), (_, line) in zip(stack, stack[1:])))
 
 
-def look_at_busy_loop(start, python, looks):
+def look_at_busy_loop(start, python, looks, advance=None):
     """The stacks that were shown, of which each has been checked; an empty one where none was."""
     target = start("nice", python, "-S", CallGraph.SOURCE, extension(), env=ENV)
     graph = CallGraph()
     stacks = []
     for _ in range(looks):
+        if advance:
+            advance(target)
         (process,) = json.loads(ompstack("--json", target.pid).stdout)["processes"]
         stacks.append(places(process["threads"][0]))
         assert graph.allows(stacks[-1]) if stacks[-1] else process["warnings"], stacks[-1]

@@ -75,4 +75,6 @@ def loop():
 
 
 ctypes.CDLL(sys.argv[1])
+ctypes.pythonapi.PyThreadState_Get.restype = ctypes.c_size_t
+print("STATE", ctypes.pythonapi.PyThreadState_Get(), flush=True)
 loop()  # calls loop
