@@ -177,6 +177,7 @@ struct report *inspect_look(struct session *session, unsigned flags, struct fail
     if (!(flags & INSPECT_ANY_PROCESS) && !runtimes_check(session, failure)
         && !has_stranded_thread(session))
         return NULL;
+    mpi_prepare(session);
     struct snapshot snapshot;
     if (!capture(session, &snapshot,
                  flags & INSPECT_NO_STOP ? inspect_stop_none : inspect_stop_full, false, failure))

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "mpi_calls.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "util/numbers.h"
+#include "util/text.h"
 
 static const struct mpi_call calls[] = {
 #define MPI_CALL(name, class, ...) {"MPI_" #name, CALL_##class, __VA_ARGS__},
@@ -31,7 +31,7 @@ const struct mpi_call *mpi_call_of_binding(const char *symbol)
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         size_t length = strlen(calls[i].name);
         if (strncasecmp(symbol, calls[i].name, length) == 0
-            && fnmatch(ending, symbol + length, FNM_EXTMATCH) == 0)
+            && text_matches(symbol + length, ending))
             return &calls[i];
     }
     return NULL;

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "origin.h"
 
-#include <fnmatch.h>
-#include <limits.h>
-#include <string.h>
-
 #include "util/numbers.h"
 #include "util/text.h"
 
@@ -54,11 +50,9 @@ static const struct helper_library helpers[] = {
     {"libze_@(loader|intel_gpu)[.-]*", "Level Zero", true},
 };
 
-/* fnmatch recurses for each character, and a damaged core or report may give a name of any size. */
 static bool is_named(const char *path, const char *pattern)
 {
-    const char *name = path ? path_base(path) : "";
-    return strlen(name) <= NAME_MAX && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+    return text_matches(path ? path_base(path) : "", pattern);
 }
 
 enum origin origin_of_module(const char *path)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "text.h"
 
+#include <fnmatch.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,6 +36,11 @@ bool same_text(const char *a, const char *b)
 bool starts_with(const char *text, const char *prefix)
 {
     return text && strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_matches(const char *text, const char *pattern)
+{
+    return text && strlen(text) <= NAME_MAX && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }
 
 const char *path_base(const char *path)

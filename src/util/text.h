@@ -14,6 +14,9 @@ char *text_vformat(const char *format, va_list arguments)
 /* Both are false if a text is NULL. */
 bool same_text(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
+/* `pattern` is a shell's, with ?(a|b) and the like.  False for NULL, and for a text of more than
+   NAME_MAX bytes: fnmatch recurses for each, and a damaged core may give a name of any size. */
+bool text_matches(const char *text, const char *pattern);
 
 const char *path_base(const char *path);
 char *path_directory(const char *path);

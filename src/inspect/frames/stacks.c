@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "inspect/snapshot/runtimes.h"
+#include "mpi_entry.h"
 #include "util/text.h"
 
 enum { MAX_FRAMES = 4096, HIDING_DEPTH = 64 };
@@ -13,7 +14,9 @@ struct step {
     ompd_addr_t pc;
     unsigned flags;
     const struct machine_frame *machine;
-    const struct report_frame *tail_caller; /* between this step and the one within */
+    /* These two lie between this step and the one within, and the second is the inner one. */
+    const struct report_frame *tail_caller;
+    const struct report_frame *mpi_entry;
 };
 
 typedef VECTOR(struct step) steps_t;
@@ -118,6 +121,19 @@ static void deduce_tail_calls(struct symbolizer *symbolizer, steps_t *steps)
     }
 }
 
+static void name_mpi_entries(struct symbolizer *symbolizer, struct flow *flow,
+                             const struct seen_thread *thread, steps_t *steps)
+{
+    for (size_t i = 1; i < steps->count; i++) {
+        struct step *step = &steps->items[i];
+        const struct machine_frame *inner = steps->items[i - 1].machine;
+        if (step->flags & FRAME_AFTER_CALL && origin_at(steps, i - 1) == ORIGIN_MPI)
+            step->mpi_entry = mpi_entry_find(symbolizer, flow, thread->lwp, i - 1,
+                                             &inner->frames[inner->count - 1],
+                                             &step->machine->frames[step->machine->count - 1]);
+    }
+}
+
 /* The library that `ompstack run` preloads stands between the program and its exit or its handler.
    Its functions are no calls that the program has made. */
 static void hide_preload(struct seen_thread *thread, steps_t *steps)
@@ -137,10 +153,12 @@ static void keep_frames(struct report *report, struct report_thread *thread, con
 {
     size_t count = 0;
     FOR_EACH (step, *steps)
-        count += step->machine->count + (step->tail_caller ? 1 : 0);
+        count += step->machine->count + (step->tail_caller ? 1 : 0) + (step->mpi_entry ? 1 : 0);
     LIST_ALLOCATE(&report->arena, thread->frames, count);
     const struct report_frame **next = thread->frames.items;
     FOR_EACH (step, *steps) {
+        if (step->mpi_entry)
+            *next++ = step->mpi_entry;
         if (step->tail_caller)
             *next++ = step->tail_caller;
         for (size_t i = 0; i < step->machine->count; i++)
@@ -153,15 +171,18 @@ void stacks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
     if (!snapshot->session->host.get_frame)
         return;
     steps_t steps = {0};
+    struct flow *flow = flow_open(snapshot->session);
     FOR_EACH (thread, snapshot->threads) {
         struct report_thread *reported = reported_thread(snapshot, thread);
         reported->frames_cut = !unwind(symbolizer, thread, &steps);
         mark_helpers(symbolizer, thread, &steps);
         mark_other_runtime(symbolizer, &steps);
         deduce_tail_calls(symbolizer, &steps);
+        name_mpi_entries(symbolizer, flow, thread, &steps);
         hide_preload(thread, &steps);
         keep_frames(snapshot->report, reported, &steps);
     }
+    flow_close(flow);
     free(steps.items);
 }
 

@@ -1,29 +1,24 @@
 /* SPDX-License-Identifier: MIT */
 #include "call.h"
 
-#include <fnmatch.h>
-
 #include "report/frames.h"
+#include "util/text.h"
 
 enum { MAX_CALL_FRAMES = 256 };
 
-static bool matches(const char *name, const char *pattern)
-{
-    return name && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
-}
-
 bool call_frame_is(const struct call_frame *frame, const char *pattern)
 {
-    return matches(frame->function->function, pattern);
+    return text_matches(frame->function->function, pattern);
 }
 
 static bool may_wait(const char *name)
 {
     return mpi_call_class(name) != CALL_OTHER
-           || matches(name, "MPI_@(Init?(_thread)|Mrecv*|Buffer_detach*|Intercomm_create*"
-                            "|Comm_@(accept|connect|create_*|disconnect|join|spawn*)"
-                            "|Win_@(allocate*|complete|create*|fence|flush*|free|lock*|start"
-                            "|unlock*|wait)|File_@(open|close|set_view|sync|*_all*|*_ordered*))");
+           || text_matches(name,
+                           "MPI_@(Init?(_thread)|Mrecv*|Buffer_detach*|Intercomm_create*"
+                           "|Comm_@(accept|connect|create_*|disconnect|join|spawn*)"
+                           "|Win_@(allocate*|complete|create*|fence|flush*|free|lock*|start"
+                           "|unlock*|wait)|File_@(open|close|set_view|sync|*_all*|*_ordered*))");
 }
 
 /* The report leaves out the frames of our preloads, and adds some that are not on the stack. */

@@ -9,7 +9,7 @@
 enum { MAX_VARIABLES = 4096, VARIABLE_SIZE = 320 };
 
 /* Which of these a descendant of MPICH exports depends on its age. */
-static bool is_like_mpich(const struct session *session)
+bool mpi_library_is_like_mpich(const struct session *session)
 {
     static const char *const symbols[] = {"MPIR_Err_create_code", "MPII_Version_string",
                                           "MPIR_Version_string", "MPIR_Dup_fn"};
@@ -25,7 +25,18 @@ enum mpi_abi_id mpi_library_abi(const struct session *session)
         return ABI_STANDARD;
     if (symbol_in(session, session->mpi_library, "ompi_mpi_communicators"))
         return ABI_OPEN_MPI;
-    return is_like_mpich(session) ? ABI_MPICH : ABI_UNKNOWN;
+    return mpi_library_is_like_mpich(session) ? ABI_MPICH : ABI_UNKNOWN;
+}
+
+enum thread_level mpi_thread_level_at(const struct session *session, ompd_addr_t address)
+{
+    static const enum thread_level levels[] = {LEVEL_SINGLE, LEVEL_FUNNELED, LEVEL_SERIALIZED,
+                                               LEVEL_MULTIPLE};
+    uint32_t value;
+    return address && session_read(session, address, sizeof value, 1, &value)
+                   && value < COUNT_OF(levels)
+               ? levels[value]
+               : LEVEL_UNKNOWN;
 }
 
 enum meaning { MEANS_JOB, MEANS_RANK, MEANS_SIZE, MEANING_COUNT };

@@ -8,6 +8,8 @@
 /* The layouts that are known are those of 64-bit builds. */
 enum { WORD = 8 };
 
+typedef VECTOR(ompd_addr_t) addresses_t;
+
 static inline uint64_t unsigned_at(const struct session *session, ompd_addr_t address, size_t size)
 {
     uint8_t bytes[sizeof(uint64_t)];

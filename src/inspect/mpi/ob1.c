@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "ob1.h"
 
-#include <fnmatch.h>
-
 #include "memory.h"
 #include "report/mpi_abi.h"
+#include "util/text.h"
 
 enum {
     MAX_REQUESTS = 1 << 16,   /* of each kind, pending or spare */
@@ -290,8 +289,8 @@ static bool may_hide_collectives(const struct reading *reading)
     for (uint64_t i = 1; table && i < COLLECTIVE_TABLE_WORDS; i += 2) {
         const char *name =
             opal_class_name(reading->opal, word_at(reading->session, table + i * WORD));
-        has_libnbc |= fnmatch("*_libnbc_*", name, 0) == 0;
-        if (fnmatch("*_@(adapt|hcoll|ucc|portals4|monitoring)_*", name, FNM_EXTMATCH) == 0)
+        has_libnbc |= text_matches(name, "*_libnbc_*");
+        if (text_matches(name, "*_@(adapt|hcoll|ucc|portals4|monitoring)_*"))
             return true;
     }
     return !has_libnbc;

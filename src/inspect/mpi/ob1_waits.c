@@ -21,6 +21,7 @@
 struct waiter {
     const struct pending_call *call;
     const struct call_frame *loop; /* the frame that polls; NULL if none does */
+    size_t inner;                  /* the first frame that may be doing work */
     bool is_polling;               /* else the thread is in that frame's own code, or asleep */
     bool only_polls;               /* it has found no work to do */
     VECTOR(struct ob1_request *) requests;
@@ -28,6 +29,7 @@ struct waiter {
 };
 
 struct linking {
+    const struct mpi_reading *reading;
     const struct session *session;
     struct open_mpi *open_mpi;
     struct ob1 *ob1;
@@ -52,6 +54,16 @@ static bool may_be_ob1(const struct linking *linking, const struct report_frame 
                            : linking->open_mpi->major > 4 && in_library(linking, frame);
 }
 
+/* The thread may be on its way through the linker's stub, which has no name. */
+static bool is_entering_poll(const struct linking *linking, const struct call_frame *frames,
+                             size_t count)
+{
+    struct flow_callee callee;
+    return count > 1 && !frames[0].function->function
+           && flow_callee(linking->reading->flow, frames[1].pc, &callee)
+           && same_text(callee.name, "opal_progress");
+}
+
 static void find_loop(const struct linking *linking, struct waiter *waiter)
 {
     const struct call_frame *frames = waiter->call->frames.items;
@@ -60,6 +72,10 @@ static void find_loop(const struct linking *linking, struct waiter *waiter)
     for (size_t i = 1; i < count; i++)
         if (call_frame_is(&frames[i - 1], POLLING_FUNCTIONS))
             waiter->loop = &frames[i];
+    if (!waiter->loop && is_entering_poll(linking, frames, count)) {
+        waiter->loop = &frames[1];
+        waiter->inner = 1;
+    }
     waiter->is_polling = waiter->loop != NULL;
     size_t first = 0;
     while (first < count && frames[first].function->origin == ORIGIN_SYSTEM)
@@ -69,7 +85,8 @@ static void find_loop(const struct linking *linking, struct waiter *waiter)
         waiter->loop = &frames[first];
 
     waiter->only_polls = waiter->loop != NULL;
-    for (const struct call_frame *frame = frames; waiter->loop && frame < waiter->loop; frame++)
+    for (const struct call_frame *frame = frames + waiter->inner;
+         waiter->loop && frame < waiter->loop; frame++)
         if ((in_library(linking, frame->function) || in_component(frame->function, "mca_coll_"))
             && !call_frame_is(frame, "@(" POLLING_FUNCTIONS "|" TESTING_FUNCTIONS ")"))
             waiter->only_polls = false;
@@ -128,12 +145,10 @@ static bool changes_queues(const struct linking *linking, const struct waiter *w
     if (call->facts && call->facts->class == CALL_FINALIZE
         && !(waiter->loop && call_frame_is(waiter->loop, "ompi_mpi_finalize")))
         return true;
-    FOR_EACH (frame, call->frames) {
-        if (frame == waiter->loop)
-            break;
-        if (may_be_ob1(linking, frame->function))
+    for (size_t i = waiter->inner; i < call->frames.count && &call->frames.items[i] != waiter->loop;
+         i++)
+        if (may_be_ob1(linking, call->frames.items[i].function))
             return true;
-    }
     if (!waiter->loop || waiter->is_polling || !may_be_ob1(linking, waiter->loop->function))
         return false;
     /* It is in its loop once its request has been posted. */
@@ -159,7 +174,15 @@ static bool knows_all_requests(const struct linking *linking, const struct waite
     int32_t count = int_at(linking->session, waiter->sync);
     if (waiter->call->facts->class != CALL_WAIT_ANY)
         return count == (int64_t)waiter->requests.count;
-    return false;
+    addresses_t handles = arguments_requests(linking->reading, waiter->call);
+    bool all_known = count == 1 && handles.count;
+    FOR_EACH (handle, handles) {
+        const struct ob1_request *request = ob1_find(linking->ob1, *handle);
+        all_known &= request ? request->sync == waiter->sync
+                             : ob1_is_inactive(&linking->open_mpi->opal, *handle);
+    }
+    free(handles.items);
+    return all_known;
 }
 
 /* Gives how many there are. */
@@ -212,9 +235,10 @@ static void complete_wait(const struct linking *linking, const struct waiter *wa
         wait->envelope.communicator = first->envelope.communicator;
 }
 
-bool ob1_link_waits(struct ob1 *ob1, struct open_mpi *open_mpi, const pending_calls_t *calls)
+bool ob1_link_waits(struct ob1 *ob1, struct open_mpi *open_mpi, const struct mpi_reading *reading)
 {
-    struct linking linking = {open_mpi->opal.session, open_mpi, ob1};
+    const pending_calls_t *calls = reading->calls;
+    struct linking linking = {reading, reading->session, open_mpi, ob1};
     struct waiter *waiters = allocate(calls->count, sizeof *waiters);
     size_t count = 0;
     bool at_rest = true;
@@ -236,4 +260,19 @@ bool ob1_link_waits(struct ob1 *ob1, struct open_mpi *open_mpi, const pending_ca
     }
     free(waiters);
     return at_rest;
+}
+
+static bool is_request(uint64_t handle, void *opal)
+{
+    return opal_size_as(opal, handle, "ompi_request_t") != 0;
+}
+
+void ob1_keep_waits(const struct ob1 *ob1, struct open_mpi *open_mpi,
+                    const struct mpi_reading *reading)
+{
+    FOR_EACH (request, ob1->requests)
+        if (request->sync) {
+            arguments_keep_requests(reading, is_request, &open_mpi->opal);
+            return;
+        }
 }

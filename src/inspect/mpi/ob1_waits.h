@@ -3,11 +3,14 @@
 #ifndef INSPECT_MPI_OB1_WAITS_H
 #define INSPECT_MPI_OB1_WAITS_H
 
-#include "call.h"
+#include "arguments.h"
 #include "ob1.h"
 
 /* Marks the requests with their threads, and completes the waits.  It does neither, and fails, if a
    thread is in the middle of changing the queues: they may then be whole and yet lack a message. */
-bool ob1_link_waits(struct ob1 *ob1, struct open_mpi *open_mpi, const pending_calls_t *calls);
+bool ob1_link_waits(struct ob1 *ob1, struct open_mpi *open_mpi, const struct mpi_reading *reading);
+/* For the stop: has the host keep what that will need besides the lists. */
+void ob1_keep_waits(const struct ob1 *ob1, struct open_mpi *open_mpi,
+                    const struct mpi_reading *reading);
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef INSPECT_MPI_OPAL_H
 #define INSPECT_MPI_OPAL_H
 
-#include "inspect/snapshot/session.h"
+#include "memory.h"
 
 enum { OPAL_HEADER_SIZE = 16, OPAL_LIST_SIZE = 64, OPAL_ITEM_SIZE = 56 };
 
@@ -15,8 +15,6 @@ struct opal {
     /* It depends on the architecture, and so does the place of whatever follows a mutex. */
     uint64_t mutex_size;
 };
-
-typedef VECTOR(ompd_addr_t) addresses_t;
 
 void opal_release(struct opal *opal);
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "open_mpi.h"
 
-#include "memory.h"
+#include "library.h"
 #include "util/hash.h"
 #include "util/text.h"
 
@@ -68,19 +68,14 @@ static void read_state(const struct session *session, struct report_mpi *mpi)
 {
     static const enum mpi_phase phases[] = {PHASE_STARTING,   PHASE_STARTING,   PHASE_ACTIVE,
                                             PHASE_FINALIZING, PHASE_FINALIZING, PHASE_FINALIZED};
-    static const enum thread_level levels[] = {LEVEL_SINGLE, LEVEL_FUNNELED, LEVEL_SERIALIZED,
-                                               LEVEL_MULTIPLE};
     uint32_t value;
     if (session_read(session, symbol_in(session, session->mpi_library, "ompi_mpi_state"),
                      sizeof value, 1, &value)
         && value < COUNT_OF(phases))
         mpi->phase = phases[value];
-    if ((mpi->phase == PHASE_ACTIVE || mpi->phase == PHASE_FINALIZING)
-        && session_read(session,
-                        symbol_in(session, session->mpi_library, "ompi_mpi_thread_provided"),
-                        sizeof value, 1, &value)
-        && value < COUNT_OF(levels))
-        mpi->thread_level = levels[value];
+    if (mpi->phase == PHASE_ACTIVE || mpi->phase == PHASE_FINALIZING)
+        mpi->thread_level = mpi_thread_level_at(
+            session, symbol_in(session, session->mpi_library, "ompi_mpi_thread_provided"));
 }
 
 /* A process that this one has never talked to is an odd number that holds its name.  One of another

@@ -1,37 +1,82 @@
 /* SPDX-License-Identifier: MIT */
 #include "reader.h"
 
-#include "library.h"
+#include "mpich_queues.h"
 #include "ob1_waits.h"
 #include "report/frames.h"
 #include "report/mpi_words.h"
+#include "ucx.h"
+#include "util/text.h"
 
-/* A rank that runs on changes its lists while they are read. */
-static bool can_read_lists(const struct snapshot *snapshot)
+static bool is_mpich(const struct session *session)
 {
-    return !snapshot->report->torn;
+    return session->mpi_library && mpi_library_abi(session) != ABI_OPEN_MPI
+           && mpi_library_is_like_mpich(session);
 }
 
-/* `calls` is NULL during the stop. */
-static void read_open_mpi(const struct snapshot *snapshot, struct report *report,
-                          const pending_calls_t *calls)
+void mpi_prepare(struct session *session)
+{
+    session->mpich_world = session->mpich_pool = 0;
+    if (is_mpich(session))
+        mpich_prepare(session);
+}
+
+static void read_arguments(const struct mpi_reading *reading)
+{
+    if (!reading->calls)
+        return;
+    FOR_EACH (call, *reading->calls) {
+        arguments_fill_wait(reading, call);
+        ucx_fill_wait(reading, call);
+    }
+}
+
+/* A rank that runs on changes its lists while they are read. */
+static bool can_read_lists(const struct mpi_reading *reading)
+{
+    return !reading->snapshot->report->torn;
+}
+
+static void read_open_mpi(const struct mpi_reading *reading)
 {
     struct open_mpi open_mpi;
     struct ob1 ob1 = {0};
-    open_mpi_read(&open_mpi, snapshot->session, report);
-    if (can_read_lists(snapshot) && ob1_read(&ob1, &open_mpi) && calls
-        && ob1_link_waits(&ob1, &open_mpi, calls))
-        ob1_publish(&ob1, report);
+    open_mpi_read(&open_mpi, reading->session, reading->report);
+    if (can_read_lists(reading) && ob1_read(&ob1, &open_mpi)) {
+        if (!reading->calls)
+            ob1_keep_waits(&ob1, &open_mpi, reading);
+        else if (ob1_link_waits(&ob1, &open_mpi, reading))
+            ob1_publish(&ob1, reading->report);
+    }
     ob1_release(&ob1);
     open_mpi_release(&open_mpi);
+    read_arguments(reading);
+}
+
+static void read_mpich(const struct mpi_reading *reading)
+{
+    struct mpich mpich;
+    mpich_read(&mpich, reading);
+    read_arguments(reading);
+    if (can_read_lists(reading))
+        mpich_read_queues(&mpich);
+    free(mpich.communicators.items);
 }
 
 static void read_library(const struct snapshot *snapshot, struct report *report,
-                         const pending_calls_t *calls)
+                         const pending_calls_t *calls, struct flow *flow)
 {
-    mpi_read_environment(snapshot->session, report);
-    if (mpi_library_abi(snapshot->session) == ABI_OPEN_MPI)
-        read_open_mpi(snapshot, report, calls);
+    const struct session *session = snapshot->session;
+    struct mpi_reading reading = {snapshot, session, report, mpi_library_abi(session), calls, flow};
+    mpi_read_environment(session, report);
+    if (reading.abi == ABI_OPEN_MPI)
+        read_open_mpi(&reading);
+    else if (is_mpich(session))
+        read_mpich(&reading);
+    else
+        read_arguments(&reading);
+    if (!report->mpi->library)
+        report->mpi->library = report_copy(report, path_base(session->mpi_library->path));
 }
 
 /* It reads everything once for the host to keep, into a report that nobody sees. */
@@ -42,7 +87,7 @@ static void copy(const struct snapshot *snapshot)
         return;
     struct report *scratch = report_new();
     mpi_new(scratch);
-    read_library(snapshot, scratch, NULL);
+    read_library(snapshot, scratch, NULL, NULL);
     report_free(scratch);
 }
 
@@ -53,9 +98,11 @@ static void describe(const struct snapshot *snapshot)
     mpi_new(snapshot->report);
     if (snapshot->is_probe)
         return;
+    struct flow *flow = flow_open(snapshot->session);
     pending_calls_t calls = pending_calls_find(snapshot);
-    read_library(snapshot, snapshot->report, &calls);
+    read_library(snapshot, snapshot->report, &calls, flow);
     pending_calls_release(&calls);
+    flow_close(flow);
 }
 
 const struct inspect_reader mpi_reader = {copy, describe};

@@ -5,6 +5,9 @@
 
 #include "inspect/snapshot/snapshot.h"
 
+/* All that can be done before the stop. */
+void mpi_prepare(struct session *session);
+
 /* It follows the reader of the C library's waits, some of which it replaces. */
 extern const struct inspect_reader mpi_reader;
 

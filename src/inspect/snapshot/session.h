@@ -36,6 +36,9 @@ struct session {
     uint64_t files_hash;
     VECTOR(struct runtime) runtimes;
     const struct loaded_file *mpi_library; /* or NULL */
+    /* In MPICH, its MPI_COMM_WORLD and the pool of the other communicators; or 0. */
+    ompd_addr_t mpich_world;
+    ompd_addr_t mpich_pool;
 
     struct python_session *python; /* the Python reader's own */
 

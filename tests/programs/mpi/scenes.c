@@ -115,6 +115,21 @@ static void split(void)
     progress++;
 }
 
+/* A communicator with no name holds ranks 2, 0, 3 and 1, in that order.  On it rank 3 is in
+   MPI_Bcast with rank 0 as the root, and the others wait for rank 3, tag 22. */
+static void shuffled(void)
+{
+    static const int places[] = {1, 3, 0, 2};
+    MPI_Comm comm;
+
+    MPI_Comm_split(MPI_COMM_WORLD, 0, places[rank % 4], &comm);
+    if (rank == 3)
+        MPI_Bcast(&value, 1, MPI_INT, places[0], comm);
+    else
+        receive(places[3], 22, comm);
+    progress++;
+}
+
 /* The intercommunicator "bridge" joins rank 0 to ranks 1 and 2.  On it rank 0 waits for its remote
    rank 1, which is rank 2, and the others for their remote rank 0, which is rank 0; all tag 25. */
 static void intercomm(void)
@@ -369,6 +384,7 @@ static const struct scene scenes[] = {
     {"collectives", collectives, 4, false},
     {"sendrecv", sendrecv, 2, false},
     {"split", split, 4, false},
+    {"shuffled", shuffled, 4, false},
     {"intercomm", intercomm, 3, false},
     {"wrong_communicator", wrong_communicator, 2, false},
     {"waitall", waitall, 3, false},
