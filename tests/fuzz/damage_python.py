@@ -27,7 +27,7 @@ class Memory:
         (table,) = struct.unpack_from("<Q", contents, 32)
         (count,) = struct.unpack_from("<H", contents, 56)
         headers = (struct.unpack_from("<IIQQQQ", contents, table + 56 * i) for i in range(count))
-        self.segments = [(address, size, offset) for kind, flags, offset, address, _, size in headers
+        self.segments = [(start, size, offset) for kind, flags, offset, start, _, size in headers
                          if kind == PT_LOAD and flags & PF_W]
 
     def locate(self, address: int) -> Optional[int]:
@@ -42,7 +42,7 @@ class Memory:
         levels: list[list[int]] = []
         for _ in range(DEPTH):
             starts = filter(None, map(self.locate, sorted(set(roots))))
-            levels.append([at for start in starts for at in range(start, start + OBJECT_SIZE, WORD)])
+            levels.append([start + at for start in starts for at in range(0, OBJECT_SIZE, WORD)])
             roots = [word for word in map(self.word, levels[-1]) if word % WORD == 0]
         return levels
 
@@ -60,8 +60,8 @@ def try_damage(scene: Target, core: Path, count: int, seed: int) -> list[Outcome
             places = chance.choices(chance.choice(levels), k=2 ** chance.randrange(8))
             sound = {at: memory.word(at) for at in places}
             for at in sound:
-                value = chance.choice([0, 2**64 - 1, 2**31 - 1, sound[at] ^ 1 << chance.randrange(64),
-                                       chance.choice(roots),
+                value = chance.choice([0, 2**64 - 1, 2**31 - 1, chance.choice(roots),
+                                       sound[at] ^ 1 << chance.randrange(64),
                                        memory.word(chance.choice(chance.choice(levels)))])
                 struct.pack_into("<Q", contents, at, value)
             outcomes.append(try_core(f"python-{number}", path))

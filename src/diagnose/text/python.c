@@ -47,9 +47,10 @@ static void word_late_for_gil(struct wording *wording, const struct finding *fin
 {
     FOR_EACH (thread, finding->threads)
         if (thread_waits(*thread, WAIT_GIL))
-            wording->remedy = "A late thread waits for the GIL, which lets one thread run Python at "
-                              "a time. Call into Python less often from the region, or have the "
-                              "thread that holds the GIL release it.";
+            wording->remedy =
+                "A late thread waits for the GIL, which lets one thread run Python at "
+                "a time. Call into Python less often from the region, or have the "
+                "thread that holds the GIL release it.";
 }
 
 /* One that has a Python line, and if possible waits for something other than its team. */
@@ -87,8 +88,10 @@ void word_python(struct wording *wording, const struct finding *finding)
     const struct report_frame *test = python_test_frame(report, thread);
     const char *place = say_frame(report, line);
     if (test && test != line)
-        place = SAY("%s, under %s at %s:%u", place, test->function, path_base(test->file), test->line);
+        place =
+            SAY("%s, under %s at %s:%u", place, test->function, path_base(test->file), test->line);
     if (wording->headline)
         wording->headline = SAY("%s,%s", wording->headline, place);
-    wording->message = SAY("%s In Python, %s is%s.", wording->message, say_thread(report, thread), place);
+    wording->message =
+        SAY("%s In Python, %s is%s.", wording->message, say_thread(report, thread), place);
 }

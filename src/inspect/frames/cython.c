@@ -119,5 +119,6 @@ const char *cython_name(struct arena *arena, const char *name, const char *modul
         path = arena_format(arena, "%s.%.*s", path, scope.length, scope.text);
     at = skip_fused(at + strspn(at, DIGITS));
     const char *outlined = strstr(end, "._omp_fn.");
-    return arena_format(arena, "%s.%.*s%s%s", path, (int)(end - at), at, prefix->method, outlined ? outlined : "");
+    return arena_format(arena, "%s.%.*s%s%s", path, (int)(end - at), at, prefix->method,
+                        outlined ? outlined : "");
 }

@@ -121,18 +121,18 @@ void gils_copy(const struct cpython *python, const struct snapshot *snapshot,
     note_waiters(python, snapshot, gils);
 }
 
-static bool asks_for_gil(const char *function)
+static bool only_takes_gil(const char *function)
 {
-    static const char *const names[] = {"take_gil", "PyGILState_Ensure", "PyEval_RestoreThread",
-                                        "PyEval_AcquireThread", "_PyThreadState_Attach"};
+    static const char *const names[] = {"take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread",
+                                        "_PyThreadState_Attach"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (same_text(function, names[i]))
             return true;
     return false;
 }
 
-/* Whether its stack shows it between two sleeps.  Elsewhere in the functions that ask for the GIL
-   it may hold a lock, such as malloc's, that the GIL's holder waits for. */
+/* Whether its stack shows it between two sleeps.  Elsewhere in PyGILState_Ensure it may hold a
+ * lock, such as malloc's, that the GIL's holder waits for. */
 static bool is_between_sleeps(const struct cpython *python, const struct report_thread *thread)
 {
     size_t i = 0;
@@ -143,7 +143,7 @@ static bool is_between_sleeps(const struct cpython *python, const struct report_
     }
     for (; i < thread->frames.count && cpython_holds(python, thread->frames.items[i]->pc); i++) {
         const char *function = thread->frames.items[i]->function;
-        if (same_text(function, "take_gil") || (in_loop && asks_for_gil(function)))
+        if (only_takes_gil(function) || (in_loop && same_text(function, "PyGILState_Ensure")))
             return true;
         if (same_text(function, "_PyEval_EvalFrameDefault"))
             break;

@@ -2,8 +2,8 @@
 
 import pytest
 from python_scenes import (ENV, PROGRAMS, ask_truth, check_finalizing, check_forked, check_frames,
-                           check_gil_deadlock, check_subinterpreter, line_of, play, settle,
-                           wait_for_gil_deadlock, words)
+                           check_gil_deadlock, check_subinterpreter, extension, line_of, play,
+                           settle, wait_for_gil_deadlock, words)
 
 from harness import ompstack, products, report, run, wait_for_report
 from harness.commands import fetched
@@ -58,3 +58,11 @@ def test_a_forked_pool(start, library, row):
     assert process["summary"].endswith(f", in score_fold at fork_pool.py:{line}")
     text = words(ompstack(target.pid).stdout)
     assert row in text and f"score_fold fork_pool.py:{line} ... " in text
+
+
+def test_the_pool_of_numpy_is_labelled(start):
+    script = ("import ctypes, numpy, os, signal, sys; ctypes.CDLL(sys.argv[1]); "
+              "print('READY', os.getpid(), flush=True); signal.pause()")
+    target = start(fetched("sklearn", "bin/python"), "-c", script, extension(),
+                   env={"OPENBLAS_NUM_THREADS": 2})
+    assert [thread["helper"] for thread in report(target.pid)["threads"]] == [None, "OpenBLAS"]

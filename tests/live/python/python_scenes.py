@@ -15,7 +15,8 @@ ENV = {"OMP_WAIT_POLICY": "passive", "OMP_STACKSIZE": "256K", "MALLOC_ARENA_MAX"
 WAITS = {
     **dict.fromkeys(["generator", "throw", "coroutine", "größe", "constructor", "recursion",
                      "generated", "Lock", "timed"], "threading.Lock"),
-    **{name: f"threading.{name}" for name in ["RLock", "Condition", "Event", "Semaphore", "Barrier"]},
+    **{name: f"threading.{name}"
+       for name in ["RLock", "Condition", "Event", "Semaphore", "Barrier"]},
     "get": "queue.Queue", "put": "queue.Queue", "SimpleQueue": "queue.SimpleQueue",
     "Future": "Future", "join": "threading.Thread",
 }
@@ -50,6 +51,11 @@ def waiting_for(process, kind):
             if thread["wait"] and thread["wait"]["kind"] == kind]
 
 
+def is_in(thread, system_call):
+    return re.fullmatch(rf"(__libc_|__GI_+(libc_)?)?{system_call}",
+                        thread["frames"][0]["function"] or "")
+
+
 def words(text):
     return " ".join(text.split())
 
@@ -58,10 +64,9 @@ def settle(target):
     """The report on the scene `frames`, once each thread is where it stays."""
 
     def has_settled(process):
-        named = [thread for thread in process["threads"] if thread["wait"] and thread["wait"]["name"]]
-        rests = by_name(process)["cython"]["frames"][0]["function"] or ""
-        return (len(named) == len(WAITS) + 2 and "pause" in rests and waiting_for(process, "barrier")
-                and not waiting_for(process, "gil"))
+        named = sum(bool(each["wait"] and each["wait"]["name"]) for each in process["threads"])
+        return (named == len(WAITS) + 2 and is_in(by_name(process)["cython"], "pause")
+                and waiting_for(process, "barrier") and not waiting_for(process, "gil"))
 
     return wait_for_report(target.pid, has_settled)
 
@@ -123,7 +128,7 @@ def check_subinterpreter(target):
     def has_settled(process):
         threads = by_name(process)
         assert "inside" not in dict(places(threads["MainThread"]))
-        return "read" in threads["runner"]["frames"][0]["function"] and threads["MainThread"]["wait"]
+        return is_in(threads["runner"], "read") and waiting_for(process, "python-lock")
 
     process = wait_for_report(target.pid, has_settled)
     found = places(by_name(process)["runner"])[:-3]
@@ -145,9 +150,9 @@ def check_forked(target):
 
 def check_finalizing(target):
     target.wait_until_asleep()
-    main, daemon = report(target.pid)["threads"]
+    main, *daemons = report(target.pid)["threads"]
     assert places(main) == [("__del__", line_of("while Python ends"))]
-    assert places(daemon) == []
+    assert not any(map(places, daemons))
 
 
 class CallGraph:

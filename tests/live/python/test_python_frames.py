@@ -76,6 +76,25 @@ def test_text(scene):
     assert after_block.startswith("_PyEval_EvalFrameDefault")
 
 
+@pytest.mark.parametrize("script, rows", [
+    ("/home/me/job.py", ["transform pkg/.../bins.py:1", "... 2 more frames in pkg and joblib",
+                         "fit pkg/model.py:1", "wrapper pkg/base.py:1", "work job.py:1"]),
+    # With no code of the user's, a package's is the program.
+    ("/env/lib/python3.12/site-packages/job.py",
+     ["transform pkg/.../bins.py:1", "step pkg/model.py:1", "run joblib/parallel.py:1",
+      "fit pkg/model.py:1", "wrapper pkg/base.py:1", "work job.py:1"])])
+def test_frames_that_are_not_the_users_are_folded(scene, script, rows):
+    library = "/env/lib/python3.12"
+    calls = [("transform", "pkg/trees/bins.py"), ("step", "pkg/model.py"),
+             ("run", "joblib/parallel.py"), ("fit", "pkg/model.py"), ("wrapper", "pkg/base.py")]
+    stack = [*((name, f"{library}/site-packages/{path}") for name, path in calls), ("work", script),
+             ("run", f"{library}/multiprocessing/pool.py"), ("_run_code", "<frozen runpy>")]
+    thread = {**by_name(scene.process_report)["Lock"], "python_frames": [
+        {"function": name, "file": path, "line": 1, "frame": None} for name, path in stack]}
+    text = draw({**scene.process_report, "threads": [thread], "findings": []})
+    assert rows_of(text, '"Lock"') == [*rows, "... 2 more frames in multiprocessing and runpy"]
+
+
 def test_threads_and_ranks_group_by_their_lines(start):
     target = play(start, SYSTEM_PYTHON, "spread")
     process = wait_for_report(target.pid, lambda process: waiting_for(process, "barrier")
@@ -112,7 +131,8 @@ def test_run_names_the_test_that_hung(tmp_path):
                     env={**ENV, "EXTENSION": extension(), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1},
                     cwd=tmp_path, status=124).stderr
     test_line = f"test_that_hangs at hanging_suite.py:{line_of('''the test's line''', suite)}"
-    assert f"in train at hanging_suite.py:{line_of('hangs', suite)}, under {test_line}" in words(text)
+    inner_line = f"train at hanging_suite.py:{line_of('hangs', suite)}"
+    assert f"different barriers, in {inner_line}, under {test_line}" in words(text)
     assert re.search(r"test_that_hangs +hanging_suite.py:\d+\n +\.\.\. \d\d more frames in _pytest",
                      text)
     assert len(text.splitlines()) < 45

@@ -22,9 +22,9 @@ def test_a_holder_that_waits_for_workers(start):
     check_gil_deadlock(report(target.gcore()), 2)
 
 
-def test_waiters_that_are_awake(start):
-    target = play(start, SYSTEM_PYTHON, "gil_crowd")
-    wait_for_gil_deadlock(target, 11)
+def test_a_waiter_that_is_awake(start):
+    target = play(start, SYSTEM_PYTHON, "gil_restless")
+    wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     for _ in range(8):
         assert report(target.pid)["verdict"] == "deadlock"
 

@@ -50,7 +50,7 @@ void rest(void)
 
 /* What Cython makes of a module `extension` in a package `pkg`.  The scene calls the last. */
 #define CALLS(name, callee)                                                                        \
-    __attribute__((noipa)) void name(void)                                                         \
+    __attribute__((noinline)) void name(void)                                                      \
     {                                                                                              \
         callee();                                                                                  \
         __asm__ volatile("");                                                                      \

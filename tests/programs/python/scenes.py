@@ -191,6 +191,12 @@ def gil_crowd():
     gil_callback(12)
 
 
+def gil_restless():
+    """The one waiter hardly sleeps."""
+    sys.setswitchinterval(1e-6)
+    gil_callback(2)
+
+
 def gil_and_mutex():
     locked = threading.Event()
 
