@@ -5,6 +5,7 @@
 #include "diagnose/rules/hangs.h"
 #include "diagnose/rules/slowness.h"
 #include "diagnose/text/verdict.h"
+#include "report/dying.h"
 
 enum { MAX_EDGES = 64 /* of one wait, or a split team's would grow as its square */ };
 
@@ -26,7 +27,7 @@ static bool teams_are_seen(const struct report *report, const struct graph *grap
 
 static enum verdict choose_verdict(const struct report *report, const struct hang *hang)
 {
-    if (report->signal)
+    if (report_is_crash(report))
         return VERDICT_CRASH;
     if (hang->is_unproven)
         return VERDICT_UNKNOWN;
@@ -74,7 +75,7 @@ void diagnose_report(struct report *report)
     find_crash_causes(&diagnosis);
     if (!diagnosis.hang.is_unproven)
         find_hang_causes(&diagnosis);
-    if (!report->exit_thread)
+    if (!report_is_crash(report))
         find_slowness(&diagnosis);
 
     report->verdict = choose_verdict(report, &diagnosis.hang);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "confirm.h"
+#include "crash/crash.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/graph/hang.h"
 #include "inspect/capture/assemble.h"
@@ -21,6 +22,7 @@
 #include "libc/signal_frames.h"
 #include "libc/stacks.h"
 #include "libc/waits.h"
+#include "limits/limits.h"
 #include "mpi/reader.h"
 #include "python/reader.h"
 #include "samples.h"
@@ -96,6 +98,7 @@ static void copy_target(struct snapshot *snapshot)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->copy(snapshot);
     if (!snapshot->is_probe) {
+        crash_copy(snapshot);
         locks_capture(snapshot);
         capture_pending_tasks(snapshot);
     }
@@ -124,6 +127,10 @@ static void study_copy(struct snapshot *snapshot)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         readers[i]->describe(snapshot);
     holders_find(snapshot, &symbolizer);
+    if (!snapshot->is_probe && !(snapshot->session->flags & INSPECT_BRIEF)) {
+        crash_describe(snapshot, &symbolizer);
+        limits_describe(snapshot);
+    }
     waits_describe(snapshot, &symbolizer);
     mpi_describe_waits(snapshot->report);
     other_runtime_assemble(snapshot);

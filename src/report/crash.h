@@ -17,6 +17,7 @@ struct report_runtime_error {
     const char *message;
     int32_t error;        /* the errno with which a thread could not be made; 0 if not known */
     int64_t bytes;        /* that could not be allocated */
+    int32_t threads_made; /* of the team that was forming, the thread that starts it included */
     int64_t worker_stack; /* the size that each worker's has, in bytes */
 };
 
@@ -45,12 +46,13 @@ struct report_limits {
     struct report_resource user_threads; /* `limit` is none for root, to whom it does not apply */
     int64_t cpu_seconds;
     int64_t file_size;
-    struct report_resource mappings; /* vm.max_map_count; read only if libgomp has failed */
+    struct report_resource mappings; /* vm.max_map_count; read only after a crash */
     enum seccomp seccomp;
 
     /* Of its cgroup, or of the one above it that has the least to spare. */
     struct report_resource cgroup_threads;
     struct report_resource cgroup_memory;
+    int64_t oom_kills;    /* processes of its own cgroup that were killed for want of memory */
     int64_t cpu_quota_us; /* in each period */
     int64_t cpu_period_us;
     int64_t cpu_periods; /* in which the group has run, and was throttled */

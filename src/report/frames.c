@@ -27,11 +27,15 @@ const struct report_frame *frames_find(const struct report_thread *thread, const
     return NULL;
 }
 
+bool frame_is_of_library_header(const struct report_frame *frame)
+{
+    return frame->file
+           && (strstr(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/"));
+}
+
 static bool is_users(const struct report_frame *frame)
 {
-    bool from_header =
-        frame->inlined && frame->file
-        && (strstr(frame->file, "/usr/include/") || strstr(frame->file, "/include/c++/"));
+    bool from_header = frame->inlined && frame_is_of_library_header(frame);
     return frame->function && frame->origin != ORIGIN_OPENMP && frame->origin != ORIGIN_SYSTEM
            && !from_header;
 }

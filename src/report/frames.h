@@ -9,6 +9,8 @@
 const char *frame_function(const struct report_frame *frame);
 /* For a region in stripped code, the frame whose address stands for it; else NULL. */
 const struct report_frame *region_address(const struct report_region *region);
+/* Whether its source is a header of the system's, such as <vector>. */
+bool frame_is_of_library_header(const struct report_frame *frame);
 /* The innermost frame whose function's name contains `part`, or NULL. */
 const struct report_frame *frames_find(const struct report_thread *thread, const char *part);
 /* The innermost frame that is the program's own, as far as can be told; NULL if none is.  One

@@ -297,6 +297,7 @@ struct report {
     int32_t signal;  /* 0 for none */
     report_lwp_t signal_thread;
     report_lwp_t exit_thread; /* one that is ending the process, by exit or MPI_Abort */
+    const char *exit_call;    /* which of the two */
     int32_t exit_status;      /* with which it does; 0 for none */
     bool has_fault_address;
     uint64_t fault_address;

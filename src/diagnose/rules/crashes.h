@@ -7,6 +7,15 @@
 
 void find_crash_causes(struct diagnosis *diagnosis);
 
+/* The thread whose own doing the fatal signal is; NULL if it may have come from outside. */
+const struct report_thread *crash_culprit(const struct report *report);
+/* The index of the thread's frame that the signal first struck; 0 for any other thread. */
+size_t crash_first_frame(const struct report *report, const struct report_thread *thread);
+/* The one whose failing exit is reported, or one that is inside exit during a fault; or NULL. */
+const struct report_thread *crash_exiting_thread(const struct report *report);
+/* Whether it is in a parallel region or a task, of any runtime. */
+bool crash_is_in_construct(const struct report *report, const struct report_thread *thread);
+
 /* How far below the stack pointer a function may touch. */
 enum { STACK_PROBE_REACH = 64 * 1024 };
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "missing_threads.h"
 
+#include "limits.h"
+
 static bool runs_python(const struct report *report)
 {
     FOR_EACH (thread, report->threads)
@@ -75,6 +77,7 @@ void word_missing_thread(struct wording *wording, const struct finding *finding)
                                say_region(report, region), say_members(report, &region->exited),
                                by_count(region->exited.count, "has", "have"));
     show_threads(wording, &finding->threads);
+    show_limits_of_missing_thread(wording);
     wording->remedy =
         "libgomp cannot replace a thread. Look for pthread_exit or pthread_cancel in what this "
         "region, or an earlier one, calls; leave a region by its end or with `omp cancel`. In a "

@@ -2,6 +2,7 @@
 #include "say.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "report/names.h"
 #include "report/python.h"
@@ -112,8 +113,8 @@ const char *say_frame(struct report *report, const struct report_frame *frame)
     return frame ? say_place(report, frame_function(frame), frame->file, frame->line) : "";
 }
 
-static const char *say_site(struct report *report, const struct report_thread *thread,
-                            const struct report_frame *site)
+const char *say_site(struct report *report, const struct report_thread *thread,
+                     const struct report_frame *site)
 {
     const struct report_frame *line = python_user_frame(report, thread);
     const char *place = say_frame(report, site);
@@ -259,6 +260,15 @@ void show_threads(struct wording *wording, const threads_t *threads)
     if (left_out)
         show_line(wording, SAY("and %zu more", left_out));
     map_clear(&by_doing, NULL);
+}
+
+const char *say_size(struct report *report, uint64_t bytes)
+{
+    if (bytes >= 10 * MIB || (bytes >= MIB && bytes % MIB == 0))
+        return SAY("%" PRIu64 " MiB", (bytes + MIB / 2) / MIB);
+    if (bytes >= KIB)
+        return SAY("%" PRIu64 " KiB", (bytes + KIB / 2) / KIB);
+    return SAY("%" PRIu64 " bytes", bytes);
 }
 
 const char *say_signal(struct report *report, int signal)

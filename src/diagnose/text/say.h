@@ -17,6 +17,9 @@ struct wording {
     const char *remedy;
 };
 
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+
 #define SAY(...) report_format(report, __VA_ARGS__)
 
 void show_line(struct wording *wording, const char *line);
@@ -36,6 +39,9 @@ const char *say_function(struct report *report, const struct report_frame *frame
 const char *say_frame(struct report *report, const struct report_frame *frame);
 /* The same for where a thread is, with the user's Python line if that is further out. */
 const char *say_where(struct report *report, const struct report_thread *thread);
+/* say_frame, and then the line of Python that has led to `site`, if there is one. */
+const char *say_site(struct report *report, const struct report_thread *thread,
+                     const struct report_frame *site);
 /* "the region in main at solver.c:26". */
 const char *say_region(struct report *report, const struct report_region *region);
 /* "waits for lock a in f at x.c:3", "are in f at x.c:9": the verb agrees with `count`. */
@@ -46,6 +52,8 @@ const char *say_wait(const struct report_thread *thread);
 const char *say_library_call(struct report *report, const struct report_thread *thread);
 /* "a handler of SIGALRM", or "a signal handler": the innermost that the thread is in. */
 const char *say_handler(struct report *report, const struct report_thread *thread);
+/* "8 MiB". */
+const char *say_size(struct report *report, uint64_t bytes);
 /* "SIGSEGV". */
 const char *say_signal(struct report *report, int signal);
 /* "SIGINT, SIGUSR1": those whose handlers might let the program go on. */

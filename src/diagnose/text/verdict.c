@@ -3,12 +3,14 @@
 
 #include "crashes.h"
 #include "descendants.h"
+#include "faults.h"
 #include "hangs.h"
 #include "library_waits.h"
 #include "locks.h"
 #include "missing_threads.h"
 #include "python.h"
 #include "report/other_runtime.h"
+#include "runtime_errors.h"
 #include "slowness.h"
 
 static void (*const word[FINDING_KIND_COUNT])(struct wording *, const struct finding *) = {
@@ -24,12 +26,7 @@ static void note(struct report *report, const char *sentence)
 
 static const char *say_crash(struct report *report, const char *deadlock)
 {
-    const struct report_thread *thread = report_find_thread(report, report->signal_thread);
-    const char *signal = say_signal(report, report->signal);
-    const char *summary = SAY("the process took %s", signal);
-    if (thread && !thread->blocked)
-        summary =
-            SAY("%s took %s%s", say_thread(report, thread), signal, say_where(report, thread));
+    const char *summary = say_death(report);
     return deadlock ? SAY("%s, when it was already deadlocked: %s", summary, deadlock) : summary;
 }
 
@@ -201,6 +198,8 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
 
     switch (report->verdict) {
     case VERDICT_CRASH:
+        if (!crash_cause)
+            note_fault(report);
         report->summary =
             crash_cause ? crash_cause : say_crash(report, hang->is_deadlock ? hang_cause : NULL);
         break;
@@ -222,14 +221,9 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
     }
     if (report_waits_in_mpi(report))
         word_wait_in_mpi(report);
-    const struct report_thread *exiting = report_find_thread(report, report->exit_thread);
-    if (exiting) {
-        if (!hang_cause)
-            report->summary = SAY("%s is ending the process%s", say_thread(report, exiting),
-                                  say_where(report, exiting));
+    if (report->exit_thread)
         note(report,
-             SAY("LWP %u is ending the process, which is shown as it stood.", exiting->lwp));
-    }
+             SAY("LWP %u is ending the process, which is shown as it stood.", report->exit_thread));
     if (hang->doubt == DOUBT_SHARING)
         note(
             report,

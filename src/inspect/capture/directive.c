@@ -14,7 +14,7 @@
 #include "util/clock.h"
 #include "util/file.h"
 
-enum { MAX_SOURCE_SIZE = 16 << 20 };
+enum { MAX_SOURCE_SIZE = 16 << 20, MAX_DIRECTIVE_LINES = 64, MAX_DIRECTIVE_SIZE = 4096 };
 
 static char *read_source(const char *path, uint64_t built_ns)
 {
@@ -152,4 +152,88 @@ enum thread_state directive_classify_barrier(const struct report_frame *call, ui
     enum thread_state result = classify(text, call->line, file_is_fortran(call->file));
     free(text);
     return result;
+}
+
+/* Adds the text of one line of a directive, and gives whether another line continues it. */
+static bool add_directive_line(struct arena *arena, const char **whole, const char *text)
+{
+    size_t length = strcspn(text, "\\&!\r\n");
+    *whole = arena_format(arena, "%s %.*s", *whole, (int)length, text);
+    return text[length] == '\\' || text[length] == '&';
+}
+
+/* A Fortran directive's further lines have the sentinel again, and a mark after it. */
+static const char *whole_directive(struct arena *arena, const char *line, bool is_fortran)
+{
+    const char *whole = "";
+    const char *text = directive_of(line);
+    for (int count = 0; text && count < MAX_DIRECTIVE_LINES; count++) {
+        bool is_continued = add_directive_line(arena, &whole, text);
+        line = next_line(line);
+        text = is_fortran ? directive_of(line) : line;
+        bool is_marked =
+            is_fortran && text && strchr("&+", *skip_blanks(text)) && *skip_blanks(text);
+        if (is_marked)
+            text = skip_blanks(text) + 1;
+        else if (!is_continued)
+            break;
+    }
+    return whole;
+}
+
+static const char *find_private_clauses(struct arena *arena, const char *directive)
+{
+    static const char *const names[] = {"reduction", "private", "firstprivate", "lastprivate"};
+    const char *clauses = NULL;
+    for (const char *at = directive; *at; at++) {
+        for (size_t i = 0; !is_name_char(*at) && i < COUNT_OF(names); i++) {
+            const char *list = after_word(at + 1, names[i]);
+            if (!list || *(list = skip_blanks(list)) != '(')
+                continue;
+            const char *end = list;
+            for (int depth = 0; *end && (depth += (*end == '(') - (*end == ')')) > 0;)
+                end++;
+            if (!*end)
+                return clauses;
+            clauses = arena_format(arena, "%s%s%s%.*s)", clauses ? clauses : "", clauses ? " " : "",
+                                   names[i], (int)(end - list), list);
+            at = end - 1;
+            break;
+        }
+    }
+    return clauses;
+}
+
+static bool ends_with_ampersand(const char *text)
+{
+    size_t length = strcspn(text, "!\n");
+    while (length && isspace((unsigned char)text[length - 1]))
+        length--;
+    return length && text[length - 1] == '&';
+}
+
+const char *directive_private_clauses(struct arena *arena, const struct report_frame *place,
+                                      uint64_t built_ns)
+{
+    char *text = place->file && place->line ? read_source(place->file, built_ns) : NULL;
+    if (!text)
+        return NULL;
+    const char *line = text;
+    const char *first = text; /* of the directive: gfortran gives the last of its lines */
+    bool is_fortran = file_is_fortran(place->file);
+    for (uint32_t i = 1; i < place->line && *line; i++) {
+        const char *rest = is_fortran ? directive_of(line) : NULL;
+        bool is_continued = rest && ends_with_ampersand(rest);
+        line = next_line(line);
+        if (!is_continued)
+            first = line;
+    }
+    struct arena scratch = {0};
+    const char *whole = whole_directive(&scratch, first, is_fortran);
+    const char *clauses = strlen(whole) <= MAX_DIRECTIVE_SIZE
+                              ? arena_copy(arena, find_private_clauses(&scratch, whole))
+                              : NULL;
+    arena_release(&scratch);
+    free(text);
+    return clauses;
 }

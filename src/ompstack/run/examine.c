@@ -63,6 +63,8 @@ void examine_death(const struct supervisor *supervisor, struct reports *reports,
         reports_announce(reports, "process %d has called %s with status %d from within OpenMP.",
                          pid, deed, notice->number);
         report->exit_thread = (report_lwp_t)notice->lwp;
+        report->exit_call = deed;
+        report->exit_status = notice->number;
         diagnose_report(report);
     }
     reports_add(reports, report);

@@ -12,6 +12,7 @@
 #include "notices.h"
 #include "ompstack/common/complain.h"
 #include "ompstack/common/family.h"
+#include "oom.h"
 #include "relay.h"
 #include "reports.h"
 #include "rescue.h"
@@ -41,6 +42,7 @@ struct run {
     bool is_rank;
     bool is_blind;     /* ompstack has failed, and looks at nothing any more */
     bool sees_crashes; /* gompd-run.so is preloaded, and has not told of the program's crash yet */
+    int64_t oom_kills; /* in the cgroup, before the program started */
     uint64_t time_out; /* 0 once the program is to be ended */
 
     /* SIGTERM */
@@ -329,6 +331,8 @@ static int program_status(struct run *run)
         complain("%s was ended by a signal that could not be intercepted (%s), so there is no "
                  "report. `ompstack CORE` reads its core file.",
                  program_name(run), strsignal(WTERMSIG(status)));
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        oom_explain(program_name(run), run->oom_kills);
     return shell_status(status);
 }
 
@@ -382,6 +386,7 @@ static bool start(struct run *run, struct failure *failure)
     const struct options *options = run->options;
     if (!relay_open(&run->relay, failure))
         return false;
+    run->oom_kills = oom_count_kills();
     struct rescue_state state;
     if (rescue_has_happened(&state)) {
         take_over(run, &state);

@@ -140,9 +140,10 @@ struct report *supervised_look_at_death(const struct supervisor *supervisor,
     struct proc_status status;
     bool is_traced =
         proc_read_status((pid_t)process->pid, (pid_t)process->pid, &status) && status.tracer;
-    return supervised_look(supervisor, process,
-                           (is_wanted ? INSPECT_ANY_PROCESS : 0)
-                               | (is_traced ? INSPECT_NO_STOP : 0));
+    unsigned flags = is_wanted ? INSPECT_ANY_PROCESS : 0;
+    /* A stop also takes a thread, which a process that has used them all up does not leave. */
+    struct report *report = is_traced ? NULL : look(supervisor, process, flags, &failure);
+    return report ? report : supervised_look(supervisor, process, flags | INSPECT_NO_STOP);
 }
 
 void supervisor_rehearse(struct supervisor *supervisor)

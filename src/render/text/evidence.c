@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "icvs.h"
+#include "limits.h"
 #include "python.h"
 #include "stack.h"
 
@@ -451,5 +452,6 @@ void text_evidence(struct writer *out, struct outline *outline)
         add_idle(&text);
     FOR_EACH (runtime, text.report->runtimes)
         text_runtime_icvs(out, text.report, runtime);
+    text_limits(out, text.report);
     free(text.above.rows);
 }

@@ -384,6 +384,7 @@ static const struct key_shape runtime_error = SHAPE(
     SAME(message, STRING),
     SAME(error, NONZERO),
     SAME(bytes, COUNT),
+    SAME(threads_made, COUNT),
     SAME(worker_stack, COUNT));
 #undef MODEL
 
@@ -408,6 +409,7 @@ static const struct key_shape limits = SHAPE(
     SAME(seccomp, CHOICE, .choices = &seccomps),
     RESOURCE(cgroup_threads),
     RESOURCE(cgroup_memory),
+    SAME(oom_kills, COUNT),
     SAME(cpu_quota_us, COUNT),
     SAME(cpu_period_us, COUNT),
     SAME(cpu_periods, COUNT),
@@ -471,6 +473,7 @@ const struct key_shape keys_process = SHAPE(
     SAME(signal, NONZERO),
     SAME(signal_thread, NONZERO),
     SAME(exit_thread, NONZERO, .facts = 1),
+    SAME(exit_call, STRING, .facts = 1),
     SAME(exit_status, NONZERO, .facts = 1),
     SAME(fault_address, ADDRESS, .companion = AT(has_fault_address)),
     SAME(handlers, ADDRESS, .companion = AT(has_handlers), .facts = 1),

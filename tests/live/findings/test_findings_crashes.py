@@ -21,7 +21,7 @@ def crash(start, source, *args, optimisation="-O2", **env):
 
 
 def kinds(answer):
-    return {finding["kind"] for finding in answer["findings"]} - {"oversubscribed"}
+    return {finding["kind"] for finding in answer["findings"]}
 
 
 @pytest.mark.parametrize("optimisation", ["-O0", "-O1", "-O2"])
@@ -39,7 +39,10 @@ def test_recursion_in_a_worker(start, optimisation):
     answer = crash(start, CRASHES, "recurse_in_worker", optimisation=optimisation,
                    OMP_STACKSIZE="3M")
     assert answer.names("stack-overflow") == [answer.member(1)]
-    assert "stack of 3 MiB in mesh::descend(int)" in answer.finding("stack-overflow")["message"]
+    finding = answer.finding("stack-overflow")
+    assert "stack of 3 MiB in mesh::descend(int)" in finding["message"]
+    assert "by recursion" in answer["summary"] and "private copy" not in finding["message"]
+    assert finding["remedy"].startswith("See what should end the recursion")
 
 
 def test_recursion_in_the_main_thread(start):
@@ -58,9 +61,11 @@ def test_exception(start, scene, construct, optimisation):
     assert construct in answer.finding("exception-in-region")["message"]
 
 
-@pytest.mark.parametrize("scene", ["throw_in_serial_code", "abort_in_region",
-                                   "wild_write_in_region", "wild_call_in_region"])
-def test_other_crashes_are_not_blamed_on_openmp(start, scene):
+@pytest.mark.parametrize("scene, found", [("throw_in_serial_code", set()),
+                                          ("abort_in_region", {"crash-in-region"}),
+                                          ("wild_write_in_region", {"crash-in-region"}),
+                                          ("wild_call_in_region", {"crash-in-region"})])
+def test_other_crashes_are_not_blamed_on_openmp(start, scene, found):
     answer = crash(start, CRASHES, scene)
-    assert kinds(answer) == set()
+    assert kinds(answer) == found
     assert "took SIG" in answer["summary"]

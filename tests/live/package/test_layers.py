@@ -32,6 +32,7 @@ TOOLS = """
     inspect/libc
     inspect/mpi inspect/python
     inspect/capture
+    inspect/crash inspect/limits
     inspect
     target
     debugger

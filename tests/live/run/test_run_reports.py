@@ -128,7 +128,8 @@ def test_a_failing_exit_in_a_region(tmp_path, source, scene, mark, status):
     assert line_of(source, mark) in lines(member(process, 1))
     assert f"LWP {member(process, 1)['lwp']} is ending the process" in " ".join(process["notes"])
     assert process["summary"].startswith("thread 1 is ending the process in ")
-    assert process["findings"] == []
+    assert process["verdict"] == "crash" and kinds(process) == ["exit-in-region"]
+    assert f"with status {status}" in process["findings"][0]["message"]
     assert_no_frame_is_ours(process)
 
 
@@ -136,6 +137,7 @@ def test_a_fatal_error_of_libgomps(tmp_path):
     result, process = supervise(tmp_path, program("deaths.c"), "sleeps", status=1,
                                 env={"OMP_STACKSIZE": "1000000G"})
     assert "libgomp: Thread creation failed" in result.stderr
+    assert process["verdict"] == "crash" and kinds(process) == ["runtime-error"]
     assert "exit" in [frame["function"] for frame in process["threads"][0]["frames"]]
 
 
@@ -150,6 +152,7 @@ def test_mpi_abort(tmp_path, inside):
                  env=env, cwd=tmp_path, status=9)
     (process,) = processes_in(tmp_path / "report")
     assert "has called MPI_Abort with status 9" in result.stderr
+    assert "called MPI_Abort() with status 9" in process["findings"][0]["message"]
     assert line_of("mpi_abort.c", "aborts") in lines(member(process, 1))
 
 
