@@ -26,7 +26,7 @@ static size_t skip_calls(const struct report_thread *thread, size_t first, const
     size_t end = first;
     for (size_t i = first; i < MIN(thread->frames.count, first + MAX_RAISE_DEPTH); i++) {
         const struct report_frame *frame = thread->frames.items[i];
-        if (!same_text(frame->module, thread->frames.items[first]->module))
+        if (frame->module && !same_text(frame->module, thread->frames.items[first]->module))
             break;
         if (is_one_of(frame, names))
             end = i + 1;
