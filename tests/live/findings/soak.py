@@ -1,7 +1,10 @@
 #!/usr/bin/python3
 """Stops healthy, busy programs at random moments, and fails if a report calls one stuck.
 
-usage: PYTHONPATH=tests tests/live/findings/soak.py [STOPS [SEED]]
+usage: PYTHONPATH=tests tests/live/findings/soak.py [--libraries] [STOPS [SEED]]
+
+The programs use every OpenMP construct, or with --libraries every wait of the C, C++ and Fortran
+libraries.
 """
 
 import itertools
@@ -19,6 +22,8 @@ from harness import Target, compile_program, ompstack
 
 # The wait policy, the number of threads that start regions, and whether the agent is loaded.
 SETTINGS = list(itertools.product((None, "active", "passive"), (1, 2), (False, True)))
+# Whether the program is the Fortran one, and whether the agent is loaded.
+LIBRARY_SETTINGS = [(False, False), (False, True), (False, False), (False, True), (True, False)]
 STOPS_PER_PROGRAM = 100
 NICENESS = 8
 
@@ -32,11 +37,9 @@ def complaint(process):
     return None
 
 
-def looks(seed, stops, policy, drivers, agent):
-    """Yields reports of one busy program."""
+def look_at(program, args, env, agent, seed, stops):
     chance = random.Random(seed)
-    env = {"OMP_WAIT_POLICY": policy, "OMP_CANCELLATION": "true", "OMP_MAX_ACTIVE_LEVELS": 3}
-    with Target(compile_program("findings/busy.c"), seed, drivers, env=env, agent=agent) as target:
+    with Target(program, *args, env=env, agent=agent) as target:
         # The program's threads would otherwise take most of the time.
         with suppress(OSError):
             Path(f"/proc/{target.pid}/autogroup").write_text(str(NICENESS))
@@ -45,25 +48,45 @@ def looks(seed, stops, policy, drivers, agent):
             yield json.loads(ompstack("--json", target.pid, status=(0, 1)).stdout)["processes"][0]
 
 
-def main(stops=10000, seed=1):
-    verdicts, states, warnings = Counter(), Counter(), Counter()
+def looks(seed, stops, policy, drivers, agent):
+    """Yields reports of one program that is busy with OpenMP's constructs."""
+    env = {"OMP_WAIT_POLICY": policy, "OMP_CANCELLATION": "true", "OMP_MAX_ACTIVE_LEVELS": 3}
+    return look_at(compile_program("findings/busy.c"), (seed, drivers), env, agent, seed, stops)
+
+
+def library_looks(seed, stops, is_fortran, agent):
+    """The same for one that is busy with libraries' waits."""
+    if is_fortran:
+        program, args = compile_program("findings/units.f90", "-O2"), ["busy"]
+    else:
+        program, args = compile_program("findings/busy_waits.cc", "-std=c++20"), [seed]
+    env = {"OMP_WAIT_POLICY": "passive", "MALLOC_ARENA_MAX": 1}
+    return look_at(program, args, env, agent, seed, stops)
+
+
+def main(stops=10000, seed=1, libraries=False):
+    verdicts, states, waits, warnings = Counter(), Counter(), Counter(), Counter()
     faults = 0
-    for number, settings in enumerate(itertools.cycle(SETTINGS), seed):
+    source, each_setting = (library_looks, LIBRARY_SETTINGS) if libraries else (looks, SETTINGS)
+    for number, settings in enumerate(itertools.cycle(each_setting), seed):
         left = stops - sum(verdicts.values())
         if not left:
             break
-        for process in looks(number, min(left, STOPS_PER_PROGRAM), *settings):
+        for process in source(number, min(left, STOPS_PER_PROGRAM), *settings):
             verdicts[process["verdict"]] += 1
             states.update(thread["state"] for thread in process["threads"])
+            waits.update(thread["wait"]["kind"] for thread in process["threads"] if thread["wait"])
             warnings.update(process["warnings"])
             if complaint(process):
                 faults += 1
                 print(f"seed {number}, {settings}: {complaint(process)}", flush=True)
                 print(json.dumps(process), file=sys.stderr, flush=True)
         print(f"{sum(verdicts.values())} stops, {faults} wrong", flush=True)
-    print(f"verdicts: {dict(verdicts)}\nthread states: {dict(states)}\nwarnings: {dict(warnings)}")
+    print(f"verdicts: {dict(verdicts)}\nthread states: {dict(states)}")
+    print(f"waits: {dict(waits)}\nwarnings: {dict(warnings)}")
     return 1 if faults else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    numbers = [int(word) for word in sys.argv[1:] if word != "--libraries"]
+    sys.exit(main(*numbers, libraries="--libraries" in sys.argv))

@@ -75,8 +75,8 @@ def test_a_logger_does_not_hide_the_cause(start, scene):
     check_scene(start, scene, "logger")
 
 
-def library():
-    return {"LIBRARY": compile_program("findings/helper_library.c", "-shared", "-fPIC",
+def library(*flags):
+    return {"LIBRARY": compile_program("findings/helper_library.c", "-shared", "-fPIC", *flags,
                                        name="libopenblas.so.0", traceable=False)}
 
 

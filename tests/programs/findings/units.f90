@@ -20,6 +20,12 @@ contains
     gathered = cell
   end function
 
+  integer function logged(cell)
+    integer, intent(in) :: cell
+    write (11, *) 'cell', cell
+    logged = cell
+  end function
+
   integer function asked()
     read *, asked
   end function
@@ -31,6 +37,8 @@ program scenes
   implicit none
   character(20) :: scene
   call get_command_argument(1, scene)
+  open (10, file='/dev/null')
+  open (11, file='/dev/zero')
   print '(a,i0)', 'READY ', getpid()
   flush (6)
   !$omp parallel num_threads(3)
@@ -42,6 +50,10 @@ program scenes
     print *, 'sum', gathered(omp_get_thread_num()) ! holds
   case ('healthy') ! the function uses another unit, and ends when it has read a line
     print *, 'answer', asked()
+  case ('busy')
+    do
+      write (10, *) 'cell', logged(omp_get_thread_num())
+    end do
   end select
   !$omp end parallel
 end program
