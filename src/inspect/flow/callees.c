@@ -71,7 +71,9 @@ struct meaning meaning_of(const char *name)
                  {"omp_set_lock", "omp_unset_lock", FLOW_LOCK},
                  {"omp_set_lock_", "omp_unset_lock_", FLOW_LOCK},
                  {"omp_set_nest_lock", "omp_unset_nest_lock", FLOW_NEST_LOCK},
-                 {"omp_set_nest_lock_", "omp_unset_nest_lock_", FLOW_FORTRAN_NEST_LOCK}};
+                 {"omp_set_nest_lock_", "omp_unset_nest_lock_", FLOW_FORTRAN_NEST_LOCK},
+                 {"__cxa_guard_acquire", "__cxa_guard_release", FLOW_GUARD},
+                 {"__cxa_guard_acquire", "__cxa_guard_abort", FLOW_GUARD}};
     static const char *const returning_twice[] = {"setjmp", "_setjmp",    "__sigsetjmp",
                                                   "vfork",  "getcontext", "swapcontext"};
     for (size_t i = 0; i < COUNT_OF(locks); i++) {

@@ -59,6 +59,9 @@ enum flow_lock_kind {
     FLOW_LOCK,
     FLOW_NEST_LOCK,
     FLOW_FORTRAN_NEST_LOCK, /* whose variable only points to the lock */
+    /* A static's initializer.  It is taken only if the call says so, which is not followed; but no
+       call says otherwise while other threads still wait for the guard. */
+    FLOW_GUARD,
     FLOW_LOCK_KIND_COUNT
 };
 

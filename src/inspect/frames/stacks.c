@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "inspect/snapshot/runtimes.h"
+#include "library_call.h"
 #include "mpi_entry.h"
 #include "util/text.h"
 
@@ -134,6 +135,25 @@ static void name_mpi_entries(struct symbolizer *symbolizer, struct flow *flow,
     }
 }
 
+/* Decoding the call is worth its cost only where a library holds a thread up: not in an idle pool.
+ */
+static void name_library_calls(struct symbolizer *symbolizer, struct flow *flow,
+                               const struct seen_thread *thread, steps_t *steps)
+{
+    if (thread->wait.kind != gompd_wait_foreign || thread->wait.blocked != 1
+        || (thread->use < USE_TEAM && !reported_thread(symbolizer->snapshot, thread)->in_handler))
+        return;
+    for (size_t i = 1; i < steps->count; i++) {
+        struct step *step = &steps->items[i];
+        const struct step *inner = &steps->items[i - 1];
+        if (!step->tail_caller && step->flags & FRAME_AFTER_CALL
+            && origin_at(steps, i) == ORIGIN_PROGRAM)
+            step->tail_caller = library_call_find(
+                symbolizer, flow, &inner->machine->frames[inner->machine->count - 1],
+                inner->flags & FRAME_AFTER_CALL ? inner->pc - 1 : inner->pc, step->pc);
+    }
+}
+
 /* The library that `ompstack run` preloads stands between the program and its exit or its handler.
    Its functions are no calls that the program has made. */
 static void hide_preload(struct seen_thread *thread, steps_t *steps)
@@ -179,6 +199,7 @@ void stacks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
         mark_other_runtime(symbolizer, &steps);
         deduce_tail_calls(symbolizer, &steps);
         name_mpi_entries(symbolizer, flow, thread, &steps);
+        name_library_calls(symbolizer, flow, thread, &steps);
         hide_preload(thread, &steps);
         keep_frames(snapshot->report, reported, &steps);
     }

@@ -39,7 +39,8 @@ static bool is_wanted(const struct report_wait *wait)
     if (!wait || !wait->address || wait->absent_holder || wait->held_from)
         return false;
     /* A nest lock records its holder, but not where it was set. */
-    return wait->kind == WAIT_NEST_LOCK || (!wait->holder && records_no_holder(wait->kind));
+    return wait->kind == WAIT_NEST_LOCK
+           || (!wait->holder && (records_no_holder(wait->kind) || wait->kind == WAIT_ONCE));
 }
 
 static void add_claims(struct search *search, const struct seen_thread *thread)
@@ -99,6 +100,8 @@ static bool is_claim_on(const struct search *search, const struct flow_lock *loc
         return wait->kind == WAIT_ATOMIC && is_in_runtime_of(search, lock, wait);
     case FLOW_NAMED_CRITICAL:
         return wait->kind == WAIT_CRITICAL && lock->address == wait->address;
+    case FLOW_GUARD:
+        return wait->kind == WAIT_ONCE && lock->address == wait->address;
     case FLOW_LOCK:
         return wait->kind == WAIT_LOCK && lock->address == wait->address;
     default:
@@ -128,9 +131,18 @@ static bool is_locked(const struct search *search, const struct report_wait *wai
     return session_read(search->snapshot->session, wait->address, sizeof word, 1, &word) && word;
 }
 
+/* Its first byte is set once the static is initialized. */
+static bool guard_is_pending(const struct search *search, ompd_addr_t guard)
+{
+    uint8_t is_done;
+    return session_read(search->snapshot->session, guard, 1, 1, &is_done) && !is_done;
+}
+
 /* libgomp lets any thread unset a simple lock, so having set one does not prove holding it. */
 static bool proves_holding(struct search *search, const struct claim *claim)
 {
+    if (claim->lock.kind == FLOW_GUARD)
+        return guard_is_pending(search, claim->lock.address);
     if (claim->lock.kind != FLOW_LOCK)
         return claim->lock.kind != FLOW_NEST_LOCK && claim->lock.kind != FLOW_FORTRAN_NEST_LOCK;
     if (!search->has_checked_pairing)

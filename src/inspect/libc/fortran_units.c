@@ -148,10 +148,10 @@ static void find_waiting_statement(const struct snapshot *snapshot,
     report_index_t top = frames_top_index(reported);
     struct frame_memory frame;
     size_t index = 0;
-    if (top < 0 || reported->frames.items[top]->line)
+    if (top < 0 || reported->frames.items[top]->line || thread->hidden_frames)
         return;
-    while (index < MAX_SEARCHED_FRAMES && stacks_index(snapshot, thread, (ompd_word_t)index) != top)
-        index++;
+    for (report_index_t i = 0; i < top; i++)
+        index += !reported->frames.items[i]->inlined;
     if (!frame_memory_get(snapshot, thread, index, &frame)
         || frame.end - frame.start > MAX_SEARCHED_BYTES)
         return;

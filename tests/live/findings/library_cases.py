@@ -59,10 +59,9 @@ def nested_handlers(answer):
     assert len(signals(answer.member(1))) == 2
 
 
-@case("deadlock", "blocked-in-handler", "lock-never-released")
+@case("deadlock", "blocked-in-handler")
 def lock_in_handler(answer):
-    assert answer["findings"][0]["kind"] == "blocked-in-handler"
-    assert "If the code that was interrupted holds it" in answer["findings"][0]["message"]
+    assert waits(answer, "kind", "holder")[1] == ("lock", answer.member(1)["lwp"])
 
 
 @case("stalled", "blocked-in-handler", "outside-release")

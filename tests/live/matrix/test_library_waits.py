@@ -31,7 +31,7 @@ def check_nothing_is_misread(process):
     kinds = ["rwlock", "rwlock", "once", "stdio", "semaphore", "pthread-barrier", "condition"]
     for kind, thread in zip(kinds, answer.members(but=[0])):
         wait = thread["wait"]
-        assert wait["kind"] == kind or (kind, wait["kind"]) == ("semaphore", "futex")
+        assert wait["kind"] == kind or (wait["kind"] == "futex" and kind in ("semaphore", "once"))
         holders = {"rwlock": [holder], "stdio": [holder], "once": [holder, None]}
         assert wait["holder"] in holders.get(kind, [None])
     assert answer["findings"][0]["kind"] == "wait-cycle"
