@@ -18,6 +18,7 @@
 #include "inspect/holders/holders.h"
 #include "inspect/snapshot/callbacks.h"
 #include "inspect/snapshot/runtimes.h"
+#include "libc/frame_memory.h"
 #include "libc/helpers.h"
 #include "libc/signal_frames.h"
 #include "libc/stacks.h"
@@ -213,6 +214,11 @@ static void presume_blocked(const struct snapshot *snapshot)
             reported->blocked = true;
             reported->unread = false;
         }
+        /* Only a look can tell whether a signal handler has brought it there. */
+        if ((int64_t)thread->lwp == snapshot->report->pid
+            && thread_waits(reported, WAIT_SYSTEM_LOCK)
+            && is_in_c_library(snapshot->session, thread->pc))
+            reported->in_handler = true;
     }
 }
 

@@ -155,7 +155,7 @@ static bool something_unseen_runs(const struct graph *graph)
 static bool makes_deadlock(struct graph *graph, const struct report_thread *thread)
 {
     if (!thread->wait || thread_wait_has(thread, IN_OPENMP | FOR_LOCK)
-        || thread_in_team(graph->report, thread))
+        || thread_in_team(graph->report, thread) || thread_waits_for_lock_in_handler(thread))
         return true;
     threads_t cycle = graph_find_cycle(graph, thread);
     free(cycle.items);

@@ -272,7 +272,8 @@ struct need need_of(const struct need_finder *finder, const struct report_thread
         break;
     default:
         need.kind = who_may_release(thread);
-        if (finder->assumptions.handlers_run && thread_wait_has(thread, HANDLER_MAY_END))
+        if (finder->assumptions.handlers_run && thread_wait_has(thread, HANDLER_MAY_END)
+            && !thread->wait->checks_owner)
             need.kind = NEED_NOBODY;
         need_holder(finder, thread, &need);
     }

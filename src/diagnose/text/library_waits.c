@@ -111,3 +111,17 @@ void word_blocked_in_handler(struct wording *wording, const struct finding *find
         "that takes a lock. Have it set a flag, or block the signal in every thread and take it "
         "with sigwait in a thread of its own.";
 }
+
+void show_readers(struct wording *wording, const threads_t *threads)
+{
+    struct report *report = wording->report;
+    FOR_EACH (thread, *threads) {
+        const struct report_wait *wait = (*thread)->wait;
+        if (wait->readers > 0) {
+            show_line(wording, SAY("%s has %d %s, which glibc counts but does not name",
+                                   wait->name ? wait->name : "the lock", wait->readers,
+                                   by_count((size_t)wait->readers, "reader", "readers")));
+            return;
+        }
+    }
+}

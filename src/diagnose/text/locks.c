@@ -153,6 +153,7 @@ void word_lock_never_released(struct wording *wording, const struct finding *fin
     wording->message = SAY("%s.", wording->headline);
     show_threads(wording, &finding->threads);
     show_holders(wording, &finding->threads);
+    show_readers(wording, &finding->threads);
     show_set_locks(wording, &finding->threads);
     wording->remedy = library_remedy(&finding->threads);
     if (wording->remedy)

@@ -2,9 +2,11 @@
 #include "waits.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "directive.h"
 #include "inspect/snapshot/runtimes.h"
+#include "util/text.h"
 
 static enum thread_state state_from(ompd_word_t state)
 {
@@ -142,9 +144,14 @@ void waits_describe_one(const struct snapshot *snapshot, struct symbolizer *symb
 static void name_object(struct report *report, struct symbolizer *symbolizer,
                         struct report_wait *wait)
 {
+    static const char guard[] = "guard variable for "; /* as the demangler has it */
     wait->name = symbolizer_variable(symbolizer, wait->address);
-    if (wait->name)
+    if (starts_with(wait->name, guard)) {
+        wait->name += strlen(guard);
+        wait->description = report_format(report, "for the initializer of static %s", wait->name);
+    } else if (wait->name) {
         wait->description = report_format(report, "%s (%s)", wait->description, wait->name);
+    }
 }
 
 void waits_describe(struct snapshot *snapshot, struct symbolizer *symbolizer)

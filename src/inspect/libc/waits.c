@@ -9,6 +9,7 @@
 #include "inspect/snapshot/runtimes.h"
 #include "mutexes.h"
 #include "once.h"
+#include "report/frames.h"
 #include "rwlocks.h"
 #include "streams.h"
 #include "wait_calls.h"
@@ -97,6 +98,8 @@ static void describe_low_level_lock(const struct snapshot *snapshot,
     struct stream_lock lock =
         streams_read_lock(snapshot, layout_of(snapshot, descriptors), wait->address);
     wait->kind = lock.is_streams ? WAIT_STDIO : WAIT_SYSTEM_LOCK;
+    /* The value alone could be that of a program's own futex. */
+    wait->checks_owner = frames_find(reported_thread(snapshot, thread), "lll_lock_wait") != NULL;
     /* A few of the library's other locks are laid out like a stream's. */
     if (lock.holder && (lock.is_streams || is_in_c_library(snapshot->session, thread->pc)))
         wait->holder = (report_lwp_t)lock.holder->lwp;
