@@ -89,25 +89,21 @@ static bool helper_may_release(const struct graph *graph, const threads_t *stall
     return false;
 }
 
-static void find_releasers(struct hang *hang)
+static void add_releasers(struct hang *hang, bool with_helpers)
 {
     const struct graph *graph = &hang->graph;
-    bool helpers_count = !graph->program_runs || helper_may_release(graph, &hang->stalled);
     FOR_EACH (thread, graph->report->threads)
         if (graph_outlook(graph, thread) == OUTLOOK_FREE && thread->state != STATE_IDLE
-            && (helpers_count || !thread->helper)
+            && (with_helpers || !thread->helper)
             && !(thread_in_team(graph->report, thread) && waits_for_process(graph, thread)))
             VECTOR_ADD(hang->releasers, thread);
 }
 
-/* The teams of LLVM's or Intel's runtime are not known, so all its threads count as one. */
-static struct party other_runtime_party(const struct graph *graph, bool team_runs)
+static void find_releasers(struct hang *hang)
 {
-    struct party party = {0};
-    FOR_EACH (thread, graph->report->threads)
-        if (other_runtime_has(graph->report, thread) && !thread_is_docked(thread))
-            join_party(graph, thread, team_runs, &party);
-    return party;
+    add_releasers(hang, helper_may_release(&hang->graph, &hang->stalled));
+    if (!hang->releasers.count) /* then a helper might wake one of the program's threads */
+        add_releasers(hang, true);
 }
 
 static void find_stall(struct hang *hang)

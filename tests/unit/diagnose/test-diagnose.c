@@ -45,6 +45,7 @@ static void check_case(struct report *report, void *count)
 CASES(barriers)
 CASES(locks)
 CASES(handlers)
+CASES(bystanders)
 CASES(tasks)
 CASES(crashes)
 CASES(slowness)
@@ -107,6 +108,6 @@ START_TEST(a_cycle_that_cancelling_could_end_says_so)
 }
 END_TEST
 
-RUN_TESTS("diagnose", a_cycle_that_cancelling_could_end_says_so, barriers, locks, handlers, tasks,
-          crashes, slowness, a_report_without_facts_keeps_its_verdict,
+RUN_TESTS("diagnose", a_cycle_that_cancelling_could_end_says_so, barriers, locks, handlers,
+          bystanders, tasks, crashes, slowness, a_report_without_facts_keeps_its_verdict,
           a_large_ring_is_one_short_finding)
