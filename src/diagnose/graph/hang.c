@@ -106,6 +106,16 @@ static void find_releasers(struct hang *hang)
         add_releasers(hang, true);
 }
 
+/* The teams of LLVM's or Intel's runtime are not known, so all its threads count as one. */
+static struct party other_runtime_party(const struct graph *graph, bool team_runs)
+{
+    struct party party = {0};
+    FOR_EACH (thread, graph->report->threads)
+        if (other_runtime_has(graph->report, thread) && !thread_is_docked(thread))
+            join_party(graph, thread, team_runs, &party);
+    return party;
+}
+
 static void find_stall(struct hang *hang)
 {
     const struct graph *graph = &hang->graph;

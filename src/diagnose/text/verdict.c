@@ -37,7 +37,7 @@ static void note_deadlock(struct report *report, const struct hang *hang)
     FOR_EACH (thread, hang->stuck) {
         involves_openmp |= !(*thread)->wait || thread_wait_has(*thread, IN_OPENMP)
                            || thread_in_team(report, *thread) || other_runtime_has(report, *thread);
-        has_lock |= thread_wait_has(*thread, IS_VARIABLE)
+        has_lock |= thread_wait_has(*thread, IS_VARIABLE) && !(*thread)->in_handler
                     && graph_need(&hang->graph, *thread)->kind == NEED_PROGRAM;
     }
     if (!involves_openmp)

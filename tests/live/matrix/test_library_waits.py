@@ -3,6 +3,7 @@
 import pytest
 from finding_check import Answer
 from library_cases import CASES, LIBC
+from soak import complaint, library_looks
 
 from harness import compile_program, report
 from live.findings.test_findings_libraries import SCENES, check_scene, hung, library
@@ -67,3 +68,9 @@ def test_aarch64(start):
     _, core = arch.run_to_core(start, program, "one_of_each", settle=wait_until_stuck,
                                env={**PASSIVE, "OMP_STACKSIZE": "256K"})
     check_nothing_is_misread(report("--sysroot", arch.sysroot, core, program))
+
+
+@pytest.mark.parametrize("is_fortran", [False, True])
+def test_programs_that_are_busy_with_these_waits_raise_no_alarm(is_fortran):
+    processes = list(library_looks(1, 25, is_fortran, agent=False))
+    assert [complaint(process) for process in processes] == [None] * 25
