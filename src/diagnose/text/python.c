@@ -43,6 +43,28 @@ static const struct report_thread *word_gil_cycle(struct wording *wording,
     return NULL;
 }
 
+/* The holder waits for no thread in particular, and one that might wake it wants the GIL. */
+static const struct report_thread *word_gil_kept(struct wording *wording,
+                                                 const struct finding *finding)
+{
+    struct report *report = wording->report;
+    FOR_EACH (thread, finding->threads) {
+        const struct report_thread *holder =
+            thread_waits(*thread, WAIT_GIL) ? thread_holder(report, *thread) : NULL;
+        if (!holder || !holder->wait || holder->wait->holder
+            || thread_wait_has(holder, IN_OPENMP | FOR_LOCK))
+            continue;
+        wording->headline =
+            SAY("%s holds the GIL and waits %s, and %s, which might wake it, wants "
+                "the GIL",
+                say_thread(report, holder), say_wait(holder), say_thread(report, *thread));
+        wording->message = SAY("%s.", wording->headline);
+        wording->remedy = gil_remedy(holder);
+        return holder;
+    }
+    return NULL;
+}
+
 static void word_late_for_gil(struct wording *wording, const struct finding *finding)
 {
     FOR_EACH (thread, finding->threads)
@@ -78,8 +100,11 @@ void word_python(struct wording *wording, const struct finding *finding)
         word_late_for_gil(wording, finding);
     if (!report->python || finding_topic(finding->kind) != TOPIC_HANG)
         return;
-    const struct report_thread *thread =
-        finding->kind == FINDING_WAIT_CYCLE ? word_gil_cycle(wording, finding) : NULL;
+    const struct report_thread *thread = NULL;
+    if (finding->kind == FINDING_WAIT_CYCLE)
+        thread = word_gil_cycle(wording, finding);
+    if (finding->kind == FINDING_BLOCKED_FOREVER)
+        thread = word_gil_kept(wording, finding);
     if (!thread || !python_user_frame(report, thread))
         thread = choose_thread(report, finding);
     const struct report_frame *line = thread ? python_user_frame(report, thread) : NULL;

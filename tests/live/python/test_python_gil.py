@@ -51,12 +51,13 @@ def test_waiting_for_a_holder_that_can_go_on(start, scene):
     wait_for_report(target.pid, has_seen_enough)
 
 
-@pytest.mark.parametrize("scene, mark, remedy", [
-    ("gil_and_mutex", "wants the mutex", "Release the GIL before waiting for the lock"),
-    ("rlock_order", "wants the other lock", "same order")])
-def test_a_cycle_of_locks(start, scene, mark, remedy):
+@pytest.mark.parametrize("scene, kind, mark, remedy", [
+    ("gil_and_mutex", "wait-cycle", "wants the mutex", "Release the GIL before waiting for the"),
+    ("gil_and_condition", "blocked-forever", "waits for the job", "Release the GIL before start"),
+    ("rlock_order", "wait-cycle", "wants the other lock", "same order")])
+def test_other_deadlocks(start, scene, kind, mark, remedy):
     target = play(start, SYSTEM_PYTHON, scene)
     process = wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     (finding,) = process["findings"]
-    assert finding["kind"] == "wait-cycle" and remedy in finding["remedy"]
+    assert finding["kind"] == kind and remedy in finding["remedy"]
     assert process["summary"].endswith(f" at scenes.py:{line_of(mark)}")

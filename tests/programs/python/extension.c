@@ -37,6 +37,31 @@ void with_table_lock(callback_t callback)
     pthread_mutex_unlock(&table_lock);
 }
 
+static pthread_cond_t job_done = PTHREAD_COND_INITIALIZER;
+static callback_t job;
+
+static void *do_job(void *unused)
+{
+    job(0);
+    pthread_mutex_lock(&table_lock);
+    job = NULL;
+    pthread_cond_signal(&job_done);
+    pthread_mutex_unlock(&table_lock);
+    return unused;
+}
+
+/* As a thread pool would run it. */
+void on_another_thread(callback_t callback)
+{
+    pthread_t thread;
+    job = callback;
+    pthread_create(&thread, NULL, do_job, NULL);
+    pthread_mutex_lock(&table_lock);
+    while (job)
+        pthread_cond_wait(&job_done, &table_lock);
+    pthread_mutex_unlock(&table_lock);
+}
+
 void crash(volatile int *nowhere)
 {
     *nowhere = 1;

@@ -212,6 +212,11 @@ def gil_and_mutex():
     keeping.with_table_lock(CALLBACK(nothing))  # wants the mutex
 
 
+def gil_and_condition():
+    ready()
+    keeping.on_another_thread(CALLBACK(nothing))  # waits for the job
+
+
 def gil_contention():
     def count(number):
         while True:
