@@ -62,6 +62,12 @@ static const char *string_at(const struct loaded_file *file, size_t offset)
     return (const char *)dynamic_table(file, DT_STRTAB) + offset;
 }
 
+const char *loaded_soname(const struct loaded_file *file)
+{
+    uintptr_t soname = dynamic_value(file, DT_SONAME);
+    return soname ? string_at(file, soname) : "";
+}
+
 static bool has_version(const struct loaded_file *file, size_t symbol, const char *version)
 {
     const ElfW(Versym) *versions = dynamic_table(file, DT_VERSYM);
@@ -129,7 +135,7 @@ void *loaded_find(const struct loaded_file *file, const char *name, const char *
 }
 
 void loaded_for_each_import(const struct loaded_file *file,
-                            void (*visit)(const char *name, const void *bound, void *data),
+                            void (*visit)(const struct loaded_import *import, void *data),
                             void *data)
 {
     bool plt_has_addends = dynamic_value(file, DT_PLTREL) == DT_RELA;
@@ -151,9 +157,11 @@ void loaded_for_each_import(const struct loaded_file *file,
             size_t index = RELOCATION_SYMBOL(relocation->r_info);
             if (index == 0 || symbols[index].st_shndx != SHN_UNDEF)
                 continue;
-            const void *bound;
-            memcpy(&bound, (const void *)(file->bias + relocation->r_offset), sizeof bound);
-            visit(strings + symbols[index].st_name, bound, data);
+            struct loaded_import import = {.name = strings + symbols[index].st_name,
+                                           .slot = (void *)(file->bias + relocation->r_offset),
+                                           .is_call = tables[i].start == DT_JMPREL};
+            memcpy(&import.bound, import.slot, sizeof import.bound);
+            visit(&import, data);
         }
     }
 }
@@ -179,8 +187,7 @@ static bool answers_to(const struct loaded_file *file, const char *name)
     const char *slash = strrchr(file->path, '/');
     if (strcmp(slash && !strchr(name, '/') ? slash + 1 : file->path, name) == 0)
         return true;
-    uintptr_t soname = dynamic_value(file, DT_SONAME);
-    return soname && strcmp(string_at(file, soname), name) == 0;
+    return strcmp(loaded_soname(file), name) == 0;
 }
 
 static struct loaded_file *loaded_named(const struct loaded *loaded, const char *name)

@@ -42,9 +42,18 @@ struct loaded_file *loaded_at(const struct loaded *loaded, const void *address);
 /* The function that `file` defines for a reference of that version; NULL asks for the default. */
 void *loaded_find(const struct loaded_file *file, const char *name, const char *version);
 
-/* `bound` is what the reference's slot holds: the function, unless it is still to be bound. */
+/* Empty if it has none. */
+const char *loaded_soname(const struct loaded_file *file);
+
+struct loaded_import {
+    const char *name;
+    void *slot;
+    const void *bound; /* what the slot holds: the function, unless it is still to be bound */
+    bool is_call;      /* the slot is only called through, and may be bound at the first call */
+};
+
 void loaded_for_each_import(const struct loaded_file *file,
-                            void (*visit)(const char *name, const void *bound, void *data),
+                            void (*visit)(const struct loaded_import *import, void *data),
                             void *data);
 
 /* The file whose dlopen brought `file` in; the program, for what it was linked with. */

@@ -70,17 +70,17 @@ static void cache(struct module module)
     __atomic_fetch_add(&modules[i].changes, 1, __ATOMIC_RELEASE);
 }
 
-static void note_import(const char *name, const void *bound, void *data)
+static void note_import(const struct loaded_import *import, void *data)
 {
     struct question *question = data;
-    if (strncmp(name, "GOMP_", 5) != 0 && strncmp(name, "omp_", 4) != 0)
+    if (strncmp(import->name, "GOMP_", 5) != 0 && strncmp(import->name, "omp_", 4) != 0)
         return;
     question->calls_openmp = true;
-    enum agent_entry entry = agent_entry_named(name);
+    enum agent_entry entry = agent_entry_named(import->name);
     if (entry < ENTRY_COUNT)
         question->module.imports[entry / 8] |= 1u << (entry % 8);
     else if (!question->module.runtime)
-        question->module.runtime = agent_runtime_at(bound);
+        question->module.runtime = agent_runtime_at(import->bound);
 }
 
 /* The best evidence is where the loader has bound the functions that the agent does not wrap.

@@ -28,9 +28,13 @@
 #include "python/reader.h"
 #include "samples.h"
 
-static const struct inspect_reader *const readers[] = {
-    &libc_signal_frames_reader, &libc_stacks_reader, &libc_helpers_reader,
-    &libc_waits_reader,         &mpi_reader,         &python_reader};
+static const struct inspect_reader *const readers[] = {&libc_signal_frames_reader,
+                                                       &libc_stacks_reader,
+                                                       &libc_helpers_reader,
+                                                       &libc_waits_reader,
+                                                       &mpi_reader,
+                                                       &mpi_records_reader,
+                                                       &python_reader};
 
 struct session *inspect_open(const inspect_host_t *host)
 {
@@ -231,7 +235,9 @@ bool inspect_probe(struct session *session, struct probe *probe, struct failure 
     presume_blocked(&snapshot);
     struct hang hang;
     hang_find(&hang, snapshot.report);
-    *probe = (struct probe){.release = hang.release, .has_openmp = session->runtimes.count > 0};
+    *probe = (struct probe){.release = hang.release,
+                            .has_openmp = session->runtimes.count > 0,
+                            .rank = records_probe(&snapshot)};
     FOR_EACH (thread, *(hang.stuck.count ? &hang.stuck : &hang.stalled)) {
         const struct seen_thread *seen =
             &snapshot.threads.items[*thread - snapshot.report->threads.items];

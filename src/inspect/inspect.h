@@ -4,6 +4,7 @@
 #define INSPECT_INSPECT_H
 
 #include "host/host.h"
+#include "inspect/mpi/records.h"
 #include "report/report.h"
 #include "util/failure.h"
 
@@ -37,6 +38,7 @@ struct probe {
     /* How often the threads that sleep in them have been given a CPU.  A loop may come back to the
        same wait again and again, and only this shows it. */
     uint64_t wakeups;
+    struct rank_probe rank;
     bool has_openmp; /* else it has only MPI */
 };
 

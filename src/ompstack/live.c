@@ -1,122 +1,20 @@
 /* SPDX-License-Identifier: MIT */
 #include "live.h"
 
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "ompstack/common/complain.h"
-#include "ompstack/common/descendants.h"
-#include "ompstack/common/family.h"
-#include "ompstack/common/look.h"
-#include "ompstack/common/second_look.h"
-#include "util/clock.h"
-#include "util/text.h"
-
-struct survey {
-    const struct options *options;
-    struct output *output;
-    family_t family;
-    char **failures;                /* by member: why there is no report on one that was wanted */
-    VECTOR(struct first_look) held; /* from the first that is a rank, until the second look */
-    size_t report_count;
-    size_t failure_count;
-};
-
-/* Launchers, shells and helpers have no OpenMP, and some of them come and go. */
-static bool is_bystander(const struct survey *survey, const struct member *member,
-                         const struct failure *failure)
-{
-    if (!survey->options->children || survey->family.count == 1)
-        return false;
-    return failure->kind == FAILURE_NO_RUNTIME || (failure->kind == FAILURE_GONE && !member->named);
-}
-
-static void write_held(struct survey *survey)
-{
-    FOR_EACH (look, survey->held) {
-        output_add(survey->output, look->report);
-        report_free(look->report);
-    }
-    survey->held.count = 0;
-}
-
-static void look_at_member(struct survey *survey, size_t index)
-{
-    const struct member *member = &survey->family.items[index];
-    struct failure failure = {0};
-    struct report *report = look_at_process(member->pid, survey->options, &failure);
-    if (!survey->options->children && report)
-        descendants_add(report, survey->options);
-    else if (!survey->options->children && failure.kind == FAILURE_NO_RUNTIME)
-        descendants_explain(member->pid, survey->options, &failure);
-    if (report) {
-        VECTOR_ADD(survey->held, (struct first_look){member->pid, report, clock_ns()});
-        if (!survey->held.items[0].report->mpi)
-            write_held(survey);
-        survey->report_count++;
-    } else if (!is_bystander(survey, member, &failure)) {
-        complain("%s", failure.message);
-        output_note_missing(survey->output);
-        survey->failures[index] = text_copy(failure.message);
-        survey->failure_count++;
-    }
-}
-
-/* Whoever reads the report later does not see our complaint, and must not take it for whole. */
-static void add_unread(struct survey *survey, const struct member *member, const char *failure)
-{
-    struct report *report = report_new();
-    char host[HOST_NAME_MAX + 1] = "";
-    report->pid = member->pid;
-    report->program = member->name[0] ? member->name : NULL;
-    report->host = gethostname(host, sizeof host - 1) == 0 ? host : NULL;
-    report->rank = member->rank;
-    report->time = time(NULL);
-    report->sampled_ms = REPORT_NONE;
-    report->summary = "the process could not be read";
-    report_append(report, &report->warnings, failure);
-    output_add(survey->output, report);
-    report_free(report);
-}
-
-static void gather(struct survey *survey)
-{
-    const struct options *options = survey->options;
-    for (size_t i = 0; i < options->operand_count; i++)
-        family_add(&survey->family, options_pid(options->operands[i]));
-    if (options->children)
-        family_add_descendants(&survey->family);
-    survey->failures = allocate(survey->family.count, sizeof *survey->failures);
-}
-
-static void report_family(struct survey *survey)
-{
-    for (size_t i = 0; i < survey->family.count; i++)
-        look_at_member(survey, i);
-    /* One rank has no job to be judged with, unless its report is merged later. */
-    if (survey->held.count > 1 || survey->options->format == FORMAT_JSON)
-        second_look_take(survey->held.items, survey->held.count, survey->options);
-    write_held(survey);
-    for (size_t i = 0; i < survey->family.count; i++) {
-        if (survey->failures[i] && survey->report_count > 0)
-            add_unread(survey, &survey->family.items[i], survey->failures[i]);
-        free(survey->failures[i]);
-    }
-    if (survey->report_count + survey->failure_count == 0)
-        complain("none of the %zu processes from %s down has an OpenMP runtime loaded; if a daemon "
-                 "started the ranks, as under srun, give the daemon's PID or their own",
-                 survey->family.count, survey->options->operands[0]);
-}
+#include "ompstack/common/survey.h"
 
 void live_command(const struct options *options, struct output *output)
 {
-    struct survey survey = {.options = options, .output = output};
-    gather(&survey);
-    report_family(&survey);
-    free(survey.held.items);
-    free(survey.failures);
-    free(survey.family.items);
+    family_t family = {0};
+    for (size_t i = 0; i < options->operand_count; i++)
+        family_add(&family, options_pid(options->operands[i]));
+    if (options->children)
+        family_add_descendants(&family);
+    struct survey_counts counts = survey_family(&family, options, output);
+    if (counts.reports + counts.failures == 0)
+        complain("none of the %zu processes from %s down has an OpenMP runtime loaded; if a daemon "
+                 "started the ranks, as under srun, give the daemon's PID or their own",
+                 family.count, options->operands[0]);
+    free(family.items);
 }

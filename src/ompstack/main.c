@@ -9,6 +9,8 @@
 #include "ompstack/common/options.h"
 #include "ompstack/common/output.h"
 #include "ompstack/run/run.h"
+#include "ompstack/slurm/node.h"
+#include "ompstack/slurm/slurm.h"
 #include "util/memory.h"
 
 enum { LARGE_BLOCK_SIZE = 1 << 20 };
@@ -29,6 +31,8 @@ int main(int argc, char **argv)
     options_parse(argc, argv, &options);
     if (options.command == COMMAND_RUN)
         return run_command(&options);
+    if (options.command == COMMAND_SLURM && slurm_is_on_node())
+        return node_command(&options);
 
     struct output *output = output_open(&options, stdout);
     if (!output)
@@ -37,6 +41,8 @@ int main(int argc, char **argv)
         cores_command(&options, output);
     else if (options.command == COMMAND_MERGE)
         merge_command(&options, output);
+    else if (options.command == COMMAND_SLURM)
+        slurm_command(&options, output);
     else
         live_command(&options, output);
     return (int)output_close(output);

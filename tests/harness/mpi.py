@@ -1,5 +1,6 @@
 """Building programs for each MPI, and launching them on shared memory and loopback."""
 
+import json
 import re
 import shutil
 from dataclasses import dataclass, replace
@@ -198,3 +199,29 @@ def over_ofi(open_mpi):
     settings = _mca(pml="cm", mtl="ofi", mtl_ofi_provider_include="tcp;ofi_rxm")
     return replace(open_mpi.with_env(f"{open_mpi}-ofi", FI_PROVIDER="tcp;ofi_rxm", **settings),
                    private_network=True)
+
+
+def stand_in_flags(soname="libmpi.so.12"):
+    """What links a program with stand_in.c, which by its soname has MPICH's ABI or none known."""
+    library = compile_program("mpi/stand_in.c", "-shared", "-fPIC", f"-Wl,-soname,{soname}",
+                              name=soname, openmp=False, traceable=False)
+    return library, f"-Wl,-rpath,{library.parent}"
+
+
+def supervised_job(mpi, count, *argv, inside, options=(), env=None):
+    """Starts a Job under `ompstack run`, which is `inside` the launcher or around it."""
+    supervisor = (products.OMPSTACK, "run", *options, "--")
+    command = (mpi.command(count, *supervisor, *argv) if inside
+               else [*supervisor, *mpi.command(count, *argv)])
+    # Open MPI's launcher would wait that long twice.
+    env = {**mpi.launch_env(), **_mca(odls_base_sigkill_timeout=0), **(env or {})}
+    return Job(command, count, ready=False, env=env)
+
+
+def supervise_job(*args, options=(), **more):
+    """Runs supervised_job() to its end.  Gives its status, its output and the JSON report."""
+    with supervised_job(*args, options=("--json", "-o", "report", *options), **more) as job:
+        status = job.wait()
+        job.wait_for_ranks()
+        assert (job.directory / "report").exists(), job.output
+        return status, job.output, json.loads((job.directory / "report").read_text())

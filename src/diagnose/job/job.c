@@ -16,6 +16,11 @@ void job_add(struct job *job, const struct report *report)
     process_add(job, report);
 }
 
+void job_add_note(struct job *job, const char *sentence)
+{
+    report_append(job->words, &job->words->notes, report_copy(job->words, sentence));
+}
+
 static bool some_process_is(const struct job *job, enum verdict verdict)
 {
     FOR_EACH (process, job->processes)
@@ -84,6 +89,8 @@ const struct job_report *job_diagnose(struct job *job)
                                   .has_mpi = job->worlds.count > 0,
                                   .is_unsettled = is_unsettled(job, &solver)};
     word_job(job, &solver, &causes, result);
+    FOR_EACH (note, job->words->notes)
+        report_append(job->words, &result->notes, *note);
     causes_free(&causes);
     solver_free(&solver);
     return result;

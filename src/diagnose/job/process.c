@@ -257,9 +257,9 @@ static enum counting counting_of(const struct report_mpi *mpi)
     FOR_EACH (channel, mpi->channels)
         if (channel->received >= 0)
             return COUNTING_RECEIPTS;
-    return mpi->has_unexpected ? COUNTING_ARRIVALS
-           : mpi->recorded     ? COUNTING_RECEIPTS
-                               : COUNTING_NONE;
+    return mpi->recorded         ? COUNTING_RECEIPTS
+           : mpi->has_unexpected ? COUNTING_ARRIVALS
+                                 : COUNTING_NONE;
 }
 
 static void keep_lists(struct job *job, const struct report *report, struct rank *rank)

@@ -129,7 +129,7 @@ struct rank {
 };
 
 struct job {
-    struct report *words; /* only its arena, which holds all that is kept */
+    struct report *words; /* its arena holds all that is kept, and its notes the caller's */
     processes_t processes;
     VECTOR(struct world *) worlds;
     VECTOR(struct trouble *) troubles;

@@ -154,14 +154,16 @@ static void name_library_calls(struct symbolizer *symbolizer, struct flow *flow,
     }
 }
 
-/* The library that `ompstack run` preloads stands between the program and its exit or its handler.
-   Its functions are no calls that the program has made. */
+/* The libraries that `ompstack run` preloads stand between the program and its exit, its handler
+   or MPI.  Their functions are no calls that the program has made. */
 static void hide_preload(struct seen_thread *thread, steps_t *steps)
 {
     size_t count = 0;
     for (size_t i = 0; i < steps->count; i++) {
         const char *module = steps->items[i].machine->frames[0].module;
-        if (i < HIDING_DEPTH && module && same_text(path_base(module), "gompd-run.so"))
+        if (i < HIDING_DEPTH && module
+            && (same_text(path_base(module), "gompd-run.so")
+                || same_text(path_base(module), "gompd-mpi.so")))
             thread->hidden_frames |= BIT(i);
         else
             steps->items[count++] = steps->items[i];
@@ -198,9 +200,9 @@ void stacks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
         mark_helpers(symbolizer, thread, &steps);
         mark_other_runtime(symbolizer, &steps);
         deduce_tail_calls(symbolizer, &steps);
-        name_mpi_entries(symbolizer, flow, thread, &steps);
         name_library_calls(symbolizer, flow, thread, &steps);
         hide_preload(thread, &steps);
+        name_mpi_entries(symbolizer, flow, thread, &steps);
         keep_frames(snapshot->report, reported, &steps);
     }
     flow_close(flow);

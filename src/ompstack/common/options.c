@@ -19,13 +19,15 @@ enum { SAMPLE_LIMIT = 1000000, SECONDS_LIMIT = 1000000000, HELP_COLUMN = 28 };
 
 #define DEFAULT_INTERVAL 1.0
 #define DEFAULT_PATIENCE 60.0
+#define DEFAULT_NODE_TIMEOUT 30.0
 
 enum {
     LIVE = 1 << COMMAND_LIVE,
     CORE = 1 << COMMAND_CORE,
     RUN = 1 << COMMAND_RUN,
     MERGE = 1 << COMMAND_MERGE,
-    ALL = LIVE | CORE | RUN | MERGE
+    SLURM = 1 << COMMAND_SLURM,
+    ALL = LIVE | CORE | RUN | MERGE | SLURM
 };
 
 enum option_id {
@@ -37,6 +39,7 @@ enum option_id {
     COLOR,
     FAIL_ON,
     CHILDREN,
+    SLURM_JOB,
     SAMPLES,
     INTERVAL,
     NO_STOP,
@@ -69,20 +72,25 @@ static const struct description {
     [RUNTIME_FRAMES] = {"runtime-frames", 0, ALL, NULL, "show the frames of libgomp and libc too"},
     [COLOR] = {"color", 0, ALL, "WHEN", "auto (on a terminal), always or never"},
     [FAIL_ON] = {"fail-on", 0, ALL, "VERDICT", "exit with 3 on this verdict; may be a list"},
-    [CHILDREN] = {"children", 0, LIVE | RUN, NULL, "also look at every descendant"},
-    [SAMPLES] = {"samples", 0, LIVE, "N", "look N times, and say which threads moved"},
-    [INTERVAL] = {"interval", 0, LIVE, "SECONDS", "the time between two looks (default 1)"},
-    [NO_STOP] = {"no-stop", 0, LIVE | RUN, NULL, "do not stop the process; the report may be torn"},
-    [TIMEOUT] = {"timeout", 0, RUN, "SECONDS", "report, and end the program, after this long"},
+    [CHILDREN] = {"children", 0, LIVE | RUN | SLURM, NULL, "also look at every descendant"},
+    [SLURM_JOB] = {"slurm", 0, SLURM, "JOBID", "look at every process of a running Slurm job"},
+    [SAMPLES] = {"samples", 0, LIVE | SLURM, "N", "look N times, and say which threads moved"},
+    [INTERVAL] = {"interval", 0, LIVE | SLURM, "SECONDS", "the time between two looks (default 1)"},
+    [NO_STOP] = {"no-stop", 0, LIVE | RUN | SLURM, NULL,
+                 "do not stop the process; the report may be torn"},
+    [TIMEOUT] = {"timeout", 0, RUN | SLURM, "SECONDS",
+                 "run: report and end it; --slurm: wait for nodes"},
     [KILL_AFTER] = {"kill-after", 0, RUN, "SECONDS", "the time from SIGTERM to SIGKILL"},
     [PATIENCE] = {"patience", 0, RUN, "SECONDS", "end a doubtful hang after this long (60)"},
     [HOLD_SIGTERM] = {"hold-sigterm", 0, RUN, NULL, "also report descendants when a job is ended"},
     [NO_PRELOAD] = {"no-preload", 0, RUN, NULL, "load nothing into the program; see no crash"},
     [DIAGNOSE] = {"diagnose", 0, MERGE, NULL, "diagnose again, by this release's rules"},
-    [FORCE] = {"force", 0, LIVE | CORE | RUN, NULL, "show stacks even if no libgomp can be read"},
+    [FORCE] = {"force", 0, LIVE | CORE | RUN | SLURM, NULL,
+               "show stacks even if no libgomp can be read"},
     [SYSROOT] = {"sysroot", 0, LIVE | CORE, "DIR", "where a core's libraries are"},
-    [DEBUG_DIR] = {"debug-dir", 0, LIVE | CORE | RUN, "DIR", "where separate debug files are"},
-    [DEBUGINFOD] = {"debuginfod", 0, LIVE | CORE | RUN, NULL,
+    [DEBUG_DIR] = {"debug-dir", 0, LIVE | CORE | RUN | SLURM, "DIR",
+                   "where separate debug files are"},
+    [DEBUGINFOD] = {"debuginfod", 0, LIVE | CORE | RUN | SLURM, NULL,
                     "download debug files from $DEBUGINFOD_URLS"},
     [SHOW_HELP] = {"help", 'h', ALL, NULL, "show this help"},
     [SHOW_VERSION] = {"version", 'V', ALL, NULL, "show the version"},
@@ -101,11 +109,13 @@ static const struct {
                       "Usage: ompstack [OPTIONS] PID...\n"
                       "       ompstack [OPTIONS] CORE [EXECUTABLE]\n"
                       "       ompstack [OPTIONS] CORE CORE... [EXECUTABLE]\n"
+                      "       ompstack [OPTIONS] --slurm JOBID\n"
                       "       ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
                       "       ompstack merge [OPTIONS] REPORT...\n"
                       "Say what a GCC OpenMP program is doing, and why it hangs or has crashed.\n",
                       STATUS_HELP},
     [COMMAND_CORE] = {"a core file", NULL, NULL},
+    [COMMAND_SLURM] = {"--slurm", NULL, NULL},
     [COMMAND_RUN] =
         {"ompstack run",
          "Usage: ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
@@ -242,6 +252,15 @@ static const char *parse_output(const char *pattern)
     return pattern;
 }
 
+/* A job, a task of an array (12_3) or a component of a heterogeneous job (12+1). */
+static const char *parse_job(const char *text)
+{
+    const char *rest = text + strspn(text, "0123456789");
+    if (rest == text || (*rest && (!strchr("_+", *rest) || !is_number(rest + 1))))
+        refuse("--slurm takes a job id as squeue shows it, such as 1234 or 1234_5, not '%s'", text);
+    return text;
+}
+
 static void apply(struct options *options, enum option_id id, const char *argument)
 {
     switch (id) {
@@ -257,6 +276,9 @@ static void apply(struct options *options, enum option_id id, const char *argume
         break;
     case FAIL_ON:
         options->fail_on |= parse_verdicts(argument);
+        break;
+    case SLURM_JOB:
+        options->slurm_job = parse_job(argument);
         break;
     case SAMPLES:
         options->samples = (unsigned)positive_number(argument, SAMPLE_LIMIT);
@@ -349,6 +371,18 @@ static void read_targets(struct options *options)
     }
 }
 
+static void choose_slurm(struct options *options)
+{
+    if (options->operand_count)
+        refuse("--slurm takes one job id, and no process or file such as '%s'",
+               options->operands[0]);
+    options->command = COMMAND_SLURM;
+    /* Each process takes the time of its samples. */
+    if (options->timeout == 0)
+        options->timeout = MIN(
+            DEFAULT_NODE_TIMEOUT * (1 + (options->samples - 1) * options->interval), SECONDS_LIMIT);
+}
+
 static void check_combination(const struct options *options, uint64_t used)
 {
     for (int id = 0; id < OPTION_COUNT; id++)
@@ -387,7 +421,9 @@ void options_parse(int argc, char **argv, struct options *options)
     options->force = used & BIT(FORCE);
     options->debuginfod = used & BIT(DEBUGINFOD);
 
-    if (options->operand_count == 0)
+    if (options->slurm_job && options->command == COMMAND_LIVE)
+        choose_slurm(options);
+    else if (options->operand_count == 0)
         refuse("give %s", options->command == COMMAND_RUN     ? "a program to run"
                           : options->command == COMMAND_MERGE ? "the JSON reports to merge"
                                                               : "a process id or a core file");

@@ -18,7 +18,7 @@ enum status {
     STATUS_USAGE = 64
 };
 
-enum command { COMMAND_LIVE, COMMAND_CORE, COMMAND_RUN, COMMAND_MERGE };
+enum command { COMMAND_LIVE, COMMAND_CORE, COMMAND_RUN, COMMAND_MERGE, COMMAND_SLURM };
 enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT };
 enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
@@ -43,7 +43,9 @@ struct options {
     unsigned samples;
     double interval; /* seconds */
 
-    /* For COMMAND_RUN.  Times are in seconds. */
+    const char *slurm_job;
+
+    /* For COMMAND_RUN, and the first for COMMAND_SLURM too.  Times are in seconds. */
     double timeout; /* 0 for none */
     double patience;
     double kill_after;

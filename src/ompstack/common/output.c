@@ -192,6 +192,11 @@ void output_note_missing(struct output *output)
     output->partial = true;
 }
 
+void output_add_note(struct output *output, const char *sentence)
+{
+    job_add_note(output->job, sentence);
+}
+
 enum status output_close(struct output *output)
 {
     const struct job_report *job = output->process_count > 1 ? job_diagnose(output->job) : NULL;

@@ -20,6 +20,9 @@ void output_add(struct output *output, const struct report *report);
 /* Says that a process which was asked for has no report: the output is then partial. */
 void output_note_missing(struct output *output);
 
+/* Adds a sentence to the notes of the job. */
+void output_add_note(struct output *output, const char *sentence);
+
 /* Complains of what could not be written.  STATUS_NO_REPORT also if nothing was added. */
 enum status output_close(struct output *output);
 

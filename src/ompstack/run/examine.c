@@ -4,28 +4,37 @@
 #include <string.h>
 
 #include "diagnose/diagnose.h"
+#include "ompstack/common/launcher.h"
+#include "ompstack/common/second_look.h"
 #include "threads.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 static unsigned look_flags(const struct options *options)
 {
     return options->no_stop ? INSPECT_NO_STOP : 0;
 }
 
-void examine_all(struct supervisor *supervisor, struct reports *reports, pid_t known)
+void examine_all(struct supervisor *supervisor, struct reports *reports, bool has_time)
 {
     const struct options *options = supervisor->options;
-    supervisor_list(supervisor);
-    bool has_report = known;
+    VECTOR(struct first_look) unconfirmed = {0}; /* ranks that have no pulse */
+    supervisor_take_pulses(supervisor);
+    bool has_report = false;
     unsigned flags = look_flags(options) | (options->force ? INSPECT_ANY_PROCESS : 0);
     FOR_EACH (process, supervisor->all) {
         struct report *report = NULL;
-        if (process->pid != (uint64_t)known && !process->is_dying)
+        if (!process->is_dying && !process->is_reported)
             report = supervised_look(supervisor, process, flags);
+        if (report && report->mpi && report->mpi->calls < 0)
+            VECTOR_ADD(unconfirmed, (struct first_look){(pid_t)process->pid, report, clock_ns()});
         if (report)
             reports_add(reports, report);
-        has_report |= report || process->is_dying;
+        has_report |= report || process->is_dying || process->is_reported;
     }
+    if (has_time && unconfirmed.count)
+        second_look_take(unconfirmed.items, unconfirmed.count, options);
+    free(unconfirmed.items);
     struct supervised *program = supervisor_find(supervisor, supervisor->program);
     struct report *report = has_report || !program
                                 ? NULL
@@ -45,16 +54,16 @@ static bool is_exit_from_handler(const struct report *report, const struct notic
     return false;
 }
 
-void examine_death(const struct supervisor *supervisor, struct reports *reports,
-                   struct supervised *process, const struct notice *notice)
+pid_t examine_death(const struct supervisor *supervisor, struct reports *reports,
+                    struct supervised *process, const struct notice *notice)
 {
     pid_t pid = (pid_t)process->pid;
     struct report *report = supervised_look_at_death(supervisor, process, notice);
     if (!report)
-        return;
+        return 0;
     if (is_exit_from_handler(report, notice)) {
         report_free(report);
-        return;
+        return 0;
     }
     if (notice->kind == NOTICE_SIGNAL) {
         reports_announce(reports, "process %d has crashed: %s.", pid, strsignal(notice->number));
@@ -67,24 +76,31 @@ void examine_death(const struct supervisor *supervisor, struct reports *reports,
         report->exit_status = notice->number;
         diagnose_report(report);
     }
+    pid_t launcher = report->mpi && report->mpi->size > 1 ? launcher_of(pid) : 0;
     reports_add(reports, report);
-    reports_write_soon(reports);
+    if (!launcher)
+        reports_write_soon(reports);
+    return launcher;
 }
 
 /* ---- Hangs ---- */
 
-static void announce_hang(const struct reports *reports, const struct report *report)
+void examine_announce(const struct reports *reports, const char *subject,
+                      enum report_release release, enum suspicion_action action)
 {
     const struct options *options = reports->options;
-    bool will_end =
-        report->release == RELEASE_NON_OWNER || options_fail_on(options, VERDICT_STALLED);
-    const char *what = report->release == RELEASE_NON_OWNER ? "seems deadlocked" : "has stalled";
-    if (will_end)
-        reports_announce(reports, "process %d %s; %s will be ended if that lasts for %g s.",
-                         (pid_t)report->pid, what, options->operands[0], options->patience);
+    const char *program = options->operands[0];
+    bool is_deadlock = release == RELEASE_NOTHING || release == RELEASE_NON_OWNER;
+    const char *what = is_deadlock ? "seems deadlocked" : "has stalled";
+    if (action == SUSPICION_END)
+        reports_announce(reports, "%s; ending %s.",
+                         is_deadlock ? "found a deadlock" : "the stall has lasted too long",
+                         program);
+    else if (is_deadlock || options_fail_on(options, VERDICT_STALLED))
+        reports_announce(reports, "%s %s; %s will be ended if that lasts for %g s.", subject, what,
+                         program, options->patience);
     else
-        reports_announce(reports, "process %d %s; %s goes on.", (pid_t)report->pid, what,
-                         options->operands[0]);
+        reports_announce(reports, "%s %s; %s goes on.", subject, what, program);
 }
 
 /* Gives whether the program is to be ended. */
@@ -94,8 +110,8 @@ static bool examine_suspect(const struct supervisor *supervisor, struct reports 
     const struct options *options = supervisor->options;
     pid_t pid = (pid_t)process->pid;
     struct suspicion *suspicion = &process->suspicion;
-    bool may_stop =
-        suspicion_seems_final(suspicion, options, clock_ns()) || threads_can_stop_unnoticed(pid);
+    bool may_stop = suspicion_seems_final(suspicion, options, clock_ns())
+                    || threads_can_stop_unnoticed(pid, NULL);
     struct report *report =
         supervised_look(supervisor, process, may_stop ? look_flags(options) : INSPECT_NO_STOP);
     if (report && report->release == RELEASE_NOTHING && !may_stop) {
@@ -108,14 +124,10 @@ static bool examine_suspect(const struct supervisor *supervisor, struct reports 
     if (!report)
         return false;
 
-    if (action == SUSPICION_REPORT)
-        announce_hang(reports, report);
-    if (action == SUSPICION_END)
-        reports_announce(reports, "%s; ending %s.",
-                         release == RELEASE_NOTHING || release == RELEASE_NON_OWNER
-                             ? "found a deadlock"
-                             : "the stall has lasted too long",
-                         options->operands[0]);
+    char *subject = text_format("process %d", pid);
+    if (action != SUSPICION_WAIT)
+        examine_announce(reports, subject, release, action);
+    free(subject);
     if (action != SUSPICION_WAIT && is_news)
         reports_add(reports, report);
     else

@@ -63,6 +63,7 @@ static void prepend(const char *name, const char *value)
 struct preloads {
     char *agent; /* each may be NULL */
     char *run;
+    char *mpi;
     const char *socket_name;
 };
 
@@ -70,6 +71,7 @@ static struct preloads find_preloads(const char *socket_name)
 {
     struct preloads preloads = {.agent = preload_name("gompd/", "gompd-agent.so"),
                                 .run = socket_name ? preload_name("gompd/", "gompd-run.so") : NULL,
+                                .mpi = preload_name("gompd/", "gompd-mpi.so"),
                                 .socket_name = socket_name};
     if (!preloads.agent) /* by the link that users know it by */
         preloads.agent = preload_name("", "libgompd-agent.so");
@@ -83,11 +85,17 @@ static struct preloads find_preloads(const char *socket_name)
         complain("cannot find gompd/gompd-run.so in ../%s from ompstack or in %s. Crashes and "
                  "failing exits will be missed. %s",
                  path_base(GOMPD_LIBDIR), GOMPD_LIBDIR, remedy);
+    if (!preloads.mpi)
+        complain("cannot find gompd/gompd-mpi.so in ../%s from ompstack or in %s. Deadlocks "
+                 "between MPI ranks will be missed. %s",
+                 path_base(GOMPD_LIBDIR), GOMPD_LIBDIR, remedy);
     return preloads;
 }
 
 static void set_environment(const struct options *options, const struct preloads *preloads)
 {
+    if (preloads->mpi)
+        prepend("LD_PRELOAD", preloads->mpi);
     /* The later in the list starts first, and gompd-run.so asks the agent about libgomp. */
     if (preloads->agent)
         prepend("LD_PRELOAD", preloads->agent);
@@ -99,7 +107,7 @@ static void set_environment(const struct options *options, const struct preloads
         prepend("LD_PRELOAD", preloads->run);
     }
     /* AddressSanitizer otherwise refuses to run behind a preloaded library. */
-    if (preloads->run || preloads->agent)
+    if (preloads->run || preloads->agent || preloads->mpi)
         prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
@@ -149,5 +157,6 @@ bool launch_program(const struct options *options, const struct notices *notices
     close(gate[1]);
     free(preloads.agent);
     free(preloads.run);
+    free(preloads.mpi);
     return relay->program > 0;
 }

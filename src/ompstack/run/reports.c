@@ -50,13 +50,42 @@ void reports_add(struct reports *reports, struct report *report)
     reports->has_news = true;
     reports->met_verdict |= options_fail_on(reports->options, report->verdict);
     FOR_EACH (earlier, reports->kept) {
-        if ((*earlier)->pid == report->pid) {
+        if ((*earlier)->pid == report->pid && (*earlier)->rank == report->rank) {
             report_free(*earlier);
             *earlier = report;
             return;
         }
     }
     VECTOR_ADD(reports->kept, report);
+}
+
+void reports_remove(struct reports *reports, pid_t pid)
+{
+    size_t count = 0;
+    FOR_EACH (report, reports->kept)
+        if ((*report)->pid == pid)
+            report_free(*report);
+        else
+            reports->kept.items[count++] = *report;
+    reports->kept.count = count;
+    reports->has_news &= count > 0;
+}
+
+static int compare_ranks(const void *left, const void *right)
+{
+    const struct report *a = *(struct report *const *)left;
+    const struct report *b = *(struct report *const *)right;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->pid, b->pid);
+}
+
+/* Other processes stay in the order of their reports, which puts the cause first. */
+static void order_ranks(struct reports *reports)
+{
+    bool has_ranks = false;
+    FOR_EACH (report, reports->kept)
+        has_ranks |= (*report)->mpi != NULL;
+    if (has_ranks)
+        qsort(reports->kept.items, reports->kept.count, sizeof(struct report *), compare_ranks);
 }
 
 void reports_write(struct reports *reports)
@@ -70,9 +99,12 @@ void reports_write(struct reports *reports)
     struct output *to_file = output_open(reports->options, stderr);
     struct output *output = to_file ? to_file : must_have(output_open(&without_file, stderr));
     bool is_diverted = !to_file;
+    order_ranks(reports);
     FOR_EACH (report, reports->kept)
         output_add(output, *report);
-    if (output_close(output) == STATUS_NO_REPORT || is_diverted || !reports->to_file)
+    enum status status = output_close(output);
+    reports->met_verdict |= status == STATUS_VERDICT;
+    if (status == STATUS_NO_REPORT || is_diverted || !reports->to_file)
         forget(reports);
     reports->has_news = false;
     reports->next_write = started + (clock_ns() - started) * REWRITING_SHARE;

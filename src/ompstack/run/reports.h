@@ -27,6 +27,8 @@ void reports_announce(const struct reports *reports, const char *format, ...)
 
 /* Takes over `report`. */
 void reports_add(struct reports *reports, struct report *report);
+/* For one that has been written elsewhere. */
+void reports_remove(struct reports *reports, pid_t pid);
 void reports_write(struct reports *reports);
 /* The same, but a file that has just been written is left for a later call. */
 void reports_write_soon(struct reports *reports);

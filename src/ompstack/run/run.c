@@ -8,10 +8,12 @@
 
 #include "descriptors.h"
 #include "examine.h"
+#include "jobs.h"
 #include "launch.h"
 #include "notices.h"
 #include "ompstack/common/complain.h"
 #include "ompstack/common/family.h"
+#include "ompstack/common/launcher.h"
 #include "oom.h"
 #include "relay.h"
 #include "reports.h"
@@ -32,6 +34,14 @@ enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
 #define KILLING_TIME (2 * NS_PER_SECOND)
 /* mpirun kills all ranks as soon as one has gone, and others may still be reporting. */
 #define RANK_LINGER NS_PER_SECOND
+/* Ranks often crash together, and the others need a moment to come to wait for them. */
+#define DEATH_SPREAD (100 * NS_PER_MS)
+
+/* A rank that has given notice of its death, and waits until the others have been looked at. */
+struct dying_rank {
+    int channel;
+    pid_t launcher;
+};
 
 struct run {
     const struct options *options;
@@ -39,6 +49,8 @@ struct run {
     struct notices notices;
     struct supervisor supervisor;
     struct reports reports;
+    struct jobs jobs;
+    VECTOR(struct dying_rank) dying;
     bool is_rank;
     bool is_blind;     /* ompstack has failed, and looks at nothing any more */
     bool sees_crashes; /* gompd-run.so is preloaded, and has not told of the program's crash yet */
@@ -73,12 +85,6 @@ static const char *program_name(const struct run *run)
     return run->options->operands[0];
 }
 
-static void report_all(struct run *run, pid_t known)
-{
-    if (!run->is_blind)
-        examine_all(&run->supervisor, &run->reports, known);
-}
-
 /* ---- Notices ---- */
 
 static struct supervised *find_anew(struct run *run, pid_t pid)
@@ -102,8 +108,8 @@ static bool has_room_to_hold(const struct run *run, const struct caller *caller)
     return caller->pid == run->relay.program || caller->channel < sysconf(_SC_OPEN_MAX) / 2;
 }
 
-/* Gives whether the caller is to be kept waiting. */
-static bool serve_notice(struct run *run, const struct caller *caller)
+/* Gives whether the caller is to be held for its SIGTERM.  It may take over its channel. */
+static bool serve_notice(struct run *run, struct caller *caller)
 {
     struct supervised *process = find_anew(run, caller->pid);
     struct notice notice;
@@ -122,14 +128,19 @@ static bool serve_notice(struct run *run, const struct caller *caller)
         map_add(&run->group_killers, (uint64_t)caller->pid);
 
     bool is_exit = notice.kind == NOTICE_EXIT || notice.kind == NOTICE_MPI_ABORT;
-    if (process
-        && (notice.kind == NOTICE_SIGNAL
-            || (is_exit && !process->is_dying && !run->was_terminated)))
-        examine_death(&run->supervisor, &run->reports, process, &notice);
+    bool is_death = process
+                    && (notice.kind == NOTICE_SIGNAL
+                        || (is_exit && !process->is_dying && !run->was_terminated));
+    pid_t launcher =
+        is_death ? examine_death(&run->supervisor, &run->reports, process, &notice) : 0;
+    if (launcher && has_room_to_hold(run, caller)) {
+        VECTOR_ADD(run->dying, (struct dying_rank){caller->channel, launcher});
+        caller->channel = -1;
+    }
     return false;
 }
 
-static void serve_notices(struct run *run)
+static void accept_notices(struct run *run)
 {
     /* A stream of crashes must not keep signals and the time-out waiting. */
     uint64_t deadline = clock_ns() + PROBE_INTERVAL;
@@ -137,10 +148,29 @@ static void serve_notices(struct run *run)
         if (serve_notice(run, &caller)) {
             VECTOR_ADD(run->held, caller);
             run->hold_until = MIN(run->hold_until, clock_ns() + TERMINATION_SPREAD);
-        } else {
+        } else if (caller.channel >= 0) {
             close(caller.channel);
         }
     }
+}
+
+/* The launcher kills all ranks as soon as one has died. */
+static void serve_notices(struct run *run)
+{
+    accept_notices(run);
+    if (!run->dying.count)
+        return;
+    while (descriptors_await(&run->notices.fd, 1, clock_ns() + DEATH_SPREAD)) {
+        size_t count = run->dying.count;
+        accept_notices(run);
+        if (run->dying.count == count)
+            break;
+    }
+    FOR_EACH (rank, run->dying)
+        jobs_report_death(&run->jobs, rank->launcher);
+    FOR_EACH (rank, run->dying)
+        close(rank->channel);
+    run->dying.count = 0;
 }
 
 /* ---- Signals ---- */
@@ -162,9 +192,13 @@ static void report_termination(struct run *run, const struct received *received)
         serve_notices(run);
     FOR_EACH (caller, run->held)
         threads_await_parking(caller->pid);
-    reports_announce(&run->reports, "received SIGTERM; passing it on to %s.", program_name(run));
     rescue_save(state_of(run, received->was_sent_to_many ? 0 : SIGTERM));
-    report_all(run, 0);
+    if (!jobs_is_end_reported(&run->jobs)) {
+        reports_announce(&run->reports, "received SIGTERM; passing it on to %s.",
+                         program_name(run));
+        if (!run->is_blind)
+            examine_all(&run->supervisor, &run->reports, false);
+    }
     reports_write(&run->reports);
     rescue_save(state_of(run, 0));
     release_held(run);
@@ -177,6 +211,7 @@ static void restart_suspicions(struct run *run)
 {
     FOR_EACH (process, run->supervisor.all)
         suspicion_restart(&process->suspicion, run->options, clock_ns());
+    jobs_restart_suspicions(&run->jobs);
 }
 
 static void follow_stop(struct run *run, uint64_t deadline)
@@ -215,7 +250,7 @@ static void serve_signal(struct run *run, const struct received *received)
 /* Waits for something to happen, until `deadline` at most, and deals with it. */
 static void serve(struct run *run, uint64_t deadline)
 {
-    int sources[] = {run->relay.fd, run->notices.fd};
+    int sources[] = {run->relay.fd, run->notices.fd, run->jobs.gatherer.colleagues.fd};
     bool has_news = descriptors_await(sources, COUNT_OF(sources), MIN(deadline, run->hold_until));
     /* Notices come second, since one may explain a signal. */
     received_t signals = relay_receive(&run->relay);
@@ -223,6 +258,8 @@ static void serve(struct run *run, uint64_t deadline)
     rescue_save(state_of(run, 0));
     run->supervisor.list_is_stale |= has_news;
     serve_notices(run);
+    gather_serve(&run->jobs.gatherer);
+    jobs_follow_colleague(&run->jobs);
     FOR_EACH (received, signals)
         serve_signal(run, received);
     free(signals.items);
@@ -274,13 +311,21 @@ static void kill_all(struct run *run)
     while (await_exits(run) && clock_ns() < deadline);
 }
 
-/* Reports all but `known` first.  `grace` is for the processes that handle SIGTERM. */
-static int end_all(struct run *run, pid_t known, uint64_t grace)
+enum ending { ENDING_HANG, ENDING_TIME_OUT };
+
+/* Reports all but `known` first. */
+static int end_all(struct run *run, pid_t known, enum ending ending)
 {
+    uint64_t grace = ending == ENDING_HANG ? SHORT_GRACE : CHECKPOINT_GRACE;
     /* From here on the program is ended, even if ompstack fails while it reports. */
     run->time_out = 0;
     rescue_save(state_of(run, 0));
-    report_all(run, known);
+    struct supervised *reported = supervisor_find(&run->supervisor, known);
+    if (reported)
+        reported->is_reported = true;
+    if (!run->is_blind && jobs_begin_report(&run->jobs))
+        examine_all(&run->supervisor, &run->reports, true);
+    jobs_end_report(&run->jobs, ending == ENDING_HANG);
     reports_write(&run->reports);
     notices_close(&run->notices);
     release_held(run);
@@ -347,20 +392,22 @@ static int supervise(struct run *run)
         serve(run, MIN(deadline, next_probe));
         if (run->relay.has_exited)
             return program_status(run);
+        if (jobs_follow_colleague(&run->jobs))
+            return end_all(run, 0, ENDING_HANG);
         if (clock_ns() >= run->kill_time) {
             kill_all(run);
             return STATUS_ENDED;
         }
         if (clock_ns() >= run->time_out) {
             reports_announce(&run->reports, "the time is up; ending %s.", program_name(run));
-            return end_all(run, 0, CHECKPOINT_GRACE);
+            return end_all(run, 0, ENDING_TIME_OUT);
         }
         if (run->relay.stop_signal) {
             follow_stop(run, deadline);
         } else if (clock_ns() >= next_probe) {
             pid_t hung = run->is_blind ? 0 : examine_hangs(&run->supervisor, &run->reports);
-            if (hung)
-                return end_all(run, hung, SHORT_GRACE);
+            if (hung || (!run->is_blind && jobs_examine_hangs(&run->jobs)))
+                return end_all(run, hung, ENDING_HANG);
             reports_write_soon(&run->reports);
             next_probe = clock_ns() + PROBE_INTERVAL;
         }
@@ -401,6 +448,10 @@ static bool start(struct run *run, struct failure *failure)
         return false;
     run->time_out = options->timeout > 0 ? clock_ns() + options_ns(options->timeout) : NEVER;
     descriptors_leave_to_program(options->output);
+    colleagues_open(&run->jobs.gatherer.colleagues, launcher_of(getpid()),
+                    rank_of_process(getpid()));
+    run->jobs.gatherer.urgent[0] = run->relay.fd;
+    run->jobs.gatherer.urgent[1] = run->notices.fd;
     rescue_prepare(options->argv, state_of(run, 0));
     return true;
 }
@@ -410,6 +461,9 @@ int run_command(const struct options *options)
     struct run run = {.options = options,
                       .notices.fd = -1,
                       .supervisor.options = options,
+                      .jobs.gatherer = {.supervisor = &run.supervisor,
+                                        .reports = &run.reports,
+                                        .colleagues = {.fd = -1, .turn = -1}},
                       .is_rank = rank_of_process(getpid()) != RANK_NONE,
                       .hold_until = NEVER,
                       .kill_time = NEVER};
@@ -425,6 +479,8 @@ int run_command(const struct options *options)
     notices_close(&run.notices);
     release_held(&run);
     free(run.held.items);
+    free(run.dying.items);
+    jobs_release(&run.jobs);
     map_clear(&run.group_killers, NULL);
     reports_close(&run.reports);
     witness_end(&run.relay.witness);

@@ -5,14 +5,21 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "descriptors.h"
 #include "ompstack/common/complain.h"
 #include "ompstack/common/family.h"
+#include "ompstack/common/launcher.h"
 #include "target/live/proc.h"
+#include "target/process/rank.h"
 #include "threads.h"
 #include "util/clock.h"
 
 /* A process cannot be read for a moment while it starts or ends. */
 enum { FAILURES_TO_COMPLAIN = 10 };
+
+/* For the MPI of what may be a rank, with the time between them doubling. */
+enum { MAX_SEARCHES = 10 };
+#define FIRST_SEARCH_INTERVAL (200 * NS_PER_MS)
 
 /* Watching takes under 2% of a CPU, however large the job.  Each of its three parts earns one part
    in `share` of the time that passes, and can save up `most`.  A process at rest is probed only
@@ -115,6 +122,8 @@ struct report *supervised_look(const struct supervisor *supervisor, struct super
 {
     struct failure failure;
     struct report *report = look(supervisor, process, flags, &failure);
+    if (report)
+        pulse_confirm(&process->pulse, NEVER, report);
     if (report || process->has_been_called_unreadable)
         return report;
     if (flags & INSPECT_ANY_PROCESS ? failure.kind == FAILURE_OTHER
@@ -180,6 +189,15 @@ static void probe(const struct supervisor *supervisor, struct supervised *proces
         open_watch(supervisor, process, &failure) && watch_probe(process->watch, &found, &failure);
     suspicion_note_probe(&process->suspicion, supervisor->options, found, clock_ns());
 
+    if (is_read && found.rank.size != process->pulse.rank.size)
+        process->launcher = found.rank.size > 1 ? launcher_of((pid_t)process->pid) : 0;
+    if (!process->launcher)
+        process->launcher = (pid_t)process->pid;
+    if (is_read || failure.kind != FAILURE_OTHER)
+        pulse_note_probe(&process->pulse, found.rank, clock_ns());
+    process->next_search =
+        clock_ns() + (FIRST_SEARCH_INTERVAL << MIN(process->searches, MAX_SEARCHES));
+
     process->failures = is_read || failure.kind != FAILURE_OTHER ? 0 : process->failures + 1;
     if (process->failures == FAILURES_TO_COMPLAIN && !process->is_under_other_tool
         && is_worth_a_complaint(process, &failure))
@@ -195,7 +213,8 @@ static bool probe_from(const struct supervisor *supervisor, struct supervised *p
                        struct allowance *allowance, int64_t floor)
 {
     if (process->is_dying
-        || (process->cpu_time == process->probed_cpu_time && !process->suspicion.is_settling))
+        || (process->cpu_time == process->probed_cpu_time && !process->suspicion.is_settling
+            && !pulse_needs_probe(&process->pulse)))
         return true;
     if (allowance->left <= floor || clock_ns() > allowance->updated + ROUND_TIME)
         return false;
@@ -211,6 +230,7 @@ static void note_cpu_times(struct supervisor *supervisor)
 {
     FOR_EACH (process, supervisor->all) {
         uint64_t cpu_time = proc_cpu_time_ns((pid_t)process->pid);
+        pulse_take(&process->pulse, (pid_t)process->pid, cpu_time != process->cpu_time);
         if (cpu_time != process->cpu_time) {
             process->activity = ACTIVITY_RUNNING;
             supervisor->list_is_stale = true;
@@ -220,6 +240,37 @@ static void note_cpu_times(struct supervisor *supervisor)
         }
         process->cpu_time = cpu_time;
     }
+}
+
+static bool may_be_unfound_rank(const struct supervised *process)
+{
+    return !process->pulse.rank.counter && rank_of_process((pid_t)process->pid) != RANK_NONE;
+}
+
+/* Ranks never rest, and there may be hundreds, so their turns would come too late. */
+static void search_ranks(struct supervisor *supervisor, uint64_t now)
+{
+    FOR_EACH (process, supervisor->all) {
+        if (process->searches == MAX_SEARCHES || now < process->next_search || !process->cpu_time)
+            continue;
+        if (!may_be_unfound_rank(process))
+            process->searches = MAX_SEARCHES;
+        else if (probe_from(supervisor, process, &supervisor->for_resting, RESERVE / 2))
+            process->searches++;
+        else
+            return;
+    }
+}
+
+void supervisor_take_pulses(struct supervisor *supervisor)
+{
+    supervisor_list(supervisor);
+    FOR_EACH (process, supervisor->all)
+        if (!process->is_dying
+            && (process->pulse.rank.counter ? !process->pulse.rank.size
+                                            : may_be_unfound_rank(process)))
+            probe(supervisor, process);
+    note_cpu_times(supervisor);
 }
 
 /* These, and any that are left over, take turns: the allowance may not reach for all. */
@@ -247,11 +298,14 @@ void supervisor_probe(struct supervisor *supervisor)
 
     top_up(&supervisor->for_resting, resting_rate, clock_ns());
     FOR_EACH (process, supervisor->all)
-        if (process->activity == ACTIVITY_WAITING || suspicion_needs_look(&process->suspicion, now))
+        if (process->activity == ACTIVITY_WAITING || suspicion_needs_look(&process->suspicion, now)
+            || pulse_needs_probe(&process->pulse))
             probe_from(supervisor, process, &supervisor->for_resting, 0);
     FOR_EACH (process, supervisor->all)
         if (process->activity == ACTIVITY_RESTING)
             probe_from(supervisor, process, &supervisor->for_resting, RESERVE);
+    if (!supervisor->options->no_preload)
+        search_ranks(supervisor, now);
     top_up(&supervisor->for_running, running_rate, clock_ns());
     probe_running(supervisor);
 }

@@ -5,6 +5,7 @@
 
 #include "agent/crash/notice.h"
 #include "ompstack/common/look.h"
+#include "pulse.h"
 #include "suspicion.h"
 #include "util/vector.h"
 
@@ -25,10 +26,18 @@ struct supervised {
     uint64_t probed_cpu_time;
     enum activity activity;
 
+    struct pulse pulse;
+    pid_t launcher; /* of a rank; its own id if it is the only one */
+    /* While the environment calls it a rank and no probe has found its MPI. */
+    uint64_t next_search;
+    unsigned searches;
+
     unsigned failures; /* probes in a row */
     bool has_been_called_unreadable;
     bool is_under_other_tool; /* such as valgrind, under which it is expected to be unreadable */
     bool is_dying;            /* and has been reported as such */
+    bool is_reported;         /* for the last time */
+    bool was_sent;            /* that report, or the one of its death, to a colleague */
     bool handles_sigterm;     /* as far as is known when it is sent one */
 };
 
@@ -62,6 +71,8 @@ struct supervised *supervisor_find(const struct supervisor *supervisor, pid_t pi
 
 /* Brings the list and each process's suspicion up to date, as far as the allowances go. */
 void supervisor_probe(struct supervisor *supervisor);
+/* The same for the pulses of MPI ranks, whatever it costs. */
+void supervisor_take_pulses(struct supervisor *supervisor);
 
 /* Each gives NULL for a process that has gone or does not use OpenMP, and complains of any other
    failure.  `flags` are inspect_look's. */

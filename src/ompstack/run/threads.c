@@ -79,14 +79,16 @@ static bool is_resumed(long number)
     return false;
 }
 
-bool threads_can_stop_unnoticed(pid_t pid)
+bool threads_can_stop_unnoticed(pid_t pid, const struct report *report)
 {
     lwps_t lwps = {0};
     proc_list_threads(pid, &lwps);
     bool unnoticed = true;
     for (size_t i = 0; i < lwps.count && unnoticed; i++) {
         long number = system_call_of(pid, (pid_t)lwps.items[i]);
-        unnoticed = number < 0 || is_resumed(number);
+        const struct report_thread *thread =
+            report ? report_find_thread(report, (report_lwp_t)lwps.items[i]) : NULL;
+        unnoticed = number < 0 || is_resumed(number) || (thread && thread->helper);
     }
     free(lwps.items);
     return unnoticed;

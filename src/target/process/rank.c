@@ -25,20 +25,26 @@ void rank_consider(struct rank_search *search, const char *entry)
     }
 }
 
-int64_t rank_of_process(pid_t pid)
+struct rank_search rank_search_process(pid_t pid)
 {
+    struct rank_search search = {0};
     char *path = text_format("/proc/%d/environ", pid);
     FILE *file = fopen(path, "re");
     free(path);
     if (!file)
-        return RANK_NONE;
+        return search;
 
-    struct rank_search search = {0};
     char *entry = NULL;
     size_t capacity = 0;
     while (getdelim(&entry, &capacity, '\0', file) > 0)
         rank_consider(&search, entry);
     free(entry);
     fclose(file);
+    return search;
+}
+
+int64_t rank_of_process(pid_t pid)
+{
+    struct rank_search search = rank_search_process(pid);
     return search.merit ? (int64_t)search.rank : RANK_NONE;
 }

@@ -20,5 +20,7 @@ void rank_consider(struct rank_search *search, const char *entry);
 
 /* RANK_NONE also if the environment cannot be read. */
 int64_t rank_of_process(pid_t pid);
+/* The same, with the merit of the variable that gives it. */
+struct rank_search rank_search_process(pid_t pid);
 
 #endif

@@ -165,8 +165,9 @@ def test_what_cannot_be_run(tmp_path):
 def test_a_moved_installation(tmp_path, name):
     prefix = tmp_path / name
     for file, directory in [(products.OMPSTACK, "bin"), (products.AGENT, "lib"),
-                            (products.AGENT.with_name("gompd-run.so"), "lib/gompd")]:
-        (prefix / directory).mkdir(parents=True)
+                            (products.AGENT.with_name("gompd-run.so"), "lib/gompd"),
+                            (products.AGENT.with_name("gompd-mpi.so"), "lib/gompd")]:
+        (prefix / directory).mkdir(parents=True, exist_ok=True)
         shutil.copy(file, prefix / directory)
     maps = run(prefix / "bin/ompstack", "run", "--", "cat", "/proc/self/maps").stdout
     assert f"{prefix}/lib/libgompd-agent.so" in maps and "lib/gompd/gompd-run.so" in maps

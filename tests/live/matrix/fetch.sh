@@ -8,6 +8,7 @@
 #   glibc/VERSION                 the root of a system with an older glibc
 #   debian/SUITE                  the glibc and libgomp of a newer Debian, also for cross targets
 #   aarch64                       Check, for the cross-built unit tests
+#   slurm                         Debian's Slurm
 #   gdb, gdb-12                   a recent GDB, and the oldest that is supported
 #   openmpi-5, mpich-4, mpich-5   conda-forge's builds of MPI
 #   debian-mpich                  Debian's MPICH: installing it would change the system's mpicc
@@ -176,6 +177,14 @@ fetch_debian_mpich() {
         die "apt's sources have no MPICH"
 }
 
+# Unpacked, since installing it would start its daemons.
+fetch_slurm() {
+    [ ! -d slurm ] || return 0
+    echo "Fetching Debian's Slurm"
+    unpack slurm "" "$(dpkg --print-architecture)" slurm{ctld,d,-client,-wlm-basic-plugins} ||
+        die "apt's sources have no Slurm"
+}
+
 for version in "${releases[@]}"; do
     fetch_libgomp "${version%%.*}" "$version" linux-64 strip
 done
@@ -206,6 +215,7 @@ for version in "${pythons[@]}"; do
 done
 fetch_environment sklearn python=3.12 '_openmp_mutex=*=*_gnu' pytest lightgbm scikit-learn
 fetch_debian_mpich
+fetch_slurm
 build_altered
 build_spin_variants
 fetch_aarch64_check

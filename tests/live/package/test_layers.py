@@ -37,7 +37,7 @@ TOOLS = """
     target
     debugger
     ompstack/common
-    ompstack/run
+    ompstack/run ompstack/slurm
     ompstack
 """
 LIBOMPD = """
@@ -65,6 +65,10 @@ SHARED = {
     "libompd/query/agent-fields.def": "agent",
     "report/mpi_abi.h": "agent",
     "report/mpi_calls.def": "agent",
+    "report/mpi_calls.h": "agent",
+    "util/hash.h": "agent",
+    "agent/mpi/records.h": "inspect/mpi",
+    "agent/mpi/fields.def": "inspect/mpi",
     "agent/crash/notice.h": "ompstack/run",
     "agent/crash/parked.h": "target",
 }

@@ -71,10 +71,14 @@ def test_completes_options(complete, command):
     assert complete(*command, "--") == sorted(options_in_help(*command))
 
 
-def test_completion_knows_which_options_take_what(complete):
+def test_completion_knows_which_options_take_what(complete, tmp_path_factory, monkeypatch):
+    squeue = tmp_path_factory.mktemp("slurm") / "squeue"
+    squeue.write_text("#!/bin/sh\necho 12_3\n")
+    squeue.chmod(0o755)
+    monkeypatch.setenv("PATH", str(squeue.parent), prepend=":")
     offers = {"FILE": ["report.json", "root"], "DIR": ["root"], "N": [], "SECONDS": [],
               "WHEN": ["always", "auto", "never"], "VERDICT": sorted(verdicts_in_help()),
-              "": ["report.json", "root"]}
+              "JOBID": ["12_3"], "": ["report.json", "root"]}
     for option, value in options_in_help().items():
         assert complete(option, "") == offers[value], option
 

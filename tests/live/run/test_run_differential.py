@@ -129,7 +129,7 @@ def test_a_set_user_id_program_keeps_its_privilege():
         directory.chmod(0o755)
         (directory / ".libs").mkdir()
         shutil.copy(products.OMPSTACK, directory)
-        for library in "gompd-agent.so", "gompd-run.so":
+        for library in "gompd-agent.so", "gompd-run.so", "gompd-mpi.so":
             shutil.copy(products.AGENT.with_name(library), directory / ".libs")
         for tool in "id", "sleep":
             shutil.chown(shutil.copy(shutil.which(tool), directory), 65533)
