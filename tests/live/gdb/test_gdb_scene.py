@@ -96,12 +96,12 @@ def test_tasks(scene):
 def test_locks(scene):
     text = scene.out["info omp locks"]
     holder = scene.ids[0] if scene.agent else "unknown"
-    assert {row["Lock"]: (row["Holder"], row["Waiters"], row.get("Taken in"))
+    assert {row["Lock"]: (row["Holder"], row["Waiters"], row.get("Taken in") or None)
             for row in rows(text)} == {
         "lock cells[1].lock":
             (holder, scene.ids[1], f"take at {line('take')}" if scene.agent else None),
         "critical(report)":
-            (holder, scene.ids[2], f"solve at {line('holder')}" if scene.agent else None)}
+            (scene.ids[0], scene.ids[2], f"solve at {line('holder')}")}
     assert ("set omp agent on" in text) != scene.agent
 
 

@@ -71,11 +71,11 @@ def test_tasks(scene):
 
 
 def test_locks(scene):
-    assert {row["Lock"]: (row["Holder"], row.get("Taken in"))
+    assert {row["Lock"]: (row["Holder"], row.get("Taken in") or None)
             for row in rows(scene.out["omp locks"])} == {
-        lock: ("1", place) if scene.agent else ("unknown", None)
-        for lock, place in (("lock cells[1].lock", f"take at {line('take')}"),
-                            ("critical(report)", f"solve at {line('holder')}"))}
+        "lock cells[1].lock":
+            ("1", f"take at {line('take')}") if scene.agent else ("unknown", None),
+        "critical(report)": ("1", f"solve at {line('holder')}")}
     assert ("env LD_PRELOAD=/" in scene.out["omp locks"]) != scene.agent
 
 

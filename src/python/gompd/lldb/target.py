@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
-from typing import Iterable, Iterator
+from typing import Any, Iterable, Iterator
 
 import lldb
 
@@ -103,9 +103,21 @@ class ProcessTarget(Target):
         if data is None and self._is_core:  # it leaves out what loaded files have
             data = self._target.ReadMemory(self._target.ResolveLoadAddress(address), size,
                                            lldb.SBError())
+        if (data is None or len(data) != size) and self._is_core:
+            data = self._read_segment(address, size)
         if data is None or len(data) != size:
             raise ReadError()
         return bytes(data)
+
+    def _read_segment(self, address: int, size: int) -> Any:
+        """LLDB's own reads of a file stop at the padding between two sections."""
+        for segment in self._target.ResolveLoadAddress(address).GetModule().section_iter():
+            offset = address - segment.GetLoadAddress(self._target)
+            if (segment.GetName().startswith("PT_LOAD")
+                    and not segment.GetPermissions() & lldb.ePermissionsWritable
+                    and 0 <= offset <= segment.GetFileByteSize() - size):
+                return segment.GetSectionData(offset, size).ReadRawData(lldb.SBError(), 0, size)
+        return None
 
     def lookup_symbol(self, name: str, module: str | None) -> int | None:
         named = [each for file, each in self._modules.items()
