@@ -158,6 +158,10 @@ static struct sum result_of(const cs_insn *insn)
                                             : sum;
     case ARM64_INS_SXTW:
         return sum;
+    case ARM64_INS_LSL:
+        if (third->type != ARM64_OP_IMM)
+            break;
+        return shifted(sum.base, (uint64_t)third->imm % 64);
     case ARM64_INS_ADD:
     case ARM64_INS_SUB:
         if (third->type == ARM64_OP_IMM) {

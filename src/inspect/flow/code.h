@@ -23,6 +23,8 @@ struct flow {
     struct map mentions;
     struct map walks;
     struct map positions;
+    struct map term_by_hash;
+    VECTOR(const struct term *) terms;
 };
 
 /* Loads the decoder if it must.  Nothing else in this folder may be called unless it is true. */

@@ -35,10 +35,11 @@ static void free_kept_walk(void *kept)
 void flow_close(struct flow *flow)
 {
     map_clear(&flow->walks, free_kept_walk);
-    struct map *maps[] = {&flow->pages,   &flow->images,   &flow->parts,    &flow->callees,
-                          &flow->imports, &flow->mentions, &flow->positions};
+    struct map *maps[] = {&flow->pages,   &flow->images,   &flow->parts,     &flow->callees,
+                          &flow->imports, &flow->mentions, &flow->positions, &flow->term_by_hash};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_clear(maps[i], NULL);
+    free(flow->terms.items);
     arena_release(&flow->arena);
     decoder_close(&flow->decoder);
     free(flow);
@@ -165,39 +166,54 @@ bool flow_arguments(struct flow *flow, gompd_lwp_t lwp, uint64_t index, ompd_add
     return true;
 }
 
-/* NULL where nothing is held.  Threads share most of their places, so each is worked out once. */
-static const struct state *holding_state(struct flow *flow, const struct live_frame *frame)
+/* A place in the code at which something is held. */
+struct position {
+    struct state state;
+    struct flow_sites sites[MAX_HELD];
+};
+
+static struct position *find_position(struct flow *flow, const struct live_frame *frame)
 {
-    static struct state holds_nothing;
+    const struct part *head = head_at(flow, frame_instruction(frame));
+    struct walk *walk =
+        head && releases_may_acquire(flow, head) ? walk_of(flow, head, false) : NULL;
+    struct position found = {0};
+    if (!walk || !walk_state_at(walk, frame->pc, frame->is_return, &found.state)
+        || !found.state.held_count)
+        return NULL;
+    for (size_t i = 0; i < found.state.held_count; i++)
+        found.sites[i] = walk_sites(walk, found.state.held[i].sites);
+    return arena_duplicate(&flow->arena, &found, 1, sizeof found);
+}
+
+/* Threads share most of their places, so each is worked out once. */
+static const struct position *position_of(struct flow *flow, const struct live_frame *frame)
+{
+    static struct position holds_nothing;
     uint64_t key = hash_number(frame->pc, frame->is_return);
-    struct state *state = map_get(&flow->positions, key);
-    if (!state) {
-        const struct part *head = head_at(flow, frame_instruction(frame));
-        struct walk *walk =
-            head && releases_may_acquire(flow, head) ? walk_of(flow, head, false) : NULL;
-        struct state found;
-        state = walk && walk_state_at(walk, frame->pc, frame->is_return, &found) && found.held_count
-                    ? arena_duplicate(&flow->arena, &found, 1, sizeof found)
-                    : &holds_nothing;
-        map_put(&flow->positions, key, state);
+    struct position *position = map_get(&flow->positions, key);
+    if (!position) {
+        position = find_position(flow, frame);
+        position = position ? position : &holds_nothing;
+        map_put(&flow->positions, key, position);
     }
-    return state->held_count ? state : NULL;
+    return position;
 }
 
 size_t flow_locks(struct flow *flow, gompd_lwp_t lwp, uint64_t index,
                   struct flow_lock locks[FLOW_MAX_LOCKS])
 {
     struct live_frame frame;
-    const struct state *state =
-        frame_find(flow, lwp, index, &frame) ? holding_state(flow, &frame) : NULL;
-    if (!state)
+    if (!frame_find(flow, lwp, index, &frame))
         return 0;
+    const struct position *position = position_of(flow, &frame);
+    const struct state *state = &position->state;
     for (size_t i = 0; i < state->held_count; i++) {
         const struct held *held = &state->held[i];
         struct flow_argument address = frame_evaluate(flow, &frame, state, held->address);
         locks[i] = (struct flow_lock){.kind = held->kind,
                                       .address = address.size == WORD_BYTES ? address.value : 0,
-                                      .site = held->site,
+                                      .sites = position->sites[i],
                                       .callee = held->callee};
     }
     return state->held_count;

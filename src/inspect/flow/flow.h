@@ -67,11 +67,18 @@ enum flow_lock_kind {
 
 enum { FLOW_MAX_LOCKS = 8 };
 
+/* Return addresses, which last until close. */
+struct flow_sites {
+    ompd_addr_t *items;
+    size_t count;
+};
+
 struct flow_lock {
     enum flow_lock_kind kind;
     ompd_addr_t address; /* the call's argument; 0 if it has none, or if that is lost */
-    ompd_addr_t site;    /* the call's return address; 0 if paths with different calls have met */
-    ompd_addr_t callee;  /* the function that was called, which tells the runtime; or 0 */
+    /* The call is one of these: the compiler may have copied it.  None if there are too many. */
+    struct flow_sites sites;
+    ompd_addr_t callee; /* the function that was called, which tells the runtime; or 0 */
 };
 
 /* The locks that a frame's function has taken on every path to where it is, and that neither it nor

@@ -2,6 +2,9 @@
 #include "frame.h"
 
 #include "inspect/snapshot/callbacks.h"
+#include "terms.h"
+
+enum { MAX_TERM_DEPTH = 6 };
 
 bool frame_find(struct flow *flow, gompd_lwp_t lwp, uint64_t index, struct live_frame *frame)
 {
@@ -75,7 +78,7 @@ static bool learn(struct flow_argument *answer, struct value wanted, struct valu
     return true;
 }
 
-struct flow_argument frame_evaluate(struct flow *flow, const struct live_frame *frame,
+static struct flow_argument look_up(struct flow *flow, const struct live_frame *frame,
                                     const struct state *state, struct value wanted)
 {
     if (wanted.symbol == SYMBOL_ZERO)
@@ -95,4 +98,30 @@ struct flow_argument frame_evaluate(struct flow *flow, const struct live_frame *
             agree &= learn(&answer, wanted, slot->value, content);
     }
     return agree ? answer : (struct flow_argument){0};
+}
+
+static struct flow_argument evaluate(struct flow *flow, const struct live_frame *frame,
+                                     const struct state *state, struct value wanted, int depth)
+{
+    struct flow_argument answer = look_up(flow, frame, state, wanted);
+    const struct term *term = term_of(flow, wanted.symbol);
+    if (answer.size == wanted.size || !term || depth == MAX_TERM_DEPTH)
+        return answer;
+    const struct value operands[] = {term->base, term->index};
+    uint64_t numbers[COUNT_OF(operands)];
+    for (size_t i = 0; i < COUNT_OF(operands); i++) {
+        struct flow_argument operand = evaluate(flow, frame, state, operands[i], depth + 1);
+        if (operand.size < operands[i].size)
+            return answer;
+        numbers[i] = widen(operand.value, operands[i].size, operands[i].widening == WIDENING_SIGN);
+    }
+    uint64_t scaled = numbers[1] << term->shift;
+    uint64_t sum = wanted.offset + numbers[0] + (term->index_is_negated ? -scaled : scaled);
+    return (struct flow_argument){wanted.size, widen(sum, wanted.size, false)};
+}
+
+struct flow_argument frame_evaluate(struct flow *flow, const struct live_frame *frame,
+                                    const struct state *state, struct value wanted)
+{
+    return evaluate(flow, frame, state, wanted, 0);
 }

@@ -118,6 +118,11 @@ static inline struct sum sum_of(int base, int64_t displacement)
         .base = (int8_t)base, .index = REGISTER_NONE, .displacement = (uint64_t)displacement};
 }
 
+static inline struct sum shifted(int reg, uint64_t shift)
+{
+    return (struct sum){.base = REGISTER_NONE, .index = (int8_t)reg, .shift = (uint8_t)shift};
+}
+
 static inline void add_effect(struct instruction *instruction, enum effect_kind kind, int reg,
                               unsigned size, bool is_signed, struct sum sum)
 {

@@ -62,7 +62,9 @@ static bool read_common(struct flow *flow, uint64_t address, struct common *comm
 {
     struct cursor cursor = {.flow = flow, .at = address + 8};
     *common = (struct common){.landings_encoding = DW_EH_PE_omit};
-    take(&cursor, 1); /* the version */
+    uint64_t version = take(&cursor, 1);
+    if (version != 1 && version != 3)
+        return false;
     char letters[MAX_AUGMENTATION];
     size_t count = 0;
     while ((letters[count] = (char)take(&cursor, 1)))
@@ -168,13 +170,27 @@ static void list_from_header(struct flow *flow, struct image *image)
         image->unwind_entries.count = 0;
 }
 
-/* A static executable has no index of its records, but a symbol of GCC's marks the first. */
+/* A static executable has no index of its records.  A symbol of GCC's marks the first, or lies a
+   little before it if the linker has merged some. */
+static uint64_t first_record(struct flow *flow, const struct image *image)
+{
+    enum { MAX_DISTANCE = 256 };
+    uint64_t mark;
+    if (!ASK_HOST(flow->session, lookup_symbol, "__EH_FRAME_BEGIN__", image->file->path, &mark))
+        return 0;
+    for (uint64_t address = mark; address - mark < MAX_DISTANCE; address += 4) {
+        struct part part;
+        uint64_t landings;
+        if (read_record(flow, address, &part, &landings) && image_is_code(image, part.code.start))
+            return address;
+    }
+    return 0;
+}
+
 static void list_from_records(struct flow *flow, struct image *image)
 {
-    uint64_t address;
-    if (!ASK_HOST(flow->session, lookup_symbol, "__EH_FRAME_BEGIN__", image->file->path, &address))
-        return;
-    for (size_t i = 0; i < MAX_UNWIND_ENTRIES && code_spend(flow, 1); i++) {
+    uint64_t address = first_record(flow, image);
+    for (size_t i = 0; address && i < MAX_UNWIND_ENTRIES && code_spend(flow, 1); i++) {
         struct part part = {0};
         uint64_t landings;
         bool is_code = read_record(flow, address, &part, &landings);

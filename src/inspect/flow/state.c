@@ -106,9 +106,10 @@ struct value state_load(struct state *state, struct value address, unsigned size
     if (slot && slot->size >= size)
         return state_narrow(state, slot->value, size, is_signed);
     struct value value = state_unknown(state);
-    if (size == WORD_BYTES)
-        state_store(state, address, size, value);
-    return value;
+    if (size != 4 && size != WORD_BYTES)
+        return value;
+    state_store(state, address, size, value);
+    return state_narrow(state, value, size, is_signed);
 }
 
 /* ---- Registers ---- */
@@ -128,7 +129,10 @@ struct value state_narrow(struct state *state, struct value value, unsigned size
         return size == WORD_BYTES ? value : value_constant(widen(value.offset, size, is_signed));
     if (size < 4)
         return state_unknown(state);
-    value.size = (uint8_t)MIN(value.size, size);
+    if (size == 4) {
+        value.size = 4;
+        value.widening = is_signed ? WIDENING_SIGN : WIDENING_ZERO;
+    }
     return value;
 }
 
@@ -142,6 +146,7 @@ struct value state_sum(struct state *state, const struct machine *machine, const
         index = state_narrow(state, index, sum->index_size, sum->index_is_signed);
     base.offset += sum->displacement;
     base.source = index.source = 0;
+    base.widening = index.widening = WIDENING_UNKNOWN;
     if (value_is(index, SYMBOL_ZERO)) {
         uint64_t amount = index.offset << sum->shift;
         base.offset += sum->index_is_negated ? -amount : amount;
@@ -263,8 +268,11 @@ static void merge_value(struct merger *merger, struct value *value, struct value
     struct value merged = *value;
     merged.size = MIN(value->size, other.size);
     merged.source = value->source == other.source ? value->source : 0;
+    merged.widening = value->size == other.size && value->widening == other.widening
+                          ? value->widening
+                          : WIDENING_UNKNOWN;
     uint64_t difference = value->offset - other.offset;
-    if (value->symbol >= SYMBOL_FIRST_LOCAL || value->symbol != other.symbol || difference) {
+    if (symbol_is_local(value->symbol) || value->symbol != other.symbol || difference) {
         uint32_t i = 0;
         while (i < merger->count
                && (merger->groups[i].symbols[0] != value->symbol
@@ -278,7 +286,8 @@ static void merge_value(struct merger *merger, struct value *value, struct value
         merged.offset -= merger->groups[i].origin;
     }
     merger->has_changed |= merged.symbol != value->symbol || merged.offset != value->offset
-                           || merged.size != value->size || merged.source != value->source;
+                           || merged.size != value->size || merged.source != value->source
+                           || merged.widening != value->widening;
     *value = merged;
 }
 
@@ -303,9 +312,9 @@ static int likeness(const struct held *a, const struct held *b)
 {
     if (a->kind != b->kind || a->callee != b->callee)
         return 0;
-    if (a->site && a->site == b->site)
+    if (a->sites & b->sites)
         return 3;
-    return a->address.symbol < SYMBOL_FIRST_LOCAL && are_equal(a->address, b->address) ? 2 : 1;
+    return !symbol_is_local(a->address.symbol) && are_equal(a->address, b->address) ? 2 : 1;
 }
 
 static void merge_held(struct merger *merger, struct state *state, const struct state *other)
@@ -327,8 +336,8 @@ static void merge_held(struct merger *merger, struct state *state, const struct 
         struct held held = state->held[i];
         if (!matches[i])
             continue;
-        merger->has_changed |= held.site && held.site != matches[i]->site;
-        held.site = held.site == matches[i]->site ? held.site : 0;
+        merger->has_changed |= (matches[i]->sites & ~held.sites) != 0;
+        held.sites |= matches[i]->sites;
         merge_value(merger, &held.address, matches[i]->address);
         state->held[count++] = held;
     }

@@ -10,20 +10,38 @@
 #include "flow.h"
 #include "machine.h"
 
-enum { MAX_SLOTS = 40, MAX_HELD = FLOW_MAX_LOCKS };
+enum {
+    MAX_SLOTS = 40,
+    MAX_HELD = FLOW_MAX_LOCKS,
+    MAX_INSTRUCTIONS = 1 << 17,
+    SYMBOLS_PER_INSTRUCTION = 128
+};
 
 enum {
     SYMBOL_ZERO,  /* so the value is a constant */
     SYMBOL_STACK, /* the stack pointer on entry */
     SYMBOL_FIRST_ARGUMENT,
-    SYMBOL_FIRST_LOCAL = SYMBOL_FIRST_ARGUMENT + FLOW_ARGUMENT_COUNT /* of this state alone */
+    /* Given where paths meet.  They mean nothing in another state. */
+    SYMBOL_FIRST_LOCAL = SYMBOL_FIRST_ARGUMENT + FLOW_ARGUMENT_COUNT,
+    /* What an instruction gave when it last ran.  The path by which it is first reached has none of
+       its symbols, so an earlier run's never survive to be mistaken for these. */
+    SYMBOL_FIRST_RESULT = 1024,
+    SYMBOL_FIRST_TERM = SYMBOL_FIRST_RESULT + MAX_INSTRUCTIONS * SYMBOLS_PER_INSTRUCTION
 };
+
+static inline bool symbol_is_local(uint32_t symbol)
+{
+    return symbol >= SYMBOL_FIRST_LOCAL && symbol < SYMBOL_FIRST_RESULT;
+}
+
+enum widening { WIDENING_UNKNOWN, WIDENING_ZERO, WIDENING_SIGN };
 
 struct value {
     uint64_t offset;
     uint32_t symbol;
-    uint16_t source; /* the walk's note of the table or import slot that it came from, or 0 */
-    uint8_t size;    /* only this many low bytes are as stated: 4 or 8 */
+    uint16_t source;  /* the walk's note of the table or import slot that it came from, or 0 */
+    uint8_t size;     /* only this many low bytes are as stated: 4 or 8 */
+    uint8_t widening; /* enum widening: what the upper half is, if the size is 4 */
 };
 
 struct slot {
@@ -35,7 +53,7 @@ struct slot {
 /* A lock that this call of the function has taken, and not released. */
 struct held {
     enum flow_lock_kind kind;
-    uint64_t site;   /* the return address of the call that took it; 0 if there are several */
+    uint64_t sites; /* the calls that may have taken it: a bit for each, as the walk numbers them */
     uint64_t callee; /* the entry of the function that it called, or 0 */
     struct value address;
 };

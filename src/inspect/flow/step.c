@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "step.h"
 
+#include "terms.h"
 #include "util/hash.h"
 
 void sources_clear(struct sources *sources)
@@ -89,8 +90,13 @@ static struct value compute(struct flow *flow, struct sources *sources, const st
                             struct state *state)
 {
     const struct sum *sum = &effect->sum;
-    struct value value =
-        state_narrow(state, state_sum(state, flow->machine, sum), effect->size, effect->is_signed);
+    uint32_t next_symbol = state->next_symbol;
+    struct value value = state_sum(state, flow->machine, sum);
+    bool is_copy = sum->index == REGISTER_NONE && !sum->displacement;
+    bool is_lost = value.size < WORD_BYTES || state->next_symbol != next_symbol;
+    if (effect->size == WORD_BYTES && !is_copy && is_lost)
+        term_name(flow, state, sum, &value);
+    value = state_narrow(state, value, effect->size, effect->is_signed);
     uint64_t constant;
     struct value entry;
     const struct source *known =

@@ -4,9 +4,9 @@
 #include "walk.h"
 
 enum {
-    MAX_INSTRUCTIONS = 1 << 17,
     MAX_LABELS = 1 << 14,
     MAX_PARTS = 32,
+    MAX_SITES = 63,  /* the last bit of a set of sites stands for all further ones */
     MERGE_EFFORT = 8 /* a merge costs about as much as this many instructions */
 };
 
@@ -20,6 +20,8 @@ struct step {
     struct instruction instruction;
     struct label *label; /* whose run passes through it */
     const struct callee *callee;
+    uint32_t first_symbol;
+    uint64_t site; /* its bit, if it takes a lock */
 };
 
 struct walk {
@@ -32,6 +34,8 @@ struct walk {
     struct map label_by_address;
     struct map step_by_address;
     struct map call_by_end;
+    uint64_t sites[MAX_SITES]; /* the return addresses of the calls that take locks */
+    size_t site_count;
     unsigned unmatched;
     unsigned unpaired;
     bool ignores_ranges;
@@ -136,7 +140,7 @@ static bool pass_call(struct walk *walk, const struct step *step, struct state *
 {
     const struct callee *callee = step->callee;
     enum action action = callee ? callee->meaning.action : ACTION_NONE;
-    struct held held = {.site = step->instruction.address + step->instruction.size};
+    struct held held = {.sites = step->site};
     if (action == ACTION_ACQUIRE) {
         held.kind = callee->meaning.lock;
         held.address = lock_address(walk, callee, state);
@@ -153,7 +157,13 @@ static bool pass_call(struct walk *walk, const struct step *step, struct state *
 static void note_callee(struct walk *walk, struct step *step, struct state *state)
 {
     step->callee = step_callee(walk->flow, &walk->sources, &step->instruction, state);
-    map_put(&walk->call_by_end, step->instruction.address + step->instruction.size, step);
+    uint64_t end = step->instruction.address + step->instruction.size;
+    map_put(&walk->call_by_end, end, step);
+    if (step->callee && step->callee->meaning.action == ACTION_ACQUIRE && !step->site) {
+        step->site = BIT(walk->site_count);
+        if (walk->site_count < MAX_SITES)
+            walk->sites[walk->site_count++] = end;
+    }
 }
 
 /* ---- Jumps ---- */
@@ -211,6 +221,14 @@ static void tail_call(struct walk *walk, struct step *step, const struct state *
     enter_call(walk, callee, &leaving);
 }
 
+static bool is_internal(struct walk *walk, uint64_t target)
+{
+    if (own_part(walk, target))
+        return true;
+    const struct callee *callee = callee_at(walk->flow, target);
+    return !callee->is_import && callee->meaning.action == ACTION_NONE && adopt(walk, target);
+}
+
 static void jump(struct walk *walk, struct step *step, struct state *state)
 {
     const struct instruction *instruction = &step->instruction;
@@ -222,10 +240,7 @@ static void jump(struct walk *walk, struct step *step, struct state *state)
         state->range = state->next_range = 0;
     if (source && source->is_table && jump_by_table(walk, *source, state))
         walk->has_indirect_jump = true;
-    else if (!source && value_is(target, SYMBOL_ZERO)
-             && (own_part(walk, target.offset)
-                 || (!callee_at(walk->flow, target.offset)->is_import
-                     && adopt(walk, target.offset))))
+    else if (!source && value_is(target, SYMBOL_ZERO) && is_internal(walk, target.offset))
         reach(walk, target.offset, state);
     else
         tail_call(walk, step, state);
@@ -252,15 +267,23 @@ static struct step *step_at(struct walk *walk, uint64_t address)
     if (walk->step_by_address.count == MAX_INSTRUCTIONS
         || !code_decode(walk->flow, address, &step->instruction))
         return NULL;
+    step->first_symbol =
+        SYMBOL_FIRST_RESULT + (uint32_t)walk->step_by_address.count * SYMBOLS_PER_INSTRUCTION;
     map_put(&walk->step_by_address, address, step);
     return step;
+}
+
+static void apply_effects(struct walk *walk, const struct step *step, struct state *state)
+{
+    state->next_symbol = step->first_symbol;
+    step_effects(walk->flow, &walk->sources, &step->instruction, state);
 }
 
 /* False if the path does not go on to the next instruction. */
 static bool take_step(struct walk *walk, struct step *step, struct state *state)
 {
     const struct instruction *instruction = &step->instruction;
-    step_effects(walk->flow, &walk->sources, instruction, state);
+    apply_effects(walk, step, state);
     switch (instruction->control) {
     case CONTROL_CALL: {
         note_callee(walk, step, state);
@@ -381,13 +404,15 @@ bool walk_state_at(struct walk *walk, uint64_t pc, bool is_return, struct state 
     *state = goal->label->state;
     const struct step *step = map_get(&walk->step_by_address, goal->label->address);
     while (step && step != goal && code_spend(walk->flow, 1)) {
-        step_effects(walk->flow, &walk->sources, &step->instruction, state);
+        apply_effects(walk, step, state);
         if (step->instruction.control == CONTROL_CALL)
             pass_call(walk, step, state);
         step = map_get(&walk->step_by_address, step->instruction.address + step->instruction.size);
     }
-    if (step == goal && is_return)
+    if (step == goal && is_return) {
+        apply_effects(walk, goal, state);
         enter_call(walk, goal->callee, state);
+    }
     return step == goal;
 }
 
@@ -401,6 +426,15 @@ uint64_t walk_call_start(const struct walk *walk, uint64_t end)
 {
     const struct step *step = map_get(&walk->call_by_end, end);
     return step ? step->instruction.address : 0;
+}
+
+struct flow_sites walk_sites(const struct walk *walk, uint64_t sites)
+{
+    struct flow_sites found = {0};
+    for (size_t i = 0; i < walk->site_count && !(sites & BIT(MAX_SITES)); i++)
+        if (sites & BIT(i))
+            LIST_ADD(&walk->flow->arena, found, walk->sites[i]);
+    return found;
 }
 
 unsigned walk_unmatched(const struct walk *walk)

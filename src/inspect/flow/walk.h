@@ -26,6 +26,8 @@ bool walk_state_at(struct walk *walk, uint64_t pc, bool is_return, struct state 
 const struct callee *walk_callee(const struct walk *walk, uint64_t end);
 /* Where that call starts, or 0. */
 uint64_t walk_call_start(const struct walk *walk, uint64_t end);
+/* The calls that a held lock's `sites` stand for. */
+struct flow_sites walk_sites(const struct walk *walk, uint64_t sites);
 /* The kinds of lock, a bit each, that it may release without having taken them. */
 unsigned walk_unmatched(const struct walk *walk);
 /* Those, and the kinds that it may release at another address than it took. */

@@ -165,6 +165,12 @@ static bool lift_data(const cs_insn *insn, struct instruction *out)
     case X86_INS_ADD:
     case X86_INS_SUB:
         return lift_addition(insn, insn->id == X86_INS_SUB, out);
+    case X86_INS_SHL:
+        if (whole_register(first) < 0 || x86->op_count != 2 || second->type != X86_OP_IMM)
+            return false;
+        add_effect(out, EFFECT_SET, whole_register(first), first->size, false,
+                   shifted(whole_register(first), (uint64_t)second->imm & (8U * first->size - 1)));
+        return true;
     case X86_INS_XOR:
         if (whole_register(first) < 0 || whole_register(first) != whole_register(second))
             return false;

@@ -90,6 +90,20 @@ static ompd_addr_t address_of(const struct search *search, const struct flow_loc
     return address;
 }
 
+/* Copies of one call are told from different calls by their line. */
+static const struct report_frame *site_of(const struct search *search, const struct flow_lock *lock)
+{
+    const struct report_frame *first = NULL;
+    FOR_EACH (address, lock->sites) {
+        const struct report_frame *site = symbolizer_call(search->symbolizer, *address);
+        if (first
+            && (!site->line || site->line != first->line || !same_text(site->file, first->file)))
+            return NULL;
+        first = first ? first : site;
+    }
+    return first;
+}
+
 static bool is_claim_on(const struct search *search, const struct flow_lock *lock,
                         const struct report_wait *wait, bool is_unnamed)
 {
@@ -162,7 +176,21 @@ static void find_holder(struct search *search, const struct seen_thread *waiter,
         wait->holder_source = HOLDER_FROM_CODE;
     }
     if (wait->holder == claim->thread->lwp)
-        wait->held_from = symbolizer_call(search->symbolizer, claim->lock.site);
+        wait->held_from = site_of(search, &claim->lock);
+}
+
+/* In stripped code, libompd tells a named section from a lock by the call, and cannot follow one
+   through a register. */
+static void correct_kind(const struct search *search, const struct seen_thread *waiter)
+{
+    struct report_thread *reported = reported_thread(search->snapshot, waiter);
+    struct flow_callee callee;
+    if (reported->wait->kind == WAIT_LOCK
+        && flow_callee(search->flow, waiter->wait.call_site, &callee)
+        && same_text(callee.name, "GOMP_critical_name_start")) {
+        reported->wait->kind = WAIT_CRITICAL;
+        reported->state = STATE_WAIT_CRITICAL;
+    }
 }
 
 /* Many threads may wait for one lock. */
@@ -188,10 +216,9 @@ static void list_set_locks(const struct search *search)
         if (kind != FLOW_LOCK && kind != FLOW_NEST_LOCK && kind != FLOW_FORTRAN_NEST_LOCK)
             continue;
         LIST_ADD(&report->arena, reported_thread(search->snapshot, claim->thread)->set_locks,
-                 (struct report_set_lock){
-                     .kind = kind == FLOW_LOCK ? WAIT_LOCK : WAIT_NEST_LOCK,
-                     .address = address_of(search, &claim->lock),
-                     .site = symbolizer_call(search->symbolizer, claim->lock.site)});
+                 (struct report_set_lock){.kind = kind == FLOW_LOCK ? WAIT_LOCK : WAIT_NEST_LOCK,
+                                          .address = address_of(search, &claim->lock),
+                                          .site = site_of(search, &claim->lock)});
     }
 }
 
@@ -207,6 +234,7 @@ static void search_code(const struct snapshot *snapshot, struct symbolizer *symb
         struct report_wait *wait = reported_thread(snapshot, thread)->wait;
         if (!is_wanted(wait))
             continue;
+        correct_kind(&search, thread);
         settle(&search, thread, wait);
         lacks_lock_holder |= is_user_lock(wait->kind) && !wait->holder;
     }
