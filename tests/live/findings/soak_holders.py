@@ -1,0 +1,58 @@
+#!/usr/bin/python3
+"""Compares what the machine code says of holders with the agent's records, and fails on any claim
+that is wrong.  It steps through the hard cases in several builds, then samples them and
+GraphicsMagick (Debian and Ubuntu: graphicsmagick) until it has seen enough stacks.
+
+usage: PYTHONPATH=tests tests/live/findings/soak_holders.py [STACKS]
+"""
+
+import platform
+import sys
+from collections import Counter
+
+from holder_support import EXCEPTIONS, PASSIVE, SECTIONS, compare_samples, compare_steps
+
+from harness import Target, compile_program, report, wait_until
+
+BUILDS = [(SECTIONS, "-O0"), (SECTIONS, "-O2 -s"), (SECTIONS, "-O3 -no-pie -fno-pie -march=native"),
+          (SECTIONS, "-Os -fno-plt"), (EXCEPTIONS, "-O0"), (EXCEPTIONS, "-O2 -s")]
+THREADS = 48
+# With -monitor, each row of each operation ends in a critical section.
+FILTERS = ("-blur 0x1 -swirl 30 -rotate 7 -resize 1500x1500! -median 1 -implode 0.3 -wave 3x40 "
+           "-enhance -shade 30x30 -equalize -normalize -resize 1200x1200!")
+COLUMNS = ("looks", "stacks", "held", "claims", "sites", "wrong")
+
+
+def measurements(stacks):
+    for source, flags in BUILDS if platform.machine() == "x86_64" else ():
+        yield f"stepped {source} {flags}", compare_steps(compile_program(source, *flags.split()))
+    for source, flags in BUILDS:
+        with Target(compile_program(source, *flags.split()), "run", THREADS, env=PASSIVE,
+                    agent=True) as target:
+            looks = -(-stacks // (2 * len(BUILDS) * THREADS))
+            yield f"sampled {source} {flags}", compare_samples(target.pid, looks)
+    with Target("gm", "benchmark", "-duration", 3600, "convert", "-monitor", "-size", "1200x1200",
+                "gradient:red-blue", *FILTERS.split(), "null:", ready=False, agent=True,
+                env={**PASSIVE, "OMP_NUM_THREADS": THREADS}) as target:
+        wait_until(lambda: len(target.threads()) == THREADS and report(target.pid), "its team")
+        yield "sampled GraphicsMagick", compare_samples(target.pid, -(-stacks // (2 * THREADS)))
+
+
+def show(name, values):
+    print(f"{name:66}" + "".join(f"{value:>8}" for value in values), flush=True)
+
+
+def main():
+    total = Counter()
+    show("", COLUMNS)
+    for name, counts in measurements(int(sys.argv[1]) if sys.argv[1:] else 100_000):
+        show(name, (counts[column] for column in COLUMNS))
+        for complaint in sorted(set(counts.pop("complaints"))):
+            print("   ", complaint)
+        total.update(counts)
+    show("total", (total[column] for column in COLUMNS))
+    return bool(total["wrong"] or not total["claims"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())
