@@ -301,19 +301,16 @@ static OPAQUE void split(int n)
 }
 
 /* The same, as GCC makes it at -O2. */
+#define FOUR_TIMES(call) (call, call, call, call)
+
 static inline void checked(int n)
 {
 #pragma omp critical(partly_inlined)
     {
-        if (__builtin_expect(n >= 0, 0)) {
-            stop_if(LEAK);
-            work(n);
-            work(n + 1);
-            work(n + 2);
-            work(n + 3);
-        } else if (n < -1) {
+        if (__builtin_expect(n < 0, 1))
             exit(1);
-        }
+        stop_if(LEAK);
+        FOUR_TIMES(FOUR_TIMES((work(n), work(1))));
     }
 }
 
@@ -321,7 +318,7 @@ static OPAQUE void partly_inlined(int n)
 {
     checked(n);
     stop_if(PARK);
-    checked(n - 1 > -1 ? n - 1 : -1);
+    checked(n + 1);
 }
 
 #define CASE(function, stops_inside) {#function, function, stops_inside}
