@@ -19,16 +19,19 @@ struct arguments {
 };
 
 /* Functions within Open MPI that are handed a call's arguments as they are, and may keep some for
-   longer.  `positions` has a digit for each parameter: the argument's position, or 0. */
-static const struct {
+   longer.  `positions` has a digit for each parameter: the argument's position, or 0.  Those of
+   Open MPI 4's pml may have no name, and are known by their places in the table `mca_pml`. */
+static const struct relay {
     const char *call;
-    const char *function;
     const char *positions;
+    const char *function;
+    unsigned pml_slot;
 } relays[] = {
-    {"MPI_Recv", "mca_pml_@(ob1|cm|ucx)_recv", "000456"},
-    {"MPI_@(Send|Ssend|Rsend)", "mca_pml_@(ob1|cm|ucx)_send", "0004506"},
-    {"MPI_@(Probe|Mprobe)", "mca_pml_@(ob1|cm|ucx)_?(m)probe", "123"},
-    {"MPI_Wait@(all|any|some)", "ompi_request_default_wait_@(all|any|some)", "12"},
+    {"MPI_Recv", "000456", "mca_pml_@(ob1|cm|ucx)_recv", 8},
+    {"MPI_@(Send|Ssend|Rsend)", "0004506", "mca_pml_@(ob1|cm|ucx)_send", 11},
+    {"MPI_Probe", "123", "mca_pml_@(ob1|cm|ucx)_probe", 13},
+    {"MPI_Mprobe", "123", "mca_pml_@(ob1|cm|ucx)_mprobe", 16},
+    {"MPI_Wait@(all|any|some)", "12", "ompi_request_default_wait_@(all|any|some)", 0},
 };
 
 static void learn(struct arguments *arguments, size_t position, struct flow_argument argument)
@@ -40,6 +43,25 @@ static void learn(struct arguments *arguments, size_t position, struct flow_argu
 static bool is_named_as(const char *function, const char *call)
 {
     return function && same_text(function + (function[0] == 'P' ? 1 : 0), call);
+}
+
+static void learn_from_relay(const struct mpi_reading *reading, const struct pending_call *call,
+                             const struct call_frame *frame, const struct relay *relay,
+                             struct arguments *arguments)
+{
+    struct flow_argument found[FLOW_ARGUMENT_COUNT];
+    ompd_addr_t entry = 0;
+    if (!call_frame_is(frame, relay->function)) {
+        if (relay->pml_slot && reading->pml_table && frame + 1 < VECTOR_END(call->frames)
+            && is_named_as(frame[1].function->function, call->wait->call))
+            entry =
+                word_at(reading->session, reading->pml_table + (uint64_t)relay->pml_slot * WORD);
+        if (!entry)
+            return;
+    }
+    if (flow_arguments(reading->flow, call->seen->lwp, frame->index, entry, found))
+        for (size_t i = 0; relay->positions[i]; i++)
+            learn(arguments, (size_t)(relay->positions[i] - '0'), found[i]);
 }
 
 static void learn_from_frame(const struct mpi_reading *reading, const struct pending_call *call,
@@ -55,10 +77,8 @@ static void learn_from_frame(const struct mpi_reading *reading, const struct pen
         for (size_t i = 0; i < call->facts->arguments; i++)
             learn(arguments, i + 1, found[i]);
     for (size_t i = 0; i < COUNT_OF(relays); i++)
-        if (text_matches(name, relays[i].call) && call_frame_is(frame, relays[i].function)
-            && flow_arguments(reading->flow, lwp, frame->index, 0, found))
-            for (size_t j = 0; relays[i].positions[j]; j++)
-                learn(arguments, (size_t)(relays[i].positions[j] - '0'), found[j]);
+        if (text_matches(name, relays[i].call))
+            learn_from_relay(reading, call, frame, &relays[i], arguments);
 }
 
 /* What the library has not kept may be a constant in the program. */

@@ -13,6 +13,7 @@ struct mpi_reading {
     const struct session *session;
     struct report *report;
     enum mpi_abi_id abi;
+    ompd_addr_t pml_table; /* `mca_pml`, in Open MPI 4 */
     /* These two are NULL during the stop, when memory is read only for the host to keep. */
     const pending_calls_t *calls;
     struct flow *flow;

@@ -17,16 +17,15 @@ enum {
 
 enum { OBJECT_REFERENCES = 4 };
 
-/* MPIR_Object_alloc_t. */
+/* MPIR_Object_alloc_t.  MPICH 4.0 lacks the counts, and has the kind of its objects earlier. */
 enum {
     POOL_BLOCKS = 16,
+    POOL_BLOCK_COUNT = 24,
     POOL_ALLOCATED = 32,
     POOL_AVAILABLE = 36,
     POOL_KIND = 40,
-    POOL_OBJECT_SIZE = 44,
-    POOL_FIRST_BLOCK = 48,
-    POOL_FIRST_COUNT = 56,
-    POOL_BLOCK_COUNT = 1024, /* of objects in each later block */
+    OLD_POOL_KIND = 28,
+    BLOCK_OBJECTS = 1024, /* in each but the first */
     KIND_COMMUNICATOR = 1
 };
 
@@ -128,7 +127,7 @@ static ompd_addr_t search(const struct session *session, uint32_t number, uint64
         ompd_addr_t page = end - SEARCH_PAGE;
         if (!session_read(session, page, sizeof *numbers, COUNT_OF(numbers), numbers))
             continue;
-        for (size_t i = 0; i < COUNT_OF(numbers); i += 2)
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
             if (numbers[i] == number && accept(session, page + i * sizeof *numbers, size))
                 return page + i * sizeof *numbers;
     }
@@ -140,13 +139,22 @@ static bool is_world(const struct session *session, ompd_addr_t address, uint64_
     return identify_world(session, address, size) != NULL;
 }
 
+/* The size of its objects follows their kind, and then come its first block and that one's length.
+   Gives the address of the pointer to that block, or 0 if this is no such pool. */
+static ompd_addr_t find_first_block(const struct session *session, ompd_addr_t kind, uint64_t size)
+{
+    ompd_addr_t pointer = roundup(kind + 2 * sizeof(int32_t), WORD);
+    ompd_addr_t block = word_at(session, pointer);
+    return (uint64_t)int_at(session, kind + sizeof(int32_t)) == size
+                   && block >= session->mpi_library->start && block < session->mpi_library->end
+               ? pointer
+               : 0;
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): it has the type that search() wants */
 static bool is_pool_kind(const struct session *session, ompd_addr_t kind, uint64_t *size)
 {
-    ompd_addr_t pool = kind - POOL_KIND;
-    ompd_addr_t first = word_at(session, pool + POOL_FIRST_BLOCK);
-    return (uint64_t)int_at(session, pool + POOL_OBJECT_SIZE) == *size
-           && first >= session->mpi_library->start && first < session->mpi_library->end;
+    return find_first_block(session, kind, *size) != 0;
 }
 
 void mpich_prepare(struct session *session)
@@ -159,31 +167,34 @@ void mpich_prepare(struct session *session)
     session->mpich_world = search(session, mpi_abi_of(ABI_MPICH).comm_world, &size, is_world);
     ompd_addr_t kind =
         session->mpich_world ? search(session, KIND_COMMUNICATOR, &size, is_pool_kind) : 0;
-    session->mpich_pool = kind ? kind - POOL_KIND : 0;
+    session->mpich_pool = kind ? kind - (kind % WORD ? OLD_POOL_KIND : POOL_KIND) : 0;
 }
 
 bool mpich_read_pool(const struct session *session, ompd_addr_t pool, uint64_t size,
                      addresses_t *objects)
 {
-    int64_t allocated = int_at(session, pool + POOL_ALLOCATED);
-    int64_t used = allocated - int_at(session, pool + POOL_AVAILABLE);
-    int64_t first_count = int_at(session, pool + POOL_FIRST_COUNT);
+    ompd_addr_t first = find_first_block(session, pool + POOL_KIND, size);
+    int64_t used = first ? (int64_t)int_at(session, pool + POOL_ALLOCATED)
+                               - int_at(session, pool + POOL_AVAILABLE)
+                         : MAX_POOL_OBJECTS;
+    bool is_counted = first != 0;
+    if (!first)
+        first = find_first_block(session, pool + OLD_POOL_KIND, size);
+    int64_t first_count = int_at(session, first + WORD);
+    int64_t total = first_count + (int64_t)int_at(session, pool + POOL_BLOCK_COUNT) * BLOCK_OBJECTS;
     objects->count = 0;
-    if (!pool || (uint64_t)int_at(session, pool + POOL_OBJECT_SIZE) != size || used < 0
-        || first_count < 0)
+    if (!pool || !first || first_count < 0)
         return false;
-    for (int64_t i = 0; i < MIN(allocated, MAX_POOL_OBJECTS) && (int64_t)objects->count < used;
-         i++) {
+    for (int64_t i = 0; i < MIN(total, MAX_POOL_OBJECTS) && (int64_t)objects->count < used; i++) {
         uint64_t later = (uint64_t)(i - first_count);
-        ompd_addr_t object = i < first_count
-                                 ? word_at(session, pool + POOL_FIRST_BLOCK) + (uint64_t)i * size
-                                 : word_at(session, word_at(session, pool + POOL_BLOCKS)
-                                                        + later / POOL_BLOCK_COUNT * WORD)
-                                       + later % POOL_BLOCK_COUNT * size;
+        ompd_addr_t object = i < first_count ? word_at(session, first) + (uint64_t)i * size
+                                             : word_at(session, word_at(session, pool + POOL_BLOCKS)
+                                                                    + later / BLOCK_OBJECTS * WORD)
+                                                   + later % BLOCK_OBJECTS * size;
         if (int_at(session, object + OBJECT_REFERENCES) > 0)
             VECTOR_ADD(*objects, object);
     }
-    return (int64_t)objects->count == used;
+    return is_counted && (int64_t)objects->count == used;
 }
 
 static bool read_map(const struct session *session, ompd_addr_t map, int32_t count,

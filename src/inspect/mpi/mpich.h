@@ -23,8 +23,8 @@ void mpich_prepare(struct session *session);
 /* Fills in the report's `mpi`.  The caller frees the items of `communicators`. */
 void mpich_read(struct mpich *mpich, const struct mpi_reading *reading);
 
-/* Lists the objects of a pool that are in use, if they are of this size.  False if the pool is
-   damaged, too large, or being changed. */
+/* Lists the objects of a pool that are in use, if they are of this size.  True if the pool's own
+   count says that those are all. */
 bool mpich_read_pool(const struct session *session, ompd_addr_t pool, uint64_t size,
                      addresses_t *objects);
 

@@ -9,12 +9,14 @@ enum {
     REQUEST_COUNTER_ADDRESS = 16,
     REQUEST_COUNTER = 24, /* 0 once it is complete */
     REQUEST_COMMUNICATOR = 32,
-    REQUEST_BYTES = 40, /* the low half; the next int has the rest, above a flag */
-    REQUEST_SOURCE = 48,
-    REQUEST_TAG = 52,
-    REQUEST_STARTED = 64, /* by a persistent one */
-    REQUEST_NEXT = 152,
-    REQUEST_PREVIOUS = 160
+    REQUEST_STATUS = 40
+};
+/* These count from the end of its MPI_Status, which depends on the binary interface. */
+enum {
+    REQUEST_STARTED = 0, /* by a persistent one */
+    REQUEST_NEXT = 88,
+    REQUEST_PREVIOUS = 96,
+    REQUEST_PARTNER = 176 /* of a receive from any source, which is the network's too */
 };
 enum { KIND_RECEIVE = 2, KIND_PERSISTENT_RECEIVE = 4 };
 enum { HANDLE_TYPE_MASK = 0x3c000000, HANDLE_STORAGE_SHIFT = 30, STORAGE_DIRECT = 2 };
@@ -27,11 +29,16 @@ static const struct layout {
     uint64_t request_size;
     uint64_t context;
     uint64_t pool_size;
-    uint64_t searched; /* how much of MPIDI_global may hold the heads of the lists */
+    enum mpi_abi_id abi;
+    uint64_t bytes; /* in MPI_Status: the low half.  The next int has the rest, above a flag */
 } layouts[] = {
-    {"4.3.*", 496, 484, 136, 8192},
-    {"5.0.*", 520, 496, 128, 8192},
+    {"4.3.*", 496, 484, 136, ABI_MPICH, 0},
+    {"5.0.*", 520, 496, 128, ABI_MPICH, 0},
+    {"5.0.*", 528, 504, 128, ABI_STANDARD, 12},
 };
+
+/* How much of MPIDI_global may hold the heads of the lists. */
+enum { SEARCHED_BYTES = 8192 };
 
 struct entry {
     ompd_addr_t address;
@@ -44,6 +51,8 @@ struct reading {
     const struct session *session;
     struct report *report;
     const struct layout *layout;
+    struct mpi_abi abi;
+    uint64_t rest; /* the offset that follows the status */
     addresses_t objects;
     struct map object_by_handle; /* to an item of `objects` */
     struct map pending;          /* receives and unexpected messages, by address */
@@ -59,11 +68,12 @@ static bool is_pending(const struct session *session, ompd_addr_t request)
 static bool add_entry(struct reading *reading, ompd_addr_t request)
 {
     const struct session *session = reading->session;
-    struct mpi_abi abi = mpi_abi_of(ABI_MPICH);
+    struct mpi_abi abi = reading->abi;
+    ompd_addr_t status = request + REQUEST_STATUS;
     ompd_addr_t communicator = word_at(session, request + REQUEST_COMMUNICATOR);
     int32_t context = int_at(session, request + reading->layout->context);
-    int32_t source = int_at(session, request + REQUEST_SOURCE);
-    int32_t tag = int_at(session, request + REQUEST_TAG);
+    int32_t source = int_at(session, status + abi.status_source * sizeof(int32_t));
+    int32_t tag = int_at(session, status + (abi.status_source + 1u) * sizeof(int32_t));
     struct entry entry = {request, mpi_unknown_request(), !communicator};
     struct mpi_envelope *envelope = &entry.facts.envelope;
     entry.facts.internal = context % 2;
@@ -80,9 +90,10 @@ static bool add_entry(struct reading *reading, ompd_addr_t request)
     if (!entry.facts.internal)
         envelope->tag = any_tag ? REPORT_ANY : tag;
     if (entry.is_unexpected) {
-        uint64_t high = (uint32_t)int_at(session, request + REQUEST_BYTES + sizeof(int32_t)) >> 1;
+        uint64_t high =
+            (uint32_t)int_at(session, status + reading->layout->bytes + sizeof(int32_t)) >> 1;
         entry.facts.bytes =
-            (int64_t)(high << 32 | (uint32_t)int_at(session, request + REQUEST_BYTES));
+            (int64_t)(high << 32 | (uint32_t)int_at(session, status + reading->layout->bytes));
     } else {
         entry.facts.handle = (uint32_t)int_at(session, request);
         entry.facts.match = MATCH_NONE;
@@ -97,9 +108,9 @@ static bool read_list(struct reading *reading, ompd_addr_t head, struct map *lis
     const struct session *session = reading->session;
     size_t first = reading->entries.count;
     for (ompd_addr_t request = head;;) {
-        ompd_addr_t next = word_at(session, request + REQUEST_NEXT);
+        ompd_addr_t next = word_at(session, request + reading->rest + REQUEST_NEXT);
         if (!map_get(&reading->pending, request) || !map_add(listed, request)
-            || word_at(session, (next ? next : head) + REQUEST_PREVIOUS) != request
+            || word_at(session, (next ? next : head) + reading->rest + REQUEST_PREVIOUS) != request
             || !add_entry(reading, request)
             || VECTOR_END(reading->entries)[-1].is_unexpected
                    != reading->entries.items[first].is_unexpected)
@@ -108,6 +119,15 @@ static bool read_list(struct reading *reading, ompd_addr_t head, struct map *lis
             return true;
         request = next;
     }
+}
+
+static bool has_listed_partner(const struct reading *reading, ompd_addr_t request,
+                               const struct map *listed)
+{
+    uint64_t offset = reading->rest + REQUEST_PARTNER;
+    ompd_addr_t partner = word_at(reading->session, request + offset);
+    return partner && map_get(listed, partner)
+           && word_at(reading->session, partner + offset) == request;
 }
 
 /* One that is in no list is the network's, or is on its way from one state to another. */
@@ -126,12 +146,14 @@ static bool read_lists(struct reading *reading)
     ompd_addr_t globals = symbol_in(session, session->mpi_library, "MPIDI_global");
     struct map listed = {0};
     bool whole = globals != 0;
-    for (uint64_t at = 0; whole && at < reading->layout->searched; at += WORD) {
+    for (uint64_t at = 0; whole && at < SEARCHED_BYTES; at += WORD) {
         ompd_addr_t head = word_at(session, globals + at);
         if (head && map_get(&reading->pending, head))
             whole = read_list(reading, head, &listed);
     }
-    whole = whole && listed.count == reading->pending.count;
+    FOR_EACH (request, reading->objects)
+        if (whole && map_get(&reading->pending, *request) && !map_get(&listed, *request))
+            whole = has_listed_partner(reading, *request, &listed);
     map_clear(&listed, NULL);
     return whole;
 }
@@ -160,8 +182,10 @@ static struct entry *entry_at(const struct reading *reading, const struct map *e
 {
     bool is_persistent =
         int_at(reading->session, request + REQUEST_KIND) == KIND_PERSISTENT_RECEIVE;
-    struct entry *entry = map_get(
-        entries, is_persistent ? word_at(reading->session, request + REQUEST_STARTED) : request);
+    struct entry *entry =
+        map_get(entries, is_persistent
+                             ? word_at(reading->session, request + reading->rest + REQUEST_STARTED)
+                             : request);
     if (entry)
         entry->facts.persistent = is_persistent;
     return entry;
@@ -183,7 +207,7 @@ static void link_requests(const struct reading *reading, const struct map *entri
                 call->wait->envelope = entry->facts.envelope;
         } else if (request && is_pending(reading->session, *request)) {
             all_known = false;
-        } else if (*handle != mpi_abi_of(reading->mpich->reading->abi).request_null) {
+        } else if (*handle != reading->abi.request_null) {
             /* Sends that were complete at once share predefined requests. */
             all_known &= request || (uint32_t)*handle >> HANDLE_STORAGE_SHIFT < STORAGE_DIRECT;
             may_return = call->facts->class == CALL_WAIT_ANY;
@@ -196,13 +220,13 @@ static void link_requests(const struct reading *reading, const struct map *entri
 /* A blocking receive's request is the only one with its envelope, if only one has that. */
 static void link_receive(const struct reading *reading, const struct pending_call *call)
 {
-    const struct mpi_envelope *wanted = &call->wait->envelope;
+    struct mpi_envelope *wanted = &call->wait->envelope;
     struct entry *found = NULL;
     FOR_EACH (entry, reading->entries) {
         const struct mpi_envelope *own = &entry->facts.envelope;
         if (entry->is_unexpected || entry->facts.internal
-            || own->communicator != wanted->communicator || own->local_peer != wanted->local_peer
-            || own->tag != wanted->tag)
+            || (wanted->communicator >= 0 && own->communicator != wanted->communicator)
+            || own->local_peer != wanted->local_peer || own->tag != wanted->tag)
             continue;
         if (found || entry->facts.thread)
             return;
@@ -211,6 +235,7 @@ static void link_receive(const struct reading *reading, const struct pending_cal
     if (found) {
         found->facts.thread = call->thread->lwp;
         found->facts.call = call->wait->call;
+        *wanted = found->facts.envelope;
     }
 }
 
@@ -244,19 +269,20 @@ void mpich_read_queues(const struct mpich *mpich)
     const struct mpi_reading *shared = mpich->reading;
     const struct session *session = shared->session;
     struct reading reading = {.mpich = mpich, .session = session, .report = shared->report};
+    reading.abi = mpi_abi_of(shared->abi);
+    reading.rest = roundup(REQUEST_STATUS + reading.abi.status_size * sizeof(int32_t), WORD);
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
-        if (text_matches(mpich->version, layouts[i].version))
+        if (text_matches(mpich->version, layouts[i].version) && layouts[i].abi == shared->abi)
             reading.layout = &layouts[i];
     if (reading.layout && mpich->all_communicators && read_requests(&reading)) {
         ompd_addr_t process = symbol_in(session, session->mpi_library, "MPIR_Process");
         int32_t size = shared->report->mpi->size;
         bool is_on_one_node = process && int_at(session, process + PROCESS_SIZE) == size
                               && int_at(session, process + PROCESS_NODE_SIZE) == size;
-        struct mpi_abi abi = mpi_abi_of(shared->abi);
         if (shared->calls)
             publish(&reading, is_on_one_node);
         else if (reading.entries.count)
-            arguments_keep_requests(shared, is_request, &abi);
+            arguments_keep_requests(shared, is_request, &reading.abi);
     }
     free(reading.objects.items);
     free(reading.entries.items);

@@ -37,11 +37,13 @@ static bool can_read_lists(const struct mpi_reading *reading)
     return !reading->snapshot->report->torn;
 }
 
-static void read_open_mpi(const struct mpi_reading *reading)
+static void read_open_mpi(struct mpi_reading *reading)
 {
     struct open_mpi open_mpi;
     struct ob1 ob1 = {0};
     open_mpi_read(&open_mpi, reading->session, reading->report);
+    if (open_mpi.major == 4)
+        reading->pml_table = symbol_in(reading->session, reading->session->mpi_library, "mca_pml");
     if (can_read_lists(reading) && ob1_read(&ob1, &open_mpi)) {
         if (!reading->calls)
             ob1_keep_waits(&ob1, &open_mpi, reading);
@@ -67,7 +69,12 @@ static void read_library(const struct snapshot *snapshot, struct report *report,
                          const pending_calls_t *calls, struct flow *flow)
 {
     const struct session *session = snapshot->session;
-    struct mpi_reading reading = {snapshot, session, report, mpi_library_abi(session), calls, flow};
+    struct mpi_reading reading = {.snapshot = snapshot,
+                                  .session = session,
+                                  .report = report,
+                                  .abi = mpi_library_abi(session),
+                                  .calls = calls,
+                                  .flow = flow};
     mpi_read_environment(session, report);
     if (reading.abi == ABI_OPEN_MPI)
         read_open_mpi(&reading);
