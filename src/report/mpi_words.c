@@ -42,18 +42,23 @@ const char *mpi_group_words(struct arena *arena, const mpi_group_t *group)
     return group->count ? arena_format(arena, "%s %s", noun, words) : NULL;
 }
 
-const char *mpi_communicator_words(struct arena *arena, const struct mpi_communicator *communicator)
+const char *mpi_communicator_name(struct arena *arena, const struct mpi_communicator *communicator)
 {
     if (communicator->name)
         return communicator->name;
     const char *noun = communicator->kind == COMM_INTER ? "intercommunicator" : "communicator";
-    const char *label = communicator->context >= 0
-                            ? arena_format(arena, "%s %" PRId64, noun, communicator->context)
-                            : arena_format(arena, "%s %#" PRIx64, noun, communicator->handle);
+    return communicator->context >= 0
+               ? arena_format(arena, "%s %" PRId64, noun, communicator->context)
+               : arena_format(arena, "%s %#" PRIx64, noun, communicator->handle);
+}
+
+const char *mpi_communicator_words(struct arena *arena, const struct mpi_communicator *communicator)
+{
+    const char *name = mpi_communicator_name(arena, communicator);
     const char *members = mpi_group_words(arena, &communicator->members);
-    return members && communicator->kind != COMM_INTER
-               ? arena_format(arena, "%s (%s)", label, members)
-               : label;
+    return members && !communicator->name && communicator->kind != COMM_INTER
+               ? arena_format(arena, "%s (%s)", name, members)
+               : name;
 }
 
 const char *mpi_peer_words(struct arena *arena, const struct mpi_envelope *envelope,

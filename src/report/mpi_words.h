@@ -7,6 +7,8 @@
 
 /* "ranks 0-3", "ranks 2,0", in their own order; NULL if they are not known. */
 const char *mpi_group_words(struct arena *arena, const mpi_group_t *group);
+/* Its name, or else "communicator 3". */
+const char *mpi_communicator_name(struct arena *arena, const struct mpi_communicator *communicator);
 /* Its name, or else "communicator 3 (ranks 2,0)". */
 const char *mpi_communicator_words(struct arena *arena,
                                    const struct mpi_communicator *communicator);

@@ -52,10 +52,9 @@ static void learn_from_relay(const struct mpi_reading *reading, const struct pen
     struct flow_argument found[FLOW_ARGUMENT_COUNT];
     ompd_addr_t entry = 0;
     if (!call_frame_is(frame, relay->function)) {
-        if (relay->pml_slot && reading->pml_table && frame + 1 < VECTOR_END(call->frames)
+        if (relay->pml_slot && frame + 1 < VECTOR_END(call->frames)
             && is_named_as(frame[1].function->function, call->wait->call))
-            entry =
-                word_at(reading->session, reading->pml_table + (uint64_t)relay->pml_slot * WORD);
+            entry = reading->pml_functions[relay->pml_slot];
         if (!entry)
             return;
     }

@@ -7,13 +7,15 @@
 #include "inspect/flow/flow.h"
 #include "library.h"
 
+enum { PML_FUNCTION_COUNT = 17 };
+
 /* What the readers of one rank share. */
 struct mpi_reading {
     const struct snapshot *snapshot;
     const struct session *session;
     struct report *report;
     enum mpi_abi_id abi;
-    ompd_addr_t pml_table; /* `mca_pml`, in Open MPI 4 */
+    ompd_addr_t pml_functions[PML_FUNCTION_COUNT]; /* `mca_pml`, in Open MPI 4 */
     /* These two are NULL during the stop, when memory is read only for the host to keep. */
     const pending_calls_t *calls;
     struct flow *flow;

@@ -114,8 +114,7 @@ static const struct layout *identify_world(const struct session *session, ompd_a
     return NULL;
 }
 
-/* Goes down from the end of the library, and gives the first word that starts with `number` and is
- * accepted. */
+/* Goes down from the end of the library to the first int that is `number` and is accepted. */
 static ompd_addr_t search(const struct session *session, uint32_t number, uint64_t *size,
                           bool (*accept)(const struct session *, ompd_addr_t, uint64_t *))
 {

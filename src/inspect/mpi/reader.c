@@ -43,7 +43,9 @@ static void read_open_mpi(struct mpi_reading *reading)
     struct ob1 ob1 = {0};
     open_mpi_read(&open_mpi, reading->session, reading->report);
     if (open_mpi.major == 4)
-        reading->pml_table = symbol_in(reading->session, reading->session->mpi_library, "mca_pml");
+        session_read(reading->session,
+                     symbol_in(reading->session, reading->session->mpi_library, "mca_pml"), WORD,
+                     COUNT_OF(reading->pml_functions), reading->pml_functions);
     if (can_read_lists(reading) && ob1_read(&ob1, &open_mpi)) {
         if (!reading->calls)
             ob1_keep_waits(&ob1, &open_mpi, reading);

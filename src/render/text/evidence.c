@@ -7,6 +7,7 @@
 
 #include "icvs.h"
 #include "limits.h"
+#include "mpi.h"
 #include "python.h"
 #include "stack.h"
 
@@ -450,6 +451,8 @@ void text_evidence(struct writer *out, struct outline *outline)
         add_part(&text, OUTLINE_IDLE, "idle workers");
     else
         add_idle(&text);
+    if (out->options->full)
+        text_mpi_queues(out, text.report);
     FOR_EACH (runtime, text.report->runtimes)
         text_runtime_icvs(out, text.report, runtime);
     text_limits(out, text.report);

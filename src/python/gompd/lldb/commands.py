@@ -12,7 +12,7 @@ from .. import paths
 from ..errors import BadInput, Error, Incompatible
 from ..handles import AddressSpace
 from ..library import Library
-from ..listings import settings, stack, tasks, teams, why
+from ..listings import mpi, settings, stack, tasks, teams, why
 from ..listings.text import printable, short_name
 from ..listings.view import View
 from ..target import LIBGOMP_MARKER
@@ -27,6 +27,7 @@ HELP = """Show the state of an OpenMP program.  If it hangs, start with "omp why
   omp team [ID]           the members of a region's team
   omp tasks [-full] [ID]  the tree of tasks; -full folds and omits none
   omp locks               awaited locks; with the agent, held ones too
+  omp mpi                 MPI's queues, by communicator
   omp loop                the selected thread's loop or sections
   omp icvs [NAME...]      the ICVs, as the selected thread sees them"""
 
@@ -105,7 +106,7 @@ def _lines(view: _View, name: str, words: list[str], width: int) -> list[str]:
     if name == "bt":
         return list(_backtrace(view))
     return {"threads": teams.threads, "regions": teams.regions, "locks": teams.locks,
-            "loop": settings.loop}[name](view)
+            "mpi": mpi.queues, "loop": settings.loop}[name](view)
 
 
 class Omp:

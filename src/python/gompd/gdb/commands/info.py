@@ -7,7 +7,7 @@ from typing import Callable, Iterable
 import gdb
 
 from ...errors import Unsupported
-from ...listings import settings, tasks, teams, why
+from ...listings import mpi, settings, tasks, teams, why
 from ...listings.text import table
 from ..look import Look, looking
 from ..strings import warn, write
@@ -86,6 +86,16 @@ Threads are given by GDB's ids.  Holders that the machine code does not prove ne
     return teams.locks(look)
 
 
+def _mpi(look: Look) -> list[str]:
+    """List this rank's pending sends and receives and its unexpected messages, by communicator.
+Usage: info omp mpi
+
+Peer is a rank in MPI_COMM_WORLD, and Thread is GDB's id for the thread that waits for a request.
+The queues need Open MPI's own matching or MPICH's shared memory; with any other transport, the
+arguments of each blocked call are shown."""
+    return mpi.queues(look)
+
+
 def _tasks(look: Look, command: Command, argument: str) -> list[str]:
     """Show the tree of tasks with their states, those not started too.
 Usage: info omp tasks [-full] [ID]
@@ -129,7 +139,7 @@ Usage: info omp env"""
 
 
 def register() -> None:
-    for lines in (_why, _threads, _regions, _locks, _loop, _env):
+    for lines in (_why, _threads, _regions, _locks, _mpi, _loop, _env):
         Listing(lines)
     Listing(_team, lambda look: look.report.regions)
     Listing(_tasks, lambda look: [*look.report.regions, "-full"])
