@@ -146,7 +146,14 @@ void states_add(struct states *states, const struct render_options *options,
                 const struct report *report)
 {
     struct outline *outline = outline_new(report, options->runtime_frames);
-    struct group *group = groups_add(&states->states, outline->state, report->pid);
+    const struct report_mpi *mpi = report->mpi;
+    /* Each rank has queues of its own. */
+    bool lists_queues = options->full && mpi
+                        && (mpi->sends.count || mpi->receives.count || mpi->unexpected.count
+                            || mpi->collectives.count);
+    uint64_t signature =
+        lists_queues ? hash_number(outline->state, states->process_count) : outline->state;
+    struct group *group = groups_add(&states->states, signature, report->pid);
     if (!group->data)
         group->data = state_new(options, outline, group->position);
     outline_free(outline);

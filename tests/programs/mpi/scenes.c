@@ -115,21 +115,6 @@ static void split(void)
     progress++;
 }
 
-/* A communicator with no name holds ranks 2, 0, 3 and 1, in that order.  On it rank 3 is in
-   MPI_Bcast with rank 0 as the root, and the others wait for rank 3, tag 22. */
-static void shuffled(void)
-{
-    static const int places[] = {1, 3, 0, 2};
-    MPI_Comm comm;
-
-    MPI_Comm_split(MPI_COMM_WORLD, 0, places[rank % 4], &comm);
-    if (rank == 3)
-        MPI_Bcast(&value, 1, MPI_INT, places[0], comm);
-    else
-        receive(places[3], 22, comm);
-    progress++;
-}
-
 /* The intercommunicator "bridge" joins rank 0 to ranks 1 and 2.  On it rank 0 waits for its remote
    rank 1, which is rank 2, and the others for their remote rank 0, which is rank 0; all tag 25. */
 static void intercomm(void)
@@ -227,6 +212,46 @@ static void ibarrier(void)
     } else {
         receive(0, 80, MPI_COMM_WORLD);
     }
+}
+
+/* Rank 0 is in MPI_Waitany for rank 1, tag 64, by a tail call.  Rank 1 is in MPI_Finalize. */
+static void last_act(void)
+{
+    static MPI_Request request;
+
+    if (rank != 0)
+        return;
+    MPI_Irecv(large, 1, MPI_INT, 1, 64, MPI_COMM_WORLD, &request);
+    MPI_Waitany(1, &request, &value, MPI_STATUS_IGNORE);
+}
+
+/* Each rank is in another kind of call.  The communicator "shuffled" holds ranks 1, 6, 3, 0, 5, 2,
+   7 and 4, and the intercommunicator "bridge" joins ranks 0 to 5 to the other two. */
+static void assorted(void)
+{
+    MPI_Comm shuffled, side, bridge;
+
+    MPI_Comm_split(MPI_COMM_WORLD, 0, (5 * rank + 3) % 8, &shuffled);
+    MPI_Comm_set_name(shuffled, "shuffled");
+    MPI_Comm_split(MPI_COMM_WORLD, rank > 5, rank, &side);
+    MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank > 5 ? 0 : 6, 99, &bridge);
+    MPI_Comm_set_name(bridge, "bridge");
+    if (rank == 0)
+        wait_for_either();
+    else if (rank == 1)
+        MPI_Send(large, LARGE_COUNT, MPI_INT, rank + size - 7, 5, MPI_COMM_WORLD);
+    else if (rank == 2)
+        MPI_Probe(MPI_ANY_SOURCE, 4, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    else if (rank == 3)
+        MPI_Sendrecv(&rank, 1, MPI_INT, 2, 13, &value, 1, MPI_INT, 4, 12, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+    else if (rank == 4)
+        receive(1, MPI_ANY_TAG, shuffled); /* from rank 6 */
+    else if (rank == 5)
+        MPI_Bcast(&value, 1, MPI_INT, 3, shuffled); /* from rank 0 */
+    else if (rank == 6)
+        receive(2, 25, bridge);
+    progress++;
 }
 
 /* Rank 0 is in MPI_Waitall for tags 1000 to 1999 from rank 1, which is in MPI_Finalize. */
@@ -350,6 +375,46 @@ static void two_receivers(void)
     receive(1 - rank, 90 + omp_get_thread_num(), MPI_COMM_WORLD);
 }
 
+static int query_nothing(void *state, MPI_Status *status)
+{
+    return state || !status ? MPI_ERR_OTHER : MPI_SUCCESS;
+}
+
+/* Three threads of rank 0 wait for rank 1, which sends tag 50 and is then in MPI_Finalize.
+     thread 0   in MPI_Waitall, for tag 51, a persistent tag 52 and a send with tag 55
+     thread 1   in MPI_Waitany, for tag 61 or a request that only the program can complete
+     thread 2   in MPI_Wait, for an MPI_Ibarrier
+   Nobody waits for tag 53, and the persistent receive of tag 54 was never started. */
+static void all_requests(void)
+{
+    static MPI_Request all[5], any[2], barrier, aside;
+    MPI_Status statuses[5];
+
+    if (rank != 0) {
+        send_small(0, 50, MPI_COMM_WORLD);
+        return;
+    }
+    MPI_Irecv(&large[0], 1, MPI_INT, 1, 50, MPI_COMM_WORLD, &all[0]);
+    for (int done = 0; !done;)
+        MPI_Request_get_status(all[0], &done, MPI_STATUS_IGNORE);
+    MPI_Irecv(&large[1], 1, MPI_INT, 1, 51, MPI_COMM_WORLD, &all[1]);
+    MPI_Recv_init(&large[2], 1, MPI_INT, 1, 52, MPI_COMM_WORLD, &all[2]);
+    MPI_Start(&all[2]);
+    MPI_Irecv(&large[3], 1, MPI_INT, 1, 53, MPI_COMM_WORLD, &aside);
+    MPI_Recv_init(&large[4], 1, MPI_INT, 1, 54, MPI_COMM_WORLD, &all[3]);
+    MPI_Issend(&rank, 1, MPI_INT, 1, 55, MPI_COMM_WORLD, &all[4]);
+    MPI_Irecv(&large[5], 1, MPI_INT, 1, 61, MPI_COMM_WORLD, &any[0]);
+    MPI_Grequest_start(query_nothing, NULL, NULL, NULL, &any[1]);
+    MPI_Ibarrier(MPI_COMM_WORLD, &barrier);
+#pragma omp parallel num_threads(3)
+    if (omp_get_thread_num() == 0)
+        MPI_Waitall(5, all, statuses);
+    else if (omp_get_thread_num() == 1)
+        MPI_Waitany(2, any, &value, MPI_STATUS_IGNORE);
+    else
+        MPI_Wait(&barrier, MPI_STATUS_IGNORE);
+}
+
 /* Rank 0 waits for an OpenMP lock that it holds: the cause.  Rank 1 waits for it in MPI_Ssend,
    tag 6.  The message is in none of rank 0's queues, since rank 0 no longer polls. */
 static void not_polling(void)
@@ -384,13 +449,14 @@ static const struct scene scenes[] = {
     {"collectives", collectives, 4, false},
     {"sendrecv", sendrecv, 2, false},
     {"split", split, 4, false},
-    {"shuffled", shuffled, 4, false},
     {"intercomm", intercomm, 3, false},
     {"wrong_communicator", wrong_communicator, 2, false},
     {"waitall", waitall, 3, false},
     {"waitany", waitany, 3, false},
     {"persistent", persistent, 2, false},
     {"ibarrier", ibarrier, 2, false},
+    {"last_act", last_act, 2, false},
+    {"assorted", assorted, 8, false},
     {"many_requests", many_requests, 2, false},
     {"pingpong", pingpong, 2, false},
     {"slow_rank", slow_rank, 2, false},
@@ -401,6 +467,7 @@ static const struct scene scenes[] = {
 #ifdef _OPENMP
     {"hybrid", hybrid, 2, true},
     {"two_receivers", two_receivers, 2, true},
+    {"all_requests", all_requests, 2, true},
     {"not_polling", not_polling, 2, false},
 #endif
 };
