@@ -227,7 +227,9 @@ static void complete_wait(const struct linking *linking, const struct waiter *wa
         if (request->queue == QUEUE_COLLECTIVES && !mark_own_messages(linking, request))
             wait->requests_known = false;
     }
-    wait->polling = waiter->only_polls && (waiter->is_polling || wait->requests_known);
+    wait->polling = waiter->only_polls
+                    && (waiter->is_polling || wait->requests_known
+                        || call_frame_is(waiter->loop, "ompi_sync_wait_mt"));
     const struct mpi_request *first = &waiter->requests.items[0]->facts;
     if (!first->internal)
         wait->envelope = first->envelope;

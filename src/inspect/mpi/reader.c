@@ -111,7 +111,7 @@ static void describe(const struct snapshot *snapshot)
     pending_calls_t calls = pending_calls_find(snapshot);
     read_library(snapshot, snapshot->report, &calls, flow);
     pending_calls_release(&calls);
-    flow_complain(flow, snapshot->report);
+    flow_warn(flow, snapshot->report);
     flow_close(flow);
 }
 

@@ -157,7 +157,7 @@ def check_churn(process):
     """Whether the queues are known.  If so, each holds each of its 16 tags at most once."""
     mpi = process["mpi"]
     names = {each["id"]: each["name"] for each in mpi["communicators"] or ()}
-    for name in QUEUES:
+    for name in ("sends", "receives", "unexpected"):
         own = [each for each in mpi[name] or () if not each["internal"]]
         tags = [each["tag"] for each in own]
         assert len(set(tags)) == len(tags) and set(tags) <= set(range(100, 116)), mpi

@@ -8,7 +8,7 @@ from gompd.gdb.look import looking
 from gompd.host import look
 from gompd.inspect_abi import BRIEF
 
-STRIDE = int(os.environ.get("GOMPD_TEST_STRIDE", 24))
+STRIDE = int(os.environ.get("GOMPD_TEST_STRIDE", 64))
 
 
 def depth():

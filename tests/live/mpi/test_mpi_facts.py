@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import struct
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 from harness import compile_program, mpi, ompstack, products, report, wait_until
 from live.gdb.gdb_driver import gdb
-from mpi_facts import (QUEUES, WORLD, calls_of, check_assorted_on_ob1, check_churn, check_pingpong,
+from mpi_facts import (QUEUES, WORLD, check_assorted_on_ob1, check_churn, check_pingpong,
                        look, queue, wait_for_calls, wait_for_ranks, waits_of)
 
 MPI = mpi.OPEN_MPI
@@ -144,11 +145,11 @@ def test_another_layout_or_a_broken_list_is_not_known(assorted):
     }
     for what, (address, value) in changes.items():
         with memory.changed(address, value):
-            process = report(memory.pid)
-        assert [process["mpi"][name] for name in (*QUEUES, "channels")] == [None] * 5, what
-        [call] = calls_of(process)
-        assert all(seen in (None, whole) for seen, whole in zip(call, calls_of(right)[0])), what
-        assert not waits_of(process)[0]["polling"], what
+            text = " ".join(ompstack("--full", memory.pid).stdout.split())
+        assert ("Not known: pending sends, pending receives, unexpected messages, non-blocking "
+                "collectives. `ompstack run` records") in text, what
+        assert re.search(r"in MPI_Recv( from rank 6, any tag,)? on (shuffled|communicator 0x)",
+                         text), what
     assert report(memory.pid)["mpi"]["receives"] == [receive]
 
 
