@@ -58,7 +58,7 @@ def test_fortran(build, flags):
 
 
 def test_a_call_is_named_after_two_tail_calls():
-    """The program's function leaves by one too, and the library is stripped."""
+    """No call names it: the program's function, called through a pointer, has left by one too."""
     with mpi.DEBIAN_MPICH.play("last_act") as job:
         ranks = wait_for_calls(job, [("MPI_Waitany", *UNKNOWN), ("MPI_Finalize", *UNKNOWN)])
-    assert waits_of(ranks[0])[0]["site"]["function"] == "last_act"
+    assert waits_of(ranks[0])[0]["site"]["function"] == "main"
