@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-enum { BASE = 0x10000, MAX_BYTES = 1 << 16, MAX_PLACES = 512 };
+enum { BASE = 0x10000, MAX_BYTES = 1 << 16, MAX_PLACES = 256 };
 
 struct input {
     const uint8_t *data;

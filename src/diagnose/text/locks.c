@@ -7,7 +7,9 @@ enum { MAX_CYCLE_LINES = 16, MAX_WAITS_IN_MESSAGE = 8, MAX_LOCKS_SHOWN = 8 };
 
 static const char *say_lock(const struct report_wait *wait)
 {
-    return wait->name ? wait->name : "a lock";
+    if (wait->name)
+        return wait->name;
+    return wait->kind == WAIT_CRITICAL ? "a critical section" : "a lock";
 }
 
 /* "thread 1 waits for lock b in f at x.c:9, held by thread 2, taken in g at x.c:4". */

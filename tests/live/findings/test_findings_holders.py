@@ -109,3 +109,14 @@ def test_capstone_is_loaded_only_if_it_is_needed(start, case, is_loaded):
     target = start(compile_program(f"cases/{case}"), env=PASSIVE)
     target.wait_until_asleep()
     assert ("libcapstone" in ompstack(target.pid, env={"LD_DEBUG": "files"}).stderr) == is_loaded
+
+
+def test_without_capstone_the_report_says_what_is_missing(start, tmp_path):
+    impostor = compile_program("holders/unset_library.c", "-shared", "-fPIC", traceable=False,
+                               name="libunset.so")
+    for major in (4, 5):
+        (tmp_path / f"libcapstone.so.{major}").symlink_to(impostor)
+    target = start(compile_program("cases/lock_order.c"), env=PASSIVE)
+    wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
+    text = ompstack(target.pid, env={"LD_LIBRARY_PATH": tmp_path}).stdout
+    assert "[lock-never-released]" in text and text.count("Capstone") == 1

@@ -108,18 +108,45 @@ static OPAQUE void in_loop(int n)
 
 #define DENSE_SWITCH(n, second)                                                                    \
     switch (n) {                                                                                   \
-    case 0: work(3); break;                                                                        \
-    case 1: sink += 7; break;                                                                      \
-    case 2: second; break;                                                                         \
-    case 3: sink ^= 5; work(1); break;                                                             \
-    case 4: sink -= 9; break;                                                                      \
-    case 5: sink *= 3; work(2); break;                                                             \
-    case 6: sink |= 64; break;                                                                     \
-    case 7: sink &= 99; work(4); break;                                                            \
-    case 8: sink /= 3; break;                                                                      \
-    case 9: sink %= 11; break;                                                                     \
-    case 10: sink <<= 1; break;                                                                    \
-    case 11: sink >>= 2; break;                                                                    \
+    case 0:                                                                                        \
+        work(3);                                                                                   \
+        break;                                                                                     \
+    case 1:                                                                                        \
+        sink += 7;                                                                                 \
+        break;                                                                                     \
+    case 2:                                                                                        \
+        second;                                                                                    \
+        break;                                                                                     \
+    case 3:                                                                                        \
+        sink ^= 5;                                                                                 \
+        work(1);                                                                                   \
+        break;                                                                                     \
+    case 4:                                                                                        \
+        sink -= 9;                                                                                 \
+        break;                                                                                     \
+    case 5:                                                                                        \
+        sink *= 3;                                                                                 \
+        work(2);                                                                                   \
+        break;                                                                                     \
+    case 6:                                                                                        \
+        sink |= 64;                                                                                \
+        break;                                                                                     \
+    case 7:                                                                                        \
+        sink &= 99;                                                                                \
+        work(4);                                                                                   \
+        break;                                                                                     \
+    case 8:                                                                                        \
+        sink /= 3;                                                                                 \
+        break;                                                                                     \
+    case 9:                                                                                        \
+        sink %= 11;                                                                                \
+        break;                                                                                     \
+    case 10:                                                                                       \
+        sink <<= 1;                                                                                \
+        break;                                                                                     \
+    case 11:                                                                                       \
+        sink >>= 2;                                                                                \
+        break;                                                                                     \
     }
 
 static OPAQUE void jump_tables(int n)
@@ -307,10 +334,11 @@ static inline void checked(int n)
 {
 #pragma omp critical(partly_inlined)
     {
-        if (__builtin_expect(n < 0, 1))
-            exit(1);
+        if (n < -1)
+            for (;;)
+                work(1);
         stop_if(LEAK);
-        FOUR_TIMES(FOUR_TIMES((work(n), work(1))));
+        FOUR_TIMES(FOUR_TIMES((work(n), work(1), work(2))));
     }
 }
 
@@ -321,18 +349,24 @@ static OPAQUE void partly_inlined(int n)
     checked(n + 1);
 }
 
-#define CASE(function, stops_inside) {#function, function, stops_inside}
+#define CASE(function, stops_inside)                                                               \
+    {                                                                                              \
+#function, function, stops_inside                                                          \
+    }
 
 static const struct scene {
     const char *name;
     void (*run)(int n);
     int stops_inside;
-} cases[] = {CASE(unnamed, 1),        CASE(outer_of_two, 1),   CASE(deep_callee, 1),
-             CASE(in_loop, 1),        CASE(jump_tables, 1),    CASE(computed_goto, 1),
-             CASE(cold_part, 1),      CASE(variable_frame, 1), CASE(interrupted, 1),
-             CASE(after_other_section, 1), CASE(atomic_lock, 1), CASE(shared_code, 1),
-             CASE(before_and_after, 0), CASE(other_name, 0),   CASE(shared_failure, 0),
-             CASE(split, 0),          CASE(partly_inlined, 0)};
+} cases[] = {CASE(unnamed, 1),          CASE(outer_of_two, 1),
+             CASE(deep_callee, 1),      CASE(in_loop, 1),
+             CASE(jump_tables, 1),      CASE(computed_goto, 1),
+             CASE(cold_part, 1),        CASE(variable_frame, 1),
+             CASE(interrupted, 1),      CASE(after_other_section, 1),
+             CASE(atomic_lock, 1),      CASE(shared_code, 1),
+             CASE(before_and_after, 0), CASE(other_name, 0),
+             CASE(shared_failure, 0),   CASE(split, 0),
+             CASE(partly_inlined, 0)};
 
 enum { CASE_COUNT = sizeof cases / sizeof *cases };
 

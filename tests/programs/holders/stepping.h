@@ -41,8 +41,8 @@ static void on_trap(int number, siginfo_t *info, void *context)
     (void)number;
     (void)info;
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    registers[REG_EFL] = is_stepping ? registers[REG_EFL] | TRAP_FLAG
-                                     : registers[REG_EFL] & ~(greg_t)TRAP_FLAG;
+    registers[REG_EFL] =
+        is_stepping ? registers[REG_EFL] | TRAP_FLAG : registers[REG_EFL] & ~(greg_t)TRAP_FLAG;
     char byte = '.';
     if (is_worth_a_look((uintptr_t)registers[REG_RIP], (uintptr_t)registers[REG_RSP])
         && (write(STDOUT_FILENO, &byte, 1) != 1 || read(STDIN_FILENO, &byte, 1) != 1))
