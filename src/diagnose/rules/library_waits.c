@@ -25,7 +25,7 @@ void find_blocked_handlers(struct diagnosis *diagnosis)
     struct map locks = {0};
     FOR_EACH (stuck, diagnosis->hang.stuck) {
         const struct report_thread *thread = *stuck;
-        if (!thread_waits_for_lock_in_handler(thread) || thread->wait->holder
+        if (!thread->wait || !thread_waits_for_lock_in_handler(thread) || thread->wait->holder
             || thread->wait->absent_holder
             || (is_c_librarys_lock(thread) && !interrupted_library(thread))
             || locks.count == MAX_HANDLERS || !map_add(&locks, thread->wait->address))
@@ -43,8 +43,8 @@ void find_blocked_handlers(struct diagnosis *diagnosis)
 
 static bool all_wait_for(const threads_t *threads, const struct map *locks)
 {
-    FOR_EACH (thread, *threads)
-        if (!map_get(locks, (*thread)->wait->address))
+    for (size_t i = 0; i < threads->count; i++)
+        if (!map_get(locks, threads->items[i]->wait->address))
             return false;
     return true;
 }
@@ -54,11 +54,11 @@ void refine_self_waits(struct diagnosis *diagnosis)
     struct map explained = {0};
     size_t kept = 0;
     FOR_EACH (finding, diagnosis->findings) {
-        const struct report_thread *only =
-            finding->threads.count == 1 ? finding->threads.items[0] : NULL;
-        if (only && finding->kind == FINDING_BLOCKED_IN_HANDLER && is_c_librarys_lock(only))
+        bool is_of_one = finding->threads.count == 1;
+        const struct report_thread *only = is_of_one ? finding->threads.items[0] : NULL;
+        if (is_of_one && finding->kind == FINDING_BLOCKED_IN_HANDLER && is_c_librarys_lock(only))
             map_add(&explained, only->wait->address);
-        if (only && finding->kind == FINDING_WAIT_CYCLE) {
+        if (is_of_one && finding->kind == FINDING_WAIT_CYCLE) {
             if (thread_waits_for_lock_in_handler(only))
                 finding->kind = FINDING_BLOCKED_IN_HANDLER;
             else if (thread_waits(only, WAIT_FORTRAN_IO))

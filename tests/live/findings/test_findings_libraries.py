@@ -90,7 +90,8 @@ def bare_libc(tmp_path_factory):
     run("objcopy", "--strip-all", "--remove-section=.gnu_debuglink", original,
         directory / "libc.so.6")
     image = (directory / "libc.so.6").read_bytes()
-    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", run("readelf", "-n", original).stdout)[1])
+    notes = run("readelf", "-n", original).stdout
+    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
     (directory / "libc.so.6").write_bytes(image.replace(build_id, build_id[::-1]))
     return directory
 

@@ -113,6 +113,7 @@ static void one_of_each(void)
 
 /* ---- Handlers ---- */
 
+/* NOLINTBEGIN(bugprone-signal-handler): that is the fault to be found */
 static void lock_mutex(int number)
 {
     (void)number;
@@ -188,6 +189,8 @@ static NOINLINE void churn(void)
         free(block);
     }
 }
+
+/* NOLINTEND(bugprone-signal-handler) */
 
 /* In serial code, and beside a thread that runs. */
 static void malloc_in_handler(void)

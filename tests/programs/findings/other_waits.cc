@@ -96,7 +96,7 @@ NOINLINE int table_size()
 
 void unfulfilled_event()
 {
-    omp_event_handle_t event;
+    [[maybe_unused]] omp_event_handle_t event;
 #pragma omp task detach(event)
     calls++;
 #pragma omp taskwait
