@@ -87,6 +87,13 @@ typedef struct inspect_location {
     uint64_t line;
 } inspect_location_t;
 
+/* A local variable of a class type, with a member that points to a lock. */
+typedef struct inspect_guard {
+    const char *type; /* without its scopes */
+    ompd_addr_t pc;   /* of its frame, as get_frame gives it */
+    uint64_t line;    /* of its declaration */
+} inspect_guard_t;
+
 typedef enum inspect_stop {
     inspect_stop_full = 1,      /* stop every thread; copy registers and stacks */
     inspect_stop_registers = 2, /* the same, but no frame will be asked for */
@@ -156,6 +163,9 @@ typedef struct inspect_host {
                                  const char **names);
     /* The signals that a thread blocks, as in SigBlk: now, if the process is alive. */
     ompd_rc_t (*get_signal_mask)(void *context, gompd_lwp_t lwp, uint64_t *mask);
+    /* The outermost guard for that lock on a thread's stack. */
+    ompd_rc_t (*find_guard)(void *context, gompd_lwp_t lwp, ompd_addr_t lock,
+                            inspect_guard_t *guard);
 } inspect_host_t;
 
 #endif

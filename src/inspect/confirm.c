@@ -48,7 +48,7 @@ static bool had_a_chance(const struct snapshot *snapshot, const threads_t *relea
 }
 
 /* A thread that waits, goes on and waits again looks the same, but the scheduler has counted. */
-static bool has_woken(const struct snapshot *snapshot, const struct seen_thread *thread)
+bool confirm_has_woken(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
     inspect_thread_details_t now = details_now(snapshot, thread);
     uint64_t allowed = snapshot->report->torn ? 0 : RESTART_SWITCHES;
@@ -117,7 +117,7 @@ static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
     FOR_EACH (thread, *threads) {
         const struct seen_thread *seen = seen_of(snapshot, *thread);
         spinning |= seen->wait.spinning == 1;
-        if ((is_stall || torn) && has_woken(snapshot, seen))
+        if ((is_stall || torn) && confirm_has_woken(snapshot, seen))
             woken = reported_thread(snapshot, seen)->woke = true;
     }
     if (woken)

@@ -7,5 +7,7 @@
 
 /* Adds to the report's facts: which blocked threads have gone on, or that it could not be told. */
 void confirm_hang(struct snapshot *snapshot);
+/* Whether a thread that slept during the stop is known to have run since. */
+bool confirm_has_woken(const struct snapshot *snapshot, const struct seen_thread *thread);
 
 #endif

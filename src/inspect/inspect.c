@@ -7,7 +7,9 @@
 #include "crash/crash.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/graph/hang.h"
+#include "heap_locks.h"
 #include "inspect/capture/assemble.h"
+#include "inspect/capture/guards.h"
 #include "inspect/capture/icvs.h"
 #include "inspect/capture/locks.h"
 #include "inspect/capture/other_runtime.h"
@@ -136,10 +138,12 @@ static void study_copy(struct snapshot *snapshot)
         crash_describe(snapshot, &symbolizer);
         limits_describe(snapshot);
     }
+    heap_locks_name(snapshot, &symbolizer);
     waits_describe(snapshot, &symbolizer);
     mpi_describe_waits(snapshot->report);
     other_runtime_assemble(snapshot);
     locks_assemble(snapshot, &symbolizer);
+    guards_leave(snapshot, &symbolizer);
     snapshot_thaw(snapshot);
     process_add_warnings(snapshot);
     symbolizer_release(&symbolizer);

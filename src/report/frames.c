@@ -35,7 +35,7 @@ bool frame_is_of_library_header(const struct report_frame *frame)
 
 static bool is_users(const struct report_frame *frame)
 {
-    bool from_header = frame->inlined && frame_is_of_library_header(frame);
+    bool from_header = !frame->owner && frame_is_of_library_header(frame);
     return frame->function && frame->origin != ORIGIN_OPENMP && frame->origin != ORIGIN_SYSTEM
            && !from_header;
 }

@@ -28,9 +28,23 @@ bool name_elide(char *name, char open, char close)
     return depth == 0;
 }
 
+void name_drop(char *name, const char *part)
+{
+    char *out = name;
+    for (const char *in = name; *in;) {
+        if (starts_with(in, part))
+            in += strlen(part);
+        else
+            *out++ = *in++;
+    }
+    *out = '\0';
+}
+
 char *name_shorten(const char *name)
 {
     char *copy = text_copy(name);
+    if (strlen(copy) > LONG_NAME)
+        name_drop(copy, "(anonymous namespace)::");
     if (strlen(copy) > LONG_NAME)
         name_elide(copy, '<', '>');
     if (strlen(copy) > LONG_NAME)

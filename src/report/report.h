@@ -109,10 +109,11 @@ struct report_wait {
     uint64_t address;
     const char *name; /* "cells[1].lock"; "critical(report)"; "critical" for the unnamed one */
     report_lwp_t holder;
-    report_lwp_t absent_holder;           /* one that is no thread of this process */
-    enum holder_source holder_source;     /* how either is known */
-    const struct report_frame *held_from; /* where the holder took it */
-    const struct report_frame *site;      /* the program's call that waits */
+    report_lwp_t absent_holder;                  /* one that is no thread of this process */
+    enum holder_source holder_source;            /* how either is known */
+    const struct report_frame *held_from;        /* where the holder took it */
+    const struct report_frame *held_from_caller; /* of that, if it is an inlined wrapper */
+    const struct report_frame *site;             /* the program's call that waits */
     int32_t readers; /* how many hold a read-write lock for reading; 0 if that is not known */
     enum barrier_place barrier;
     enum sharing sharing; /* whether another process can reach the awaited word */

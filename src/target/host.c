@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "heap_locks.h"
 #include "report/origin.h"
 #include "target/elf/source.h"
 #include "target/elf/types.h"
@@ -197,6 +198,20 @@ static ompd_rc_t get_variable(void *context, ompd_addr_t address, const char **n
     return available_if(*name);
 }
 
+static ompd_rc_t find_lock_paths(void *context, uint64_t count, const ompd_addr_t *addresses,
+                                 const char **names)
+{
+    heap_locks_find(context, count, addresses, names);
+    return ompd_rc_ok;
+}
+
+static ompd_rc_t find_guard(void *context, gompd_lwp_t lwp, ompd_addr_t lock,
+                            inspect_guard_t *guard)
+{
+    struct thread *thread = target_thread(context, lwp);
+    return available_if(thread && heap_locks_find_guard(context, thread, lock, guard));
+}
+
 static ompd_rc_t get_warning(void *context, uint64_t index, const char **sentence,
                              uint64_t *partial)
 {
@@ -229,5 +244,7 @@ inspect_host_t target_host(struct target *target)
                             .get_mapping = get_mapping,
                             .get_location = get_location,
                             .get_variable = get_variable,
+                            .find_lock_paths = find_lock_paths,
+                            .find_guard = find_guard,
                             .get_warning = get_warning};
 }

@@ -21,7 +21,7 @@ static const char *say_link(struct report *report, const struct report_thread *t
     if (!thread_wait_has(thread, FOR_LOCK))
         return SAY("%s, for %s", start, other);
     return SAY("%s, held by %s%s%s", start, other, thread->wait->held_from ? ", taken" : "",
-               say_frame(report, thread->wait->held_from));
+               say_held_from(report, thread->wait));
 }
 
 static const char *cycle_remedy(const threads_t *cycle)
@@ -88,10 +88,9 @@ static void show_holders(struct wording *wording, const threads_t *threads)
             || !map_add(&shown, wait->address))
             continue;
         if (holder)
-            show_line(wording,
-                      SAY("%s is held by %s, which %s%s%s", say_lock(wait),
-                          say_thread(report, holder), say_doing(report, holder, 1),
-                          wait->held_from ? "; taken" : "", say_frame(report, wait->held_from)));
+            show_line(wording, SAY("%s is held by %s, which %s%s%s", say_lock(wait),
+                                   say_thread(report, holder), say_doing(report, holder, 1),
+                                   wait->held_from ? "; taken" : "", say_held_from(report, wait)));
         else
             show_line(wording,
                       SAY("%s is held by LWP %u, which has ended or was left behind by a fork",

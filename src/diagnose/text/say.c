@@ -6,6 +6,7 @@
 
 #include "report/names.h"
 #include "report/python.h"
+#include "report/wrappers.h"
 #include "util/text.h"
 
 enum { MAX_LISTED = 8, MAX_EVIDENCE_GROUPS = 8, LAST_SIGNAL = 64 };
@@ -149,8 +150,11 @@ static const struct report_frame *site_of(const struct report_thread *thread)
 {
     if (thread_at_barrier(thread, BARRIER_REGION_END))
         return NULL;
-    return thread_wait_has(thread, IN_OPENMP) && thread->wait->site ? thread->wait->site
-                                                                    : frames_top(thread);
+    if (thread_wait_has(thread, IN_OPENMP) && thread->wait->site)
+        return thread->wait->site;
+    return thread_wait_has(thread, IS_VARIABLE)
+               ? wrappers_caller(thread, frames_top(thread), frame_is_guard)
+               : frames_top(thread);
 }
 
 static const struct report_frame *first_outside_system(const struct report_thread *thread)
@@ -193,10 +197,33 @@ static bool is_in_frameless_handler(const struct report_thread *thread)
     return top >= 0 && frames_signal_index(thread) < (size_t)top;
 }
 
+static const char *say_caller(struct report *report, const struct report_frame *caller)
+{
+    return caller ? SAY(", called%s", say_frame(report, caller)) : "";
+}
+
+/* What follows the place where a lock is set, if a guard or a wrapper is involved. */
+static const char *say_wrappers(struct report *report, const struct report_thread *thread,
+                                const struct report_frame *site)
+{
+    const struct report_frame *guard = wrappers_called_guard(thread, site);
+    const struct report_frame *caller = wrappers_caller(thread, site, frame_is_wrapper);
+    return SAY("%s%s", guard ? SAY(" (through %s)", say_function(report, guard)) : "",
+               say_caller(report, caller == site ? NULL : caller));
+}
+
+const char *say_held_from(struct report *report, const struct report_wait *wait)
+{
+    return SAY("%s%s", say_frame(report, wait->held_from),
+               say_caller(report, wait->held_from_caller));
+}
+
 const char *say_doing(struct report *report, const struct report_thread *thread, size_t count)
 {
     const char *is = by_count(count, "is", "are");
     const char *place = say_site(report, thread, site_of(thread));
+    if (thread_wait_has(thread, IS_VARIABLE))
+        place = SAY("%s%s", place, say_wrappers(report, thread, site_of(thread)));
     if (is_in_frameless_handler(thread))
         place = SAY(" in %s", say_handler(report, thread));
     if (frames_mpi_call(thread) && !thread_wait_has(thread, IN_OPENMP))

@@ -46,6 +46,8 @@ const char *say_site(struct report *report, const struct report_thread *thread,
 const char *say_region(struct report *report, const struct report_region *region);
 /* "waits for lock a in f at x.c:3", "are in f at x.c:9": the verb agrees with `count`. */
 const char *say_doing(struct report *report, const struct report_thread *thread, size_t count);
+/* " in lock_cell at x.c:3, called in merge at x.c:9": where the holder took the lock. */
+const char *say_held_from(struct report *report, const struct report_wait *wait);
 /* "for lock a", "at a barrier". */
 const char *say_wait(const struct report_thread *thread);
 /* "sleep": the function that the program's innermost frame has called; NULL if it has no name. */

@@ -236,6 +236,12 @@ const char *symbolizer_variable(struct symbolizer *symbolizer, ompd_addr_t addre
     return address ? find_once(symbolizer, &symbolizer->variables, address, find_variable) : NULL;
 }
 
+void symbolizer_note_variable(struct symbolizer *symbolizer, ompd_addr_t address, const char *name)
+{
+    map_put(&symbolizer->variables, address,
+            (void *)report_copy(symbolizer->snapshot->report, name));
+}
+
 const char *symbolizer_critical(const struct symbolizer *symbolizer, ompd_addr_t address)
 {
     static const char prefix[] = ".gomp_critical_user_";

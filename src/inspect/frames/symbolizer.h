@@ -48,6 +48,8 @@ const struct report_frame *symbolizer_tail_caller(struct symbolizer *symbolizer,
                                                   const struct report_frame *inner);
 /* The name of the variable, or the part of one, at `address`; NULL if it has none. */
 const char *symbolizer_variable(struct symbolizer *symbolizer, ompd_addr_t address);
+/* Gives it a name that was found in another way. */
+void symbolizer_note_variable(struct symbolizer *symbolizer, ompd_addr_t address, const char *name);
 /* The name of the critical section whose lock that is; NULL unless it is a named one's. */
 const char *symbolizer_critical(const struct symbolizer *symbolizer, ompd_addr_t address);
 

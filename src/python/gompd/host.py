@@ -56,6 +56,8 @@ class _Host:
             lookup_symbol=_lookup_symbol, get_mapping=self._get_mapping,
             get_location=self._get_location, get_variable=self._get_variable,
             get_whole_name=self._get_whole_name, get_build=self._get_build,
+            find_lock_paths=self._find_lock_paths, find_guard=self._find_guard,
+           
             get_signal_mask=self._get_signal_mask, **callbacks.TOOL_FUNCTIONS,
             **{} if brief else {"get_thread_details": self._get_thread_details})
 
@@ -130,6 +132,15 @@ class _Host:
 
     def _get_signal_mask(self, _context: int, lwp: int, out: Any) -> None:
         out[0] = found(procfs.blocked_signals(self._pid, self._target.native_thread(lwp)[1]))
+
+    def _find_lock_paths(self, _context: int, count: int, addresses: Any, out: Any) -> None:
+        names = self._target.lock_paths(addresses[:count])
+        for index in range(count):
+            out[index] = self._string(names.get(addresses[index]))
+
+    def _find_guard(self, _context: int, lwp: int, lock: int, out: Any) -> None:
+        name, out[0].pc, out[0].line = found(self._target.guard_of(lwp, lock))
+        out[0].type = self._string(name)
 
     def _get_whole_name(self, _context: int, address: int, out: Any) -> None:
         out[0] = self._string(found(self._target.symbol_at(address)).name)

@@ -56,6 +56,10 @@ class inspect_location_t(Structure):
     _fields_ = [("function", c_char_p), ("file", c_char_p), ("line", c_uint64)]
 
 
+class inspect_guard_t(Structure):
+    _fields_ = [("type", c_char_p), *_words("pc", "line")]
+
+
 class inspect_host_t(Structure):
     _fields_ = [
         ("context", c_void_p),
@@ -79,4 +83,5 @@ class inspect_host_t(Structure):
         ("get_build", returning_rc(c_void_p, c_uint64, POINTER(inspect_build_t))),
         ("find_lock_paths", returning_rc(c_void_p, c_uint64, POINTER(c_uint64), POINTER(c_char_p))),
         ("get_signal_mask", returning_rc(c_void_p, c_uint64, POINTER(c_uint64))),
+        ("find_guard", returning_rc(c_void_p, c_uint64, c_uint64, POINTER(inspect_guard_t))),
     ]

@@ -72,6 +72,14 @@ class Signal(NamedTuple):
     fault_address: int | None = None
 
 
+class Guard(NamedTuple):
+    """A local variable of a class type, with a member that points to a lock."""
+
+    type: str  # without its scopes
+    pc: int  # of its frame
+    line: int  # of its declaration
+
+
 class Target(abc.ABC):
     """One process or core file.
 
@@ -154,4 +162,12 @@ class Target(abc.ABC):
 
     def variable_at(self, address: int) -> str | None:
         """As the source spells it, down to a lock but not into it: "cells[1].lock"."""
+        return None
+
+    def lock_paths(self, addresses: Iterable[int]) -> Mapping[int, str]:
+        """Names for locks on the heap, through the variables that lead to them: "grid.locks[5]"."""
+        return {}
+
+    def guard_of(self, lwp: int, lock: int) -> Guard | None:
+        """The outermost on that thread's stack."""
         return None

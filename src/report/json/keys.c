@@ -273,6 +273,7 @@ static const struct key_shape waiting = SHAPE(
     OF_MPI(lasted_ms, MILLISECONDS),
     ITEMS(awaits, LWPS),
     SAME(site, FRAME),
+    SAME(held_from_caller, FRAME, .facts = 1),
     SAME(held_from, FRAME));
 #undef MODEL
 

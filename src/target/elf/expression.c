@@ -112,6 +112,8 @@ static bool apply(struct machine *machine, const Dwarf_Op *operation)
         return frame->frame_base && push(machine, frame->frame_base + operation->number);
     case DW_OP_call_frame_cfa:
         return frame->cfa && push(machine, frame->cfa);
+    case DW_OP_push_object_address:
+        return frame->object && push(machine, frame->object);
     case DW_OP_deref:
         return pop(machine, &top) && frame_read_word(frame, top, &top) && push(machine, top);
     case DW_OP_plus_uconst:

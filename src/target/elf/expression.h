@@ -27,6 +27,7 @@ struct frame_context {
     uint64_t return_column;
     uint64_t cfa;        /* 0 if not known */
     uint64_t frame_base; /* likewise */
+    uint64_t object; /* whose type is being described, as a Fortran array's descriptor; likewise */
 };
 
 bool frame_read_word(const struct frame_context *frame, uint64_t address, uint64_t *value);

@@ -26,7 +26,7 @@ struct path {
     uint64_t offset;
 };
 
-static bool is_fortran(Dwarf_Die *die)
+bool variables_is_fortran(Dwarf_Die *die)
 {
     Dwarf_Die unit;
     if (!dwarf_diecu(die, &unit, NULL, NULL))
@@ -85,8 +85,8 @@ struct dimension {
     int64_t index;
 };
 
-/* False unless the bound is a constant.  GCC gives negative ones a signed form. */
-static bool read_bound(Dwarf_Die *range, unsigned name, int64_t *bound)
+/* GCC gives negative ones a signed form. */
+bool variables_read_bound(Dwarf_Die *range, unsigned name, int64_t *bound)
 {
     Dwarf_Attribute attribute;
     if (dwarf_attr(range, name, &attribute) && dwarf_whatform(&attribute) == DW_FORM_sdata)
@@ -98,10 +98,10 @@ static bool read_dimension(const struct path *path, Dwarf_Die *range, struct dim
 {
     dimension->first = path->is_fortran ? 1 : 0;
     if (dwarf_hasattr(range, DW_AT_lower_bound)
-        && !read_bound(range, DW_AT_lower_bound, &dimension->first))
+        && !variables_read_bound(range, DW_AT_lower_bound, &dimension->first))
         return false;
     int64_t last;
-    if (read_bound(range, DW_AT_upper_bound, &last))
+    if (variables_read_bound(range, DW_AT_upper_bound, &last))
         dimension->count = (uint64_t)last - (uint64_t)dimension->first + 1;
     else if (!die_number(range, DW_AT_count, &dimension->count))
         return false;
@@ -153,13 +153,13 @@ static bool enter(struct path *path)
 static char *name_within(Dwarf_Die *variable, uint64_t offset)
 {
     const char *name = die_string(variable, DW_AT_name);
-    struct path path = {.offset = offset, .is_fortran = is_fortran(variable)};
+    struct path path = {.offset = offset, .is_fortran = variables_is_fortran(variable)};
     uint64_t size;
     if (!name || !die_type(variable, &path.type) || dwarf_aggregate_size(&path.type, &size) != 0
         || offset >= size)
         return NULL;
     /* After link-time optimization, only the type's unit tells the language. */
-    path.is_fortran |= is_fortran(&path.type);
+    path.is_fortran |= variables_is_fortran(&path.type);
     char *text;
     size_t length;
     path.text = must_have(open_memstream(&text, &length));
@@ -243,13 +243,28 @@ static void add_unit(Dwarf_Die *unit, void *binary)
     add_statics(binary, unit, 0);
 }
 
+static void list_statics(struct binary *binary)
+{
+    if (binary->has_statics)
+        return;
+    binary->has_statics = true;
+    debug_each_unit(debug_dwarf(binary), add_unit, binary);
+    VECTOR_SORT(binary->statics);
+}
+
+bool variables_each_static(struct binary *binary, uint64_t bias, variable_visitor_t visit,
+                           void *data)
+{
+    list_statics(binary);
+    FOR_EACH (variable, binary->statics)
+        if (!visit(&(struct variable){variable->die, bias + variable->address, false}, data))
+            return false;
+    return true;
+}
+
 char *variables_name_static(struct binary *binary, uint64_t address)
 {
-    if (!binary->has_statics) {
-        binary->has_statics = true;
-        debug_each_unit(debug_dwarf(binary), add_unit, binary);
-        VECTOR_SORT(binary->statics);
-    }
+    list_statics(binary);
     struct static_variable *variable = VECTOR_FLOOR(binary->statics, address);
     return variable ? name_within(&variable->die, address - variable->address) : NULL;
 }
@@ -265,12 +280,12 @@ static bool evaluate_at(Dwarf_Die *die, unsigned name, uint64_t address,
            && expression_evaluate(frame, operations, count, result, is_value);
 }
 
-char *variables_name_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
-                           uint64_t address)
+bool variables_each_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
+                          variable_visitor_t visit, void *data)
 {
     struct source_scopes scopes;
     if (!source_scopes(binary, pc, &scopes) || scopes.count == 0)
-        return NULL;
+        return true;
     struct frame_context based = *frame;
     bool is_value;
     evaluate_at(scopes.items, DW_AT_frame_base, pc, frame, &based.frame_base, &is_value);
@@ -278,13 +293,34 @@ char *variables_name_local(struct binary *binary, uint64_t pc, const struct fram
     for (size_t i = 0; i < scopes.count; i++) {
         Dwarf_Die child;
         EACH_CHILD (child, &scopes.items[i]) {
-            uint64_t start;
-            if (!evaluate_at(&child, DW_AT_location, pc, &based, &start, &is_value) || is_value)
-                continue;
-            char *name = name_within(&child, address - start);
-            if (name)
-                return name;
+            struct variable variable = {.die = child};
+            if (evaluate_at(&child, DW_AT_location, pc, &based, &variable.location,
+                            &variable.is_value)
+                && !visit(&variable, data))
+                return false;
         }
     }
-    return NULL;
+    return true;
+}
+
+struct naming {
+    uint64_t address;
+    char *name;
+};
+
+static bool try_name(const struct variable *variable, void *data)
+{
+    struct naming *naming = data;
+    Dwarf_Die die = variable->die;
+    if (!variable->is_value)
+        naming->name = name_within(&die, naming->address - variable->location);
+    return !naming->name;
+}
+
+char *variables_name_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
+                           uint64_t address)
+{
+    struct naming naming = {.address = address};
+    variables_each_local(binary, pc, frame, try_name, &naming);
+    return naming.name;
 }

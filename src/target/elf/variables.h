@@ -13,4 +13,22 @@ char *variables_name_static(struct binary *binary, uint64_t address);
 char *variables_name_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
                            uint64_t address);
 
+struct variable {
+    Dwarf_Die die;
+    uint64_t location; /* its address in the target */
+    bool is_value;     /* or its value, as that of one in a register */
+};
+
+/* Gives false to end the visits, and then so does the function that makes them. */
+typedef bool (*variable_visitor_t)(const struct variable *variable, void *data);
+
+bool variables_each_static(struct binary *binary, uint64_t bias, variable_visitor_t visit,
+                           void *data);
+bool variables_each_local(struct binary *binary, uint64_t pc, const struct frame_context *frame,
+                          variable_visitor_t visit, void *data);
+
+bool variables_is_fortran(Dwarf_Die *die);
+/* An array's bound.  False unless it is a constant. */
+bool variables_read_bound(Dwarf_Die *range, unsigned name, int64_t *bound);
+
 #endif

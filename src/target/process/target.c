@@ -31,6 +31,7 @@ void target_release(struct target *target)
     free(target->program);
     free(target->host);
     free(target->name);
+    arena_release(&target->lock_names);
 }
 
 bool target_is_big_endian(const struct target *target)

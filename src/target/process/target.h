@@ -8,6 +8,7 @@
 #include "pages.h"
 #include "target/elf/debug.h"
 #include "target/elf/module.h"
+#include "util/arena.h"
 #include "util/failure.h"
 #include "util/vector.h"
 
@@ -101,7 +102,8 @@ struct target {
     struct pages pages;
     size_t spare_pages; /* how many more are kept even under READ_CACHED */
 
-    char *name; /* the last name given to inspect */
+    char *name;              /* the last name given to inspect */
+    struct arena lock_names; /* and the last ones of locks on the heap */
 };
 
 void target_init(struct target *target, struct target_settings settings);

@@ -2,14 +2,15 @@
 
 #include <string.h>
 
+#include "report/origin.h"
 #include "target/elf/rules.h"
-#include "target/elf/variables.h"
 #include "util/text.h"
 
 enum {
     THREAD_FRAME_LIMIT = 1 << 19, /* more than an overflowed 8 MiB stack can hold */
     TARGET_FRAME_LIMIT = 1 << 22,
     SIGNAL_FRAME_LIMIT = 64,
+    SEARCHED_FRAME_LIMIT = 256,
     RED_ZONE = 288 /* the most that a leaf function may use below its stack pointer */
 };
 
@@ -258,4 +259,29 @@ char *unwind_name_local(struct target *target, uint64_t address)
             return name;
     }
     return NULL;
+}
+
+bool unwind_each_local(struct target *target, struct thread *thread, variable_visitor_t visit,
+                       void *data, uint64_t *pc)
+{
+    unwind_thread(target, thread);
+    size_t count = MIN(thread->frames.count, SEARCHED_FRAME_LIMIT);
+    struct cursor *cursors = allocate(count + 1, sizeof *cursors);
+    cursor_start(cursors, target, thread);
+    for (size_t i = 1; i < count; i++) {
+        cursors[i] = cursors[i - 1];
+        cursor_step(&cursors[i]);
+    }
+    bool goes_on = true;
+    while (goes_on && count-- > 0) {
+        *pc = cursors[count].pc;
+        uint64_t instruction = cursor_instruction(&cursors[count]);
+        const struct module *module = target_module(target, instruction);
+        struct frame_context context = context_of(&cursors[count], rule_of(&cursors[count]));
+        if (module && origin_of_module(module->path) == ORIGIN_PROGRAM)
+            goes_on = variables_each_local(module->binary, instruction - module->bias, &context,
+                                           visit, data);
+    }
+    free(cursors);
+    return goes_on;
 }

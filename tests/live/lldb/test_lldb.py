@@ -232,3 +232,11 @@ def test_the_installed_file(start, tmp_path):
     out = lldb("omp threads", script=tmp_path / "opt/gompd/share/gompd/gompd_lldb.py",
                arguments=reach(start(settling("crowd.c"), 3, env=QUIET), "attach"))
     assert len(rows(out["omp threads"])) == 4
+
+
+def test_locks_on_the_heap(start):
+    target = start(compile_program("ompstack/heap_locks.cc", "-O0"), env=QUIET)
+    target.wait_until_asleep()
+    locks = lldb("omp locks", arguments=["-p", target.pid])["omp locks"]
+    names = [each.split()[2] for each in target.output.splitlines() if each.startswith("LOCK")]
+    assert [name for name in names if name != "-" and f"{name} " not in locks] == []

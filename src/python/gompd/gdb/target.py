@@ -12,8 +12,9 @@ import gdb
 from .. import guard
 from ..errors import StaleHandle, Unavailable, WriteError
 from ..machines import machine_named
-from ..target import (Frame, LoadedFile, Location, MemoryRange, ProcessInfo, Registers, Signal,
-                      Symbol, Target)
+from ..target import (Frame, Guard, LoadedFile, Location, MemoryRange, ProcessInfo, Registers,
+                      Signal, Symbol, Target)
+from .heap_locks import guard_of, lock_paths
 from .modules import Modules, find_member, read_memory
 from .registers import pointer_size
 from .source import locations
@@ -163,3 +164,9 @@ class InferiorTarget(Target):
 
     def variable_at(self, address: int) -> str | None:
         return variable_at(self.modules, self.stacks, address)
+
+    def lock_paths(self, addresses: Iterable[int]) -> dict[int, str]:
+        return lock_paths(self, self.stacks, addresses)
+
+    def guard_of(self, lwp: int, lock: int) -> Guard | None:
+        return guard_of(self.stacks, lwp, lock)

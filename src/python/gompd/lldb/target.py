@@ -14,6 +14,7 @@ from ..errors import Error, Incompatible, ReadError, Unavailable
 from ..machines import machine_named
 from ..target import (NO_SYSCALL, Frame, LoadedFile, Location, MemoryRange, ProcessInfo,
                       Registers, Signal, Symbol, Target)
+from .heap_locks import lock_paths
 from .variables import variable_at
 
 PAGE_SIZE = 4096
@@ -247,3 +248,6 @@ class ProcessTarget(Target):
 
     def variable_at(self, address: int) -> str | None:
         return _text(variable_at(self._target, self.symbol_at(address), address)) or None
+
+    def lock_paths(self, addresses: Iterable[int]) -> dict[int, str]:
+        return lock_paths(self, self._process, addresses)
