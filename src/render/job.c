@@ -39,29 +39,37 @@ struct state {
 
 typedef void (*draw_t)(struct writer *out, struct outline *outline, size_t number);
 
-static void draw_mpi_call(struct writer *out, struct outline *outline,
-                          const struct report_thread *thread)
+/* The program's first frame with a line is better than a library's that comes before it. */
+static void draw_whereabouts(struct writer *out, struct outline *outline,
+                             const struct report_thread *thread, const char *before)
 {
-    const struct stack *stack = &outline->stack;
-    writer_add(out, "in %s", thread_mpi_call(thread));
     stack_fill(&outline->stack, outline->report, thread, false);
-    /* The program's first frame with a line is better than a library's that comes before it. */
-    const struct row *caller = NULL;
-    FOR_EACH (row, *stack) {
+    const struct row *best = NULL;
+    FOR_EACH (row, outline->stack) {
         const struct report_frame *frame = row->frame;
         bool is_users = frame->origin != ORIGIN_MPI && frame->origin != ORIGIN_SYSTEM
-                        && (frame->file || frame->function) && frame != thread->frames.items[0];
-        if (is_users && (!caller || (frame->file && !caller->frame->file)))
-            caller = row;
+                        && !(row == outline->stack.items && frames_mpi_call(thread));
+        if (is_users && (!best || (frame->file && !best->frame->file)))
+            best = row;
     }
-    if (!caller)
+    if (!best)
         return;
-    writer_add(out, ", called from ");
-    describe_function(out, caller->frame);
-    if (caller->frame->file) {
+    writer_add(out, "%s", before);
+    describe_function(out, best->frame);
+    if (best->frame->file) {
         writer_add(out, " at ");
-        describe_location(out, caller);
+        describe_location(out, best);
     }
+}
+
+/* Of a rank in serial code, where it is says more than that OpenMP is idle. */
+static const struct report_thread *serial_rank(const struct report *report)
+{
+    bool is_serial = report->verdict == VERDICT_IDLE
+                     || (report->verdict == VERDICT_UNKNOWN && !report->runtimes.count);
+    return report->mpi && is_serial && !report->exit_thread
+               ? report_find_thread(report, (report_lwp_t)report->pid)
+               : NULL;
 }
 
 static void draw_summary(struct writer *out, struct outline *outline, size_t number)
@@ -75,12 +83,20 @@ static void draw_summary(struct writer *out, struct outline *outline, size_t num
     const struct report_thread *in_mpi = report_thread_in_mpi(report);
     out->column = SUMMARY_COLUMN;
     writer_wrap(out, SUMMARY_COLUMN);
-    if (report->summary && !report_waits_in_mpi(report) && !(in_mpi && report->verdict == VERDICT_IDLE)) {
+    if (!in_mpi && serial_rank(report)) {
+        writer_add(out, "in serial code outside MPI");
+        draw_whereabouts(out, outline, serial_rank(report), ", in ");
+        return;
+    }
+    bool says_no_more = in_mpi && (report->verdict == VERDICT_IDLE || report_waits_in_mpi(report));
+    if (report->summary && !says_no_more) {
         describe_sentence(out, report->summary);
         writer_add(out, "%s", in_mpi ? "; " : "");
     }
-    if (in_mpi)
-        draw_mpi_call(out, outline, in_mpi);
+    if (in_mpi) {
+        writer_add(out, "in %s", thread_mpi_call(in_mpi));
+        draw_whereabouts(out, outline, in_mpi, ", called from ");
+    }
 }
 
 static void draw_body(struct writer *out, struct outline *outline, size_t number)

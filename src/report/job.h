@@ -11,7 +11,12 @@ struct job_finding {
     report_numbers_t waiting_ranks; /* those that only wait for it */
 };
 
-enum party_role { PARTY_CAUSE, PARTY_WAITING, PARTY_BUSY };
+enum party_role {
+    PARTY_CAUSE,
+    PARTY_VICTIM,  /* it only waits for a cause */
+    PARTY_WAITING, /* for something that is not known to be stuck */
+    PARTY_BUSY
+};
 
 /* Ranks, or threads of theirs, that do the same. */
 struct job_party {

@@ -119,7 +119,8 @@ struct report_mpi {
     int32_t size;
     enum thread_level thread_level;
     enum mpi_phase phase;
-    bool recorded; /* by the preload of `ompstack run` */
+    bool recorded;     /* by the preload of `ompstack run` */
+    bool was_changing; /* a thread was caught changing the lists, so only another look can tell */
 
     /* Each flag says that its list is known and whole.  Without it the list is empty. */
     bool has_communicators; /* all, or at least those that are referred to */

@@ -38,7 +38,7 @@ static uint64_t hash_state(const struct report *report)
 void mpi_compare_looks(struct report *report, const struct report *other, double apart_ms)
 {
     struct report_mpi *mpi = report->mpi;
-    if (!mpi || !other->mpi)
+    if (!mpi || !other->mpi || mpi->was_changing || other->mpi->was_changing)
         return;
     mpi->moved |= hash_state(report) != hash_state(other);
     if (mpi->moved)

@@ -22,14 +22,6 @@ static struct process *actor_at(const struct finder *finder, node_t node)
     return process->trouble || (process->mpi && !process->mpi->is_finalizing) ? process : NULL;
 }
 
-static const struct comm *comm_of(const struct call *call)
-{
-    return call->collective ? call->collective->comm
-           : call->receive  ? call->receive->comm
-           : call->send     ? call->send->comm
-                            : call->comm;
-}
-
 static int32_t find_cause(struct finder *finder, uint64_t signature, struct cause cause)
 {
     if (!map_get(&finder->by_signature, signature))
@@ -42,12 +34,13 @@ static int32_t find_cause(struct finder *finder, uint64_t signature, struct caus
 static bool awaits_missing_rank(const struct process *process)
 {
     FOR_EACH (call, process->mpi->calls) {
-        const struct transfer *request = call->receive ? call->receive : call->send;
+        const struct transfer *request = call_request(call);
         const struct world *world = process->mpi->world;
         if (request && request->peer >= 0 && !world_find(world, request->peer))
             return true;
         bool needs_group = call->collective || (request && request->peer == REPORT_ANY);
-        if (needs_group && comm_of(call)->peers.count && (int64_t)world->ranks.count < world->size)
+        if (needs_group && call_comm(call)->peers.count
+            && (int64_t)world->ranks.count < world->size)
             return true;
     }
     return false;
@@ -57,7 +50,7 @@ static bool awaits_itself(const struct process *process)
 {
     const struct rank *rank = process->mpi;
     FOR_EACH (call, rank->calls) {
-        const struct transfer *request = call->receive ? call->receive : call->send;
+        const struct transfer *request = call_request(call);
         if (request
             && (request->peer == process->rank
                 || (request->peer == REPORT_ANY && mpi_group_size(&request->comm->peers) == 1
@@ -72,8 +65,12 @@ static enum cause_kind classify(const processes_t *ranks, enum grade grade)
     const struct process *first = ranks->items[0];
     if (grade == GRADE_BUSY)
         return CAUSE_BUSY;
-    if (grade == GRADE_UNKNOWN)
-        return awaits_missing_rank(first) ? CAUSE_MISSING : CAUSE_UNKNOWN;
+    if (grade == GRADE_UNKNOWN) {
+        FOR_EACH (process, *ranks)
+            if (awaits_missing_rank(*process))
+                return CAUSE_MISSING;
+        return CAUSE_UNKNOWN;
+    }
     bool in_collectives = true;
     uint64_t identity = 0;
     FOR_EACH (process, *ranks)
@@ -81,8 +78,8 @@ static enum cause_kind classify(const processes_t *ranks, enum grade grade)
             if (call->near_miss)
                 return CAUSE_NEAR_MISS;
             in_collectives &=
-                call_is_collective(call) && (!identity || comm_of(call)->identity == identity);
-            identity = comm_of(call)->identity;
+                call_is_collective(call) && (!identity || call_comm(call)->identity == identity);
+            identity = call_comm(call)->identity;
         }
     if (in_collectives)
         return CAUSE_MISMATCH;
@@ -94,10 +91,12 @@ static uint64_t sign(const processes_t *ranks, enum cause_kind kind, enum grade 
 {
     const struct rank *first = ranks->items[0]->mpi;
     uint64_t signature = hash_number(hash_number((uintptr_t)first->world, kind), grade);
-    if (kind == CAUSE_BUSY || kind == CAUSE_MISSING || kind == CAUSE_UNKNOWN || !first->calls.count)
+    if (kind == CAUSE_BUSY)
+        return hash_number(signature, first->is_exiting);
+    if (kind == CAUSE_MISSING || kind == CAUSE_UNKNOWN || !first->calls.count)
         return signature;
     if (kind == CAUSE_MISMATCH)
-        return hash_number(signature, comm_of(first->calls.items)->identity);
+        return hash_number(signature, call_comm(first->calls.items)->identity);
     struct map places = {0};
     FOR_EACH (process, *ranks)
         FOR_EACH (call, (*process)->mpi->calls) {

@@ -10,7 +10,6 @@
 enum {
     MAX_GROUPS = 6,   /* of the ranks in one list */
     MAX_UNFOLDED = 4, /* ranks that differ only in their peers or tags */
-    MAX_NAMED_MEMBERS = 64,
     MAX_PARTIES = 48
 };
 
@@ -60,25 +59,9 @@ const char *say_processes(const struct job *job, const processes_t *processes)
                : text;
 }
 
-const char *say_comm(struct report *report, const struct comm *comm)
-{
-    int64_t size = mpi_group_size(&comm->peers);
-    if (comm->name || !size)
-        return comm->name;
-    const char *kind = comm->is_inter ? "an intercommunicator to" : "a communicator of";
-    if (size > MAX_NAMED_MEMBERS)
-        return SAY("%s %" PRId64 " ranks", kind, size);
-    uint32_t members[MAX_NAMED_MEMBERS];
-    for (int64_t i = 0; i < size; i++)
-        members[i] = (uint32_t)mpi_group_rank(&comm->peers, i);
-    return SAY("%s %s %s", kind, by_count((size_t)size, "rank", "ranks"),
-               say_numbers(report, members, (size_t)size));
-}
-
 static const struct transfer *request_of(const struct entry *entry)
 {
-    const struct call *call = entry->call;
-    return !call ? NULL : call->receive ? call->receive : call->send;
+    return entry->call ? call_request(entry->call) : NULL;
 }
 
 /* How far round the world its peer is, the shorter way. */
@@ -124,7 +107,7 @@ static const char *say_tag(struct report *report, struct group group)
 static const char *say_collective(struct report *report, const struct call *call)
 {
     const struct collective *collective = call->collective;
-    const char *comm = say_comm(report, collective ? collective->comm : call->comm);
+    const char *comm = call_comm(call)->name;
     const char *text = "";
     if (collective && call->class != CALL_COLLECTIVE)
         text = SAY(" for %s", collective->call ? collective->call->name : "a collective");
@@ -148,7 +131,7 @@ static const char *say_need(struct report *report, struct group group)
     const char *way = call->receive ? is_plain ? "from" : "for a message from"
                       : is_plain    ? "to"
                                     : "for a send to";
-    const char *comm = say_comm(report, request->comm);
+    const char *comm = request->comm->name;
     const char *text = SAY(" %s %s%s%s%s", way, say_peer(report, group), say_tag(report, group),
                            comm ? ", on " : "", comm ? comm : "");
     size_t more = call->held_count - 1;
@@ -168,7 +151,7 @@ static const char *say_group(const struct parties *parties, struct group group)
     return text;
 }
 
-static const char *say_line(const struct parties *parties, struct group group)
+static const char *say_line(const struct parties *parties, struct group group, enum party_role role)
 {
     struct report *report = parties->job->words;
     const struct call *call = group.items->call;
@@ -179,9 +162,10 @@ static const char *say_line(const struct parties *parties, struct group group)
     if (!call)
         return SAY("%s %s", who, by_count(group.count, rank->doing, rank->all_doing));
     const char *need = say_need(report, group);
-    return SAY("%s%s%s %s in %s%s%s%s", call->thread ? call->thread : "",
-               call->thread ? " of " : "", who, by_count(group.count, "is", "are"), call->name,
-               need, *call->place ? "," : "", call->place);
+    return SAY("%s%s%s %s%s in %s%s%s%s", call->thread ? call->thread : "",
+               call->thread ? " of " : "", who, by_count(group.count, "is", "are"),
+               role == PARTY_VICTIM ? " held up" : "", call->name, need, *call->place ? "," : "",
+               call->place);
 }
 
 /* ---- Parties ---- */
@@ -236,9 +220,8 @@ static void show_near_miss(struct parties *parties, struct group group)
     const struct entry *entry = group.items;
     const struct incoming *message = entry->call->near_miss;
     struct process *sender = world_find(entry->process->mpi->world, message->source);
-    const char *comm = comms_may_be_same(message->comm, entry->call->receive->comm)
-                           ? NULL
-                           : say_comm(report, message->comm);
+    const char *comm =
+        comms_may_be_same(message->comm, entry->call->receive->comm) ? NULL : message->comm->name;
     const char *text =
         SAY("rank %d sent %s tag %d%s%s, which %s", message->source,
             group.count == 1 ? "it" : SAY("rank %" PRId64, entry->process->rank), message->tag,
@@ -279,7 +262,7 @@ static void show_held_up(struct parties *parties, struct group group, int32_t pa
 
 static void show_group(struct parties *parties, struct group group, enum party_role role)
 {
-    int32_t party = add_line(parties, role, say_line(parties, group));
+    int32_t party = add_line(parties, role, say_line(parties, group, role));
     join_party(parties, party, group);
     if (!group.items->call || role != PARTY_CAUSE)
         return;
@@ -395,7 +378,8 @@ void show_cause(struct parties *parties, const struct cause *cause)
 
 void show_waiting(struct parties *parties, const struct cause *cause)
 {
-    show_ranks(parties, &cause->waiting, PARTY_WAITING);
+    show_ranks(parties, &cause->waiting,
+               cause->grade >= GRADE_LASTED ? PARTY_VICTIM : PARTY_WAITING);
 }
 
 /* ---- Links ---- */
@@ -418,7 +402,7 @@ void parties_finish(struct parties *parties)
     int32_t *visits = allocate(solver->nodes.count, sizeof *visits);
     VECTOR(node_t) queue = {0};
     FOR_EACH (start, parties->calls) {
-        const struct transfer *request = request_of(&(struct entry){.call = start->call});
+        const struct transfer *request = call_request(start->call);
         bool may_await_itself = request && request->peer >= 0;
         for (VECTOR_ADD(queue, start->call->node); queue.count;) {
             node_t node = queue.items[--queue.count];

@@ -22,8 +22,6 @@ void parties_finish(struct parties *parties);
 
 /* "rank 2", "ranks 0-2 and 7", "process 4711". */
 const char *say_processes(const struct job *job, const processes_t *processes);
-/* "MPI_COMM_WORLD", "the communicator of ranks 0 and 2", or NULL. */
-const char *say_comm(struct report *report, const struct comm *comm);
 
 /* Adds lines. */
 void show_cause(struct parties *parties, const struct cause *cause);

@@ -6,6 +6,7 @@
 
 #include "diagnose/text/say.h"
 #include "job.h"
+#include "report/mpi_words.h"
 #include "threads.h"
 #include "util/text.h"
 
@@ -149,9 +150,11 @@ static const struct comm *keep_comm(struct job *job, const struct report *report
         comm.peers = (mpi_group_t){&all, 1};
     uint64_t key = hash_number(hash_number(comm.identity, (uintptr_t)world),
                                hash_text(hash_group(&comm.peers), communicator->name));
+    if (!comm.identity)
+        key = hash_number(key, communicator->handle);
     struct comm *kept = map_get(&job->comms, key);
     if (!kept) {
-        comm.name = keep_text(job, communicator->name);
+        comm.name = keep_text(job, mpi_communicator_words(&job->words->arena, communicator));
         if (comm.peers.count)
             comm.peers.items =
                 arena_duplicate(&job->words->arena, comm.peers.items, comm.peers.count, sizeof all);
@@ -361,6 +364,7 @@ static void add_rank(struct job *job, struct process *process, const struct repo
         add_call(job, report, rank, caller->thread, caller);
     rank->rest = report->signal && !rank->signal ? GRADE_PROVEN : threads.rest;
     rank->is_halted = (report->signal && !rank->signal) || threads.are_halted;
+    rank->is_exiting = threads.is_exiting;
     rank->doing = keep_text(job, threads.doing);
     rank->all_doing = keep_text(job, threads.all_doing);
     rank->bystander = keep_text(job, threads.bystander);

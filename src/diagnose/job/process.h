@@ -109,7 +109,8 @@ struct rank {
     bool has_moved;
     bool is_confirmed; /* by a second look */
     bool is_finalizing;
-    int32_t signal; /* that was sent to end it while it hung */
+    bool is_exiting; /* by exit or MPI_Abort */
+    int32_t signal;  /* that was sent to end it while it hung */
     /* How sure it is that it makes no further call for as long as those in `calls` last. */
     enum grade rest;
     const char *doing;        /* without calls: "is in solve at x.c:9" */
@@ -146,6 +147,19 @@ void processes_free(struct job *job);
 struct process *world_find(const struct world *world, int64_t rank);
 /* NULL if the rank is not known to have that communicator. */
 const struct membership *rank_membership(const struct rank *rank, const struct comm *comm);
+
+/* Of the need that holds a call; NULL for a collective. */
+static inline const struct transfer *call_request(const struct call *call)
+{
+    return call->receive ? call->receive : call->send;
+}
+
+static inline const struct comm *call_comm(const struct call *call)
+{
+    return call->collective     ? call->collective->comm
+           : call_request(call) ? call_request(call)->comm
+                                : call->comm;
+}
 
 /* A peer as the key of a sorted list. */
 static inline uint64_t peer_order(int64_t peer)

@@ -4,6 +4,8 @@
 #include "diagnose/text/say.h"
 #include "job.h"
 
+enum { MAX_HOLDERS = 8 /* of the threads in MPI, those whose locks are described */ };
+
 static bool is_in_mpi(const struct report_thread *thread)
 {
     return thread_waits(thread, WAIT_MPI) && !thread->helper;
@@ -56,19 +58,28 @@ static enum grade grade_rest(struct rank_threads *threads, const struct graph *g
     return rest;
 }
 
-static void show_held_up(struct rank_threads *threads, const struct graph *graph)
+/* Those that wait for a lock of `holder`'s; or, for NULL, for anything but a caller's lock. */
+static void show_held_up(struct rank_threads *threads, const struct graph *graph,
+                         const struct report_thread *holder)
 {
     struct report *report = &threads->scratch;
     threads_t held_up = {0};
-    FOR_EACH (thread, report->threads)
-        if (graph_outlook(graph, thread) != OUTLOOK_FREE && !is_in_mpi(thread) && !thread->helper
-            && thread_wait_has(thread, IN_OPENMP | FOR_LOCK))
+    FOR_EACH (thread, report->threads) {
+        if (graph_outlook(graph, thread) == OUTLOOK_FREE || thread->helper
+            || !thread_wait_has(thread, IN_OPENMP | FOR_LOCK))
+            continue;
+        const struct report_thread *own = thread_holder(report, thread);
+        bool wants_lock = thread_wait_has(thread, FOR_LOCK);
+        if ((wants_lock && own && is_in_mpi(own) ? own : NULL) == holder)
             VECTOR_ADD(held_up, thread);
-    FOR_EACH (thread, held_up)
-        threads->holds_up_lock |= thread_wait_has(*thread, FOR_LOCK);
+        threads->holds_up_lock |= wants_lock;
+    }
     struct wording wording = {.report = report};
     show_threads(&wording, &held_up);
-    threads->held_up = wording.evidence;
+    FOR_EACH (line, wording.evidence)
+        report_append(report, &threads->held_up,
+                      holder ? SAY("%s, which %s holds", *line, say_thread(report, holder))
+                             : *line);
     free(held_up.items);
 }
 
@@ -98,6 +109,14 @@ void rank_threads_study(struct rank_threads *threads, const struct report *origi
     *threads = (struct rank_threads){.scratch = *original, .are_halted = is_stopped(original)};
     struct report *report = &threads->scratch;
     report->arena = (struct arena){0};
+    const struct report_thread *exiting = report_find_thread(report, report->exit_thread);
+    if (exiting && !report->signal) {
+        threads->rest = GRADE_BUSY;
+        threads->is_exiting = true;
+        threads->doing = SAY("is exiting%s", say_where(report, exiting));
+        threads->all_doing = SAY("are exiting%s", say_where(report, exiting));
+        return;
+    }
     FOR_EACH (thread, report->threads) {
         if (!is_in_mpi(thread))
             continue;
@@ -111,8 +130,10 @@ void rank_threads_study(struct rank_threads *threads, const struct report *origi
     struct graph graph;
     graph_solve(&graph, report, (struct assumptions){.mpi_never_returns = true});
     threads->rest = threads->are_halted ? GRADE_LASTED : grade_rest(threads, &graph);
+    for (size_t i = 0; i < MIN(threads->callers.count, MAX_HOLDERS); i++)
+        show_held_up(threads, &graph, threads->callers.items[i].thread);
     if (threads->callers.count)
-        show_held_up(threads, &graph);
+        show_held_up(threads, &graph, NULL);
     const struct report_thread *thread = busiest(report, &graph);
     threads->doing = thread ? say_doing(report, thread, 1) : "is not in MPI";
     threads->all_doing = thread ? say_doing(report, thread, 2) : "are not in MPI";

@@ -19,6 +19,7 @@ struct rank_threads {
     LIST(struct caller) callers;
     enum grade rest;
     bool are_halted;
+    bool is_exiting;
     const char *doing;
     const char *all_doing;
     const char *bystander;

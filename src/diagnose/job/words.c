@@ -2,7 +2,6 @@
 #include "words.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "diagnose/text/say.h"
 #include "parties.h"
@@ -34,7 +33,7 @@ static void note_lines(struct speaker *speaker)
     struct report *report = speaker->report;
     report_strings_t lines = take_lines(speaker);
     FOR_EACH (line, lines)
-        note(speaker, SAY("%s%s", *line, (*line)[strlen(*line) - 1] == ':' ? "" : "."));
+        note(speaker, SAY("%s.", *line));
 }
 
 /* ---- Each kind of cause ---- */
@@ -152,7 +151,7 @@ static void word_mismatch(struct speaker *speaker, const struct cause *cause,
     struct report *report = speaker->report;
     struct survey survey = survey_calls(&cause->ranks);
     const struct collective *collective = survey.first->collective;
-    const char *comm = say_comm(report, collective ? collective->comm : survey.first->comm);
+    const char *comm = call_comm(survey.first)->name;
     const char *on = comm ? SAY(" on %s", comm) : "";
     const char *name = collective && collective->call ? collective->call->name : "a collective";
     const char *who = say_processes(speaker->job, &cause->ranks);
@@ -210,23 +209,11 @@ static void add_ranks(struct speaker *speaker, report_numbers_t *ranks, const pr
     free(sorted.items);
 }
 
-static void show_victims(struct speaker *speaker, const struct cause *cause)
-{
-    struct report *report = speaker->report;
-    if (!cause->waiting.count)
-        return;
-    report_append(report, &speaker->parties.lines,
-                  SAY("%s only %s for %s:", say_processes(speaker->job, &cause->waiting),
-                      by_count(cause->waiting.count, "waits", "wait"),
-                      by_count(cause->ranks.count + cause->ended.count, "it", "them")));
-    show_waiting(&speaker->parties, cause);
-}
-
 static void add_finding(struct speaker *speaker, const struct cause *cause,
                         struct report_finding finding)
 {
     struct job_finding added = {.finding = finding};
-    show_victims(speaker, cause);
+    show_waiting(&speaker->parties, cause);
     added.finding.evidence = take_lines(speaker);
     add_ranks(speaker, &added.ranks, &cause->ranks, &cause->ended);
     add_ranks(speaker, &added.waiting_ranks, &cause->waiting, &(processes_t){0});
@@ -242,7 +229,7 @@ static const char *word_trouble(struct speaker *speaker, const struct cause *cau
     if (!trouble->has_finding) {
         if (!is_first)
             report_append(report, &speaker->parties.lines, headline);
-        show_victims(speaker, cause);
+        show_waiting(&speaker->parties, cause);
         note_lines(speaker);
         return headline;
     }
@@ -319,10 +306,10 @@ static const char *word_lesser(struct speaker *speaker, const struct cause *caus
     size_t count = cause->ranks.count;
     switch (cause->kind) {
     case CAUSE_BUSY:
-        return SAY("%s %s in MPI for %s, which %s not known to be stuck",
-                   say_processes(speaker->job, &cause->waiting),
+        return SAY("%s %s in MPI for %s, which %s %s", say_processes(speaker->job, &cause->waiting),
                    by_count(cause->waiting.count, "waits", "wait"), who,
-                   by_count(count, "is", "are"));
+                   by_count(count, "is", "are"),
+                   cause->ranks.items[0]->mpi->is_exiting ? "exiting" : "not known to be stuck");
     case CAUSE_MISSING:
         return SAY("%s %s for ranks that are not in this report", who,
                    by_count(count, "waits", "wait"));
@@ -369,7 +356,10 @@ static void note_worlds(struct speaker *speaker)
             note(speaker, "Two processes have the same rank, so they may be of different jobs, and "
                           "no messages were matched. Give the processes of one job.");
         else if ((int64_t)world->ranks.count < world->size)
-            note(speaker, SAY("%s may still send.", say_missing(speaker, world)));
+            note(speaker,
+                 SAY("%s%s may still send.",
+                     job->worlds.count > 1 && world->name ? SAY("Job %s: ", world->name) : "",
+                     say_missing(speaker, world)));
     }
 }
 

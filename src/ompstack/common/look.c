@@ -154,12 +154,28 @@ struct report *watch_look(struct watch *watch, uint64_t flags, struct failure *f
     return NULL;
 }
 
+/* A rank that only polls is now and then caught where its queues cannot be trusted. */
+static struct report *look_until_clear(struct watch *watch, struct failure *failure)
+{
+    enum { ATTEMPTS = 4 };
+    const struct options *options = watch->options;
+    struct report *report = watch_look(watch, flags_for(options), failure);
+    for (int i = 1; i < ATTEMPTS && options->samples == 1; i++) {
+        if (!report || !report->mpi || !report->mpi->was_changing)
+            break;
+        sleep_ns(NS_PER_MS);
+        report_free(report);
+        report = watch_look(watch, flags_for(options), failure);
+    }
+    return report;
+}
+
 struct report *look_at_process(pid_t pid, const struct options *options, struct failure *failure)
 {
     struct watch *watch = watch_open(pid, options, failure);
     if (!watch)
         return NULL;
-    struct report *report = watch_look(watch, flags_for(options), failure);
+    struct report *report = look_until_clear(watch, failure);
     for (unsigned taken = 1; report && taken < options->samples; taken++) {
         sleep_ns(options_ns(options->interval));
         struct report *next = watch_look(watch, flags_for(options), failure);

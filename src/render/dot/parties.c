@@ -6,8 +6,10 @@
 
 static void add_party(struct writer *out, const struct job_party *party, size_t number)
 {
-    static const char *const fills[] = {
-        [PARTY_CAUSE] = FAULT_FILL, [PARTY_WAITING] = BLOCKED_FILL, [PARTY_BUSY] = ACTIVE_FILL};
+    static const char *const fills[] = {[PARTY_CAUSE] = FAULT_FILL,
+                                        [PARTY_VICTIM] = BLOCKED_FILL,
+                                        [PARTY_WAITING] = BLOCKED_FILL,
+                                        [PARTY_BUSY] = ACTIVE_FILL};
     fprintf(out->stream, "job_%zu [fillcolor=\"%s\", label=\"", number, fills[party->role]);
     writer_wrap(out, 2);
     describe_sentence(out, party->text);

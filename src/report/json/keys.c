@@ -238,6 +238,7 @@ static const struct key_shape mpi = SHAPE(
     SAME(thread_level, CHOICE, .choices = &thread_levels),
     SAME(phase, CHOICE, .choices = &phases),
     SAME(recorded, BOOL),
+    SAME(was_changing, BOOL),
     SAME(calls, COUNT),
     SAME(unchanged_ms, MILLISECONDS),
     SAME(moved, BOOL),

@@ -127,7 +127,7 @@ def is_settled(job):
 def assert_singles_out_rank_2(text):
     verdict, table = text.split("\n\n")[:2]
     assert squeezed(verdict).startswith("DEADLOCK: rank 2 is deadlocked: the threads of one team")
-    assert "ranks 0, 1 and 3 only wait for it" in squeezed(verdict)
+    assert "ranks 0, 1 and 3 are held up in MPI_Barrier" in squeezed(verdict)
     assert [squeezed(line) for line in table.splitlines()] == [
         "4 processes, in 2 states: 1 deadlock, 3 in MPI",
         "rank 2 DEADLOCK the threads of one team wait at different barriers",
