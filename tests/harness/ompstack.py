@@ -22,6 +22,12 @@ def _validator():
     return jsonschema.Draft7Validator(json.loads(products.SCHEMA.read_text()))
 
 
+def check_part(part, definition):
+    """Checks a part of a report against one of the schema's definitions."""
+    validator = _validator()
+    validator.evolve(schema={"$ref": f"#/definitions/{definition}"}).validate(part)
+
+
 def _only_process(text, validate):
     document = json.loads(text)
     if validate and len(text) <= _MAX_VALIDATED_BYTES:

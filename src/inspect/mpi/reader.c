@@ -51,6 +51,8 @@ static void read_open_mpi(struct mpi_reading *reading)
             ob1_keep_waits(&ob1, &open_mpi, reading);
         else if (ob1_link_waits(&ob1, &open_mpi, reading))
             ob1_publish(&ob1, reading->report);
+        else
+            reading->report->mpi->was_changing = true;
     }
     ob1_release(&ob1);
     open_mpi_release(&open_mpi);

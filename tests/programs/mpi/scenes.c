@@ -268,6 +268,21 @@ static void many_requests(void)
     progress++;
 }
 
+/* Rank 1 has skipped the barrier in which the others wait, and is in MPI_Finalize. */
+static void skipped_barrier(void)
+{
+    if (rank != 1)
+        MPI_Barrier(MPI_COMM_WORLD);
+    progress++;
+}
+
+/* Each takes the other for the root of a broadcast. */
+static void different_roots(void)
+{
+    MPI_Bcast(&value, 1, MPI_INT, 1 - rank, MPI_COMM_WORLD);
+    progress++;
+}
+
 /* Healthy.  They exchange tag 1 for ever, so most looks find both in MPI_Recv for each other. */
 static void pingpong(void)
 {
@@ -415,6 +430,39 @@ static void all_requests(void)
         MPI_Wait(&barrier, MPI_STATUS_IGNORE);
 }
 
+/* In each rank a task waits for the other rank, tag 35.  The thread that made it would send that
+   message after a taskwait, and the third is at the barrier. */
+static void through_task(void)
+{
+    static volatile int started;
+
+#pragma omp parallel num_threads(3)
+#pragma omp single
+    {
+#pragma omp task
+        {
+            started = 1;
+            receive(1 - rank, 35, MPI_COMM_WORLD);
+        }
+        while (!started)
+            usleep(1000);
+#pragma omp taskwait
+        send_small(1 - rank, 35, MPI_COMM_WORLD);
+    }
+}
+
+/* Healthy.  In each rank thread 0 waits for the other rank, whose thread 1 is busy, and may still
+   send. */
+static void busy_sender(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0)
+        receive(1 - rank, 36, MPI_COMM_WORLD);
+    else
+        for (; value >= 0; progress++)
+            usleep(1000);
+}
+
 /* Rank 0 waits for an OpenMP lock that it holds: the cause.  Rank 1 waits for it in MPI_Ssend,
    tag 6.  The message is in none of rank 0's queues, since rank 0 no longer polls. */
 static void not_polling(void)
@@ -458,6 +506,8 @@ static const struct scene scenes[] = {
     {"last_act", last_act, 2, false},
     {"assorted", assorted, 8, false},
     {"many_requests", many_requests, 2, false},
+    {"skipped_barrier", skipped_barrier, 3, false},
+    {"different_roots", different_roots, 2, false},
     {"pingpong", pingpong, 2, false},
     {"slow_rank", slow_rank, 2, false},
     {"long_transfer", long_transfer, 2, false},
@@ -468,6 +518,10 @@ static const struct scene scenes[] = {
     {"hybrid", hybrid, 2, true},
     {"two_receivers", two_receivers, 2, true},
     {"all_requests", all_requests, 2, true},
+}
+
+    {"through_task", through_task, 2, true},
+    {"busy_sender", busy_sender, 2, true},
     {"not_polling", not_polling, 2, false},
 #endif
 };

@@ -1,0 +1,58 @@
+"""The job's verdict on Debian's Open MPI, unprepared.  The matrix has the other scenes and MPIs."""
+
+import json
+import os
+import signal
+
+import pytest
+
+from harness import mpi, ompstack, wait_until
+from job_cases import HANGS, Hang, assert_never_stuck, job_of, wait_for_hang
+
+pytestmark = pytest.mark.unsanitized
+
+
+@pytest.mark.parametrize("scene", ["send_send", "any_source", "collectives", "hybrid", "not_polling"])
+def test_a_hang(scene):
+    with mpi.OPEN_MPI.play(scene) as job:
+        wait_for_hang(HANGS[scene], *job.ranks)
+
+
+def test_the_verdict_is_the_same_from_every_source(tmp_path):
+    with mpi.OPEN_MPI.play("tag_mismatch") as job:
+        right = wait_for_hang(HANGS["tag_mismatch"], *job.ranks)
+        assert job_of("--children", job.pid) == right
+        for pid in job.ranks:
+            ompstack("--json", "-o", tmp_path / "%r.json", pid)
+        assert job_of_reports(tmp_path / "1.json", tmp_path / "0.json") == right
+        ompstack("--fail-on", "deadlock", *job.ranks, status=3)
+        alone = ompstack(job.ranks[0]).stdout
+        assert "\nIN MPI: the main thread is in MPI_Recv" in alone and "IDLE" not in alone
+        assert "Whether it is stuck depends on the other ranks" in alone
+
+        cores = job.gcores()
+        assert job_of(*cores) == job_of(*cores, mpi.OPEN_MPI.compile()) == right
+        partial = ompstack(*cores, "absent", status=1)
+        assert partial.stdout.startswith("DEADLOCK: rank 0 waits for a message that will never match")
+        assert "absent" in partial.stderr
+
+
+def job_of_reports(*paths):
+    return json.loads(ompstack("merge", "--json", *paths).stdout)["job"]
+
+
+def test_ranks_that_exchange_messages_are_stuck_only_while_one_is_stopped():
+    with mpi.OPEN_MPI.play("pingpong") as job:
+        assert_never_stuck(5, *job.ranks)
+        os.kill(job.ranks[1], signal.SIGSTOP)
+        try:
+            wait_for_hang(Hang("process-stopped", [1], ("rank 0 is held up in MPI_Recv",), (0,)),
+                          *job.ranks, verdict="stalled")
+        finally:
+            os.kill(job.ranks[1], signal.SIGCONT)
+
+
+def test_the_rank_that_is_waited_for_is_named():
+    with mpi.OPEN_MPI.play("waitany_busy_peer") as job:
+        summary = "ranks 0 and 1 wait in MPI for rank 2, which is not known to be stuck"
+        wait_until(lambda: assert_never_stuck(1, *job.ranks)[0]["summary"] == summary, summary)
