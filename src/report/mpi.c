@@ -89,7 +89,8 @@ struct report_mpi *mpi_new(struct report *report)
     *report->mpi = (struct report_mpi){.rank = REPORT_NONE,
                                        .size = REPORT_NONE,
                                        .calls = REPORT_NONE,
-                                       .unchanged_ms = REPORT_NONE};
+                                       .unchanged_ms = REPORT_NONE,
+                                       .watched_until_ms = REPORT_NONE};
     return report->mpi;
 }
 

@@ -140,6 +140,8 @@ struct report_mpi {
     /* From a second look: how long its calls, requests and counts are known to have stood still. */
     double unchanged_ms;
     bool moved; /* they did not */
+    /* When that time, or a call's `lasted_ms`, ended: milliseconds since the epoch. */
+    int64_t watched_until_ms;
 };
 
 /* The part of a wait of kind WAIT_MPI.  Such a thread is not `blocked`, since that is judged within

@@ -48,8 +48,10 @@ static node_t node_of_rank(const struct builder *builder, int64_t rank)
 static node_t await(struct builder *builder, const struct call *call, bool has_proof,
                     node_t awaited)
 {
+    bool has_lasted =
+        call->has_lasted && (has_proof || world_was_watched_at_once(builder->process->mpi->world));
     enum grade grade = has_proof && call->is_settled ? GRADE_PROVEN
-                       : call->has_lasted            ? GRADE_LASTED
+                       : has_lasted                  ? GRADE_LASTED
                                                      : GRADE_SEEN;
     node_t node = solver_add(builder->solver, NEEDS_ALL_OF, grade);
     solver_link(builder->solver, node, awaited);

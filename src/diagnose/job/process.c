@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "process.h"
 
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 
@@ -10,7 +11,10 @@
 #include "threads.h"
 #include "util/text.h"
 
-enum { MAX_TROUBLES = 64 /* beyond these, processes are told apart only by their verdict */ };
+enum {
+    MAX_TROUBLES = 64, /* beyond these, processes are told apart only by their verdict */
+    MIN_OVERLAP_MS = JOB_STALL_MS / 4
+};
 
 #define KEEP(job, item) arena_duplicate(&(job)->words->arena, &(item), 1, sizeof(item))
 
@@ -232,6 +236,7 @@ static void add_call(struct job *job, const struct report *report, struct rank *
 {
     const struct mpi_wait *wait = &thread->wait->mpi;
     const struct report_mpi *mpi = report->mpi;
+    double lasted_ms = MAX(wait->lasted_ms, mpi->unchanged_ms);
     /* A live library is read in the middle of its work, which a second look rules out. */
     bool is_still = report->is_core || report->signal || mpi->recorded || rank->is_confirmed;
     struct call call = {.lwp = thread->lwp,
@@ -242,8 +247,14 @@ static void add_call(struct job *job, const struct report *report, struct rank *
                         .place = keep_text(job, caller->place),
                         .requests_known = wait->requests_known,
                         .is_settled = wait->polling && is_still && !report->torn,
-                        .has_lasted = MAX(wait->lasted_ms, mpi->unchanged_ms) >= JOB_STALL_MS};
+                        .has_lasted = lasted_ms >= JOB_STALL_MS};
     LIST_ADD(&job->words->arena, rank->calls, call);
+    if (call.has_lasted && mpi->watched_until_ms >= 0) {
+        struct world *world = rank->world;
+        double until = (double)mpi->watched_until_ms;
+        world->watched_from = MAX(world->watched_from, until - lasted_ms);
+        world->watched_until = MIN(world->watched_until, until);
+    }
     if (call.class == CALL_COLLECTIVE)
         LIST_ADD(&job->words->arena, rank->collectives,
                  (struct collective){.call = mpi_call_find(wait->call),
@@ -310,7 +321,8 @@ static struct world *world_of(struct job *job, const struct report_mpi *mpi)
     struct world *world = map_get(&job->worlds_by_name, key);
     if (!world) {
         world = report_alloc(job->words, 1, sizeof *world);
-        *world = (struct world){.name = keep_text(job, mpi->job), .size = mpi->size};
+        *world = (struct world){
+            .name = keep_text(job, mpi->job), .size = mpi->size, .watched_until = INFINITY};
         map_put(&job->worlds_by_name, key, world);
         VECTOR_ADD(job->worlds, world);
     }
@@ -320,6 +332,11 @@ static struct world *world_of(struct job *job, const struct report_mpi *mpi)
 struct process *world_find(const struct world *world, int64_t rank)
 {
     return rank < 0 ? NULL : map_get(&world->by_rank, (uint64_t)rank);
+}
+
+bool world_was_watched_at_once(const struct world *world)
+{
+    return world->watched_until - world->watched_from >= MIN_OVERLAP_MS;
 }
 
 /* One rank may come twice: from two looks, of which the later counts, or with a child that it has

@@ -88,7 +88,10 @@ struct world {
     int64_t size;
     struct map by_rank;
     processes_t ranks;
-    bool is_mixed;       /* it may hold ranks of two jobs, so nothing is matched */
+    bool is_mixed; /* it may hold ranks of two jobs, so nothing is matched */
+    /* The time, in milliseconds, for which all the calls that have lasted were watched together. */
+    double watched_from;
+    double watched_until;
     bool has_stray_send; /* whose destination is not known */
 };
 
@@ -145,6 +148,9 @@ void processes_free(struct job *job);
 
 /* NULL if it is not in the report. */
 struct process *world_find(const struct world *world, int64_t rank);
+/* Without counts, calls that lasted at different times may have been waiting for each other in
+   turn. */
+bool world_was_watched_at_once(const struct world *world);
 /* NULL if the rank is not known to have that communicator. */
 const struct membership *rank_membership(const struct rank *rank, const struct comm *comm);
 

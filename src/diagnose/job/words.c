@@ -262,7 +262,10 @@ static void note_doubt(struct speaker *speaker, const struct cause *cause)
                           (*process)->rank, rank->bystander));
         return;
     }
-    if (!is_counted)
+    if (!world_was_watched_at_once(cause->ranks.items[0]->mpi->world))
+        note(speaker, "The ranks were watched at different times, by their hosts' clocks. Run "
+                      "ompstack on all nodes at once.");
+    else if (!is_counted)
         note(speaker, "This MPI's message counts cannot be read, so a message may still be on its "
                       "way. Under `ompstack run` they are counted.");
     else if (cause->grade == GRADE_LASTED)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "second_look.h"
 
+#include <time.h>
 #include <unistd.h>
 
 #include "diagnose/job/job.h"
@@ -117,6 +118,8 @@ static void look_again(struct watched *watched, const struct options *options)
     struct report *report = watched->first->report;
     double apart_ms = (double)(clock_ns() - watched->since) / NS_PER_MS;
     bool is_fair = had_a_chance(watched);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     struct failure failure;
     struct report *later = look_at_process(watched->first->pid, options, &failure);
     watched->is_lost = !later;
@@ -125,6 +128,8 @@ static void look_again(struct watched *watched, const struct options *options)
     double unchanged_ms = report->mpi->unchanged_ms;
     mpi_compare_looks(report, later, is_fair ? apart_ms : unchanged_ms);
     note_returns(watched, apart_ms);
+    report->mpi->watched_until_ms =
+        (int64_t)(((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) / NS_PER_MS);
     report->pause_ms = MAX(report->pause_ms, later->pause_ms);
     report_free(later);
     if (!has_counts(report) && !watched->is_seen_twice)
@@ -137,18 +142,14 @@ static bool is_watched(const struct watched *watched)
     return watched->callers.count && !watched->is_lost && !watched->first->report->mpi->moved;
 }
 
+/* The delay begins after all have been seen, so that their times overlap. */
 static void take_round(struct watched *all, size_t count, uint64_t delay_ms,
                        const struct options *options)
 {
-    for (struct watched *watched = all; watched < all + count; watched++) {
-        if (!is_watched(watched))
-            continue;
-        uint64_t due = watched->since + delay_ms * NS_PER_MS;
-        uint64_t now = clock_ns();
-        if (now < due)
-            sleep_ns(due - now);
-        look_again(watched, options);
-    }
+    sleep_ns(delay_ms * NS_PER_MS);
+    for (size_t i = 0; i < count; i++)
+        if (is_watched(&all[i]))
+            look_again(&all[i], options);
 }
 
 void second_look_take(const struct first_look *looks, size_t count, const struct options *options)
@@ -160,8 +161,7 @@ void second_look_take(const struct first_look *looks, size_t count, const struct
     struct watched *all = allocate(count, sizeof *all);
     for (size_t i = 0; i < count; i++)
         start_watching(&all[i], &looks[i]);
-    sleep_ns(SHORT_DELAY_MS * NS_PER_MS);
-    take_round(all, count, 0, &once);
+    take_round(all, count, SHORT_DELAY_MS, &once);
     if (is_unsettled(looks, count))
         take_round(all, count, JOB_STALL_MS, &once);
     for (size_t i = 0; i < count; i++) {

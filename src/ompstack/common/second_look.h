@@ -13,7 +13,7 @@ struct first_look {
 };
 
 /* Records in the reports what has stood still, and for how long.  Takes no time if none needs it,
-   and at most about JOB_STALL_MS.  The ranks may be only some of their job's. */
+   and at most two more looks and JOB_STALL_MS.  The ranks may be only some of their job's. */
 void second_look_take(const struct first_look *looks, size_t count, const struct options *options);
 
 #endif

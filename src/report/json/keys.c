@@ -242,6 +242,7 @@ static const struct key_shape mpi = SHAPE(
     SAME(calls, COUNT),
     SAME(unchanged_ms, MILLISECONDS),
     SAME(moved, BOOL),
+    SAME(watched_until_ms, COUNT),
     ITEMS(communicators, RECORDS, .shape = &communicator, .known = AT(has_communicators)),
     ITEMS(sends, RECORDS, .shape = &request, .known = AT(has_sends)),
     ITEMS(receives, RECORDS, .shape = &request, .known = AT(has_receives)),

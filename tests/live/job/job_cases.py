@@ -59,7 +59,7 @@ HANGS = {
         "ranks 0 and 2 are in MPI_Barrier", "rank 1 is in MPI_Finalize")),
     "different_roots": Hang(MISMATCH, [0, 1], ("in MPI_Bcast",)),
     "two_receivers": Hang(CYCLE, [0, 1], ("thread 1 of rank 0 is in MPI_Recv from rank 1, tag 91",)),
-    "through_task": Hang(CYCLE, [0, 1], (" waits in taskwait", " waits at a barrier")),
+    "through_task": Hang(CYCLE, [0, 1], (" waits in taskwait", " waits at the end of the region")),
 }
 
 

@@ -89,6 +89,13 @@ def on_own_communicators(contexts):
             receiving(1, 2, 0, communicators=second, channels=[channel(0, 1, comm=2, arrived=0)])]
 
 
+def watched_until(*times):
+    ranks = [unprepared(number, 2, "MPI_Recv", 1000, peer=1 - number, tag=7) for number in (0, 1)]
+    for each, time in zip(ranks, times):
+        each["mpi"]["watched_until_ms"] = time
+    return ranks
+
+
 def signalled(ranks, signal):
     return [{**each, "verdict": "crash", "signal": signal, "signal_thread": each["pid"]}
             for each in ranks]
@@ -237,6 +244,8 @@ CASES = {
     "arguments of calls that have lasted": (
         [unprepared(number, 2, "MPI_Recv", 1000, peer=1 - number, tag=7) for number in (0, 1)],
         "stalled", (CYCLE, [0, 1], [])),
+    "arguments of calls that lasted together": (watched_until(5000, 5700), "stalled", (CYCLE, [0, 1], [])),
+    "arguments of calls that lasted in turn": (watched_until(5000, 6000), "unknown"),
     "arguments that match": (
         [unprepared(0, 2, "MPI_Send", 1000, peer=1, tag=7),
          unprepared(1, 2, "MPI_Recv", 1000, peer=0, tag=7)], "running"),

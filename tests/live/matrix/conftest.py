@@ -4,4 +4,5 @@ import sys
 from pathlib import Path
 
 sys.path.append(str(Path(__file__).parent.parent / "findings"))
+sys.path.append(str(Path(__file__).parent.parent / "job"))
 sys.path.append(str(Path(__file__).parent.parent / "python"))
