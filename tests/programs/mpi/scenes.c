@@ -518,8 +518,6 @@ static const struct scene scenes[] = {
     {"hybrid", hybrid, 2, true},
     {"two_receivers", two_receivers, 2, true},
     {"all_requests", all_requests, 2, true},
-}
-
     {"through_task", through_task, 2, true},
     {"busy_sender", busy_sender, 2, true},
     {"not_polling", not_polling, 2, false},
