@@ -144,6 +144,9 @@ typedef struct gompd_thread_info {
     ompd_word_t level;
     ompd_word_t thread_num;
     ompd_word_t place; /* omp_get_place_num */
+    /* How many of the regions that libgomp has it in it is proven to have left without ending them,
+       as by longjmp.  Needs get_frame. */
+    ompd_word_t abandoned_regions;
 } gompd_thread_info_t;
 
 ompd_rc_t gompd_get_thread_info(ompd_thread_handle_t *thread, gompd_thread_info_t *info);
@@ -160,7 +163,8 @@ typedef struct gompd_pool_info {
     ompd_word_t workers; /* by libgomp's count, which a fork does not correct */
     ompd_word_t docked;
     ompd_word_t exited; /* of its workers and its owner, those that ended without leaving it */
-    ompd_word_t lost_in_fork; /* and those that exist only in the parent process */
+    ompd_word_t lost_in_fork;   /* and those that exist only in the parent process */
+    ompd_word_t cause_in_doubt; /* some are counted, and shown as members, by the likelier cause */
 } gompd_pool_info_t;
 
 /* ---- Waits ---- */
@@ -249,6 +253,7 @@ typedef struct gompd_region_info {
     gompd_lwp_t primary;     /* the thread that started it */
     ompd_word_t start_frame; /* index, on that thread, of the first frame of the program's outside
                                 the region */
+    ompd_word_t abandoned;   /* that thread is proven to have left it without ending it */
 } gompd_region_info_t;
 
 ompd_rc_t gompd_get_region_info(ompd_parallel_handle_t *region, gompd_region_info_t *info);

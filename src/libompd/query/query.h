@@ -119,6 +119,8 @@ ompd_rc_t gompd_find_symbol(struct gompd_target *target, enum gompd_module modul
 /* False only if the loaded file that holds `address` imports no name that starts with `prefix`. */
 ompd_rc_t gompd_may_import(struct gompd_target *target, ompd_addr_t address, const char *prefix,
                            bool *may);
+/* The same for every loaded file but libgomp and the agent. */
+ompd_rc_t gompd_program_may_import(struct gompd_target *target, const char *prefix, bool *may);
 
 /* libgomp's variables that are not exported; globals.def lists them. */
 enum gompd_global {
@@ -171,6 +173,11 @@ bool gompd_native_near(struct gompd_target *target, const struct gompd_native *n
 /* For a thread that is no longer listed: whether its record shows that it ended by itself, as a
    detached one does, and was not lost in a fork.  This follows `state`. */
 bool gompd_native_has_exited(struct gompd_target *target, ompd_addr_t state);
+
+/* Whether any thread that has had this stack, its present one too, was unwound by pthread_exit or a
+   cancellation.  Unknown if the memory is no thread's stack any more.  This follows `state`. */
+enum gompd_stack_past { GOMPD_PAST_UNKNOWN, GOMPD_PAST_UNWOUND, GOMPD_PAST_NEVER_UNWOUND };
+enum gompd_stack_past gompd_native_stack_past(struct gompd_target *target, ompd_addr_t state);
 
 /* The smallest stack that the C library lets a thread have. */
 uint64_t gompd_native_min_stack(const struct gompd_target *target);

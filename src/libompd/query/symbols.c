@@ -159,6 +159,26 @@ ompd_rc_t gompd_may_import(struct gompd_target *target, ompd_addr_t address, con
     return module ? gompd_module_mentions(target, module, prefix, may) : ompd_rc_unavailable;
 }
 
+ompd_rc_t gompd_program_may_import(struct gompd_target *target, const char *prefix, bool *may)
+{
+    TRY(relist_modules(target));
+    const struct gompd_modules *modules = &target->symbols.modules;
+    const struct gompd_loaded *libgomp = gompd_module_at(modules, target->facts.code);
+    const struct gompd_loaded *agent =
+        target->facts.agent ? gompd_module_at(modules, target->facts.agent) : NULL;
+    *may = target->facts.is_static || !modules->count;
+    for (size_t i = 0; i < modules->count && !*may; i++) {
+        struct gompd_loaded *module = &modules->items[i];
+        if (module == libgomp || module == agent)
+            continue;
+        ompd_rc_t rc = gompd_module_mentions(target, module, prefix, may);
+        if (rc == ompd_rc_nomem)
+            return rc;
+        *may |= rc != ompd_rc_ok;
+    }
+    return ompd_rc_ok;
+}
+
 /* ---- Finding libgomp ---- */
 
 /* The marker in the file that the dynamic linker knows by exactly this name. */

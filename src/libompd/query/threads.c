@@ -1,5 +1,7 @@
 #include "target.h"
 
+#include <string.h>
+
 enum {
     MAX_THREADS = 1 << 20,
     MAX_DESCRIBED_OFFSET = 1 << 16,
@@ -478,6 +480,33 @@ bool gompd_native_has_exited(struct gompd_target *target, ompd_addr_t state)
     uint64_t flags;
     return threads->flags_offset && gompd_read_integer(target, address, 4, &flags) == ompd_rc_ok
            && (flags & EXITING);
+}
+
+/* To unwind a thread, glibc fills in the exception that follows `nextevent` in its descriptor.  It
+   does not clear that when it gives the stack, with the descriptor, to another thread. */
+enum gompd_stack_past gompd_native_stack_past(struct gompd_target *target, ompd_addr_t state)
+{
+    enum { EXCEPTION_SIZE = 32 };
+    static const uint8_t unused[EXCEPTION_SIZE];
+    const struct gompd_threads *threads = &target->threads;
+    ompd_addr_t pthread = gompd_wrap(target, state - threads->state_offset);
+    /* A free stack is in a list too, that of glibc's cache. */
+    ompd_addr_t entry = pthread + threads->list_offset;
+    ompd_addr_t next = 0;
+    ompd_addr_t back = 0;
+    if (gompd_read_pointer(target, entry, NEXT, &next) != ompd_rc_ok || !next
+        || gompd_read_pointer(target, next, PREV, &back) != ompd_rc_ok || back != entry)
+        return GOMPD_PAST_UNKNOWN;
+
+    uint64_t offset;
+    uint8_t exception[EXCEPTION_SIZE];
+    if (described_offset(target, "_thread_db_pthread_nextevent", &offset) != ompd_rc_ok
+        || gompd_read_bytes(target, pthread + offset + target->facts.pointer_size, sizeof exception,
+                            exception)
+               != ompd_rc_ok)
+        return GOMPD_PAST_UNKNOWN;
+    return memcmp(exception, unused, sizeof unused) == 0 ? GOMPD_PAST_NEVER_UNWOUND
+                                                         : GOMPD_PAST_UNWOUND;
 }
 
 /* PTHREAD_STACK_MIN is two pages where a page may have 64 kB. */

@@ -1,5 +1,6 @@
 #include "describe.h"
 
+#include "abandoned.h"
 #include "activity.h"
 #include "member.h"
 #include "origin.h"
@@ -48,6 +49,9 @@ ompd_rc_t gompd_describe_thread(struct gompd_space *space, const struct gompd_th
     info->region = gompd_region_id(&region);
     info->level = (ompd_word_t)region.level;
     info->thread_num = (ompd_word_t)thread->at.number;
+    const struct gompd_abandoned *abandoned;
+    TRY(gompd_abandoned_by(space, thread, &abandoned));
+    info->abandoned_regions = (ompd_word_t)abandoned->count;
     struct gompd_task task;
     ompd_rc_t rc = gompd_task_current(space, thread, &task);
     if (rc == ompd_rc_ok)
@@ -106,6 +110,11 @@ ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_re
         .primary = primary.thread.native.lwp,
         .start_frame = origin->start_frame,
     };
+    if (region->level && primary.presence == gompd_member_present && !primary.is_hidden) {
+        const struct gompd_abandoned *abandoned;
+        TRY(gompd_abandoned_by(space, &primary.thread, &abandoned));
+        info->abandoned = gompd_is_abandoned(abandoned, region->level);
+    }
     if (region->level) {
         struct gompd_region enclosing;
         TRY(gompd_region_enclosing(space, region, &enclosing, NULL));

@@ -1,5 +1,8 @@
 #include "member.h"
 
+#include "losses.h"
+#include "stack.h"
+
 /* Once anyone is at its barrier, every member has started.  A nested team also starts and ends
    on the inner counter, which therefore proves nothing. */
 static bool is_formed(const struct gompd_region *region, const struct gompd_team *team)
@@ -34,6 +37,19 @@ static ompd_rc_t is_pooled(struct gompd_space *space, const struct gompd_region 
     return ompd_rc_ok;
 }
 
+/* Leaves `*presence` as it is unless the member is a worker that its pool has lost. */
+static ompd_rc_t check_loss(struct gompd_space *space, const struct gompd_region *region,
+                            uint64_t number, ompd_addr_t state, gompd_presence_t *presence)
+{
+    const struct gompd_losses *losses = NULL;
+    if (region->level == 1)
+        ATTEMPT(gompd_losses_of(space, region->pool, &losses));
+    const struct gompd_loss *loss = losses ? gompd_loss_find(losses, number, state) : NULL;
+    if (loss)
+        *presence = loss->presence;
+    return ompd_rc_ok;
+}
+
 /* For a member whose record belongs to a thread that runs. */
 static ompd_rc_t read_live(struct gompd_space *space, const struct gompd_region *region,
                            const struct gompd_team *team, uint64_t number,
@@ -48,17 +64,9 @@ static ompd_rc_t read_live(struct gompd_space *space, const struct gompd_region 
         TRY(is_pooled(space, region, number, thread->native.state, &pooled));
         member->is_hidden = pooled || is_formed(region, team);
     }
-    if (holds || member->is_hidden) {
-        member->presence = gompd_member_present;
-        return ompd_rc_ok;
-    }
-    /* A fork frees the workers' stacks, and the child's new threads take them over. */
-    bool taken_over = thread->at.team == region->team
-                      && (!thread->pool || (thread->at.number && thread->at.number != number));
-    member->presence = taken_over && is_formed(region, team) && thread->task
-                           ? gompd_member_lost_in_fork
-                           : gompd_member_pending;
-    return ompd_rc_ok;
+    member->presence = holds || member->is_hidden ? gompd_member_present : gompd_member_pending;
+    return holds ? ompd_rc_ok
+                 : check_loss(space, region, number, thread->native.state, &member->presence);
 }
 
 /* A thread that exits stays in the C library's list until it is joined, unless it is detached, as
@@ -85,7 +93,7 @@ static ompd_rc_t read_absent(struct gompd_space *space, const struct gompd_regio
         member->presence = gompd_member_exited;
     else
         member->presence = gompd_member_lost_in_fork;
-    return ompd_rc_ok;
+    return check_loss(space, region, number, state, &member->presence);
 }
 
 ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region *region,
@@ -118,7 +126,7 @@ ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region
         read.presence = listed ? gompd_member_exited : gompd_member_lost_in_fork;
     }
     if (read.presence != gompd_member_present)
-        read.thread = (struct gompd_thread){0};
+        read = (struct gompd_member){.presence = read.presence};
     *member = read;
     return ompd_rc_ok;
 }
@@ -130,6 +138,24 @@ ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_re
         return ompd_rc_unavailable;
     *position = member->thread.at;
     return gompd_position_unwind(space, position, region->level);
+}
+
+ompd_rc_t gompd_workers_function(struct gompd_space *space, const struct gompd_region *region,
+                                 ompd_addr_t *function)
+{
+    *function = 0;
+    struct gompd_team team;
+    TRY(gompd_region_team(space, region, &team));
+    for (uint64_t number = 1; number < team.size && !*function; number++) {
+        struct gompd_member member;
+        TRY(gompd_member_read(space, region, &team, number, &member));
+        /* Until it has taken its order, a worker may still be at the last region's barrier. */
+        if (member.presence == gompd_member_present && !member.is_hidden
+            && !member.thread.has_order)
+            ATTEMPT(gompd_worker_function(space, member.thread.native.lwp, team.arrived_end > 0,
+                                          function));
+    }
+    return ompd_rc_ok;
 }
 
 ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd_region *region,

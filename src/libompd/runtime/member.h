@@ -24,6 +24,10 @@ ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region
 ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_region *region,
                                 const struct gompd_member *member, struct gompd_position *position);
 
+/* The region's body, as its workers' stacks show it; or 0. */
+ompd_rc_t gompd_workers_function(struct gompd_space *space, const struct gompd_region *region,
+                                 ompd_addr_t *function);
+
 /* Whether the team is forming or disbanding, so that its counts prove nothing. */
 ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd_region *region,
                                    const struct gompd_team *team, bool *in_transition);

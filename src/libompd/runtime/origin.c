@@ -97,6 +97,8 @@ static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void
     TRY(find_start(space, primary, origin));
     TRY(find_function(space, region, origin));
     ATTEMPT(find_argument(space, origin));
+    if (!origin->function && gompd_tool.extension.get_frame_register)
+        ATTEMPT(gompd_workers_function(space, region, &origin->function));
     return ompd_rc_ok;
 }
 

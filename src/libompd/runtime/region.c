@@ -1,8 +1,5 @@
 #include "region.h"
 
-/* From here on libgomp records the owner in its pool. */
-enum { GCC_POOL_NAMES_OWNER = 9 };
-
 struct owner_search {
     ompd_addr_t pool;
     ompd_addr_t owner;
@@ -23,16 +20,6 @@ static ompd_rc_t match_owner(struct gompd_space *space, const struct gompd_threa
     return ompd_rc_ok;
 }
 
-/* 0 if the pool does not say; garbage while its array is being reallocated. */
-static ompd_rc_t named_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner)
-{
-    ompd_addr_t threads = 0;
-    if (gompd_facts(space->target)->gcc_at_least >= GCC_POOL_NAMES_OWNER)
-        TRY(gompd_getValue(space->target, F_POOL_THREADS, pool, &threads));
-    *owner = 0;
-    return threads ? gompd_read_pointer(space->target, threads, 0, owner) : ompd_rc_ok;
-}
-
 ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner)
 {
     /* The usual owner, whose record is always mapped and has to be read anyway. */
@@ -45,7 +32,7 @@ ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_add
     }
 
     ompd_addr_t named;
-    TRY(named_owner(space, pool, &named));
+    TRY(gompd_pool_named_owner(space, pool, &named));
     struct gompd_native native = {0};
     if (named)
         ATTEMPT(gompd_native_by_state(space->target, named, &native));
@@ -239,6 +226,16 @@ ompd_rc_t gompd_thread_role(struct gompd_space *space, const struct gompd_thread
         *role = gompd_role_initial;
     else
         *role = outermost.level > 1 ? gompd_role_nested_worker : gompd_role_pool_worker;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_count_regions(struct gompd_space *space, const struct gompd_thread *thread,
+                              bool *is_worker, uint64_t *count)
+{
+    struct gompd_position outermost = thread->at;
+    TRY(gompd_position_unwind(space, &outermost, 0));
+    *is_worker = outermost.number != 0;
+    *count = thread->at.level - outermost.level + (*is_worker ? 1 : 0);
     return ompd_rc_ok;
 }
 

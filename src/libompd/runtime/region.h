@@ -35,6 +35,9 @@ ompd_rc_t gompd_thread_region(struct gompd_space *space, const struct gompd_thre
                               struct gompd_region *region);
 ompd_rc_t gompd_thread_role(struct gompd_space *space, const struct gompd_thread *thread,
                             gompd_role_t *role);
+/* The regions whose bodies the thread runs: those that it started, and the one that it works in. */
+ompd_rc_t gompd_count_regions(struct gompd_space *space, const struct gompd_thread *thread,
+                              bool *is_worker, uint64_t *count);
 
 /* The gomp_thread of the initial thread that owns a thread's pool. */
 ompd_rc_t gompd_pool_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner);

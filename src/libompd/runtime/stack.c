@@ -1,6 +1,10 @@
 #include "stack.h"
 
-enum { MAX_THREAD_STARTS = 64 };
+enum {
+    MAX_THREAD_STARTS = 64,
+    /* From the return of a worker's call of the body to that of its call of the barrier. */
+    MAX_BYTES_TO_BARRIER = 32
+};
 
 struct reader {
     struct gompd_space *space;
@@ -43,6 +47,7 @@ static ompd_rc_t add_libgomp_frame(struct reader *reader, const gompd_frame_t *f
     stack->last_call =
         role.within == GOMPD_ENTRY_UNKNOWN && frame_position(frame, index) != frame->pc ? frame->pc
                                                                                         : 0;
+    stack->last_frame = index;
 
     /* Most architectures make their futex calls through the C library. */
     bool system_call = false;
@@ -67,6 +72,8 @@ static ompd_rc_t add_libgomp_frame(struct reader *reader, const gompd_frame_t *f
         reader->call_pending = true;
     } else if (index == 0 || system_call) {
         reader->call_pending = true;
+    } else if (reader->program_pc) {
+        stack->calls_out++;
     }
     if (reader->call_pending && role.within != GOMPD_ENTRY_UNKNOWN)
         pending_call(reader)->outermost = role.within;
@@ -141,6 +148,23 @@ ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
     return gompd_memo(space, &type, lwp, &lwp, stack);
 }
 
+bool gompd_is_region_body(const struct gompd_stack *stack, size_t index, bool is_worker)
+{
+    const struct gompd_body *body = &stack->bodies[index];
+    /* A worker's start function has no name in a stripped library, but is its outermost frame. */
+    bool is_start = is_worker && index == stack->count - 1 && body->caller == GOMPD_ENTRY_UNKNOWN
+                    && body->runtime_call.frame == body->frame + 1;
+    return is_start || gompd_entry_starts_region(body->caller);
+}
+
+uint64_t gompd_count_region_bodies(const struct gompd_stack *stack, bool is_worker)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < stack->count; i++)
+        count += gompd_is_region_body(stack, i, is_worker);
+    return count;
+}
+
 ompd_rc_t gompd_frame_position(struct gompd_space *space, gompd_lwp_t lwp, size_t index,
                                ompd_addr_t *pc)
 {
@@ -172,6 +196,40 @@ ompd_rc_t gompd_body_function(struct gompd_space *space, gompd_lwp_t lwp,
     TRY(gompd_code_at(space, called, &code));
     *function = code == GOMPD_CODE_PROGRAM ? called : 0;
     return ompd_rc_ok;
+}
+
+/* A worker calls the barrier right after the body, whose address stays in its register. */
+static ompd_rc_t find_returned_body(struct gompd_space *space, gompd_lwp_t lwp,
+                                    const struct gompd_stack *stack, ompd_addr_t *function)
+{
+    struct gompd_call_role role = {0};
+    for (uint64_t back = 1; back <= MAX_BYTES_TO_BARRIER && !role.through_pointer; back++)
+        TRY(gompd_call_role(space, stack->last_call - back, &role));
+    if (!role.through_pointer)
+        return ompd_rc_ok;
+    const struct gompd_body body = {.frame = stack->last_frame,
+                                    .pointer_register = role.pointer_register};
+    ompd_addr_t called;
+    TRY(gompd_body_function(space, lwp, &body, &called));
+    /* The register may have been used again, for a pointer to the heap. */
+    gompd_symbol_t symbol;
+    TRY(gompd_symbol_at(space, called, &symbol));
+    *function = !symbol.start || symbol.start == called ? called : 0;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_worker_function(struct gompd_space *space, gompd_lwp_t lwp, bool may_have_returned,
+                                ompd_addr_t *function)
+{
+    *function = 0;
+    const struct gompd_stack *stack;
+    TRY(gompd_stack_of(space, lwp, &stack));
+    if (!stack->complete || !stack->last_call)
+        return ompd_rc_ok;
+    const struct gompd_body *outermost = stack->count ? &stack->bodies[stack->count - 1] : NULL;
+    if (outermost && outermost->frame == stack->last_frame)
+        return gompd_body_function(space, lwp, outermost, function);
+    return may_have_returned ? find_returned_body(space, lwp, stack, function) : ompd_rc_ok;
 }
 
 ompd_rc_t gompd_stack_note_worker(struct gompd_space *space, const struct gompd_stack *stack)

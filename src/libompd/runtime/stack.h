@@ -27,6 +27,8 @@ struct gompd_body {
 struct gompd_stack {
     struct gompd_memo memo;
     ompd_addr_t last_call; /* the outermost return address in libgomp */
+    size_t last_frame;     /* and the index of its frame */
+    size_t calls_out;      /* libgomp's calls of the C library, and handlers that interrupted it */
     size_t depth;          /* frames that could be unwound */
     bool complete;         /* unwound to its end, and every body was recognized */
     bool in_runtime;       /* the innermost frame is the runtime's, or a system call made for it */
@@ -40,6 +42,9 @@ struct gompd_stack {
 ompd_rc_t gompd_stack_of(struct gompd_space *space, gompd_lwp_t lwp,
                          const struct gompd_stack **stack);
 
+bool gompd_is_region_body(const struct gompd_stack *stack, size_t index, bool is_worker);
+uint64_t gompd_count_region_bodies(const struct gompd_stack *stack, bool is_worker);
+
 /* An address within the instruction that a frame is at. */
 ompd_rc_t gompd_frame_position(struct gompd_space *space, gompd_lwp_t lwp, size_t index,
                                ompd_addr_t *pc);
@@ -47,6 +52,10 @@ ompd_rc_t gompd_frame_position(struct gompd_space *space, gompd_lwp_t lwp, size_
 /* The function that was called, or 0. */
 ompd_rc_t gompd_body_function(struct gompd_space *space, gompd_lwp_t lwp,
                               const struct gompd_body *body, ompd_addr_t *function);
+
+/* The body that a worker runs, or 0.  With `may_have_returned`, also the one that it ran last. */
+ompd_rc_t gompd_worker_function(struct gompd_space *space, gompd_lwp_t lwp, bool may_have_returned,
+                                ompd_addr_t *function);
 
 /* For a worker's stack: later walks may end where this one left libgomp, which saves a debugger
    half its unwinding. */

@@ -1,5 +1,6 @@
 #include "task_stack.h"
 
+#include "abandoned.h"
 #include "activity.h"
 #include "taskgroup.h"
 
@@ -13,27 +14,17 @@ struct builder {
     const struct gompd_agent_thread *records;
 
     const struct gompd_stack *stack; /* NULL when doing without frames */
+    const struct gompd_abandoned *abandoned;
     size_t next_body;
     const struct gompd_runtime_call *runtime_call; /* the last one passed */
     bool is_worker;
     bool outside_body; /* the innermost region's body has not begun, or has returned */
 };
 
-static bool is_region_body(const struct builder *builder, size_t index)
-{
-    const struct gompd_stack *stack = builder->stack;
-    const struct gompd_body *body = &stack->bodies[index];
-    /* A worker's start function has no name in a stripped library, but is its outermost frame. */
-    bool is_start = builder->is_worker && index == stack->count - 1
-                    && body->caller == GOMPD_ENTRY_UNKNOWN
-                    && body->runtime_call.frame == body->frame + 1;
-    return is_start || gompd_entry_starts_region(body->caller);
-}
-
 static bool next_is_region_body(const struct builder *builder)
 {
     return builder->next_body < builder->stack->count
-           && is_region_body(builder, builder->next_body);
+           && gompd_is_region_body(builder->stack, builder->next_body, builder->is_worker);
 }
 
 static const struct gompd_body *take_body(struct builder *builder)
@@ -53,15 +44,15 @@ static void skip_task_bodies(struct builder *builder)
 static ompd_rc_t align_regions(struct builder *builder)
 {
     const struct gompd_stack *stack = builder->stack;
-    struct gompd_position outermost = builder->thread->at;
-    TRY(gompd_position_unwind(builder->space, &outermost, 0));
-    builder->is_worker = outermost.number != 0;
+    uint64_t expected;
+    TRY(gompd_count_regions(builder->space, builder->thread, &builder->is_worker, &expected));
     builder->runtime_call = stack->in_runtime ? &stack->runtime_call : NULL;
+    TRY(gompd_abandoned_by(builder->space, builder->thread, &builder->abandoned));
+    if (builder->abandoned->count > builder->abandoned->levels.count)
+        return MISMATCH;
+    expected -= builder->abandoned->count;
 
-    uint64_t expected = builder->thread->at.level - outermost.level + builder->is_worker;
-    uint64_t found = 0;
-    for (size_t i = 0; i < stack->count; i++)
-        found += is_region_body(builder, i);
+    uint64_t found = gompd_count_region_bodies(stack, builder->is_worker);
     builder->outside_body = found + 1 == expected && stack->complete;
     return found == expected || builder->outside_body ? ompd_rc_ok : MISMATCH;
 }
@@ -86,6 +77,8 @@ static ompd_rc_t align_stack(struct builder *builder, const struct gompd_task *c
 
 static ompd_rc_t match_frames(struct builder *builder, struct gompd_stacked_task *stacked)
 {
+    if (gompd_is_abandoned(builder->abandoned, stacked->task.region.level))
+        return stacked->task.kind == gompd_task_implicit ? ompd_rc_ok : MISMATCH;
     stacked->on_stack = true;
     if (stacked->task.kind == gompd_task_implicit && builder->outside_body) {
         builder->outside_body = false;
@@ -255,7 +248,8 @@ static ompd_rc_t match_regions_only(struct builder *builder)
         return rc == MISMATCH ? ompd_rc_ok : rc;
     for (size_t i = 0; i < builder->task_stack->count; i++) {
         struct gompd_stacked_task *stacked = &builder->task_stack->items[i];
-        if (stacked->task.kind != gompd_task_implicit)
+        if (stacked->task.kind != gompd_task_implicit
+            || gompd_is_abandoned(builder->abandoned, stacked->task.region.level))
             continue;
         skip_task_bodies(builder);
         if (!builder->outside_body && next_is_region_body(builder))
@@ -281,8 +275,9 @@ static ompd_rc_t build_task_stack(struct gompd_space *space, const void *input, 
     plain.task_stack->count = 0;
     gompd_map_clear(&plain.task_stack->index);
     TRY(descend(&plain, current));
-    /* Only a deferred task is made current apart from its call. */
-    return current.kind == gompd_task_deferred && with_frames.stack
+    /* Only a deferred task is made current apart from its call, unless a jump has left one. */
+    bool has_jumped = with_frames.abandoned && with_frames.abandoned->count;
+    return (current.kind == gompd_task_deferred || has_jumped) && with_frames.stack
                ? match_regions_only(&with_frames)
                : ompd_rc_ok;
 }

@@ -2,15 +2,27 @@
 
 #include "../agent/agent.h"
 
+/* From here on libgomp records the owner in its pool. */
+enum { GCC_POOL_NAMES_OWNER = 9 };
+
+/* After a fork, an owner gives orders to workers that do not exist, and so overwrites the records
+   of the threads that have their stacks now.  One of those may own a pool itself. */
+static bool is_overwritten_owner(struct gompd_space *space, const struct gompd_thread *thread)
+{
+    ompd_addr_t owner = 0;
+    return thread->has_order && thread->at.number && thread->pool
+           && gompd_pool_named_owner(space, thread->pool, &owner) == ompd_rc_ok
+           && owner == thread->native.state;
+}
+
 ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native *native,
                             struct gompd_thread *thread)
 {
     struct gompd_thread read = {.native = *native};
     read.at.address = gompd_at(space->target, F_THREAD_TS, native->state);
     ompd_addr_t fn;
-    ompd_addr_t data;
     const struct gompd_slot slots[] = {{F_THREAD_FN, native->state, &fn},
-                                       {F_THREAD_DATA, native->state, &data},
+                                       {F_THREAD_DATA, native->state, &read.data},
                                        POSITION_SLOTS(read.at),
                                        {F_THREAD_TASK, native->state, &read.task},
                                        {F_THREAD_THREAD_POOL, native->state, &read.pool}};
@@ -18,8 +30,13 @@ ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native
                     : gompd_get_values(space->target, slots, COUNT_OF(slots)));
     /* A worker that has taken the order to end, whose argument is the pool, may outlive the pool.
      */
-    if (read.at.number && !fn && data == read.pool)
+    if (read.at.number && !fn && read.data == read.pool)
         read.pool = 0;
+    read.has_order = fn != 0;
+    if (is_overwritten_owner(space, &read)) {
+        read.at = (struct gompd_position){.address = read.at.address};
+        read.task = 0;
+    }
     read.has_near_task = gompd_native_near(space->target, native, read.task);
     if (native->is_main && read.pool && !read.at.number)
         space->main_state = native->state;
@@ -99,6 +116,15 @@ ompd_rc_t gompd_pool_read(struct gompd_space *space, ompd_addr_t address, struct
         read.docked = total - awaited;
     *pool = read;
     return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_pool_named_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner)
+{
+    ompd_addr_t threads = 0;
+    if (gompd_facts(space->target)->gcc_at_least >= GCC_POOL_NAMES_OWNER)
+        TRY(gompd_getValue(space->target, F_POOL_THREADS, pool, &threads));
+    *owner = 0;
+    return threads ? gompd_read_pointer(space->target, threads, 0, owner) : ompd_rc_ok;
 }
 
 ompd_addr_t gompd_pool_dock_word(const struct gompd_space *space, ompd_addr_t pool)

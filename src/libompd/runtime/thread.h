@@ -37,6 +37,8 @@ struct gompd_thread {
     struct gompd_position at;
     ompd_addr_t task;
     ompd_addr_t pool;
+    ompd_addr_t data;   /* of the last order that it had from its pool's owner */
+    bool has_order;     /* and has not taken yet */
     bool has_near_task; /* `task` lies at the top of its own stack */
 };
 
@@ -66,6 +68,8 @@ struct gompd_pool {
 };
 
 ompd_rc_t gompd_pool_read(struct gompd_space *space, ompd_addr_t address, struct gompd_pool *pool);
+/* Its gomp_thread: 0 if the pool does not say; garbage while its array is being reallocated. */
+ompd_rc_t gompd_pool_named_owner(struct gompd_space *space, ompd_addr_t pool, ompd_addr_t *owner);
 ompd_addr_t gompd_pool_dock_word(const struct gompd_space *space, ompd_addr_t pool);
 
 #endif

@@ -100,6 +100,7 @@ class ThreadInfo(Record):
     level: int | None = _number()
     thread_num: int | None = _number()
     place: int | None = _number()
+    abandoned_regions: int | None = _number()
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class PoolInfo(Record):
     docked: int | None = _number()
     exited: int | None = _number()
     lost_in_fork: int | None = _number()
+    cause_in_doubt: bool | None = _number(bool)
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,7 @@ class RegionInfo(Record):
     call_site: int | None = _address()
     primary: int | None = _address()
     start_frame: int | None = _number()
+    abandoned: bool | None = _number(bool)
 
 
 @dataclass(frozen=True)
