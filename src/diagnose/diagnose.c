@@ -33,7 +33,7 @@ static enum verdict choose_verdict(const struct report *report, const struct han
         return VERDICT_UNKNOWN;
     if (hang->is_deadlock)
         return VERDICT_DEADLOCK;
-    if (hang->release != RELEASE_NOT_NEEDED)
+    if (hang->release != RELEASE_NOT_NEEDED || report->suspension)
         return VERDICT_STALLED;
     if (report_has_active_region(report))
         return teams_are_seen(report, &hang->graph) ? VERDICT_RUNNING : VERDICT_UNKNOWN;
@@ -73,14 +73,19 @@ void diagnose_report(struct report *report)
     struct diagnosis diagnosis = {.report = report};
     hang_find(&diagnosis.hang, report);
     find_crash_causes(&diagnosis);
-    if (!diagnosis.hang.is_unproven)
+    /* Where no thread may run, waits that could still end show nothing. */
+    bool is_only_suspended = report->suspension && !diagnosis.hang.is_deadlock;
+    if (!diagnosis.hang.is_unproven && !is_only_suspended)
         find_hang_causes(&diagnosis);
-    if (!report_is_crash(report))
+    if (report->suspension)
+        FINDING_ADD(&diagnosis, .kind = FINDING_PROCESS_STOPPED);
+    if (!report_is_crash(report) && !is_only_suspended)
         find_slowness(&diagnosis);
 
     report->verdict = choose_verdict(report, &diagnosis.hang);
-    report->release =
-        diagnosis.hang.doubt == DOUBT_HANDLERS ? RELEASE_NOT_NEEDED : diagnosis.hang.release;
+    report->release = diagnosis.hang.doubt == DOUBT_HANDLERS || is_only_suspended
+                          ? RELEASE_NOT_NEEDED
+                          : diagnosis.hang.release;
     record_edges(report, &diagnosis.hang.graph);
     word_diagnosis(report, &diagnosis);
 

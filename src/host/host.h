@@ -15,6 +15,7 @@
 #define INSPECT_PROCESS_HAS_FAULT_ADDRESS 8u
 #define INSPECT_PROCESS_HAS_HANDLERS 16u
 #define INSPECT_PROCESS_THREADS_MISSING 32u /* get_thread may not list them all */
+#define INSPECT_PROCESS_NEVER_FORKED 256u   /* by a core's notes, it came from an exec */
 
 typedef struct inspect_process {
     uint64_t flags;
@@ -33,6 +34,13 @@ typedef struct inspect_process {
     const char *architecture; /* as in gompd_runtime_info_t: "x86_64", "aarch64" */
     uint64_t local_pid;       /* by which /proc knows it or one of its threads, if it lives here */
 } inspect_process_t;
+
+/* From the kernel's flags of a main thread.  Emulators and sandboxes give 0, which says nothing. */
+static inline int process_came_from_exec(uint64_t kernel_flags)
+{
+    enum { FORKED_WITHOUT_EXEC = 0x40 };
+    return kernel_flags && !(kernel_flags & FORKED_WITHOUT_EXEC);
+}
 
 #define INSPECT_THREAD_NOT_STOPPED 1u /* it should have stopped, and did not */
 #define INSPECT_THREAD_EXITED 2u      /* a zombie, such as a main thread after pthread_exit */

@@ -15,6 +15,7 @@
 #include "inspect/capture/other_runtime.h"
 #include "inspect/capture/process.h"
 #include "inspect/capture/regions.h"
+#include "inspect/capture/suspension.h"
 #include "inspect/capture/threads.h"
 #include "inspect/capture/waits.h"
 #include "inspect/holders/holders.h"
@@ -50,7 +51,7 @@ void inspect_close(struct session *session)
 {
     runtimes_release(session);
     python_release(session);
-    map_clear(&session->histories, free);
+    samples_release(session);
     free(session);
 }
 
@@ -156,6 +157,7 @@ static bool capture(struct session *session, struct snapshot *snapshot, inspect_
     const inspect_host_t *host = &session->host;
     snapshot_init(snapshot, session, is_probe);
     process_copy(snapshot);
+    suspension_capture(snapshot);
     if (host->stop && !ASK_HOST(session, stop, how)) {
         report_free(snapshot_finish(snapshot));
         return fail_in_host(failure);

@@ -1,17 +1,23 @@
 /* SPDX-License-Identifier: MIT */
 #include "samples.h"
 
+#include "trails.h"
 #include "util/clock.h"
 #include "util/hash.h"
 
 /* Being stopped and resumed costs a sleeping thread a little CPU time too. */
 #define IDLE_NS_PER_SAMPLE (NS_PER_MS / 2)
 
+/* Over less time than this, it means nothing that a thread stays in a loop. */
+enum { SHORTEST_LOOP_MS = 50, SWITCHES_PER_SAMPLE = 2 };
+
 struct history {
     uint64_t position; /* a hash of where the thread last was */
     bool has_cpu_time;
     uint64_t first_cpu_ns;
+    uint64_t first_switches;
     bool moved;
+    struct trail *trail; /* NULL once it is known not to stay in one loop */
 };
 
 /* The innermost frame and the runtime's are left out: a spin loop moves about in them. */
@@ -41,6 +47,8 @@ static void follow(struct snapshot *snapshot, const struct seen_thread *thread,
     uint64_t position = position_of(snapshot, thread);
     history->moved |= position != history->position;
     history->position = position;
+    if (history->trail)
+        trail_follow(history->trail, snapshot, thread);
 
     bool busy = false;
     if (history->has_cpu_time && thread->details.flags & INSPECT_DETAILS_HAS_CPU_TIME
@@ -52,6 +60,67 @@ static void follow(struct snapshot *snapshot, const struct seen_thread *thread,
     }
     reported->progress = history->moved ? PROGRESS_MOVED : busy ? PROGRESS_BUSY : PROGRESS_NONE;
 }
+
+/* ---- Loops ---- */
+
+static void drop_trail(struct history *history)
+{
+    trail_free(history->trail);
+    history->trail = NULL;
+}
+
+static bool may_loop(const struct snapshot *snapshot, const struct seen_thread *thread)
+{
+    const struct report *report = snapshot->report;
+    const struct report_thread *reported = reported_thread(snapshot, thread);
+    return !report->torn && !report->suspension && thread_in_team(report, reported)
+           && !thread_wait_has(reported, FOR_TEAM | FOR_TASKS);
+}
+
+/* One long sleep inside a loop is not going round it. */
+static bool has_run(const struct snapshot *snapshot, const struct seen_thread *thread,
+                    const struct history *history)
+{
+    uint64_t samples = (uint64_t)snapshot->session->samples;
+    return history->has_cpu_time && thread->details.flags & INSPECT_DETAILS_HAS_CPU_TIME
+           && (thread->details.cpu_time_ns - history->first_cpu_ns > samples * IDLE_NS_PER_SAMPLE
+               || thread->details.switches - history->first_switches
+                      > samples * SWITCHES_PER_SAMPLE);
+}
+
+/* One member that gets on with its work spares the others' code the analysis. */
+static void find_loops_of_team(struct snapshot *snapshot, struct flow *flow,
+                               const struct seen_region *region)
+{
+    FOR_EACH (member, region->members) {
+        const struct seen_thread *thread = snapshot_thread(snapshot, member->lwp);
+        if (!thread)
+            return;
+        const struct report_thread *reported = reported_thread(snapshot, thread);
+        struct history *history = map_get(&snapshot->session->histories, thread->lwp);
+        if (reported->stays_in_loop || (reported->blocked && reported->progress == PROGRESS_NONE))
+            continue;
+        if (!history->trail || !has_run(snapshot, thread, history))
+            return;
+        if (!trail_find_loop(history->trail, flow, snapshot, thread)) {
+            drop_trail(history);
+            return;
+        }
+    }
+}
+
+static void find_loops(struct snapshot *snapshot)
+{
+    struct flow *flow = flow_open(snapshot->session);
+    FOR_EACH (region, snapshot->regions)
+        if (region->info.level > 0)
+            find_loops_of_team(snapshot, flow, region);
+    report_append(snapshot->report, &snapshot->report->warnings,
+                  report_copy(snapshot->report, flow_complaint(flow)));
+    flow_close(flow);
+}
+
+/* ---- A sample ---- */
 
 void samples_record(struct snapshot *snapshot)
 {
@@ -65,6 +134,8 @@ void samples_record(struct snapshot *snapshot)
     FOR_EACH (thread, snapshot->threads) {
         struct history *history = map_get(&session->histories, thread->lwp);
         if (history) {
+            if (!may_loop(snapshot, thread))
+                drop_trail(history);
             follow(snapshot, thread, history);
             continue;
         }
@@ -72,7 +143,23 @@ void samples_record(struct snapshot *snapshot)
         *history =
             (struct history){.position = position_of(snapshot, thread),
                              .has_cpu_time = thread->details.flags & INSPECT_DETAILS_HAS_CPU_TIME,
-                             .first_cpu_ns = thread->details.cpu_time_ns};
+                             .first_cpu_ns = thread->details.cpu_time_ns,
+                             .first_switches = thread->details.switches};
+        if (session->samples == 1 && may_loop(snapshot, thread))
+            history->trail = trail_start(snapshot, thread);
         map_put(&session->histories, thread->lwp, history);
     }
+    if (snapshot->report->sampled_ms >= SHORTEST_LOOP_MS)
+        find_loops(snapshot);
+}
+
+static void free_history(void *history)
+{
+    drop_trail(history);
+    free(history);
+}
+
+void samples_release(struct session *session)
+{
+    map_clear(&session->histories, free_history);
 }

@@ -6,5 +6,6 @@
 #include "inspect/snapshot/snapshot.h"
 
 void samples_record(struct snapshot *snapshot);
+void samples_release(struct session *session);
 
 #endif

@@ -96,6 +96,7 @@ struct report_pool {
     int32_t workers;      /* by libgomp's count, which a fork does not correct */
     int32_t exited;       /* of its workers and its owner, those that ended without leaving it */
     int32_t lost_in_fork; /* and those that exist only in the parent process */
+    bool cause_in_doubt;  /* some are surely gone, and are counted by the likelier cause */
     report_lwps_t idle;
 };
 
@@ -151,7 +152,9 @@ struct report_loop {
 struct report_stack {
     uint64_t start;
     uint64_t end;
-    uint64_t pointer; /* where a signal struck, if one did */
+    uint64_t pointer;                   /* where a signal struck, if one did */
+    const struct report_frame *overrun; /* the frame that has stepped over its guard page */
+    report_lwp_t victim;                /* the thread in whose stack `pointer` then lies */
 };
 
 enum role { ROLE_NONE, ROLE_INITIAL, ROLE_POOL_WORKER, ROLE_NESTED_WORKER };
@@ -186,7 +189,7 @@ struct report_thread {
     bool frames_cut;          /* unwinding broke off, or met the limit */
     struct report_wait *wait; /* NULL for an idle worker too */
     const struct report_loop *loop;
-    const struct report_stack *stack;         /* only for the thread that took a fatal signal */
+    const struct report_stack *stack;         /* only after a fatal signal or an overrun */
     report_numbers_t cpus;                    /* ascending; threads may share one array */
     report_icvs_t icvs;                       /* those of its task that differ from its runtime's */
     LIST(const struct report_frame *) frames; /* its own, innermost first */
@@ -194,6 +197,10 @@ struct report_thread {
     LIST(struct python_frame) python_frames; /* likewise */
     bool python_frames_cut;
     LIST(struct report_set_lock) set_locks; /* only if an awaited lock has no known holder */
+    int32_t abandoned_regions; /* of those that it is in, how many it has left without ending */
+    const struct report_frame
+        *stays_in_loop; /* its frame in the one loop that all samples found it in */
+    bool loop_has_no_exit;
     enum progress progress;
     int64_t cpu_ms; /* used between the first sample and the last */
 };
@@ -217,6 +224,7 @@ struct report_region {
     bool in_transition;
     bool settled; /* all its members were read, and none is still joining or leaving */
     bool cancelled;
+    bool abandoned;       /* its primary thread has left it without ending it */
     bool awaits_tasks;    /* all members are at a barrier, which only unfinished tasks hold */
     const char *function; /* the one that contains the construct */
     const char *file;     /* of the directive */
@@ -273,6 +281,21 @@ struct report_descendant {
     bool seems_stuck; /* it was twice in the same waits, which nothing in sight could end */
 };
 
+enum suspension_kind {
+    SUSPENSION_UNKNOWN,
+    SUSPENSION_SIGNAL,
+    SUSPENSION_TRACER,
+    SUSPENSION_FREEZER
+};
+
+/* What keeps the whole process from running. */
+struct report_suspension {
+    enum suspension_kind kind;
+    int32_t signal;
+    report_lwp_t tracer;
+    const char *cgroup; /* its directory */
+};
+
 struct report_finding {
     enum finding_kind kind;
     report_lwps_t threads;
@@ -305,8 +328,9 @@ struct report {
     bool has_handlers;
     uint64_t handlers;   /* bit N - 1: the program catches signal N */
     int64_t stack_limit; /* RLIMIT_STACK in bytes, if finite */
-    int32_t samples;     /* 1 for a single look */
-    double sampled_ms;   /* from the first sample to the last */
+    const struct report_suspension *suspension;
+    int32_t samples;   /* 1 for a single look */
+    double sampled_ms; /* from the first sample to the last */
 
     const struct report_crash *crash;   /* with a fatal signal, or a fatal error of libgomp's */
     const struct report_limits *limits; /* of a live process on this machine */

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "missing_threads.h"
 #include "report/dying.h"
 #include "report/frames.h"
 
@@ -107,7 +108,8 @@ void find_crash_causes(struct diagnosis *diagnosis)
 
     threads_t stranded = {0};
     FOR_EACH (thread, report->threads) {
-        if (thread_crashed(report, thread) && has_overflowed(report, thread->stack))
+        if ((thread->stack && thread->stack->overrun)
+            || (thread_crashed(report, thread) && has_overflowed(report, thread->stack)))
             add_about(diagnosis, FINDING_STACK_OVERFLOW, thread);
         if (thread_crashed(report, thread) && threw_in_construct(report, thread))
             add_about(diagnosis, FINDING_EXCEPTION_IN_REGION, thread);
@@ -118,6 +120,8 @@ void find_crash_causes(struct diagnosis *diagnosis)
         FINDING_ADD(diagnosis, .kind = FINDING_RUNTIME_UNLOADED, .threads = stranded);
 
     const struct report_thread *culprit = crash_culprit(report);
+    if (diagnosis->findings.count == before && culprit)
+        find_fault_after_fork(diagnosis, culprit);
     if (diagnosis->findings.count == before)
         find_exit(diagnosis, culprit);
     if (diagnosis->findings.count == before && culprit && crash_is_in_construct(report, culprit))

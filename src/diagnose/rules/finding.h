@@ -9,9 +9,10 @@
 enum reason {
     REASON_PLAIN,
     /* fork-after-parallel and missing-thread: by default, members of `region` are missing. */
-    REASON_POOL,          /* workers of the thread's pool are */
-    REASON_WORKER_FORKED, /* the thread is a worker, whose pool's owner is */
-    REASON_OWNER_ENDS,    /* the thread ends inside its own region */
+    REASON_POOL,           /* workers of the thread's pool are */
+    REASON_WORKER_FORKED,  /* the thread is a worker, whose pool's owner is */
+    REASON_STACK_UNMAPPED, /* the thread has faulted on a lost worker's stack */
+    REASON_OWNER_ENDS,     /* the thread ends inside its own region */
     /* wait-cycle: by default nothing can end it. */
     REASON_NON_OWNER,
     REASON_CANCELLING,

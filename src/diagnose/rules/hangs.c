@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "hangs.h"
 
+#include "abandoned.h"
 #include "library_waits.h"
 #include "locks.h"
 #include "missing_threads.h"
+#include "starvation.h"
 
 static void find_mismatch(struct diagnosis *diagnosis, const struct report_region *region)
 {
@@ -16,7 +18,7 @@ static void find_mismatch(struct diagnosis *diagnosis, const struct report_regio
     }
     /* Cancelling leaves threads counted at a barrier that they have left, so the counts alone do
        not outweigh all being seen at the end. */
-    if (region->settled && threads.count >= 2 && at_end < threads.count
+    if (region->settled && !region->abandoned && threads.count >= 2 && at_end < threads.count
         && (inner || region->arrived_inner > 0) && (at_end || region->arrived_end > 0))
         FINDING_ADD(diagnosis, .kind = FINDING_BARRIER_MISMATCH, .threads = threads,
                     .region = region);
@@ -93,7 +95,9 @@ static void explain_deadlock(struct diagnosis *diagnosis)
     FOR_EACH (region, diagnosis->report->regions)
         find_mismatch(diagnosis, region);
     find_blocked_handlers(diagnosis);
+    find_starved_tasks(diagnosis, false);
     find_lost_locks(diagnosis);
+    find_starved_tasks(diagnosis, true);
     FOR_EACH (region, diagnosis->report->regions)
         find_lost_events(diagnosis, region);
     if (!deadlock_is_explained(diagnosis))
@@ -118,6 +122,7 @@ void find_hang_causes(struct diagnosis *diagnosis)
     if (hang->is_deadlock)
         find_missing_threads(diagnosis);
     find_cycles(diagnosis);
+    find_abandoned_regions(diagnosis);
     if (hang->is_deadlock)
         explain_deadlock(diagnosis);
     else if (hang->release != RELEASE_NOT_NEEDED)

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "missing_threads.h"
 
+#include <signal.h>
+
+#include "crashes.h"
+
 static bool waits_for_team(const struct report_thread *thread)
 {
     return thread_wait_has(thread, FOR_TEAM);
@@ -45,4 +49,23 @@ void find_missing_threads(struct diagnosis *diagnosis)
         if ((*thread)->pool >= 0
             && (thread_is_docked(*thread) || thread_waits(*thread, WAIT_TEAM_CHANGE)))
             examine_pool(diagnosis, *thread);
+}
+
+void find_fault_after_fork(struct diagnosis *diagnosis, const struct report_thread *thread)
+{
+    const struct report *report = diagnosis->report;
+    size_t first = crash_first_frame(report, thread);
+    if (report->signal != SIGSEGV || thread->pool < 0 || first >= thread->frames.count
+        || !thread->frames.items[first]->runtime)
+        return;
+    /* In a body, it would have got past its workers' records. */
+    const struct report_region *region = thread_region(report, thread);
+    FOR_EACH (frame, thread->frames)
+        if ((*frame)->construct)
+            return;
+    const struct report_pool *pool = &report->pools.items[thread->pool];
+    if (pool->owner == thread->lwp && pool->lost_in_fork > 0
+        && (!region || region->level == 0 || region->team_size > 1))
+        FINDING_ADD(diagnosis, .kind = FINDING_FORK_AFTER_PARALLEL, .reason = REASON_STACK_UNMAPPED,
+                    .threads = only_thread(thread), .region = region);
 }

@@ -6,5 +6,7 @@
 #include "finding.h"
 
 void find_missing_threads(struct diagnosis *diagnosis);
+/* A child whose lost workers' stacks have been unmapped crashes where it would have hung. */
+void find_fault_after_fork(struct diagnosis *diagnosis, const struct report_thread *thread);
 
 #endif

@@ -19,6 +19,41 @@ static bool wants_python_lock(const struct report_thread *thread)
     return false;
 }
 
+/* Whether a member is late for a reason that has its own finding, and is not imbalance. */
+static bool lateness_is_explained(const struct diagnosis *diagnosis,
+                                  const struct report_region *region)
+{
+    FOR_EACH (lwp, region->members) {
+        const struct report_thread *member = report_find_thread(diagnosis->report, *lwp);
+        if (member && (member->abandoned_regions > 0 || member->stays_in_loop))
+            return true;
+    }
+    return false;
+}
+
+/* A loop that waits for a member which is still at work is as it should be. */
+static bool find_busy_loop(struct diagnosis *diagnosis, const struct report_region *region)
+{
+    struct finding finding = {.kind = FINDING_BUSY_LOOP, .region = region};
+    FOR_EACH (lwp, region->members) {
+        const struct report_thread *member = report_find_thread(diagnosis->report, *lwp);
+        if (member && member->stays_in_loop)
+            VECTOR_ADD(finding.threads, member);
+        else if (member && member->blocked && !member->woke && member->progress == PROGRESS_NONE)
+            VECTOR_ADD(finding.waiters, member);
+    }
+    bool found = finding.threads.count
+                 && finding.threads.count + finding.waiters.count == region->members.count;
+    /* It is reported for the thread's own team, and not again for each around that. */
+    if (found && thread_region(diagnosis->report, finding.threads.items[0]) == region) {
+        VECTOR_ADD(diagnosis->findings, finding);
+        return true;
+    }
+    free(finding.threads.items);
+    free(finding.waiters.items);
+    return false;
+}
+
 static bool find_straggler(struct diagnosis *diagnosis, const struct report_region *region)
 {
     const struct graph *graph = &diagnosis->hang.graph;
@@ -27,7 +62,8 @@ static bool find_straggler(struct diagnosis *diagnosis, const struct report_regi
         .waiters = members_that(diagnosis, region, OUTLOOK_WAITING, waits_at_barrier),
         .region = region};
     size_t waiting = finding.waiters.count;
-    if (waiting && 2 * waiting >= region->members.count)
+    if (waiting && 2 * waiting >= region->members.count
+        && !lateness_is_explained(diagnosis, region))
         FOR_EACH (late, graph_need(graph, finding.waiters.items[waiting - 1])->threads) {
             if (waits_at_barrier(*late) && thread_region(diagnosis->report, *late) == region
                 && graph_outlook(graph, *late) == OUTLOOK_WAITING)
@@ -153,6 +189,13 @@ static const struct report_thread *serialized_thread(const struct report *report
     return report_find_thread(report, region->primary);
 }
 
+bool nesting_serializes(const struct report *report, const struct report_region *region)
+{
+    const struct report_thread *thread = serialized_thread(report, region);
+    return thread && thread->runtime == region->runtime
+           && why_serialized(report, region, thread) != REASON_PLAIN;
+}
+
 static uint64_t entry_of(const struct report_region *region)
 {
     return region->body ? region->body->pc : 0;
@@ -165,7 +208,9 @@ static void find_serialized_regions(struct diagnosis *diagnosis)
     struct map seen = {0};
     FOR_EACH (region, report->regions) {
         const struct report_thread *thread = serialized_thread(report, region);
-        if (!thread || thread->runtime != region->runtime || seen.count == MAX_PER_KIND)
+        /* A region is not meant to be nested in one that its thread has left. */
+        if (!thread || thread->runtime != region->runtime || thread->abandoned_regions > 0
+            || seen.count == MAX_PER_KIND)
             continue;
         enum reason reason = why_serialized(report, region, thread);
         if (reason == REASON_PLAIN || !map_add(&seen, entry_of(region)))
@@ -213,6 +258,10 @@ static void find_many_pools(struct diagnosis *diagnosis)
 void find_slowness(struct diagnosis *diagnosis)
 {
     const struct report *report = diagnosis->report;
+    size_t loops = 0;
+    FOR_EACH (region, report->regions)
+        if (region->level > 0 && loops < MAX_PER_KIND)
+            loops += find_busy_loop(diagnosis, region);
     if (report->runtimes.count >= 2)
         FINDING_ADD(diagnosis, .kind = FINDING_MULTIPLE_RUNTIMES);
     size_t stragglers = 0;

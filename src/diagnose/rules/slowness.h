@@ -6,5 +6,7 @@
 #include "finding.h"
 
 void find_slowness(struct diagnosis *diagnosis);
+/* Whether an ICV keeps this nested region to one thread. */
+bool nesting_serializes(const struct report *report, const struct report_region *region);
 
 #endif

@@ -128,12 +128,32 @@ static const char *say_private_copies(struct report *report, const struct report
     return NULL;
 }
 
+static void show_stack_pointer(struct wording *wording, const struct report_thread *thread)
+{
+    struct report *report = wording->report;
+    const struct report_stack *stack = thread->stack;
+    const char *used = say_size(report, stack->end - stack->pointer);
+    show_line(wording, crash_culprit(report) == thread
+                           ? SAY("%s with the stack pointer %s below the top of the stack",
+                                 say_signal(report, report->signal), used)
+                           : SAY("its stack pointer is %s below the top of the stack", used));
+    const struct report_thread *victim = report_find_thread(report, stack->victim);
+    /* A thread that has faulted beyond its stack may have written nothing there. */
+    if (victim || (stack->overrun && crash_culprit(report) != thread))
+        show_line(wording, SAY("it has stepped over the guard page, and writes into %s: results "
+                               "may be wrong",
+                               victim ? SAY("the stack of %s", say_thread(report, victim))
+                                      : "other memory"));
+}
+
 void word_stack_overflow(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
     const struct report_thread *thread = finding->threads.items[0];
     const char *who = say_thread(report, thread);
-    const char *where = say_fault_place(report, thread);
+    const char *where = crash_culprit(report) != thread && thread->stack->overrun
+                            ? say_frame(report, thread->stack->overrun)
+                            : say_fault_place(report, thread);
     size_t first = crash_first_frame(report, thread);
     size_t depth;
     const struct report_frame *recursion = find_recursion(thread, first, &depth);
@@ -147,14 +167,14 @@ void word_stack_overflow(struct wording *wording, const struct finding *finding)
             is_worker(thread) ? "A worker's stack has the size of OMP_STACKSIZE, or the "
                                 "pthread default if that is not set."
                               : "OMP_STACKSIZE sizes only the workers' stacks.");
-    show_line(wording, SAY("%s with the stack pointer %s below the top of the stack",
-                           say_signal(report, report->signal),
-                           say_size(report, thread->stack->end - thread->stack->pointer)));
+    wording->leads_while_running = true;
+    show_stack_pointer(wording, thread);
     if (recursion)
         show_line(wording,
                   SAY("the call%s is on the stack %s%zu times", say_frame(report, recursion),
                       thread->frames_cut ? "at least " : "", depth));
-    show_fault(wording);
+    if (crash_culprit(report) == thread)
+        show_fault(wording);
 
     const char *more =
         say_more_stack(report, thread, copies && !thread_in_explicit_task(report, thread));

@@ -11,8 +11,9 @@ struct wording {
     struct report *report;
     bool is_explained; /* an earlier finding has named the hang's cause */
 
-    const char *headline; /* the report's summary, if this is the first finding to offer one */
-    const char *message;  /* its first letter is made a capital */
+    const char *headline;     /* the report's summary, if this is the first finding to offer one */
+    bool leads_while_running; /* it is the summary even if threads can still run */
+    const char *message;      /* its first letter is made a capital */
     report_strings_t evidence;
     const char *remedy;
 };

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_RUNTIMES_SHOWN = 8 };
+enum { MAX_RUNTIMES_SHOWN = 8, MAX_LOOPS_SHOWN = 4 };
 
 void word_multiple_runtimes(struct wording *wording, const struct finding *finding)
 {
@@ -28,6 +28,49 @@ void word_multiple_runtimes(struct wording *wording, const struct finding *findi
     wording->remedy =
         "Have every library use the same runtime: build them against the same one, or preload "
         "it. A Python wheel often brings a renamed libgomp of its own.";
+}
+
+static void show_loops(struct wording *wording, const threads_t *threads)
+{
+    struct report *report = wording->report;
+    for (size_t i = 0; i < MIN(threads->count, MAX_LOOPS_SHOWN); i++) {
+        const struct report_thread *thread = threads->items[i];
+        show_line(wording, SAY("%s goes round a loop%s%s", say_thread(report, thread),
+                               say_frame(report, thread->stays_in_loop),
+                               thread->loop_has_no_exit ? ", whose machine code has no exit" : ""));
+    }
+    if (threads->count > MAX_LOOPS_SHOWN)
+        show_line(wording, SAY("and %zu more", threads->count - MAX_LOOPS_SHOWN));
+}
+
+void word_busy_loop(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const threads_t *threads = &finding->threads;
+    bool has_exit = false;
+    FOR_EACH (thread, *threads)
+        has_exit |= !(*thread)->loop_has_no_exit;
+    const char *stays = SAY("%s %s in one loop", say_threads(report, threads),
+                            by_count(threads->count, "stays", "each stay"));
+    wording->headline =
+        SAY("%s%s%s", stays,
+            threads->count == 1 ? say_frame(report, threads->items[0]->stays_in_loop) : "",
+            finding->waiters.count ? ", and the rest of the team waits" : "");
+    wording->leads_while_running = true;
+    wording->message =
+        SAY("In %s, %s through all %d samples, over %.1f s. The loop does not count "
+            "towards an end, and nothing outside it has run.",
+            say_region(report, finding->region), stays, report->samples, report->sampled_ms / 1000);
+    show_loops(wording, threads);
+    show_threads(wording, &finding->waiters);
+    wording->remedy =
+        has_exit
+            ? "Check the loop's condition. If it polls for another thread, that thread must be "
+              "able to run, and not wait at a barrier. If it iterates to a tolerance or follows "
+              "pointers, look for a NaN or a cycle. Another schedule would not help."
+            : "If the source has an exit, the compiler has moved its test out of the loop, as it "
+              "may for a plain shared variable: read that with `omp atomic read`, or make it "
+              "atomic.";
 }
 
 void word_straggler(struct wording *wording, const struct finding *finding)

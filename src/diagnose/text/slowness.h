@@ -6,6 +6,7 @@
 #include "say.h"
 
 void word_multiple_runtimes(struct wording *wording, const struct finding *finding);
+void word_busy_loop(struct wording *wording, const struct finding *finding);
 void word_straggler(struct wording *wording, const struct finding *finding);
 void word_shared_cpu(struct wording *wording, const struct finding *finding);
 void word_oversubscribed(struct wording *wording, const struct finding *finding);

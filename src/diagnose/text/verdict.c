@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "verdict.h"
 
+#include "abandoned.h"
 #include "crashes.h"
 #include "descendants.h"
 #include "faults.h"
@@ -12,6 +13,8 @@
 #include "report/other_runtime.h"
 #include "runtime_errors.h"
 #include "slowness.h"
+#include "starvation.h"
+#include "stopped.h"
 
 static void (*const word[FINDING_KIND_COUNT])(struct wording *, const struct finding *) = {
 #define FINDING(id, name, topic, word) [FINDING_##id] = (word),
@@ -138,7 +141,8 @@ static void note_inherited_pools(struct report *report, const struct hang *hang)
 {
     FOR_EACH (pool, report->pools) {
         const struct report_thread *owner = report_find_thread(report, pool->owner);
-        if (pool->lost_in_fork > 0 && owner && graph_outlook(&hang->graph, owner) != OUTLOOK_STUCK)
+        if (pool->lost_in_fork > 0 && owner && !thread_crashed(report, owner)
+            && graph_outlook(&hang->graph, owner) != OUTLOOK_STUCK)
             note(
                 report,
                 SAY("This process was forked after a parallel region, and libgomp counts on "
@@ -164,7 +168,7 @@ static void note_descendants(struct report *report)
 
 /* Gives the finding's headline, if it has one. */
 static const char *word_finding(struct report *report, const struct finding *finding,
-                                bool is_explained)
+                                bool is_explained, const char **while_running)
 {
     struct wording wording = {.report = report, .is_explained = is_explained};
     word[finding->kind](&wording, finding);
@@ -176,6 +180,8 @@ static const char *word_finding(struct report *report, const struct finding *fin
     FOR_EACH (thread, finding->threads)
         LIST_ADD(&report->arena, worded.threads, (*thread)->lwp);
     LIST_ADD(&report->arena, report->findings, worded);
+    if (wording.leads_while_running && !*while_running)
+        *while_running = wording.headline;
     return wording.headline;
 }
 
@@ -184,13 +190,16 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
     const struct hang *hang = &diagnosis->hang;
     const char *crash_cause = NULL;
     const char *hang_cause = NULL;
+    const char *while_running = NULL;
     report->findings.count = report->notes.count = 0;
     FOR_EACH (finding, diagnosis->findings) {
-        const char *headline = word_finding(report, finding, hang_cause != NULL);
+        const char *headline = word_finding(report, finding, hang_cause != NULL, &while_running);
         if (hang_cause && finding->kind == FINDING_OUTSIDE_RELEASE)
             hang_cause =
                 SAY("%s; only %s might still end this", hang_cause, say_releaser(report, finding));
-        if (!crash_cause && finding_topic(finding->kind) == TOPIC_CRASH)
+        if (!crash_cause
+            && (finding_topic(finding->kind) == TOPIC_CRASH
+                || finding->reason == REASON_STACK_UNMAPPED))
             crash_cause = headline;
         if (!hang_cause && finding_topic(finding->kind) == TOPIC_HANG)
             hang_cause = headline;
@@ -210,7 +219,7 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
         report->summary = hang_cause;
         break;
     case VERDICT_RUNNING:
-        report->summary = say_running(report, hang);
+        report->summary = while_running ? while_running : say_running(report, hang);
         note_active_regions(report);
         break;
     case VERDICT_IDLE:

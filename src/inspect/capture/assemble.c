@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "assemble.h"
 
+#include "forks.h"
 #include "inspect/frames/stacks.h"
 #include "inspect/snapshot/runtimes.h"
 #include "report/frames.h"
@@ -95,6 +96,9 @@ static void assemble_thread(struct snapshot *snapshot, struct symbolizer *symbol
     reported->region = thread->region;
     reported->pool = reported->task = reported->thread_num = REPORT_NONE;
     reported->cpu_ms = REPORT_NONE;
+    /* Without a stop, its stack and libgomp's record of it are of different moments. */
+    if (!snapshot->report->torn && !thread->not_stopped)
+        reported->abandoned_regions = (int32_t)thread->info.abandoned_regions;
     reported->place = thread->runtime >= 0 ? (int32_t)thread->info.place : REPORT_NONE;
     if (thread->region >= 0) {
         reported->thread_num = (int32_t)thread->info.thread_num;
@@ -117,7 +121,8 @@ static void assemble_pools(struct snapshot *snapshot)
                                       .owner = snapshot_lwp(snapshot, pool->info.owner),
                                       .workers = (int32_t)pool->info.workers,
                                       .exited = (int32_t)pool->info.exited,
-                                      .lost_in_fork = (int32_t)pool->info.lost_in_fork});
+                                      .lost_in_fork = (int32_t)pool->info.lost_in_fork,
+                                      .cause_in_doubt = pool->info.cause_in_doubt == 1});
     }
     FOR_EACH (thread, snapshot->threads) {
         struct report_thread *reported = reported_thread(snapshot, thread);
@@ -180,6 +185,8 @@ static void assemble_region(struct snapshot *snapshot, struct symbolizer *symbol
         .arrived_end = (int32_t)info->arrived_end,
         .in_transition = info->in_transition == 1,
         .cancelled = info->cancelled == 1,
+        .abandoned = info->abandoned == 1 && primary
+                     && reported_thread(snapshot, primary)->abandoned_regions > 0,
         .awaits_tasks = info->awaits_tasks == 1,
         .queued_tasks = (int32_t)info->tasks_queued,
         .detached_tasks = (int32_t)info->tasks_detached,
@@ -252,4 +259,5 @@ void assemble_report(struct snapshot *snapshot, struct symbolizer *symbolizer)
         assemble_region(snapshot, symbolizer, &snapshot->regions.items[i],
                         &report->regions.items[i]);
     assemble_tasks(snapshot, symbolizer);
+    forks_rule_out(snapshot);
 }

@@ -335,11 +335,24 @@ static void find_references(const uint8_t *code, size_t size, uint64_t address,
     }
 }
 
+static void find_comparison(const cs_insn *insn, struct comparison *out)
+{
+    const cs_arm64 *arm = &insn->detail->arm64;
+    out->decides = arm->update_flags || only_compares(insn) || insn->id == ARM64_INS_FCMP
+                   || insn->id == ARM64_INS_FCMPE || insn->id == ARM64_INS_CBZ
+                   || insn->id == ARM64_INS_CBNZ || insn->id == ARM64_INS_TBZ
+                   || insn->id == ARM64_INS_TBNZ;
+    for (size_t i = 0; i < MIN(arm->op_count, COUNT_OF(arm->operands)); i++)
+        if (register_of(&arm->operands[i]) >= 0)
+            out->registers |= BIT(register_of(&arm->operands[i]));
+}
+
 const struct machine machine_aarch64 = {
     .capstone_arch = CS_ARCH_ARM64,
     .capstone_mode = CS_MODE_LITTLE_ENDIAN,
     .decode = decode,
     .find_references = find_references,
+    .find_comparison = find_comparison,
     .call_sizes = {INSTRUCTION_BYTES},
     .stack_pointer = SP,
     .frame_pointer = X29,

@@ -71,6 +71,15 @@ struct instruction {
     struct effect effects[MAX_EFFECTS];
 };
 
+/* What an instruction gives a branch to go by. */
+struct comparison {
+    bool decides;       /* it sets the flags, or is a branch that tests a register itself */
+    bool adds;          /* or subtracts */
+    uint64_t registers; /* bit N: register N is among its integer operands */
+    bool has_memory;    /* and so is `memory` */
+    struct sum memory;
+};
+
 /* A place where code may name an address. */
 struct reference {
     uint64_t end; /* of the instruction, if it is a call or a jump */
@@ -89,6 +98,7 @@ struct machine {
     /* Adds every reference in the code, and some that are none, far faster than decoding would. */
     void (*find_references)(const uint8_t *code, size_t size, uint64_t address,
                             references_t *references);
+    void (*find_comparison)(const cs_insn *insn, struct comparison *comparison);
     uint8_t call_sizes[2]; /* of the calls that name their target or its slot; 0 for none */
 
     int8_t stack_pointer;

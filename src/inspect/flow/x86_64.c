@@ -380,11 +380,33 @@ static void find_references(const uint8_t *code, size_t size, uint64_t address,
     }
 }
 
+static void find_comparison(const cs_insn *insn, struct comparison *out)
+{
+    const cs_detail *detail = insn->detail;
+    for (size_t i = 0; i < detail->regs_write_count; i++)
+        out->decides |= detail->regs_write[i] == X86_REG_EFLAGS;
+    out->adds = insn->id == X86_INS_ADD || insn->id == X86_INS_SUB || insn->id == X86_INS_INC
+                || insn->id == X86_INS_DEC || insn->id == X86_INS_XADD;
+    for (size_t i = 0; i < MIN(detail->x86.op_count, COUNT_OF(detail->x86.operands)); i++) {
+        const cs_x86_op *operand = &detail->x86.operands[i];
+        int reg = operand->type == X86_OP_REG ? number_of(operand->reg) : REGISTER_NONE;
+        if (reg == REGISTER_OTHER) /* it works on floating-point numbers */
+            return;
+        if (reg >= 0)
+            out->registers |= BIT(reg);
+        if (operand->type == X86_OP_MEM) {
+            out->has_memory = true;
+            out->memory = address_of(insn, operand);
+        }
+    }
+}
+
 const struct machine machine_x86_64 = {
     .capstone_arch = CS_ARCH_X86,
     .capstone_mode = CS_MODE_64,
     .decode = decode,
     .find_references = find_references,
+    .find_comparison = find_comparison,
     .call_sizes = {5, 6},
     .stack_pointer = RSP,
     .frame_pointer = RBP,

@@ -227,6 +227,33 @@ static void read_upwards(struct search *search, const char *controller,
     }
 }
 
+static struct search start_search(const char *own, const char *process)
+{
+    struct search search = {.mounts = {{.process = own, .root = ""}, {.process = process}}};
+    search.mounts[1].root = arena_format(&search.arena, "%s/root", process);
+    search.memberships = kernel_file(&search.arena, process, "cgroup");
+    return search;
+}
+
+/* A group's own file also tells if one above it is frozen. */
+const char *cgroups_frozen(struct arena *arena, const char *own, const char *process)
+{
+    /* No hierarchy of version 1 has the second, and a system may use both versions. */
+    static const char *const controllers[] = {"freezer", "unified"};
+    struct search search = start_search(own, process);
+    const char *frozen = NULL;
+    struct group group = {0};
+    for (size_t i = 0; i < COUNT_OF(controllers) && !frozen && !group.is_version_2; i++) {
+        if (!find_group(&search, controllers[i], &group))
+            continue;
+        const char *state = read_file(&group, "freezer.state", "cgroup.events");
+        if (starts_with(state, "FROZEN") || kernel_number(state, "frozen ") == 1)
+            frozen = arena_copy(arena, group.path);
+    }
+    arena_release(&search.arena);
+    return frozen;
+}
+
 void cgroups_read(const char *own, const char *process, struct report_limits *limits)
 {
     limits->cgroup_threads = limits->cgroup_memory =
@@ -234,9 +261,7 @@ void cgroups_read(const char *own, const char *process, struct report_limits *li
     limits->cpu_quota_us = limits->cpu_period_us = limits->cpu_periods = REPORT_NONE;
     limits->cpu_throttled_periods = limits->cpu_throttled_ms = limits->oom_kills = REPORT_NONE;
 
-    struct search search = {.mounts = {{.process = own, .root = ""}, {.process = process}}};
-    search.mounts[1].root = arena_format(&search.arena, "%s/root", process);
-    search.memberships = kernel_file(&search.arena, process, "cgroup");
+    struct search search = start_search(own, process);
     read_upwards(&search, "pids", read_threads, limits);
     read_upwards(&search, "memory", read_memory, limits);
     read_upwards(&search, "cpu", read_cpu, limits);

@@ -9,4 +9,7 @@
    and /proc/4711. */
 void cgroups_read(const char *own, const char *process, struct report_limits *limits);
 
+/* The directory of the process's group if that is frozen, else NULL. */
+const char *cgroups_frozen(struct arena *arena, const char *own, const char *process);
+
 #endif

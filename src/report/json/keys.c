@@ -20,6 +20,8 @@ NAMES(progresses,
       false, [PROGRESS_NONE] = "none", [PROGRESS_BUSY] = "busy", [PROGRESS_MOVED] = "moved");
 NAMES(origins, false, [ORIGIN_PROGRAM] = "program", [ORIGIN_OPENMP] = "openmp",
       [ORIGIN_SYSTEM] = "system", [ORIGIN_MPI] = "mpi", [ORIGIN_PYTHON] = "python");
+NAMES(suspensions, false, [SUSPENSION_SIGNAL] = "signal", [SUSPENSION_TRACER] = "tracer",
+      [SUSPENSION_FREEZER] = "freezer");
 NAMES(barriers, false, [BARRIER_INNER] = "inner", [BARRIER_REGION_END] = "region-end");
 NAMES(holder_sources, false, [HOLDER_FROM_MEMORY] = "memory", [HOLDER_FROM_AGENT] = "agent",
       [HOLDER_FROM_CODE] = "code");
@@ -114,6 +116,7 @@ static const struct key_shape pool = SHAPE(
     SAME(workers, COUNT),
     SAME(exited, COUNT, .facts = 1),
     SAME(lost_in_fork, COUNT, .facts = 1),
+    SAME(cause_in_doubt, BOOL, .facts = 1),
     ITEMS(idle, LWPS));
 #undef MODEL
 
@@ -136,6 +139,7 @@ static const struct key_shape region = SHAPE(
     SAME(in_transition, BOOL),
     SAME(cancelled, BOOL),
     SAME(settled, BOOL, .facts = 1),
+    SAME(abandoned, BOOL, .facts = 1),
     SAME(active_level, COUNT, .facts = 1),
     ITEMS(exited, NUMBERS, .facts = 1),
     ITEMS(lost_in_fork, NUMBERS, .facts = 1),
@@ -316,7 +320,17 @@ static const struct key_shape loop = SHAPE(
 static const struct key_shape stack = SHAPE(
     SAME(start, ADDRESS),
     SAME(end, ADDRESS),
-    SAME(pointer, ADDRESS));
+    SAME(pointer, ADDRESS),
+    SAME(overrun, FRAME),
+    SAME(victim, NONZERO));
+#undef MODEL
+
+#define MODEL struct report_suspension
+static const struct key_shape suspension = SHAPE(
+    SAME(kind, CHOICE, .choices = &suspensions),
+    SAME(signal, NONZERO),
+    SAME(tracer, NONZERO),
+    SAME(cgroup, STRING));
 #undef MODEL
 
 #define MODEL struct python_frame
@@ -361,6 +375,9 @@ static const struct key_shape thread = SHAPE(
     SAME(in_unloaded_code, BOOL, .facts = 1),
     SAME(place, COUNT, .facts = 1),
     SAME(stack, OBJECT, .shape = &stack, .facts = 1),
+    SAME(abandoned_regions, COUNT, .facts = 1),
+    SAME(stays_in_loop, FRAME, .facts = 1),
+    SAME(loop_has_no_exit, BOOL, .facts = 1),
     SAME(progress, CHOICE, .choices = &progresses),
     SAME(cpu_ms, COUNT),
     ITEMS(icvs, ICVS),
@@ -484,6 +501,7 @@ const struct key_shape keys_process = SHAPE(
     SAME(crash, OBJECT, .shape = &crash, .facts = 1),
     SAME(limits, OBJECT, .shape = &limits, .facts = 1),
     SAME(python, OBJECT, .shape = &python, .facts = 1),
+    SAME(suspension, OBJECT, .shape = &suspension, .facts = 1),
     SAME(verdict, CHOICE, .choices = &verdicts),
     SAME(release, CHOICE, .choices = &releases, .facts = 1),
     SAME(summary, STRING),

@@ -20,7 +20,8 @@ enum {
     SIGNAL_CODE = 8,
     SIGNAL_FIELDS = 12,
 
-    /* elf_prpsinfo ends with four ids, the name and the arguments. */
+    /* elf_prpsinfo has the kernel's flags in its second word.  It ends with four ids, the name and
+       the arguments. */
     INFO_NAME_SIZE = 16,
     INFO_TAIL_SIZE = STATUS_IDS_SIZE + INFO_NAME_SIZE + 80
 };
@@ -86,6 +87,9 @@ static bool read_process(struct core *core, const uint8_t *bytes, size_t size)
         return false;
     const uint8_t *tail = bytes + size - INFO_TAIL_SIZE;
     core->target.process.pid = number_at(core, tail, 0, 4);
+    size_t word = core->target.arch->word_size;
+    if (process_came_from_exec(number_at(core, bytes, word, word)))
+        core->target.process.flags |= INSPECT_PROCESS_NEVER_FORKED;
     free(core->target.program);
     core->target.program = text_format("%.*s", INFO_NAME_SIZE, tail + STATUS_IDS_SIZE);
     return true;

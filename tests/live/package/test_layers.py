@@ -31,8 +31,9 @@ TOOLS = """
     inspect/holders
     inspect/libc
     inspect/mpi inspect/python
+    inspect/limits
     inspect/capture
-    inspect/crash inspect/limits
+    inspect/crash
     inspect
     target
     debugger

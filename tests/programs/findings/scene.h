@@ -13,7 +13,10 @@
     {                                                                                              \
 #function, function                                                                        \
     }
-#define PLAY(scenes, argc, argv) play(scenes, sizeof(scenes) / sizeof *(scenes), argc, argv)
+#define PLAY(scenes, argc, argv) play(scenes, sizeof(scenes) / sizeof *(scenes), argc, argv, 1)
+/* For scenes that call ready() themselves. */
+#define PLAY_UNANNOUNCED(scenes, argc, argv)                                                       \
+    play(scenes, sizeof(scenes) / sizeof *(scenes), argc, argv, 0)
 
 enum { SCENE_SECONDS = 300 };
 
@@ -37,12 +40,14 @@ static inline void await(const volatile int *flag)
         usleep(1000);
 }
 
-static inline int play(const struct scene *scenes, size_t count, int argc, char **argv)
+static inline int play(const struct scene *scenes, size_t count, int argc, char **argv,
+                       int announces)
 {
     alarm(SCENE_SECONDS);
     for (size_t i = 0; argc == 2 && i < count; i++)
         if (strcmp(argv[1], scenes[i].name) == 0) {
-            ready();
+            if (announces)
+                ready();
             scenes[i].run();
             return 0;
         }

@@ -49,6 +49,7 @@ CASES(bystanders)
 CASES(tasks)
 CASES(crashes)
 CASES(slowness)
+CASES(stuck)
 
 static void check_kept(struct report *report, void *unused)
 {
@@ -109,5 +110,5 @@ START_TEST(a_cycle_that_cancelling_could_end_says_so)
 END_TEST
 
 RUN_TESTS("diagnose", a_cycle_that_cancelling_could_end_says_so, barriers, locks, handlers,
-          bystanders, tasks, crashes, slowness, a_report_without_facts_keeps_its_verdict,
+          bystanders, tasks, crashes, slowness, stuck, a_report_without_facts_keeps_its_verdict,
           a_large_ring_is_one_short_finding)

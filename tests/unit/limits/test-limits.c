@@ -33,11 +33,16 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
+static void remove_scratch(void)
+{
+    ck_assert(chdir("/") == 0 && nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+}
+
 static struct report_limits read_and_remove(void)
 {
     struct report_limits limits;
     cgroups_read("own", "process", &limits);
-    ck_assert(chdir("/") == 0 && nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0);
+    remove_scratch();
     return limits;
 }
 
@@ -116,6 +121,26 @@ START_TEST(what_is_garbled_is_not_known)
 }
 END_TEST
 
-RUN_TESTS("limits", version_2_takes_the_tightest_limit_on_the_way_up,
+START_TEST(a_group_of_either_version_may_be_frozen)
+{
+    struct arena arena = {0};
+    enter_scratch();
+    put("own/mountinfo", "2 1 0:2 / freezer rw - cgroup cgroup rw,freezer\n"
+                         "3 1 0:3 / unified rw - cgroup2 cgroup2 rw\n");
+    put("process/cgroup", "1:freezer:/old\n0::/new\n");
+    put("freezer/old/freezer.state", "THAWED\n");
+    put("unified/new/cgroup.events", "populated 1\nfrozen 0\n");
+    ck_assert_ptr_null(cgroups_frozen(&arena, "own", "process"));
+    put("unified/new/cgroup.events", "populated 1\nfrozen 1\n");
+    ck_assert_str_eq(cgroups_frozen(&arena, "own", "process"), "unified/new");
+    put("freezer/old/freezer.state", "FROZEN\n");
+    ck_assert_str_eq(cgroups_frozen(&arena, "own", "process"), "freezer/old");
+    remove_scratch();
+    arena_release(&arena);
+}
+END_TEST
+
+RUN_TESTS("limits", a_group_of_either_version_may_be_frozen,
+          version_2_takes_the_tightest_limit_on_the_way_up,
           version_1_in_a_container_that_mounts_only_its_own_group,
           a_group_beside_ours_is_read_through_the_processs_own_mounts, what_is_garbled_is_not_known)

@@ -1,0 +1,12 @@
+/* Whether something outside keeps a process from running.  That is the
+   kernel's knowledge, so a core does not have it.
+   SPDX-License-Identifier: MIT */
+#ifndef INSPECT_CAPTURE_SUSPENSION_H
+#define INSPECT_CAPTURE_SUSPENSION_H
+
+#include "inspect/snapshot/snapshot.h"
+
+/* Before the stop, which would hide the process's own state. */
+void suspension_capture(struct snapshot *snapshot);
+
+#endif
