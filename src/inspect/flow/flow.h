@@ -49,7 +49,7 @@ struct flow_argument {
    `entry` is 0 for the frame's own function.  Or it is a function that the frame's caller is known
    to have called, and that may have reached this one by tail calls: the arguments are then those of
    `entry`.  False if the code cannot be followed from there to the frame; none is known then. */
-bool flow_arguments(struct flow *flow, gompd_lwp_t lwp, uint64_t frame, ompd_addr_t entry,
+bool flow_arguments(struct flow *flow, gompd_lwp_t lwp, uint64_t index, ompd_addr_t entry,
                     struct flow_argument arguments[FLOW_ARGUMENT_COUNT]);
 
 enum flow_lock_kind {
@@ -84,7 +84,7 @@ struct flow_lock {
 /* The locks that a frame's function has taken on every path to where it is, and that neither it nor
    the functions it has called show any sign of having released.  Gives their number, outermost
    first.  A critical section is then held.  A lock may have been unset by any other code. */
-size_t flow_locks(struct flow *flow, gompd_lwp_t lwp, uint64_t frame,
+size_t flow_locks(struct flow *flow, gompd_lwp_t lwp, uint64_t index,
                   struct flow_lock locks[FLOW_MAX_LOCKS]);
 /* Whether no such other code is loaded: each omp_unset_lock releases what the same call of its own
    function has set.  This reads all the code of each file that calls it. */

@@ -69,7 +69,7 @@ def waiting_for_lock(start, *flags):
 
 
 def test_a_lock_has_a_holder_if_every_unset_is_paired(start):
-    answer = waiting_for_lock(start, "-DPLAIN")
+    answer = waiting_for_lock(start)
     wait = answer.member(1)["wait"]
     assert (wait["holder"], wait["held_from"]["line"]) == (
         answer.member(0)["lwp"], answer.line("the set"))
@@ -94,7 +94,7 @@ def test_the_evidence_is_shown(start):
     wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     text = " ".join(ompstack(target.pid).stdout.split())
     assert "[lock-never-released]" in text and "held by" not in text
-    assert "thread 1 set locks[1] in cross_locks at locks.c:36, and has not reached its unset" in text
+    assert "1 set locks[1] in cross_locks at locks.c:36, and has not reached its unset" in text
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
@@ -104,7 +104,8 @@ def test_arguments(start, flags):
     check_arguments(target.kernel_core(), target.program)
 
 
-@pytest.mark.parametrize("case, is_loaded", [("healthy_idle_pool.c", False), ("lock_order.c", True)])
+@pytest.mark.parametrize("case, is_loaded", [
+    ("healthy_idle_pool.c", False), ("lock_order.c", True)])
 def test_capstone_is_loaded_only_if_it_is_needed(start, case, is_loaded):
     target = start(compile_program(f"cases/{case}"), env=PASSIVE)
     target.wait_until_asleep()

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define OPAQUE __attribute__((noipa))
+#include "opaque.h"
+
 #define INT(n) (0x1111 * (n))
 #define LONG(n) (0x111111111 * (n))
 

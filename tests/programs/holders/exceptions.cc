@@ -8,9 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "opaque.h"
 #include "stepping.h"
-
-#define OPAQUE __attribute__((noinline))
 
 static thread_local bool parks;
 static thread_local int entered_at;
@@ -184,7 +183,7 @@ int main(int argc, char **argv)
         ready();
 #pragma omp parallel num_threads(atoi(argv[2]))
         for (unsigned seed = gettid();;)
-            cases[rand_r(&seed) % (sizeof cases / sizeof *cases)].run(rand_r(&seed) % 12);
+            cases[gettid() % (sizeof cases / sizeof *cases)].run(rand_r(&seed) % 12);
     } else {
         return 2;
     }

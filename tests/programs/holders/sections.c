@@ -14,20 +14,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "opaque.h"
 #include "stepping.h"
 
-/* These are never inlined, and the compiler knows nothing of their arguments. */
-#if defined __clang__
-#define OPAQUE __attribute__((noinline))
-#else
-#define OPAQUE __attribute__((noipa))
-#endif
 #define PRAGMA(text) _Pragma(#text)
 #define CRITICAL(name)                                                                             \
     entered_at = __LINE__;                                                                         \
     PRAGMA(omp critical(name))
 
-static _Thread_local enum { PASS, PARK, LEAK } stop_action;
+static _Thread_local enum { PASS, NAP, PARK, LEAK } stop_action;
 static _Thread_local int entered_at;
 static _Thread_local jmp_buf escape;
 static _Thread_local volatile int sink;
@@ -44,7 +39,9 @@ static OPAQUE void stop(void)
 {
     if (stop_action == LEAK)
         longjmp(escape, 1);
-    if (stop_action == PASS)
+    if (stop_action == NAP)
+        usleep(100);
+    if (stop_action != PARK)
         return;
     parked_line = entered_at;
     parked = gettid();
@@ -115,7 +112,7 @@ static OPAQUE void in_loop(int n)
         sink += 7;                                                                                 \
         break;                                                                                     \
     case 2:                                                                                        \
-        second;                                                                                    \
+        (second);                                                                                  \
         break;                                                                                     \
     case 3:                                                                                        \
         sink ^= 5;                                                                                 \
@@ -422,7 +419,7 @@ static void park_all(void)
 int main(int argc, char **argv)
 {
     alarm(3600);
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
 #pragma omp parallel num_threads(1)
     sink++;
     if (argc == 2 && strcmp(argv[1], "park") == 0) {
@@ -434,8 +431,11 @@ int main(int argc, char **argv)
     } else if (argc == 3 && strcmp(argv[1], "run") == 0) {
         ready();
 #pragma omp parallel num_threads(atoi(argv[2]))
-        for (unsigned seed = (unsigned)gettid();;)
-            cases[rand_r(&seed) % CASE_COUNT].run(rand_r(&seed) % 12);
+        /* Without naps, and with each thread in every case, all would queue at one section. */
+        for (unsigned seed = (unsigned)gettid();;) {
+            stop_action = rand_r(&seed) % 16 ? PASS : NAP;
+            cases[gettid() % CASE_COUNT].run(rand_r(&seed) % 12);
+        }
     } else {
         return 2;
     }

@@ -17,6 +17,8 @@ static NOINLINE void unset(omp_lock_t *which)
 void unset(omp_lock_t *which);
 #elif defined BY_CALL
 #define unset omp_unset_lock
+#else
+#define PLAIN
 #endif
 
 static NOINLINE void hold(void)
