@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Compares what the machine code says of holders with the agent's records, and fails on any claim
-that is wrong.  It steps through the hard cases in several builds, then samples them and
-GraphicsMagick (Debian and Ubuntu: graphicsmagick) until it has seen enough stacks.
+that is wrong, or if a program gave none.  It steps through the hard cases in several builds, then
+samples them and GraphicsMagick (Debian and Ubuntu: graphicsmagick), for STACKS stacks in all.
 
 usage: PYTHONPATH=tests tests/live/findings/soak_holders.py [STACKS]
 """
@@ -12,14 +12,12 @@ from collections import Counter
 
 from holder_support import EXCEPTIONS, PASSIVE, SECTIONS, compare_samples, compare_steps
 
-from harness import Target, compile_program, report, wait_until
+from harness import Target, compile_program, run, wait_until
+from harness.compiler import scratch_directory
 
 BUILDS = [(SECTIONS, "-O0"), (SECTIONS, "-O2 -s"), (SECTIONS, "-O3 -no-pie -fno-pie -march=native"),
           (SECTIONS, "-Os -fno-plt"), (EXCEPTIONS, "-O0"), (EXCEPTIONS, "-O2 -s")]
 THREADS = 48
-# With -monitor, each row of each operation ends in a critical section.
-FILTERS = ("-blur 0x1 -swirl 30 -rotate 7 -resize 1500x1500! -median 1 -implode 0.3 -wave 3x40 "
-           "-enhance -shade 30x30 -equalize -normalize -resize 1200x1200!")
 COLUMNS = ("looks", "stacks", "held", "claims", "sites", "wrong")
 
 
@@ -31,10 +29,12 @@ def measurements(stacks):
                     agent=True) as target:
             looks = -(-stacks // (2 * len(BUILDS) * THREADS))
             yield f"sampled {source} {flags}", compare_samples(target.pid, looks)
-    with Target("gm", "benchmark", "-duration", 3600, "convert", "-monitor", "-size", "1200x1200",
-                "gradient:red-blue", *FILTERS.split(), "null:", ready=False, agent=True,
-                env={**PASSIVE, "OMP_NUM_THREADS": THREADS}) as target:
-        wait_until(lambda: len(target.threads()) == THREADS and report(target.pid), "its team")
+    # It reads each row of such a file in a critical section, and sums the differences in another.
+    image = scratch_directory() / "image.ppm"
+    run("gm", "convert", "-size", "1200x1200", "gradient:red-blue", image)
+    with Target("gm", "benchmark", "-duration", 3600, "compare", "-metric", "mse", image, image,
+                ready=False, agent=True, env={**PASSIVE, "OMP_NUM_THREADS": THREADS}) as target:
+        wait_until(lambda: len(target.threads()) == THREADS, "its team")
         yield "sampled GraphicsMagick", compare_samples(target.pid, -(-stacks // (2 * THREADS)))
 
 
@@ -43,15 +43,16 @@ def show(name, values):
 
 
 def main():
-    total = Counter()
+    total, has_failed = Counter(), False
     show("", COLUMNS)
     for name, counts in measurements(int(sys.argv[1]) if sys.argv[1:] else 100_000):
         show(name, (counts[column] for column in COLUMNS))
         for complaint in sorted(set(counts.pop("complaints"))):
             print("   ", complaint)
         total.update(counts)
+        has_failed |= bool(counts["wrong"] or not counts["claims"])
     show("total", (total[column] for column in COLUMNS))
-    return bool(total["wrong"] or not total["claims"])
+    return has_failed
 
 
 if __name__ == "__main__":
