@@ -79,6 +79,7 @@ class _Place(NamedTuple):
 class Search:
     def __init__(self, target: Target, types: Types, addresses: Iterable[int]) -> None:
         self._target, self._types, self._wanted = target, types, set(addresses)
+        self._all = frozenset(self._wanted)
         self._steps = self._last_step = 0
         self._fortran = False
         self._reaches: dict[tuple[str, int, bool], tuple[bool, bool]] = {}
@@ -207,6 +208,12 @@ class Search:
             visit([number // math.prod(lengths[at + 1:]) % length
                    for at, length in enumerate(lengths)])
 
+    def _seems_single(self, place: _Place, size: int, count: int) -> bool:
+        """malloc rounds a size up, so a small block may hold one object or several."""
+        return (count * size <= 3 * self._target.pointer_size
+                and not any(size <= each - place.address < count * size for each in self._all)
+                and (self._shape(place.kind)[0] == Kind.STRUCT or place.name.endswith("]")))
+
     def _visit_pointee(self, found: Kind, place: _Place, end: int) -> None:
         size, count = self._types.size(place.kind), 1
         if not place.address or not size or (place.is_pointee and found != Kind.REFERENCE):
@@ -215,6 +222,7 @@ class Search:
             count = 0 if (end - place.address) % size else (end - place.address) // size
         elif found == Kind.POINTER:
             count = self._count_pointees(place.kind, place.address)
+            count = 1 if self._seems_single(place, size, count) else count
         if found == Kind.REFERENCE:
             self._visit(place)
         elif found != Kind.VECTOR and count <= 1 and self._shape(place.kind)[0] in (Kind.LOCK,

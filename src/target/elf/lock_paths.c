@@ -267,6 +267,19 @@ static bool ends_in_flexible_array(struct shape *shape)
     return size == 0;
 }
 
+/* malloc rounds a size up, so a small block may hold one object or several.  Either spelling of the
+   first is right; this picks the likelier. */
+static bool seems_single(const struct lock_search *search, const struct shape *pointee,
+                         const struct place *place, uint64_t count)
+{
+    uint64_t size = count * pointee->size;
+    for (size_t i = 0; i < search->count; i++)
+        if (search->addresses[i] - place->address - pointee->size < size - pointee->size)
+            return false;
+    return size <= 3 * search->target.word_size
+           && (pointee->kind == SHAPE_STRUCT || search->path[place->length - 1] == ']');
+}
+
 /* `place` is what the pointer leads to; `end` is a vector's. */
 static void visit_pointee(struct lock_search *search, enum shape_kind kind, struct place place,
                           uint64_t end)
@@ -274,7 +287,8 @@ static void visit_pointee(struct lock_search *search, enum shape_kind kind, stru
     struct shape pointee = lock_types_shape(place.type, search->is_fortran);
     place.hops--;
     place.block_end = 0;
-    if (!place.address || (place.is_pointee && kind != SHAPE_REFERENCE))
+    if (!place.address || !place.length || place.length >= sizeof search->path
+        || (place.is_pointee && kind != SHAPE_REFERENCE))
         return;
     uint64_t count = 1;
     if (kind == SHAPE_VECTOR)
@@ -283,6 +297,8 @@ static void visit_pointee(struct lock_search *search, enum shape_kind kind, stru
                     : 0;
     else if (kind == SHAPE_POINTER && pointee.size)
         count = count_pointees(search, &pointee, &place);
+    if (kind == SHAPE_POINTER && count > 1 && seems_single(search, &pointee, &place, count))
+        count = 1;
     if (kind == SHAPE_VECTOR || (count > 1 && !ends_in_flexible_array(&pointee))) {
         visit_elements(search, &(struct array){1, {{0, count, pointee.size}}}, place);
     } else if (kind != SHAPE_REFERENCE && pointee.kind != SHAPE_LOCK

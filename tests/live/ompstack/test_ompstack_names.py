@@ -10,7 +10,7 @@ import pytest
 from harness import compile_program, ompstack, report, run
 from ompstack_support import INLINED, functions, marked_line, need, split, team, waiting_frames
 
-C_NAMES = ["cells[1].lock", "grid[2][3]", "once", "local[1].lock", None, "registry.guard",
+C_NAMES = ["cells[1].lock", "grid[2][3]", "once", "local[1].lock", "*locks[4]", "registry.guard",
            "registry.mutex"]
 
 
