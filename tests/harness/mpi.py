@@ -161,7 +161,7 @@ _MPICH_ENV = {**_SHARED_MEMORY, "MPIR_CVAR_ENABLE_HEAVY_YIELD": 1}
 OPEN_MPI = Mpi("openmpi", ("mpirun", *_OPEN_MPI_LAUNCH), {
     **_OPEN_MPI_ENV,
     **_mca(btl="self,vader", oob_tcp_if_include="lo", btl_vader_backing_directory=".",
-           orte_tmpdir_base=".", odls_base_sigkill_timeout=3)})
+           odls_base_sigkill_timeout=3)})
 
 # Its launcher rejects loopback while there is another interface.
 OPEN_MPI_5 = Mpi("openmpi-5", ("bin/mpirun", *_OPEN_MPI_LAUNCH),

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from .commands import (TIMEOUT, Unavailable, end_session, environment, has_ended, run, stat_fields,
@@ -137,16 +138,20 @@ class Target:
         run("gdb", "-nx", "-batch", "-readnever", "-p", pid or self.pid, "-ex", f"gcore {core}")
         return core
 
-    def kernel_core(self, signal_number=signal.SIGQUIT):
-        """A core written by the kernel, which ends the program.
+    def kernel_core(self, signal_number=signal.SIGQUIT, pid=None):
+        """A core written by the kernel, which ends the program or the child `pid`.
 
         With `dumps_core`, waits for the program's own crash and sends no signal.
         """
+        pid = pid or self.pid
         if not self._dumps_core:
             _require_kernel_cores()
-            resource.prlimit(self.pid, resource.RLIMIT_CORE, _core_limit(True))
-            os.kill(self.pid, signal_number)
-        wait_until(lambda: has_ended(self.pid), f"{self.program} to dump core")
+            resource.prlimit(pid, resource.RLIMIT_CORE, _core_limit(True))
+            os.kill(pid, signal_number)
+            # One that is stopped takes the signal only when it goes on.
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
+        wait_until(lambda: has_ended(pid), f"{self.program} to dump core")
         cores = [path for path in self.directory.iterdir() if _is_core(path)]
         assert cores, f"{self.program} left no core:\n{self.output}"
         return cores[0]

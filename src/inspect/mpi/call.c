@@ -48,6 +48,13 @@ static void list_frames(const struct session *session, struct pending_call *call
     }
 }
 
+/* A signal from outside, as is sent to get a core, leaves the thread in its wait. */
+static bool has_failed(const struct report *report, const struct report_thread *thread)
+{
+    return thread_crashed(report, thread)
+           && (report->has_fault_address || frames_find(thread, "abort"));
+}
+
 pending_calls_t pending_calls_find(const struct snapshot *snapshot)
 {
     pending_calls_t calls = {0};
@@ -59,7 +66,7 @@ pending_calls_t pending_calls_find(const struct snapshot *snapshot)
         struct pending_call call = {.seen = seen, .thread = thread, .facts = mpi_call_find(name)};
         list_frames(snapshot->session, &call, frames_mpi_index(thread));
         if (may_wait(name) && !frames_mpi_calls_back(thread) && !seen_in_openmp_wait(seen)
-            && !thread->in_handler && !thread_crashed(snapshot->report, thread))
+            && !thread->in_handler && !has_failed(snapshot->report, thread))
             call.wait = mpi_wait_new(snapshot->report, thread, name);
         VECTOR_ADD(calls, call);
     }

@@ -14,14 +14,14 @@
     "|sync_wait_st|mca_pml_ob1_@(send|recv|probe|mprobe))?(.*)"
 /* Open MPI 4's opal_progress ends in a tail call. */
 #define POLLING_FUNCTIONS "@(opal_progress|?(__)sched_yield)?(.*)"
-/* These only test requests; others start a schedule's next round. */
-#define TESTING_FUNCTIONS "@(ompi_coll_libnbc_progress|NBC_Progress)?(.*)"
+/* It only tests requests; another starts a schedule's next round. */
+#define TESTING_FUNCTIONS "NBC_Progress?(.*)"
 
 /* A thread that is in an MPI call. */
 struct waiter {
     const struct pending_call *call;
     const struct call_frame *loop; /* the frame that polls; NULL if none does */
-    size_t inner;                  /* the first frame that may be doing work */
+    size_t work_end;               /* the frames before this one do more than look for work */
     bool is_polling;               /* else the thread is in that frame's own code, or asleep */
     bool only_polls;               /* it has found no work to do */
     VECTOR(struct ob1_request *) requests;
@@ -72,10 +72,9 @@ static void find_loop(const struct linking *linking, struct waiter *waiter)
     for (size_t i = 1; i < count; i++)
         if (call_frame_is(&frames[i - 1], POLLING_FUNCTIONS))
             waiter->loop = &frames[i];
-    if (!waiter->loop && is_entering_poll(linking, frames, count)) {
+    bool is_in_stub = !waiter->loop && is_entering_poll(linking, frames, count);
+    if (is_in_stub)
         waiter->loop = &frames[1];
-        waiter->inner = 1;
-    }
     waiter->is_polling = waiter->loop != NULL;
     size_t first = 0;
     while (first < count && frames[first].function->origin == ORIGIN_SYSTEM)
@@ -84,9 +83,14 @@ static void find_loop(const struct linking *linking, struct waiter *waiter)
         && call_frame_is(&frames[first], "@(" WAITING_FUNCTIONS "|ompi_mpi_finalize)"))
         waiter->loop = &frames[first];
 
+    waiter->work_end = is_in_stub ? 0 : waiter->loop ? (size_t)(waiter->loop - frames) : count;
+    /* Each part of the library has opal_progress call a function that looks for its work. */
+    if (waiter->is_polling && waiter->work_end > 1
+        && call_frame_is(waiter->loop - 1, "opal_progress?(.*)"))
+        waiter->work_end -= 2;
+
     waiter->only_polls = waiter->loop != NULL;
-    for (const struct call_frame *frame = frames + waiter->inner;
-         waiter->loop && frame < waiter->loop; frame++)
+    for (const struct call_frame *frame = frames; frame < frames + waiter->work_end; frame++)
         if ((in_library(linking, frame->function) || in_component(frame->function, "mca_coll_"))
             && !call_frame_is(frame, "@(" POLLING_FUNCTIONS "|" TESTING_FUNCTIONS ")"))
             waiter->only_polls = false;
@@ -145,8 +149,7 @@ static bool changes_queues(const struct linking *linking, const struct waiter *w
     if (call->facts && call->facts->class == CALL_FINALIZE
         && !(waiter->loop && call_frame_is(waiter->loop, "ompi_mpi_finalize")))
         return true;
-    for (size_t i = waiter->inner; i < call->frames.count && &call->frames.items[i] != waiter->loop;
-         i++)
+    for (size_t i = 0; i < waiter->work_end; i++)
         if (may_be_ob1(linking, call->frames.items[i].function))
             return true;
     if (!waiter->loop || waiter->is_polling || !may_be_ob1(linking, waiter->loop->function))

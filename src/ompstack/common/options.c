@@ -68,7 +68,7 @@ static const struct description {
     [JSON] = {"json", 0, ALL, NULL, "write the report as JSON"},
     [DOT] = {"dot", 0, ALL, NULL, "write it as a Graphviz picture"},
     [OUTPUT] = {"output", 'o', ALL, "FILE", "write it to FILE; %p, %h, %r: pid, host, rank"},
-    [FULL] = {"full", 0, ALL, NULL, "shorten no list or stack, and show every ICV"},
+    [FULL] = {"full", 0, ALL, NULL, "shorten nothing; show every ICV and MPI's queues"},
     [RUNTIME_FRAMES] = {"runtime-frames", 0, ALL, NULL, "show the frames of libgomp and libc too"},
     [COLOR] = {"color", 0, ALL, "WHEN", "auto (on a terminal), always or never"},
     [FAIL_ON] = {"fail-on", 0, ALL, "VERDICT", "exit with 3 on this verdict; may be a list"},

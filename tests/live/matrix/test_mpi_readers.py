@@ -2,6 +2,8 @@
 
 import pytest
 from harness import mpi
+from live.job.job_cases import HANGS, wait_for_hang
+from live.lldb.lldb_driver import lldb
 from live.mpi.mpi_facts import (ASSORTED, QUEUES, WORLD, check_assorted_communicators,
                                 check_assorted_on_ob1, check_assorted_receives, has_assorted_queues,
                                 wait_for_calls, waits_of)
@@ -16,6 +18,25 @@ def assorted_but(**calls):
 def test_open_mpi_5():
     with mpi.OPEN_MPI_5.play("assorted") as job:
         assert check_assorted_on_ob1(job)[0]["mpi"]["library"].startswith("Open MPI 5.")
+
+
+@pytest.mark.parametrize("scene", ["recv_cycle", "send_send", "tag_mismatch", "any_source",
+                                   "collectives", "hybrid", "not_polling", "split", "intercomm",
+                                   "waitall", "persistent", "ibarrier"])
+def test_the_verdict_on_open_mpi_5(scene):
+    """Those with two ranks spin, as ranks do unless they are told to yield."""
+    env = {"OMPI_MCA_mpi_yield_when_idle": int(mpi.ranks_of(scene) > 2)}
+    with mpi.OPEN_MPI_5.play(scene, env=env) as job:
+        wait_for_hang(HANGS[scene], *job.ranks)
+
+
+def test_lldb():
+    with mpi.OPEN_MPI.play("tag_mismatch") as job:
+        wait_for_hang(HANGS["tag_mismatch"], *job.ranks)
+        text = lldb("omp mpi", arguments=["-p", job.ranks[0]])["omp mpi"]
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    assert lines[1].startswith(f"Thread 1 is in MPI_Recv from rank 1, tag 7, on {WORLD}")
+    assert lines[5:7] == ["receive 1 7 4 1 MPI_Recv", "unexpected 1 8 4"]
 
 
 @pytest.mark.parametrize("build", [mpi.MPICH_4, mpi.MPICH_5], ids=str)

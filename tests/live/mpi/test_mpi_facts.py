@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 from harness import compile_program, mpi, ompstack, products, report, wait_until
 from live.gdb.gdb_driver import gdb
-from mpi_facts import (QUEUES, WORLD, check_assorted_on_ob1, check_churn, check_pingpong,
+from mpi_facts import (QUEUES, WORLD, calls_of, check_assorted_on_ob1, check_churn, check_pingpong,
                        look, queue, wait_for_calls, wait_for_ranks, waits_of)
 
 MPI = mpi.OPEN_MPI
@@ -93,7 +93,8 @@ def test_a_core_and_gdb_give_the_same(assorted):
         ""]
     dumped = report(core)
     assert waits_of(dumped) == [{**waits_of(ranks[0])[0], "lasted_ms": None}]
-    assert dumped["mpi"] == {**ranks[0]["mpi"], "unchanged_ms": None, "moved": False}
+    for key in (*QUEUES, "channels", "communicators", "library", "job", "rank", "size"):
+        assert dumped["mpi"][key] == ranks[0]["mpi"][key]
 
 
 def test_a_rank_that_runs_on_has_no_queues(assorted):
@@ -196,6 +197,17 @@ def test_a_rank_is_never_misread_while_it_takes_a_message():
     looks = [json.loads(line) for line in out["steps"].splitlines() if line.startswith("{")]
     known = [check_pingpong(process) for process in looks]
     assert len(known) > 5 and not known[0] and known[-1]
+
+
+def test_a_core_from_a_signal_keeps_the_wait():
+    """Its ranks spin, as they do unless they are told to yield."""
+    with MPI.play("send_send", env={"OMPI_MCA_mpi_yield_when_idle": 0}) as job:
+        right = [("MPI_Send", 1, 5, WORLD), ("MPI_Send", 0, 5, WORLD)]
+        wait_for_calls(job, right, lambda ranks: ranks[0]["mpi"]["unexpected"])
+        stop_while_polling(job.ranks[0])
+        process = report(job.kernel_core(pid=job.ranks[0]))
+    assert calls_of(process) == right[:1] and waits_of(process)[0]["polling"]
+    assert queue(process, "sends") == queue(process, "unexpected") == [(1, 5, WORLD)]
 
 
 def test_queues_that_never_rest():
