@@ -6,7 +6,9 @@
 
 #include <stdlib.h>
 #include <ucontext.h>
+#include <unistd.h>
 
+#include "agent/mpi/records.h"
 #include "freeze.h"
 #include "openmp.h"
 #include "preload.h"
@@ -45,10 +47,24 @@ __attribute__((noinline)) static void before_exit(int status)
     restore_signals(&mask);
 }
 
+extern struct records_descriptor gompd_mpi __attribute__((weak, visibility("default")));
+
+/* Other ranks may still be waiting for this one. */
+static void tell_of_rank_exit(void)
+{
+    if (!preload_is_active() || !&gompd_mpi || gompd_mpi.phase != RECORD_FINALIZED
+        || !gompd_mpi.may_end_early || gompd_mpi.size < 2 || gompd_mpi.pid != (uint32_t)getpid())
+        return;
+    ucontext_t context;
+    getcontext(&context);
+    watcher_tell((struct notice){.kind = NOTICE_RANK_EXIT}, &context);
+}
+
 static void after_exit_handlers(int status, void *unused)
 {
     (void)unused;
     before_exit(status);
+    tell_of_rank_exit();
 }
 
 /* Handlers run in reverse order, and this is registered before the one that runs destructors. */

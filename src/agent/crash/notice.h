@@ -20,7 +20,9 @@ enum notice_kind {
     NOTICE_MPI_ABORT, /* has been called; the other threads run on */
 
     NOTICE_GROUP_KILL, /* the process is about to send SIGTERM to a process group */
-    NOTICE_OTHER_TOOL  /* it will give no notices: another tool tells of its crashes */
+    NOTICE_OTHER_TOOL, /* it will give no notices: another tool tells of its crashes */
+
+    NOTICE_RANK_EXIT /* it has passed MPI_Finalize and is about to exit; the sender waits */
 };
 
 /* One to a connection. */

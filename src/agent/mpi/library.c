@@ -66,6 +66,7 @@ static void describe(const struct loaded *loaded, const struct loaded_file *file
     library.world = abi.comm_world;
     library.self = abi.comm_self;
     library.no_communicator = abi.comm_null;
+    records.may_end_early = id != ABI_OPEN_MPI;
     records.no_request = abi.request_null;
     records.complete_mask = id == ABI_MPICH ? MPICH_KIND_MASK : UINT64_MAX;
     records.complete_value = id == ABI_MPICH ? MPICH_BUILT_IN : 0;

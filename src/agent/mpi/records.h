@@ -166,6 +166,7 @@ struct records_descriptor {
     uint64_t complete_mask;
     uint64_t complete_value;
     char abi[RECORDS_NAME_SIZE];
+    uint32_t may_end_early; /* its MPI_Finalize need not wait for the other ranks */
 
     RECORD_POINTER(char) call_names; /* each of RECORDS_CALL_NAME_SIZE */
     RECORD_POINTER(struct thread_record) threads;

@@ -430,9 +430,10 @@ static void describe_records(struct description *description)
         return;
     }
     mpi->calls = REPORT_NONE;
-    if (!mpi->has_receives)
-        report_append(report, &report->warnings,
-                      report_format(report, "Its pending messages are not known: %s.", doubt));
+    if (!mpi->has_channels)
+        report_append(
+            report, &report->warnings,
+            report_format(report, "Whether its messages are in flight is not known: %s.", doubt));
 }
 
 static void copy_records(const struct snapshot *snapshot)

@@ -24,7 +24,7 @@ void examine_all(struct supervisor *supervisor, struct reports *reports, bool ha
     unsigned flags = look_flags(options) | (options->force ? INSPECT_ANY_PROCESS : 0);
     FOR_EACH (process, supervisor->all) {
         struct report *report = NULL;
-        if (!process->is_dying && !process->is_reported)
+        if (!process->is_dying && !process->is_reported && !process->is_departing)
             report = supervised_look(supervisor, process, flags);
         if (report && report->mpi && report->mpi->calls < 0)
             VECTOR_ADD(unconfirmed, (struct first_look){(pid_t)process->pid, report, clock_ns()});

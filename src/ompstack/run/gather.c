@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "gather.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,6 +16,8 @@
 #define TALLY_TIME (500 * NS_PER_MS)
 /* On a full node, each has a share of a CPU for reading symbols. */
 #define LOOK_TIME (20 * NS_PER_SECOND)
+#define PULSE_TIME (5 * NS_PER_SECOND)
+#define WRITING_TIME (5 * NS_PER_SECOND)
 #define TURN_TIME (60 * NS_PER_SECOND)
 #define TURN_INTERVAL (20 * NS_PER_MS)
 #define LISTING_INTERVAL (5 * NS_PER_SECOND)
@@ -49,7 +52,8 @@ struct tally gather_own_tally(const struct gatherer *gatherer, pid_t launcher)
     struct tally tally = {0};
     FOR_EACH (process, gatherer->supervisor->all) {
         const struct pulse *pulse = &process->pulse;
-        if (process->launcher != launcher || !pulse_is_of_rank(pulse) || process->is_dying)
+        if (process->launcher != launcher || !pulse_is_of_rank(pulse) || process->is_dying
+            || process->is_departing)
             continue;
         tally.ranks++;
         tally.size = MAX(tally.size, pulse->rank.size);
@@ -84,12 +88,13 @@ static void look_at_own(struct gatherer *gatherer, pid_t launcher, const struct 
     supervisor_list(supervisor); /* so that no stranger who has taken an id is stopped */
     FOR_EACH (process, supervisor->all) {
         if (process->launcher != launcher || !pulse_is_of_rank(&process->pulse) || process->is_dying
-            || process->is_reported)
+            || process->is_reported || process->is_departing)
             continue;
         struct report *report = look_at_rank(supervisor, process, request->stopping);
         if (!report)
             continue;
         pulse_confirm(&process->pulse, request->moment, report);
+        departures_name_job(&gatherer->departures, launcher, report);
         VECTOR_ADD(*gathered, report);
     }
 }
@@ -149,22 +154,50 @@ void gather_serve(struct gatherer *gatherer)
         gatherer->outcome.has_come = true;
         gatherer->outcome.is_written =
             request.destination == hash_destination(gatherer->reports->options);
+        if (gatherer->teller >= 0)
+            close(gatherer->teller);
+        gatherer->teller = channel;
+        return;
     }
     close(channel);
 }
 
+void gather_acknowledge(struct gatherer *gatherer)
+{
+    if (gatherer->teller < 0)
+        return;
+    close(gatherer->teller);
+    gatherer->teller = -1;
+    /* A launcher may kill all ranks once one has ended, so none ends before all have written. */
+    uint64_t deadline = clock_ns() + WRITING_TIME;
+    while (gatherer->outcome.is_ending && !colleagues_take_turn(&gatherer->colleagues)
+           && clock_ns() < deadline)
+        sleep_ns(TURN_INTERVAL);
+    gather_end_turn(gatherer);
+}
+
 /* ---- Asking ---- */
+
+/* A signal to pass on, or a notice.  SIGCHLD is none: each stop of the program brings one. */
+static bool has_urgent_work(const struct gatherer *gatherer)
+{
+    sigset_t pending;
+    sigemptyset(&pending);
+    sigpending(&pending);
+    sigdelset(&pending, SIGCHLD);
+    return !sigisemptyset(&pending) || descriptors_await(&gatherer->notices, 1, 0);
+}
 
 /* Two may be asking each other, so requests are answered meanwhile. */
 static bool await_answer(struct gatherer *gatherer, int channel, uint64_t deadline, bool is_last)
 {
-    int sources[] = {channel, gatherer->colleagues.fd, is_last ? -1 : gatherer->urgent[0],
-                     is_last ? -1 : gatherer->urgent[1]};
-    while (channel >= 0 && descriptors_await(sources, COUNT_OF(sources), deadline)) {
+    int sources[] = {channel, gatherer->colleagues.fd};
+    while (channel >= 0) {
+        descriptors_await(sources, COUNT_OF(sources), MIN(deadline, clock_ns() + TURN_INTERVAL));
         if (descriptors_await(&channel, 1, 0))
             return true;
-        if (descriptors_await(&sources[2], 2, 0) || clock_ns() >= deadline)
-            return false;
+        if (clock_ns() >= deadline || (!is_last && has_urgent_work(gatherer)))
+            break;
         gather_serve(gatherer);
     }
     return false;
@@ -187,6 +220,14 @@ static void close_all(numbers_t channels)
         if (*channel >= 0)
             close((int)*channel);
     free(channels.items);
+}
+
+static void await_all(struct gatherer *gatherer, numbers_t channels, uint64_t time)
+{
+    uint64_t deadline = clock_ns() + time;
+    FOR_EACH (channel, channels)
+        await_answer(gatherer, (int)*channel, deadline, true);
+    close_all(channels);
 }
 
 static void list_colleagues(struct gatherer *gatherer)
@@ -248,10 +289,7 @@ uint64_t gather_pulses(struct gatherer *gatherer, pid_t launcher)
 {
     numbers_t channels = ask_all(gatherer, launcher, &(struct request){.kind = ASK_PULSES});
     supervisor_take_pulses(gatherer->supervisor);
-    uint64_t deadline = clock_ns() + LOOK_TIME / 4;
-    FOR_EACH (channel, channels)
-        await_answer(gatherer, (int)*channel, deadline, true);
-    close_all(channels);
+    await_all(gatherer, channels, PULSE_TIME);
     return clock_ns();
 }
 
@@ -292,5 +330,5 @@ void gather_tell(struct gatherer *gatherer, pid_t launcher, struct outcome outco
     struct request request = {.kind = TELL_OUTCOME,
                               .outcome = outcome,
                               .destination = hash_destination(gatherer->reports->options)};
-    close_all(ask_all(gatherer, launcher, &request));
+    await_all(gatherer, ask_all(gatherer, launcher, &request), outcome.is_final ? WRITING_TIME : 0);
 }

@@ -4,6 +4,7 @@
 #define OMPSTACK_RUN_GATHER_H
 
 #include "colleagues.h"
+#include "departures.h"
 #include "reports.h"
 #include "supervised.h"
 
@@ -31,15 +32,19 @@ typedef VECTOR(struct report *) gathered_t;
 struct gatherer {
     struct supervisor *supervisor;
     struct reports *reports;
+    struct departures departures;
     struct colleagues colleagues;
     uint64_t listed; /* when they last were */
     gathered_t sent; /* in answer to the latest request for looks */
     struct outcome outcome;
-    int urgent[2]; /* descriptors that cut short any wait for colleagues but the last */
+    int teller;  /* the colleague that waits for gather_acknowledge, or -1 */
+    int notices; /* the socket, on which one cuts short any wait for colleagues but the last */
 };
 
 /* Answers a colleague's request, if there is one. */
 void gather_serve(struct gatherer *gatherer);
+/* Says that an outcome has been acted on. */
+void gather_acknowledge(struct gatherer *gatherer);
 
 struct tally gather_own_tally(const struct gatherer *gatherer, pid_t launcher);
 /* Adds the colleagues'.  False if one of a lower rank is held too, and so watches the job. */
@@ -57,7 +62,8 @@ gathered_t gather_looks(struct gatherer *gatherer, pid_t launcher, enum stopping
                         uint64_t moment, bool is_last);
 void gathered_free(gathered_t *gathered);
 
-/* Tells the colleagues that a report has been written. */
+/* Tells the colleagues that a report has been written.  If it is final, waits until they have
+   written theirs. */
 void gather_tell(struct gatherer *gatherer, pid_t launcher, struct outcome outcome);
 
 #endif

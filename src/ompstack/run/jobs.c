@@ -6,9 +6,13 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-enum { LOOKING_SHARE = 200 /* of the time, at most one part in this many */ };
+enum {
+    LOOKING_SHARE = 200, /* of the time, at most one part in this many */
+    EARLY_RETRIES = 3
+};
 
 #define TALLY_INTERVAL (400 * NS_PER_MS) /* of colleagues, each of which has to wake for it */
+#define FIRST_RETRY (500 * NS_PER_MS)
 #define LONGEST_REST (60 * NS_PER_SECOND)
 
 /* The ranks at one moment, and what they are in together. */
@@ -28,6 +32,7 @@ void jobs_release(struct jobs *jobs)
 {
     colleagues_close(&jobs->gatherer.colleagues);
     gathered_free(&jobs->gatherer.sent);
+    departures_release(&jobs->gatherer.departures);
     free(jobs->launches.items);
 }
 
@@ -71,6 +76,19 @@ static void keep_reports(struct jobs *jobs, gathered_t *gathered, bool is_last)
     gathered_free(gathered);
 }
 
+/* For the launch's last report. */
+static void keep_departed(struct jobs *jobs, pid_t launcher)
+{
+    struct departures *departures = &jobs->gatherer.departures;
+    size_t kept = 0;
+    FOR_EACH (departure, departures->gone)
+        if (departure->launcher == launcher)
+            reports_add(jobs->gatherer.reports, departure->report);
+        else
+            departures->gone.items[kept++] = *departure;
+    departures->gone.count = kept;
+}
+
 /* ---- Hangs ---- */
 
 static void view_free(struct view *view)
@@ -81,12 +99,13 @@ static void view_free(struct view *view)
 }
 
 /* Waiting for a rank that is not in sight, as on another node, is no stall. */
-static enum report_release release_of(const struct job_report *job, const gathered_t *reports)
+static enum report_release release_of(const struct job_report *job, const gathered_t *reports,
+                                      size_t departed)
 {
     bool is_whole = true;
     bool needs_non_owner = false;
     FOR_EACH (report, *reports) {
-        is_whole &= (*report)->mpi && (size_t)(*report)->mpi->size == reports->count;
+        is_whole &= (*report)->mpi && (size_t)(*report)->mpi->size == reports->count + departed;
         needs_non_owner |= (*report)->release == RELEASE_NON_OWNER;
     }
     if (job->verdict == VERDICT_DEADLOCK)
@@ -106,8 +125,12 @@ static void look_again(struct jobs *jobs, struct view *view, pid_t launcher, enu
         vouched.torn &= stopping == STOP_ALL || options_of(jobs)->no_stop;
         job_add(job, &vouched);
     }
+    const struct departures *departures = &jobs->gatherer.departures;
+    FOR_EACH (departure, departures->gone)
+        if (departure->launcher == launcher)
+            job_add(job, departure->report);
     const struct job_report *diagnosis = job_diagnose(job);
-    view->release = release_of(diagnosis, &view->reports);
+    view->release = release_of(diagnosis, &view->reports, departures_count(departures, launcher));
     view->is_stuck =
         diagnosis->verdict == VERDICT_DEADLOCK || diagnosis->verdict == VERDICT_STALLED;
     view->summary = text_copy(diagnosis->summary ? diagnosis->summary : "");
@@ -144,15 +167,39 @@ static void write_and_tell(struct jobs *jobs, pid_t launcher, struct outcome out
     gather_end_turn(&jobs->gatherer);
 }
 
+static bool is_at_rest(const struct tally *tally)
+{
+    return tally->held >= tally->size;
+}
+
+static enum suspicion_action note_look(struct launch *launch, const struct options *options,
+                                       const struct tally *tally, enum report_release release)
+{
+    struct suspicion *suspicion = &launch->suspicion;
+    uint64_t now = clock_ns();
+    enum suspicion_action action = suspicion_note_look(suspicion, options, release, now);
+    suspicion->is_settling = false; /* a stop does not disturb a pulse */
+    /* Looks at a job that goes on have their own limit, and must not put off the one that counts.
+     */
+    if (!is_at_rest(tally))
+        suspicion->looks_in_vain--;
+    if (launch->looked_waits != tally->waits)
+        launch->retries = 0;
+    launch->looked_waits = tally->waits;
+    /* A colleague may have been slow to answer, or a thread still on its way to a wait. */
+    if (tally->held == tally->ranks && launch->retries < EARLY_RETRIES)
+        suspicion->next_look = MIN(suspicion->next_look, now + (FIRST_RETRY << launch->retries++));
+    return action;
+}
+
 /* Gives whether the program is to be ended, for which it keeps the turn. */
-static bool examine_suspect(struct jobs *jobs, struct launch *launch, bool is_all_held)
+static bool examine_suspect(struct jobs *jobs, struct launch *launch, const struct tally *tally)
 {
     uint64_t started = clock_ns();
-    struct view view = look_at_launch(jobs, launch, is_all_held);
+    struct view view = look_at_launch(jobs, launch, tally->held == tally->ranks);
     uint64_t now = clock_ns();
     launch->next_look = now + MIN((now - started) * LOOKING_SHARE, LONGEST_REST);
-    enum suspicion_action action =
-        suspicion_note_look(&launch->suspicion, options_of(jobs), view.release, now);
+    enum suspicion_action action = note_look(launch, options_of(jobs), tally, view.release);
     if (action != SUSPICION_WAIT) {
         examine_announce(jobs->gatherer.reports, "the MPI job", view.release, action);
         if (options_of(jobs)->output) /* which may be a file for each rank */
@@ -178,16 +225,16 @@ static bool examine_launch(struct jobs *jobs, struct launch *launch)
         if (!gather_tallies(gatherer, launch->launcher, &tally))
             return false;
     }
+    tally.size -= MIN(tally.size, departures_count(&gatherer->departures, launch->launcher));
     /* Pulses cannot tell a deadlock from a stall, which gets one early look. */
     struct probe probe = {.release = tally.held ? RELEASE_THREAD : RELEASE_NOT_NEEDED,
                           .waits = tally.waits};
     uint64_t now = clock_ns();
     suspicion_note_probe(&launch->suspicion, options_of(jobs), probe, now);
-    bool is_all_held = tally.held == tally.ranks;
-    bool is_at_rest = tally.held >= tally.size;
-    return suspicion_needs_look(&launch->suspicion, now) && (is_at_rest || now >= launch->next_look)
+    return suspicion_needs_look(&launch->suspicion, now)
+           && (is_at_rest(&tally) || now >= launch->next_look)
            && gather_take_turn(gatherer, launch->launcher, false)
-           && examine_suspect(jobs, launch, is_all_held);
+           && examine_suspect(jobs, launch, &tally);
 }
 
 bool jobs_examine_hangs(struct jobs *jobs)
@@ -224,6 +271,7 @@ void jobs_report_death(struct jobs *jobs, pid_t launcher)
     }
     launch->has_lost_rank = true;
     add_ranks(jobs, launcher, STOP_UNNOTICED);
+    keep_departed(jobs, launcher);
     write_and_tell(jobs, launcher, (struct outcome){.is_final = true});
 }
 
@@ -233,9 +281,15 @@ bool jobs_begin_report(struct jobs *jobs)
     pid_t launcher = gatherer->colleagues.launcher;
     if (jobs_is_end_reported(jobs))
         return false;
+    supervisor_take_pulses(gatherer->supervisor);
+    list_launches(jobs);
+    FOR_EACH (launch, jobs->launches) {
+        if (departures_count(&gatherer->departures, launch->launcher))
+            add_ranks(jobs, launch->launcher, STOP_ALL);
+        keep_departed(jobs, launch->launcher);
+    }
     if (gatherer->colleagues.turn >= 0) /* jobs_examine_hangs has added them */
         return true;
-    supervisor_take_pulses(gatherer->supervisor);
     if (gatherer->colleagues.fd < 0 || !gather_own_tally(gatherer, launcher).ranks)
         return true;
     if (!gather_take_turn(gatherer, launcher, true)) {
@@ -275,6 +329,7 @@ bool jobs_follow_colleague(struct jobs *jobs)
             keep_reports(jobs, &gatherer->sent, false);
         }
         reports_write(gatherer->reports);
+        gather_acknowledge(gatherer);
     }
     return outcome->is_ending;
 }

@@ -11,6 +11,8 @@ struct launch {
     struct suspicion suspicion; /* as if it were one process */
     uint64_t next_tally;
     uint64_t next_look; /* of a job that some ranks keep going: watching it is to cost little */
+    uint64_t looked_waits;
+    unsigned retries;   /* of looks at those */
     bool has_lost_rank; /* and has been reported for that */
 };
 

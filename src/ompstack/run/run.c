@@ -34,7 +34,7 @@ enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
 #define KILLING_TIME (2 * NS_PER_SECOND)
 /* mpirun kills all ranks as soon as one has gone, and others may still be reporting. */
 #define RANK_LINGER NS_PER_SECOND
-/* Ranks often crash together, and the others need a moment to come to wait for them. */
+/* Ranks often crash or exit together, and the others need a moment to come to wait for them. */
 #define DEATH_SPREAD (100 * NS_PER_MS)
 
 /* A rank that has given notice of its death, and waits until the others have been looked at. */
@@ -127,6 +127,11 @@ static bool serve_notice(struct run *run, struct caller *caller)
     if (notice.kind == NOTICE_GROUP_KILL)
         map_add(&run->group_killers, (uint64_t)caller->pid);
 
+    if (process && notice.kind == NOTICE_RANK_EXIT && has_room_to_hold(run, caller)) {
+        departures_add(&run->jobs.gatherer.departures, process, caller);
+        caller->channel = -1;
+    }
+
     bool is_exit = notice.kind == NOTICE_EXIT || notice.kind == NOTICE_MPI_ABORT;
     bool is_death = process
                     && (notice.kind == NOTICE_SIGNAL
@@ -157,15 +162,15 @@ static void accept_notices(struct run *run)
 /* The launcher kills all ranks as soon as one has died. */
 static void serve_notices(struct run *run)
 {
+    struct departures *departures = &run->jobs.gatherer.departures;
     accept_notices(run);
-    if (!run->dying.count)
-        return;
-    while (descriptors_await(&run->notices.fd, 1, clock_ns() + DEATH_SPREAD)) {
-        size_t count = run->dying.count;
-        accept_notices(run);
-        if (run->dying.count == count)
-            break;
+    for (size_t count = 0; count < run->dying.count + departures->waiting.count;) {
+        count = run->dying.count + departures->waiting.count;
+        if ((run->dying.count || departures_are_early(departures, &run->supervisor))
+            && descriptors_await(&run->notices.fd, 1, clock_ns() + DEATH_SPREAD))
+            accept_notices(run);
     }
+    departures_allow(departures, &run->supervisor);
     FOR_EACH (rank, run->dying)
         jobs_report_death(&run->jobs, rank->launcher);
     FOR_EACH (rank, run->dying)
@@ -450,8 +455,7 @@ static bool start(struct run *run, struct failure *failure)
     descriptors_leave_to_program(options->output);
     colleagues_open(&run->jobs.gatherer.colleagues, launcher_of(getpid()),
                     rank_of_process(getpid()));
-    run->jobs.gatherer.urgent[0] = run->relay.fd;
-    run->jobs.gatherer.urgent[1] = run->notices.fd;
+    run->jobs.gatherer.notices = run->notices.fd;
     rescue_prepare(options->argv, state_of(run, 0));
     return true;
 }
@@ -463,7 +467,8 @@ int run_command(const struct options *options)
                       .supervisor.options = options,
                       .jobs.gatherer = {.supervisor = &run.supervisor,
                                         .reports = &run.reports,
-                                        .colleagues = {.fd = -1, .turn = -1}},
+                                        .colleagues = {.fd = -1, .turn = -1},
+                                        .teller = -1},
                       .is_rank = rank_of_process(getpid()) != RANK_NONE,
                       .hold_until = NEVER,
                       .kill_time = NEVER};

@@ -36,6 +36,7 @@ struct supervised {
     bool has_been_called_unreadable;
     bool is_under_other_tool; /* such as valgrind, under which it is expected to be unreadable */
     bool is_dying;            /* and has been reported as such */
+    bool is_departing;        /* a rank that has given notice of its exit */
     bool is_reported;         /* for the last time */
     bool was_sent;            /* that report, or the one of its death, to a colleague */
     bool handles_sigterm;     /* as far as is known when it is sent one */

@@ -1,47 +1,54 @@
 """`ompstack run` on jobs of each MPI, whose queues it cannot read and so records."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from harness import ompstack, products, wait_for_report
 from harness.mpi import (BINDINGS, DEBIAN_MPICH, MPICH_4, OPEN_MPI, OPEN_MPI_5, STANDARD_ABI,
                          over_ucx, ranks_of, supervise_job, supervised_job)
+from job_cases import CYCLE, HANGS, UNMATCHED, Hang
 
 ENDED = 124
 RECORDED = "mpi/recorded.c"
-CYCLE = "mpi-wait-cycle"
-
-CASES = {
-    "recv_cycle": (CYCLE, [0, 1, 2], "rank 2 is in MPI_Recv from rank 0, tag 7"),
-    "send_send": (CYCLE, [0, 1], "rank 1 is in MPI_Send to rank 0, tag 5"),
-    "tag_mismatch": ("mpi-unmatched-message", [0, 1], "rank 1 sent it tag 8"),
-    "any_source": (CYCLE, [0, 1, 2], "rank 0 is in MPI_Recv from any rank, any tag"),
-    "collectives": ("mpi-collective-mismatch", [0, 1, 2, 3], "(collective number 2 there)"),
-    "hybrid": (CYCLE, [0, 1], "thread 1 waits for the unnamed critical section"),
-    "not_polling": ("wait-cycle", [0], "rank 1 is in MPI_Ssend to rank 0, tag 6"),
-}
+SCENES = ("recv_cycle", "send_send", "tag_mismatch", "any_source", "collectives", "hybrid",
+          "not_polling", "waitall")
 
 
-def assert_deadlock(outcome, kind, ranks, evidence):
+def assert_deadlock(outcome, hang):
     status, output, document = outcome
     assert status == ENDED, output
-    assert document["job"]["verdict"] == "deadlock"
-    finding = document["job"]["findings"][0]
-    assert (finding["kind"], finding["ranks"]) == (kind, ranks)
-    assert evidence in "\n".join(finding["evidence"])
+    assert hang.is_in(document["job"]), document["job"]
 
 
-@pytest.mark.parametrize("scene", CASES)
-def test_mpich(scene):
-    assert_deadlock(supervise_job(MPICH_4, ranks_of(scene), MPICH_4.compile(), scene, inside=False),
-                    *CASES[scene])
+@pytest.fixture(scope="module")
+def outcomes():
+    """Side by side, since each run mostly waits to see that its hang lasts."""
+    program = MPICH_4.compile()
+    with ThreadPoolExecutor(3) as pool:
+        yield {scene: pool.submit(supervise_job, MPICH_4, ranks_of(scene), program, scene,
+                                  inside=False) for scene in SCENES}
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_mpich(outcomes, scene):
+    assert_deadlock(outcomes[scene].result(), HANGS[scene])
+
+
+def test_a_rank_that_has_exited():
+    # Over libfabric, MPI_Finalize does not wait for the other ranks.
+    mpi = MPICH_4.with_env("mpich-4-ofi", MPIR_CVAR_CH4_NETMOD="ofi")
+    outcome = supervise_job(mpi, 2, MPICH_4.compile(), "tag_mismatch", inside=False)
+    assert_deadlock(outcome, Hang(UNMATCHED, [0, 1], ("rank 1 sent it tag 8",)))
+    assert "has since exited" in outcome[2]["processes"][1]["warnings"][-1]
 
 
 def test_fortran_with_a_file_for_each_rank():
     program = DEBIAN_MPICH.compile(BINDINGS)
-    with supervised_job(DEBIAN_MPICH, 2, program, "recv_cycle", inside=True,
-                        options=("--json", "-o", "rank.%r")) as job:
+    # The names differ, so each ompstack must write its own before the launcher kills it.
+    script = f'exec {products.OMPSTACK} run --json -o rank.$PMI_RANK -- {program} recv_cycle'
+    with DEBIAN_MPICH.launch(2, "sh", "-c", script) as job:
         assert job.wait() != 0
-        job.wait_for_ranks()
         merged = ompstack("merge", "rank.0", "rank.1", cwd=job.directory).stdout
     assert merged.startswith("DEADLOCK: ranks 0 and 1 wait for each other")
     assert "rank 1 is in MPI_Recv from rank 0, tag 41" in merged
@@ -50,7 +57,7 @@ def test_fortran_with_a_file_for_each_rank():
 def test_python():
     script = products.PROGRAMS / "mpi/cycle.py"
     assert_deadlock(supervise_job(OPEN_MPI, 2, "/usr/bin/python3", script, inside=False),
-                    CYCLE, [0, 1], "from rank 1, tag 7")
+                    Hang(CYCLE, [0, 1], ("from rank 1, tag 7",)))
 
 
 @pytest.mark.parametrize("mpi", [STANDARD_ABI, over_ucx(OPEN_MPI_5)], ids=str)
@@ -60,7 +67,7 @@ def test_every_kind_of_call_is_counted_and_unchanged(mpi):
         sums = alone.wait_for_output(r"^sums .*\n")[0]
         assert alone.wait() == 0
     outcome = supervise_job(mpi, 2, program, "then_cycle", inside=False)
-    assert_deadlock(outcome, CYCLE, [0, 1], "on last")
+    assert_deadlock(outcome, Hang(CYCLE, [0, 1], ("on last",)))
     assert sums in outcome[1]
     channels = [channel for process in outcome[2]["processes"]
                 for channel in process["mpi"]["channels"]]
