@@ -161,7 +161,8 @@ static void redirect_import(const struct loaded_import *import, void *data)
 
     bool is_missed = is_lazy && !target;
     if (target && target == original)
-        is_missed = !write_slot(file, import->slot, is_dlsym ? watched_dlsym : wrapper_of(call));
+        is_missed =
+            !write_slot(file, import->slot, is_dlsym ? (void *)watched_dlsym : wrapper_of(call));
     if (is_missed && !is_dispensable(call))
         doubt(DOUBT_BYPASSED);
 }

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define RECORDS_ARE_OWN
 #include "records.h"
 
 #define HIDDEN __attribute__((visibility("hidden")))

@@ -187,8 +187,10 @@ static enum suspicion_action note_look(struct launch *launch, const struct optio
         launch->retries = 0;
     launch->looked_waits = tally->waits;
     /* A colleague may have been slow to answer, or a thread still on its way to a wait. */
-    if (tally->held == tally->ranks && launch->retries < EARLY_RETRIES)
-        suspicion->next_look = MIN(suspicion->next_look, now + (FIRST_RETRY << launch->retries++));
+    if (tally->held == tally->ranks && launch->retries < EARLY_RETRIES) {
+        suspicion->next_look = MIN(suspicion->next_look, now + (FIRST_RETRY << launch->retries));
+        launch->retries++;
+    }
     return action;
 }
 

@@ -103,7 +103,8 @@ int node_command(const struct options *options)
     dup2(fileno(complaints), STDERR_FILENO);
 
     family_t family = {0};
-    struct output *output = must_have(output_open(&own, must_have(fdopen(dup(fileno(report)), "w"))));
+    struct output *output =
+        must_have(output_open(&own, must_have(fdopen(dup(fileno(report)), "w"))));
     bool is_listed = list_processes(&family, clock_ns() + options_ns(options->timeout));
     char *failures =
         text_format("%zu", is_listed ? survey_family(&family, &own, output).failures : 1);

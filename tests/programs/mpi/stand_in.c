@@ -61,7 +61,8 @@ IGNORE(Waitall, UNUSED int count, UNUSED int *requests, UNUSED void *statuses)
 
 DEFINE(Recv, ENVELOPE, UNUSED int comm, UNUSED void *status)
 {
-    while (tag == TAG_THAT_NEVER_COMES)
+    if (tag != TAG_THAT_NEVER_COMES)
+        return 0;
+    for (;;)
         pause();
-    return 0;
 }
