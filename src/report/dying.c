@@ -42,9 +42,17 @@ bool dying_is_fault(int signal)
 
 size_t dying_past_raise(const struct report_thread *thread, size_t first)
 {
+    static const char *const checks[] = {"__libc_message", "malloc_printerr",  "__fortify_fail",
+                                         "__chk_fail",     "__stack_chk_fail", NULL};
     static const char *const names[] = {"raise",  "gsignal", "pthread_kill", "kill",
                                         "__kill", "tgkill",  "abort",        NULL};
-    return skip_calls(thread, first, names);
+    size_t end = skip_calls(thread, first, names);
+    /* In a static program only their names tell the C library's checks, such as __assert_fail. */
+    while (end > first && end < thread->frames.count
+           && (starts_with(thread->frames.items[end]->function, "__assert_")
+               || is_one_of(thread->frames.items[end], checks)))
+        end++;
+    return end;
 }
 
 bool dying_raises_signal(const struct report_thread *thread, size_t first)

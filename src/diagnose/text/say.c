@@ -291,6 +291,8 @@ void show_threads(struct wording *wording, const threads_t *threads)
 
 const char *say_size(struct report *report, uint64_t bytes)
 {
+    if (bytes >= 10 * KIB * MIB)
+        return SAY("%" PRIu64 " GiB", bytes / (KIB * MIB));
     if (bytes >= 10 * MIB || (bytes >= MIB && bytes % MIB == 0))
         return SAY("%" PRIu64 " MiB", (bytes + MIB / 2) / MIB);
     if (bytes >= KIB)
