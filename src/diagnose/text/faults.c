@@ -64,7 +64,7 @@ static const char *say_exit_place(struct report *report, const struct report_thr
 {
     if (frames_mpi_call(thread))
         return say_where(report, thread);
-    return say_call(report, thread, (size_t)(dying_exit_frame(thread) + 1));
+    return say_call(report, thread, (size_t)dying_exit_frame(thread) + 1);
 }
 
 const char *say_death(struct report *report)

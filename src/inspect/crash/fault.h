@@ -8,6 +8,6 @@
 
 /* Gives the index of the thread's frame, or REPORT_NONE if it has none.  Sets the report's fault
    address if that was lost and can be recovered. */
-report_index_t fault_find(const struct snapshot *snapshot, const struct seen_thread *thread);
+report_index_t fault_find(const struct snapshot *snapshot, const struct seen_thread *seen);
 
 #endif

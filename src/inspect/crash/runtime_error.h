@@ -9,6 +9,6 @@
    was starting. */
 const struct report_runtime_error *runtime_error_read(const struct snapshot *snapshot,
                                                       struct symbolizer *symbolizer,
-                                                      const struct seen_thread *thread);
+                                                      const struct seen_thread *seen);
 
 #endif

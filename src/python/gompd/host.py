@@ -57,7 +57,6 @@ class _Host:
             get_location=self._get_location, get_variable=self._get_variable,
             get_whole_name=self._get_whole_name, get_build=self._get_build,
             find_lock_paths=self._find_lock_paths, find_guard=self._find_guard,
-           
             get_signal_mask=self._get_signal_mask, **callbacks.TOOL_FUNCTIONS,
             **{} if brief else {"get_thread_details": self._get_thread_details})
 

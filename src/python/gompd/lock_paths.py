@@ -33,7 +33,8 @@ class Kind(enum.Enum):
     HANDLE = enum.auto()  # an integer of Fortran's that may be the address of a nest lock
 
 
-_CONTAINERS = (("std::vector<", "_M_start", Kind.VECTOR), ("std::shared_ptr<", "_M_ptr", Kind.OWNER),
+_CONTAINERS = (("std::vector<", "_M_start", Kind.VECTOR),
+               ("std::shared_ptr<", "_M_ptr", Kind.OWNER),
                ("std::unique_ptr<", "_M_head_impl", Kind.OWNER))
 
 
@@ -177,7 +178,8 @@ class Search:
 
     def _count_pointees(self, kind: Any, address: int) -> int:
         """new[] puts their number before those that have destructors."""
-        word, size, end = self._target.pointer_size, self._types.size(kind), self._block_end(address)
+        word, size = self._target.pointer_size, self._types.size(kind)
+        end = self._block_end(address)
         if end:
             return 1 if self._is_polymorphic(kind) else (end - address) // size
         count = self._word(address - word)
@@ -250,7 +252,8 @@ class Search:
                                            name=place.name + (mark + name if name else ""),
                                            is_pointee=place.is_pointee and not name))
         elif found == Kind.ARRAY:
-            address, element, dimensions = self._types.layout(place.kind, place.address, self._fortran)
+            address, element, dimensions = self._types.layout(place.kind, place.address,
+                                                              self._fortran)
             if not place.is_pointee:
                 self._visit_elements(place._replace(kind=element, address=address), dimensions)
         else:

@@ -20,7 +20,7 @@ BOTH = pytest.mark.parametrize("how", ["run", "core"])
 
 
 def program(source=FAULTS, optimisation="-O2", *flags):
-    return compile_program(source, optimisation, "-fstack-protector-explicit", *flags)
+    return compile_program(source, optimisation, "-fstack-protector-strong", *flags)
 
 
 @pytest.fixture
@@ -254,7 +254,8 @@ def test_a_cpu_quota_is_recorded_and_shown(start):
 @pytest.mark.parametrize("scene, commands, words", [
     ("assertion", ["run"], ["[crash-in-region]", "Assertion `never == 7' failed."]),
     ("handler_returns", ["run", "continue"], ["in write_wildly", "address is 0x40"]),
-    ("data_limit", ["catch syscall exit_group", "run"], ["[runtime-error]", "(RLIMIT_DATA) is 160"])])
+    ("data_limit", ["catch syscall exit_group", "run"],
+     ["[runtime-error]", "(RLIMIT_DATA) is 160"])])
 def test_omp_why(scene, commands, words):
     options = [word for command in (f"source {products.GDB_SCRIPT}", *commands, "omp why")
                for word in ("-ex", command)]

@@ -26,13 +26,15 @@ def test_offsets_lead_to_the_source(start, tmp_path, link):
     frames = [frame for thread in process["threads"] for frame in thread["frames"]]
     assert all(int(frame["pc"], 16) - int(frame["offset"], 16)
                == int(modules[frame["module"]]["bias"], 16) for frame in frames)
-    assert f"Build ID: {modules[str(stripped)]['build_id']}\n" in run("readelf", "-n", program).stdout
+    build_id = modules[str(stripped)]["build_id"]
+    assert f"Build ID: {build_id}\n" in run("readelf", "-n", program).stdout
 
     text = ompstack("merge", "-", input=json.dumps({"format": 1, "processes": reports})).stdout
     assert "2 processes, in 1 state" in text
     region = re.search(r"^parallel region at stripped\+(0x\w+)", text, re.MULTILINE)[1]
     calls = [hex(int(offset, 16) - 1) for offset in re.findall(r"(?m)^ +stripped\+(0x\w+)", text)]
-    body, place, *callers = run("addr2line", "-f", "-e", program, region, *calls).stdout.splitlines()
+    found = run("addr2line", "-f", "-e", program, region, *calls).stdout
+    body, place, *callers = found.splitlines()
     lines = (products.PROGRAMS / SOURCE).read_text().splitlines()
     assert body == "sleeps._omp_fn.0" and {"await", "sleeps", "main"} <= set(callers)
     assert lines[int(re.search(r":(\d+)", place)[1]) - 1].startswith("#pragma omp parallel")

@@ -1,5 +1,5 @@
 /* Ways to die in and around a parallel region.  Thread 1 does it, once the others are in place.
-   Build it with -fstack-protector-explicit. */
+   Build it with -fstack-protector-strong. */
 #include "scene.h"
 
 #include <assert.h>
@@ -77,15 +77,16 @@ static NOINLINE void overflow_checked_buffer(void)
     static char source[64];
     char buffer[8];
     __builtin___memcpy_chk(buffer, source, size, sizeof buffer); /* overflows */
-    progress = buffer[0];
+    progress = buffer[0] != 0;
 }
 
-static NOINLINE __attribute__((stack_protect)) void smash_stack(void)
+static NOINLINE void smash_stack(void)
 {
+    static volatile size_t size = 12;
     char buffer[8];
     volatile char *volatile start = buffer;
-    for (size_t i = 0; i <= sizeof buffer; i++)
-        start[i] = (char)~start[i];
+    for (size_t i = 0; i < size; i++)
+        start[i] = 1;
 }
 
 #define IN_TEAM(name, die)                                                                         \
@@ -216,7 +217,7 @@ static void huge_task(void)
 #pragma omp parallel num_threads(2)
 #pragma omp master
 #pragma omp task firstprivate(large)
-    progress = large[progress];
+    progress = large[progress] != 0;
 }
 
 static void greedy(void)

@@ -102,7 +102,8 @@ def _start_from(search: Search, name: str, symbol: gdb.Symbol, frame: gdb.Frame,
     else:
         # Of a Fortran array, the value has the elements' address, and a type with their bounds.
         is_array = value.type.strip_typedefs().code == gdb.TYPE_CODE_ARRAY
-        search.start_from(name, value.type if is_array else symbol.type, int(value.address), fortran)
+        kind = value.type if is_array else symbol.type
+        search.start_from(name, kind, int(value.address), fortran)
 
 
 def lock_paths(target: Target, stacks: Stacks, addresses: Iterable[int]) -> dict[int, str]:
@@ -112,7 +113,8 @@ def lock_paths(target: Target, stacks: Stacks, addresses: Iterable[int]) -> dict
             break
         with contextlib.suppress(gdb.error, TypeError, UnicodeError):  # it is optimized out
             name = symbol.name.rpartition("::")[2]
-            if not (symbol.is_variable or symbol.is_argument) or name.startswith("__") or "." in name:
+            is_hidden = name.startswith("__") or "." in name
+            if is_hidden or not (symbol.is_variable or symbol.is_argument):
                 continue
             fortran = ".f" in path_of(symbol.symtab).lower()[-4:]
             if search.may_lead_to_lock(symbol.type, fortran):
