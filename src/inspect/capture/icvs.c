@@ -10,7 +10,7 @@ enum { MAX_ICVS = 128 };
 /* The ones that a program can set, or that change with the nesting level. */
 static const char *const varying[] = {"nthreads-var",          "dyn-var",  "run-sched-var",
                                       "max-active-levels-var", "bind-var", "thread-limit-var",
-                                      "default-device-var"};
+                                      "default-device-var",    "nest-var"};
 
 /* Their integer forms say less than their text. */
 static const char *const textual[] = {"place-partition-var", "def-sched-var", "def-allocator-var"};
