@@ -9,6 +9,7 @@
 #include "diagnose/graph/hang.h"
 #include "heap_locks.h"
 #include "inspect/capture/assemble.h"
+#include "inspect/capture/forks.h"
 #include "inspect/capture/guards.h"
 #include "inspect/capture/icvs.h"
 #include "inspect/capture/locks.h"
@@ -205,6 +206,7 @@ struct report *inspect_look(struct session *session, unsigned flags, struct fail
     if (flags & INSPECT_BRIEF)
         return snapshot_finish(&snapshot);
     confirm_hang(&snapshot);
+    forks_discard_torn(snapshot.report);
     struct report *report = snapshot_finish(&snapshot);
     diagnose_report(report);
     return report;

@@ -41,3 +41,27 @@ void forks_rule_out(const struct snapshot *snapshot)
                 LIST_ADD(&report->arena, region->exited, (uint32_t)member->thread_num);
     }
 }
+
+static bool may_have_moved(const struct report *report, report_lwp_t lwp)
+{
+    const struct report_thread *thread = report_find_thread(report, lwp);
+    return !thread || !thread->blocked || thread->woke
+           || !(thread_is_docked(thread) || thread_wait_has(thread, FOR_TEAM));
+}
+
+void forks_discard_torn(struct report *report)
+{
+    /* The child that a worker has forked lacks the owner, and that worker is its main thread. */
+    report_lwp_t main_thread = (report_lwp_t)report->pid;
+    FOR_EACH (pool, report->pools)
+        if (report->torn && may_have_moved(report, pool->owner ? pool->owner : main_thread)) {
+            pool->exited = pool->lost_in_fork = 0;
+            pool->cause_in_doubt = false;
+        }
+    FOR_EACH (region, report->regions)
+        if (report->torn && (region->exited.count || region->lost_in_fork.count)
+            && may_have_moved(report, region->primary ? region->primary : main_thread)) {
+            region->exited = region->lost_in_fork = (report_numbers_t){0};
+            region->settled = false;
+        }
+}

@@ -338,6 +338,7 @@ static void find_references(const uint8_t *code, size_t size, uint64_t address,
 static void find_comparison(const cs_insn *insn, struct comparison *out)
 {
     const cs_arm64 *arm = &insn->detail->arm64;
+    out->keeps_outcome = insn->id == ARM64_INS_CSET;
     out->decides = arm->update_flags || only_compares(insn) || insn->id == ARM64_INS_FCMP
                    || insn->id == ARM64_INS_FCMPE || insn->id == ARM64_INS_CBZ
                    || insn->id == ARM64_INS_CBNZ || insn->id == ARM64_INS_TBZ

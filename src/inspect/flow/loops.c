@@ -194,7 +194,10 @@ static struct source find_source(const nodes_t *loop, size_t index, int reg)
         const struct instruction *instruction = &loop->items[at].instruction;
         if (instruction->control == CONTROL_CALL && reg == 0) /* the result, on both machines */
             return (struct source){0};
-        source.is_computed |= (instruction->clobbered & BIT(reg)) != 0;
+        bool is_clobbered = instruction->clobbered & BIT(reg);
+        if (is_clobbered && loop->items[at].comparison.keeps_outcome)
+            return (struct source){0};
+        source.is_computed |= is_clobbered;
         for (size_t i = instruction->effect_count; i-- > 0;) {
             const struct effect *effect = &instruction->effects[i];
             if (effect->reg != reg || (effect->kind != EFFECT_LOAD && effect->kind != EFFECT_SET))
@@ -269,8 +272,10 @@ static bool branches_on_counter(const nodes_t *loop)
         size_t at = step % loop->count;
         if (loop->items[at].comparison.decides)
             latest = at;
-        if (step >= loop->count && loop->items[at].instruction.control == CONTROL_BRANCH
-            && latest != SIZE_MAX && compares_counter(loop, latest))
+        bool uses_outcome = loop->items[at].instruction.control == CONTROL_BRANCH
+                            || loop->items[at].comparison.keeps_outcome;
+        if (step >= loop->count && uses_outcome && latest != SIZE_MAX
+            && compares_counter(loop, latest))
             return true;
     }
     return false;

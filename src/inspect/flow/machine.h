@@ -74,6 +74,7 @@ struct instruction {
 /* What an instruction gives a branch to go by. */
 struct comparison {
     bool decides;       /* it sets the flags, or is a branch that tests a register itself */
+    bool keeps_outcome; /* it makes a truth value of the flags */
     bool adds;          /* or subtracts */
     uint64_t registers; /* bit N: register N is among its integer operands */
     bool has_memory;    /* and so is `memory` */

@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "machine.h"
+#include "util/text.h"
 
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, R15 };
 
@@ -385,6 +386,7 @@ static void find_comparison(const cs_insn *insn, struct comparison *out)
     const cs_detail *detail = insn->detail;
     for (size_t i = 0; i < detail->regs_write_count; i++)
         out->decides |= detail->regs_write[i] == X86_REG_EFLAGS;
+    out->keeps_outcome = starts_with(insn->mnemonic, "set");
     out->adds = insn->id == X86_INS_ADD || insn->id == X86_INS_SUB || insn->id == X86_INS_INC
                 || insn->id == X86_INS_DEC || insn->id == X86_INS_XADD;
     for (size_t i = 0; i < MIN(detail->x86.op_count, COUNT_OF(detail->x86.operands)); i++) {

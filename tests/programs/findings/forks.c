@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "scene.h"
@@ -244,11 +245,11 @@ static NOINLINE void end_last_worker(int joins, void (*act)(void *(*routine)(voi
     make_pool();
 #pragma omp parallel
     if (omp_get_thread_num() == last) {
-        progress = gettid();
+        progress = (int)syscall(SYS_gettid);
         arrivals = -1;
         pthread_exit(NULL);
     } else if (omp_get_thread_num() == 0) {
-        while (!arrivals || tgkill(getpid(), progress, 0) == 0)
+        while (!arrivals || syscall(SYS_tgkill, getpid(), progress, 0) == 0)
             usleep(1000);
         if (joins)
             pthread_join(workers[last], NULL);
