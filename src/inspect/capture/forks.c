@@ -60,7 +60,8 @@ void forks_discard_torn(struct report *report)
         }
     FOR_EACH (region, report->regions)
         if (report->torn && (region->exited.count || region->lost_in_fork.count)
-            && may_have_moved(report, region->primary ? region->primary : main_thread)) {
+            && (may_have_moved(report, region->primary ? region->primary : main_thread)
+                || (!region->settled && !region->lost_in_fork.count))) {
             region->exited = region->lost_in_fork = (report_numbers_t){0};
             region->settled = false;
         }

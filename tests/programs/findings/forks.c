@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "scene.h"
@@ -238,6 +238,12 @@ static void fork_then_stacks_unmapped_late(void)
 
 /* ---- Workers that end ---- */
 
+static int count_threads(void)
+{
+    struct stat tasks;
+    return stat("/proc/self/task", &tasks) == 0 ? (int)tasks.st_nlink - 2 : 0;
+}
+
 static NOINLINE void end_last_worker(int joins, void (*act)(void *(*routine)(void *)),
                                      void *(*routine)(void *))
 {
@@ -245,11 +251,9 @@ static NOINLINE void end_last_worker(int joins, void (*act)(void *(*routine)(voi
     make_pool();
 #pragma omp parallel
     if (omp_get_thread_num() == last) {
-        progress = (int)syscall(SYS_gettid);
-        arrivals = -1;
         pthread_exit(NULL);
     } else if (omp_get_thread_num() == 0) {
-        while (!arrivals || syscall(SYS_tgkill, getpid(), progress, 0) == 0)
+        while (count_threads() > last)
             usleep(1000);
         if (joins)
             pthread_join(workers[last], NULL);
