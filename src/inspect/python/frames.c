@@ -1,8 +1,11 @@
 /* A stop can catch the evaluator halfway through linking a frame.  3.11 and 3.12 publish the record
    of a call before they fill it in, so its frame is whatever the C stack held; and the compiler may
    order any release's stores as it likes.  What is left over from an earlier call often looks like
-   a frame, so a chain is believed only if all of it fits together. SPDX-License-Identifier: MIT */
+   a frame, so a chain is believed only if all of it fits together.
+   SPDX-License-Identifier: MIT */
 #include "frames.h"
+
+#include <string.h>
 
 #include "lines.h"
 #include "objects.h"
@@ -12,9 +15,9 @@ enum {
     MAX_FRAMES = 4096,          /* of one thread state */
     MAX_ALL_FRAMES = 1 << 20,   /* of one look */
     MAX_TABLE_BYTES = 64 << 20, /* of line tables, that one look copies or searches */
-    MAX_COPIES = 1 << 16,
-    UNIT = 2,     /* bytes in an instruction */
-    CODE_TAGS = 3 /* from 3.14 a reference has flags in its lowest bits */
+    MAX_NAME_BYTES = 64 << 20,  /* of functions and files, in one look */
+    MAX_COPIES = 1 << 16,       /* of one code's instructions, in a free-threaded build */
+    UNIT = 2                    /* bytes in an instruction */
 };
 
 struct code {
@@ -32,6 +35,7 @@ struct walk {
     struct map lines; /* by code and offset */
     size_t frames;
     size_t table_bytes;
+    size_t name_bytes;
     struct python_state *state;
     size_t steps; /* in that state */
 };
@@ -42,6 +46,14 @@ static void free_code(void *code)
     free(code);
 }
 
+static const char *read_name(struct walk *walk, ompd_addr_t code, int64_t member)
+{
+    const char *name =
+        object_text(walk->python, &walk->report->arena, cpython_word(walk->python, code, member));
+    walk->name_bytes += name ? strlen(name) : 0;
+    return name;
+}
+
 static const struct code *read_code(struct walk *walk, ompd_addr_t address)
 {
     const struct cpython *python = walk->python;
@@ -49,10 +61,9 @@ static const struct code *read_code(struct walk *walk, ompd_addr_t address)
     struct code *code = map_get(&walk->codes, address);
     if (code || !address || object_type(python, address) != python->code_type)
         return code;
-    struct arena *arena = &walk->report->arena;
     code = allocate(1, sizeof *code);
-    code->name = object_text(python, arena, cpython_word(python, address, at->code_name));
-    code->file = object_text(python, arena, cpython_word(python, address, at->code_file));
+    code->name = read_name(walk, address, at->code_name);
+    code->file = read_name(walk, address, at->code_file);
     code->lines.first_line = cpython_int(python, address, at->code_first_line);
     if (walk->table_bytes < MAX_TABLE_BYTES)
         code->lines.bytes =
@@ -105,9 +116,7 @@ static bool add_frame(struct walk *walk, ompd_addr_t frame)
 {
     const struct cpython *python = walk->python;
     const struct python_fields *at = &python->at;
-    ompd_addr_t address = cpython_word(python, frame, at->frame_code);
-    if (python->minor >= 14)
-        address &= ~(ompd_addr_t)CODE_TAGS;
+    ompd_addr_t address = object_referred_to(python, frame, at->frame_code);
     const struct code *code = read_code(walk, address);
     if (!code || !code->name)
         return false;
@@ -127,9 +136,9 @@ static bool add_frame(struct walk *walk, ompd_addr_t frame)
 /* Counts a step, and says whether the limits allow it. */
 static bool may_go_on(struct walk *walk)
 {
-    walk->state->frames_cut |= walk->state->frames.count >= MAX_FRAMES
-                               || walk->steps++ >= (size_t)2 * MAX_FRAMES
-                               || walk->frames++ >= MAX_ALL_FRAMES;
+    walk->state->frames_cut |=
+        walk->state->frames.count >= MAX_FRAMES || walk->steps++ >= (size_t)2 * MAX_FRAMES
+        || walk->frames++ >= MAX_ALL_FRAMES || walk->name_bytes >= MAX_NAME_BYTES;
     return !walk->state->frames_cut;
 }
 

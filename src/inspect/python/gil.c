@@ -49,6 +49,38 @@ bool gil_is_unchanged(const struct cpython *python, const gils_t *gils, ompd_add
     return same_turn(find_gil(gils, address), &now);
 }
 
+bool gils_have_waiter(const gils_t *gils, const struct seen_thread *thread)
+{
+    FOR_EACH (gil, *gils)
+        if (map_get(&gil->waiters, thread->lwp))
+            return true;
+    return false;
+}
+
+void gils_prepare(const struct cpython *python, gils_t *gils)
+{
+    const struct python_fields *at = &python->at;
+    ompd_addr_t interpreter = cpython_word(python, python->runtime, at->runtime_interpreters);
+    for (size_t i = 0; interpreter && i < MAX_INTERPRETERS; i++) {
+        struct gil now = read_gil(python, states_gil(python, interpreter));
+        struct gil *known = find_gil(gils, now.address);
+        if (!known) {
+            VECTOR_ADD(*gils, now);
+        } else if (!same_turn(known, &now)) {
+            map_clear(&known->waiters, NULL);
+            *known = now;
+        }
+        interpreter = cpython_word(python, interpreter, at->interpreter_next);
+    }
+}
+
+/* Its waiters are then neither blocked, nor remembered. */
+static void forget_holder(struct gil *gil)
+{
+    gil->holder_state = 0;
+    gil->holder = 0;
+}
+
 void gils_clear(gils_t *gils)
 {
     FOR_EACH (gil, *gils)
@@ -89,7 +121,7 @@ static void note_waiters(const struct cpython *python, const struct snapshot *sn
                 continue;
             /* A holder that waits for the mutex is letting go. */
             if (thread->lwp == gil->holder && !lies_within(word, condition, CONDITION_SIZE))
-                gil->holder_state = gil->holder = 0;
+                forget_holder(gil);
             else
                 map_add(&gil->waiters, thread->lwp);
         }
@@ -112,9 +144,12 @@ void gils_copy(const struct cpython *python, const struct snapshot *snapshot,
     }
     FOR_EACH (gil, *gils) {
         struct gil *earlier = find_gil(&before, gil->address);
-        if (same_turn(earlier, gil)) {
+        if (gil->holder && same_turn(earlier, gil)) {
             gil->waiters = earlier->waiters;
             earlier->waiters = (struct map){0};
+        } else if (!gil->holder || snapshot->report->torn) {
+            /* Without a stop, a thread that was just seen to wait may have had its turn since. */
+            forget_holder(gil);
         }
     }
     gils_clear(&before);
@@ -132,7 +167,7 @@ static bool only_takes_gil(const char *function)
 }
 
 /* Whether its stack shows it between two sleeps.  Elsewhere in PyGILState_Ensure it may hold a
- * lock, such as malloc's, that the GIL's holder waits for. */
+   lock, such as malloc's, that the GIL's holder waits for. */
 static bool is_between_sleeps(const struct cpython *python, const struct report_thread *thread)
 {
     size_t i = 0;
@@ -173,8 +208,23 @@ static void set_wait(const struct cpython *python, const struct snapshot *snapsh
                                        .value = (ompd_word_t)gil->switches};
 }
 
-void gils_describe(const struct cpython *python, const struct snapshot *snapshot, gils_t *gils)
+/* The holder's state may have been lent, which shows in where its frames lie. */
+static void check_holders(struct report *report, const python_states_t *states, gils_t *gils)
 {
+    FOR_EACH (state, *states) {
+        struct gil *gil = state->thread ? NULL : find_gil(gils, state->gil);
+        if (!gil || gil->holder_state != state->address)
+            continue;
+        if (report->python->gil_holder == gil->holder)
+            report->python->gil_holder = 0;
+        forget_holder(gil);
+    }
+}
+
+void gils_describe(const struct cpython *python, const struct snapshot *snapshot,
+                   const python_states_t *states, gils_t *gils)
+{
+    check_holders(snapshot->report, states, gils);
     FOR_EACH (thread, snapshot->threads) {
         const struct report_thread *reported = reported_thread(snapshot, thread);
         /* A stack does not say which of several GILs it is. */

@@ -17,10 +17,16 @@ struct gil {
    until the GIL has changed hands. */
 typedef VECTOR(struct gil) gils_t;
 
+/* Notes each GIL's turn before a look, to tell whether it ends during one that has no stop. */
+void gils_prepare(const struct cpython *python, gils_t *gils);
 void gils_copy(const struct cpython *python, const struct snapshot *snapshot,
                const python_states_t *states, gils_t *gils);
-void gils_describe(const struct cpython *python, const struct snapshot *snapshot, gils_t *gils);
+/* The states' frames have been placed. */
+void gils_describe(const struct cpython *python, const struct snapshot *snapshot,
+                   const python_states_t *states, gils_t *gils);
 void gils_clear(gils_t *gils);
+
+bool gils_have_waiter(const gils_t *gils, const struct seen_thread *thread);
 
 /* Whether the GIL at `address` has stayed with its holder since it was copied. */
 bool gil_is_unchanged(const struct cpython *python, const gils_t *gils, ompd_addr_t address);

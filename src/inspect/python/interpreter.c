@@ -39,6 +39,15 @@ static ompd_addr_t symbol(const struct cpython *python, const char *name)
     return ASK_HOST(python->session, lookup_symbol, name, NULL, &address) ? address : 0;
 }
 
+/* An extension may bring its own copy of a function that its Python lacks. */
+static bool has_function(const struct cpython *python, const char *name)
+{
+    const struct loaded_file *file = file_at(python->session, python->evaluator);
+    ompd_addr_t address;
+    return file && ASK_HOST(python->session, lookup_symbol, name, file->path, &address)
+           && cpython_holds(python, address);
+}
+
 /* Before 3.11 no variable holds the version, so each is known by a function that it added. */
 static void read_version(struct cpython *python)
 {
@@ -49,8 +58,8 @@ static void read_version(struct cpython *python)
         if (python->minor)
             snprintf(python->version, sizeof python->version, "3.%d.%d", python->minor,
                      (uint8_t)(hex >> 8));
-    } else if (symbol(python, "PyCMethod_New")) {
-        python->minor = symbol(python, "Py_NewRef") ? 10 : 9;
+    } else if (has_function(python, "PyCMethod_New")) {
+        python->minor = has_function(python, "Py_NewRef") ? 10 : 9;
         snprintf(python->version, sizeof python->version, "3.%d", python->minor);
     }
 }

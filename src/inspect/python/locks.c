@@ -65,13 +65,12 @@ static bool find_by_frames(const struct python_state *state, struct lock_wait *w
 static bool find_join(const struct cpython *python, const python_states_t *states,
                       const struct python_state *state, ompd_addr_t active, struct lock_wait *wait)
 {
-    enum { REFERENCE_TAGS = 3 };
     size_t depth = runs(state, 0, "*/threading.py", "_wait_for_tstate_lock") ? 1 : 0;
     if (!runs(state, depth, "*/threading.py", "join"))
         return false;
     ompd_addr_t self =
-        cpython_word(python, state->frames.items[depth].address, python->at.frame_locals);
-    uint64_t ident = threading_ident(python, active, self & ~(ompd_addr_t)REFERENCE_TAGS);
+        object_referred_to(python, state->frames.items[depth].address, python->at.frame_locals);
+    uint64_t ident = threading_ident(python, active, self);
     wait->holder = ident ? states_thread(states, ident) : NULL;
     wait->kind = wait->holder ? WAIT_JOIN : WAIT_PYTHON_LOCK;
     wait->name = "threading.Thread";
@@ -79,14 +78,25 @@ static bool find_join(const struct cpython *python, const python_states_t *state
     return true;
 }
 
+/* Whether the mutex that a thread is parked at lies within `object`, and not in its neighbour. */
+static bool has_parked_thread(const struct cpython *python, ompd_addr_t object,
+                              ompd_addr_t semaphore)
+{
+    if (python->minor < 13)
+        return false;
+    uint64_t offset = cpython_word(python, semaphore, -WORD) - object;
+    return offset < MAX_LOCK_SIZE
+           && offset < cpython_word(python, object_type(python, object), python->at.type_size);
+}
+
 /* Whether `object` is the lock that is waited for on `semaphore`. */
 static bool try_object(const struct cpython *python, const python_states_t *states,
                        ompd_addr_t object, ompd_addr_t semaphore, struct lock_wait *wait)
 {
     int64_t lock = python->at.object_size;
-    ompd_addr_t parked_at = python->minor >= 13 ? cpython_word(python, semaphore, -WORD) : 0;
     if (object % WORD
-        || (parked_at - object >= MAX_LOCK_SIZE && cpython_word(python, object, lock) != semaphore))
+        || (!has_parked_thread(python, object, semaphore)
+            && cpython_word(python, object, lock) != semaphore))
         return false;
     if (object_is_a(python, object, "_thread.lock")) {
         wait->name = "threading.Lock";
@@ -144,14 +154,16 @@ static bool find_object(const struct cpython *python, const python_states_t *sta
     return false;
 }
 
-void lock_waits_copy(const struct cpython *python, const python_states_t *states,
-                     const struct snapshot *snapshot, ompd_addr_t active, lock_waits_t *waits)
+void lock_waits_copy(const struct cpython *python, const struct snapshot *snapshot,
+                     const python_states_t *states, const gils_t *gils, ompd_addr_t active,
+                     lock_waits_t *waits)
 {
     struct map examined = {0};
     FOR_EACH (state, *states) {
         const struct seen_thread *thread = state->thread;
         if (!thread || !state->frames.count || state->may_be_borrowed
-            || thread->wait.kind != gompd_wait_foreign || !map_add(&examined, thread->lwp))
+            || thread->wait.kind != gompd_wait_foreign || gils_have_waiter(gils, thread)
+            || !map_add(&examined, thread->lwp))
             continue;
         struct lock_wait wait = {.thread = thread, .kind = WAIT_PYTHON_LOCK};
         if (find_join(python, states, state, active, &wait) || find_by_frames(state, &wait)

@@ -3,6 +3,7 @@
 #ifndef INSPECT_PYTHON_LOCKS_H
 #define INSPECT_PYTHON_LOCKS_H
 
+#include "gil.h"
 #include "states.h"
 
 struct lock_wait {
@@ -16,8 +17,9 @@ struct lock_wait {
 typedef VECTOR(struct lock_wait) lock_waits_t;
 
 /* The states have their frames.  `active` is threading._active. */
-void lock_waits_copy(const struct cpython *python, const python_states_t *states,
-                     const struct snapshot *snapshot, ompd_addr_t active, lock_waits_t *waits);
+void lock_waits_copy(const struct cpython *python, const struct snapshot *snapshot,
+                     const python_states_t *states, const gils_t *gils, ompd_addr_t active,
+                     lock_waits_t *waits);
 void lock_waits_describe(const struct cpython *python, const struct snapshot *snapshot,
                          const lock_waits_t *waits);
 

@@ -19,6 +19,13 @@ ompd_addr_t object_type(const struct cpython *python, ompd_addr_t object)
     return object % WORD ? 0 : cpython_word(python, object, python->at.object_type);
 }
 
+ompd_addr_t object_referred_to(const struct cpython *python, ompd_addr_t frame, int64_t member)
+{
+    enum { TAGS = 3 }; /* from 3.14 a reference has flags in its lowest bits */
+    ompd_addr_t reference = cpython_word(python, frame, member);
+    return python->minor >= 14 ? reference & ~(ompd_addr_t)TAGS : reference;
+}
+
 static uint64_t flags_of(const struct cpython *python, ompd_addr_t object)
 {
     return cpython_word(python, object_type(python, object), python->at.type_flags);

@@ -7,6 +7,8 @@
 #include "interpreter.h"
 
 ompd_addr_t object_type(const struct cpython *python, ompd_addr_t object);
+/* The object that a member of a frame refers to. */
+ompd_addr_t object_referred_to(const struct cpython *python, ompd_addr_t frame, int64_t member);
 /* Whether its type has exactly this name, such as "_thread.RLock". */
 bool object_is_a(const struct cpython *python, ompd_addr_t object, const char *type_name);
 

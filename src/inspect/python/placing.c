@@ -98,7 +98,7 @@ static ompd_addr_t anchor_of(const struct python_state *state)
     return state->frames.items[0].anchor;
 }
 
-/* A state whose frames are anchored nowhere on a whole stack is left over from another thread. */
+/* A state whose frames are anchored nowhere on a whole stack is another thread's. */
 static bool is_running(const struct cpython *python, const struct snapshot *snapshot,
                        struct python_state *state)
 {
@@ -114,7 +114,7 @@ static int compare_depths(const void *left, const void *right)
     return anchor_of(a) && anchor_of(b) ? COMPARE(anchor_of(a), anchor_of(b)) : COMPARE(a, b);
 }
 
-/* With no anchor, only the count of native frames can show that a sub-interpreter runs here. */
+/* With no anchor, only the count of native frames can show that a borrowed state runs here. */
 static void drop_unproven(const struct report_thread *thread, own_states_t *own)
 {
     size_t frames = 0;
@@ -155,7 +155,9 @@ void placing_assemble(const struct cpython *python, const struct snapshot *snaps
             continue;
         if (state->may_be_borrowed && anchor_of(state))
             state->thread = find_runner(snapshot, anchor_of(state));
-        if (state->thread && is_running(python, snapshot, state))
+        if (state->thread && !is_running(python, snapshot, state))
+            state->thread = NULL;
+        if (state->thread)
             VECTOR_ADD(by_thread[state->thread - snapshot->threads.items], state);
     }
     for (size_t i = 0; i < snapshot->threads.count; i++) {

@@ -5,6 +5,7 @@
 
 #include "states.h"
 
+/* Corrects the `thread` of a state whose frames prove to lie on another stack, or clears it. */
 void placing_assemble(const struct cpython *python, const struct snapshot *snapshot,
                       python_states_t *states);
 

@@ -31,7 +31,10 @@ void python_prepare(struct session *session, bool for_probe)
         own->files_hash = session->files_hash;
         own->active = 0;
     }
-    if (own->python.runtime && !own->python.refusal && !for_probe && !own->active)
+    if (!own->python.runtime || own->python.refusal)
+        return;
+    gils_prepare(&own->python, &own->gils);
+    if (!for_probe && !own->active)
         own->active = threading_find_active(&own->python);
 }
 
@@ -63,7 +66,7 @@ static void copy(const struct snapshot *snapshot)
         return;
     own->unsound_states = frames_copy(python, snapshot, &own->states);
     threading_copy_names(python, snapshot, &own->states, own->active);
-    lock_waits_copy(python, &own->states, snapshot, own->active, &own->lock_waits);
+    lock_waits_copy(python, snapshot, &own->states, &own->gils, own->active, &own->lock_waits);
 }
 
 /* None makes the report partial: all that it says of OpenMP stands. */
@@ -89,7 +92,7 @@ static void describe(const struct snapshot *snapshot)
         return;
     if (!python->refusal) {
         placing_assemble(python, snapshot, &own->states);
-        gils_describe(python, snapshot, &own->gils);
+        gils_describe(python, snapshot, &own->states, &own->gils);
         lock_waits_describe(python, snapshot, &own->lock_waits);
     }
     explain_gaps(snapshot->report, own);

@@ -3,7 +3,7 @@
 
 #include "inspect/libc/descriptors.h"
 
-enum { MAX_INTERPRETERS = 1024, MAX_STATES = 1 << 17 };
+enum { MAX_STATES = 1 << 17 };
 
 /* Before 2.34, glibc describes its descriptor only in a symbol table that is mostly stripped.  The
    first is x86-64's, and the second that of the other 64-bit machines. */
@@ -32,13 +32,37 @@ static struct seen_thread *find_thread(const struct cpython *python,
     return described ? snapshot_thread(snapshot, described->inner_lwp) : noted;
 }
 
+ompd_addr_t states_gil(const struct cpython *python, ompd_addr_t interpreter)
+{
+    const struct python_fields *at = &python->at;
+    return at->runtime_gil ? python->runtime + (uint64_t)at->runtime_gil
+                           : cpython_word(python, interpreter, at->interpreter_gil);
+}
+
+/* A thread needs one state in an interpreter.  It makes more in order to hand them to others, as
+   with PyThreadState_New before a parallel region.  Those from `first` on are one interpreter's. */
+static void mark_lent_states(python_states_t *states, size_t first)
+{
+    struct map by_thread = {0};
+    for (size_t i = first; i < states->count; i++) {
+        struct python_state *state = &states->items[i];
+        if (!state->thread)
+            continue;
+        struct python_state *other = map_get(&by_thread, state->thread->lwp);
+        if (other)
+            other->may_be_borrowed = state->may_be_borrowed = true;
+        else
+            map_put(&by_thread, state->thread->lwp, state);
+    }
+    map_clear(&by_thread, NULL);
+}
+
 static bool list_threads(const struct cpython *python, const struct snapshot *snapshot,
                          ompd_addr_t interpreter, struct map *seen, python_states_t *states)
 {
     const struct python_fields *at = &python->at;
     bool is_main = !cpython_word(python, interpreter, at->interpreter_next);
-    ompd_addr_t gil = at->runtime_gil ? python->runtime + (uint64_t)at->runtime_gil
-                                      : cpython_word(python, interpreter, at->interpreter_gil);
+    ompd_addr_t gil = states_gil(python, interpreter);
     for (ompd_addr_t address = cpython_word(python, interpreter, at->interpreter_threads); address;
          address = cpython_word(python, address, at->thread_next)) {
         if (states->count == MAX_STATES || !map_add(seen, address)
@@ -63,8 +87,10 @@ bool states_list(const struct cpython *python, const struct snapshot *snapshot,
     ompd_addr_t interpreter =
         cpython_word(python, python->runtime, python->at.runtime_interpreters);
     for (size_t i = 0; interpreter && is_sound; i++) {
+        size_t first = states->count;
         is_sound =
             i < MAX_INTERPRETERS && list_threads(python, snapshot, interpreter, &seen, states);
+        mark_lent_states(states, first);
         interpreter = cpython_word(python, interpreter, python->at.interpreter_next);
     }
     map_clear(&seen, NULL);

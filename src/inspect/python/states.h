@@ -6,6 +6,8 @@
 #include "inspect/snapshot/snapshot.h"
 #include "interpreter.h"
 
+enum { MAX_INTERPRETERS = 1024 };
+
 struct copied_frame {
     struct python_frame frame;
     ompd_addr_t address;
@@ -19,8 +21,8 @@ struct python_state {
     uint64_t ident;
     struct seen_thread *thread; /* NULL if it has ended, or is not known */
     bool in_main_interpreter;
-    /* Before 3.13, a sub-interpreter's state names the thread that made it, though any may run it.
-     */
+    /* A state names the thread that made it, but another may be running it.  That is to be expected
+       of a sub-interpreter's before 3.13, and where one thread has made several. */
     bool may_be_borrowed;
 
     VECTOR(struct copied_frame) frames; /* innermost first */
@@ -37,6 +39,9 @@ void states_clear(python_states_t *states);
 
 /* The thread to which threading.get_ident() gives `ident`, or NULL. */
 struct seen_thread *states_thread(const python_states_t *states, uint64_t ident);
+
+/* The address of an interpreter's GIL, which others may share. */
+ompd_addr_t states_gil(const struct cpython *python, ompd_addr_t interpreter);
 
 /* 0 before Python has started, and after it has ended. */
 ompd_addr_t states_main_interpreter(const struct cpython *python);

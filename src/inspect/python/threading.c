@@ -17,14 +17,16 @@ void threading_copy_names(const struct cpython *python, const struct snapshot *s
     FOR_EACH (state, *states)
         if (state->thread && state->in_main_interpreter)
             map_put(&by_ident, state->ident, state->thread);
+    struct map named = {0}; /* a damaged dictionary may list one thread again and again */
     struct dict threads = dict_open(python, active);
     for (uint64_t i = 0; threads.has_hashes && i < threads.count; i++) {
         struct dict_entry entry = dict_entry(python, &threads, i);
         const struct seen_thread *thread = entry.value ? map_get(&by_ident, entry.hash) : NULL;
-        if (thread)
+        if (thread && map_add(&named, thread->lwp))
             reported_thread(snapshot, thread)->python_name = object_text(
                 python, &snapshot->report->arena, object_attribute(python, entry.value, "_name"));
     }
+    map_clear(&named, NULL);
     map_clear(&by_ident, NULL);
 }
 
