@@ -1,8 +1,11 @@
 """Building programs for each MPI, and launching them on shared memory and loopback."""
 
 import json
+import os
 import re
 import shutil
+import signal
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -57,6 +60,16 @@ class Job(Target):
     def gcores(self):
         """A core of each rank, written by GDB.  The job goes on."""
         return [self.gcore(pid) for pid in self.ranks]
+
+    def kernel_cores(self):
+        """A core of each rank, written by the kernel, which ends the job."""
+        # Stopped, the launcher cannot kill the other ranks when the first has died.
+        os.kill(self.pid, signal.SIGSTOP)
+        cores = []
+        for pid in self.ranks:
+            kept = Path(tempfile.mkdtemp(dir=self.directory), "core")
+            cores.append(self.kernel_core(pid=pid).rename(kept))
+        return cores
 
     def close(self):
         temporary = [path for pid in self.ranks for path in _temporary_files(pid)]

@@ -133,7 +133,12 @@ static const char *say_unknown(struct report *report, const struct hang *hang)
 static void word_wait_in_mpi(struct report *report)
 {
     const struct report_thread *thread = report_thread_in_mpi(report);
-    report->summary = SAY("%s %s", say_thread(report, thread), say_doing(report, thread, 1));
+    const char *doing = say_doing(report, thread, 1);
+    if (thread_waits(thread, WAIT_MPI) && thread->wait->description) {
+        const char *place = say_where(report, thread);
+        doing = SAY("is %s%s%s", thread->wait->description, *place ? "," : "", place);
+    }
+    report->summary = SAY("%s %s", say_thread(report, thread), doing);
     report->notes.count = 0;
 }
 

@@ -25,7 +25,8 @@ def test_the_verdict_is_the_same_from_every_source(tmp_path):
         assert job_of_reports(tmp_path / "1.json", tmp_path / "0.json") == right
         ompstack("--fail-on", "deadlock", *job.ranks, status=3)
         alone = ompstack(job.ranks[0]).stdout
-        assert "\nIN MPI: the main thread is in MPI_Recv" in alone and "IDLE" not in alone
+        assert "\nIN MPI: the main thread is in MPI_Recv from rank 1, tag 7," in alone
+        assert "IDLE" not in alone
         assert "Whether it is stuck depends on the other ranks" in alone
 
         cores = job.gcores()
