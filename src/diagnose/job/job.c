@@ -82,6 +82,7 @@ static bool is_unsettled(const struct job *job, const struct solver *solver)
 const struct job_report *job_diagnose(struct job *job)
 {
     struct solver solver = {0};
+    processes_gather(job);
     needs_solve(job, &solver);
     causes_t causes = causes_find(job, &solver);
     struct job_report *result = report_alloc(job->words, 1, sizeof *result);

@@ -469,11 +469,8 @@ static void note_holders(const struct builder *builder)
 
 void needs_solve(struct job *job, struct solver *solver)
 {
-    FOR_EACH (process, job->processes) {
+    for (size_t i = 0; i < job->processes.count; i++)
         solver_add(solver, NEEDS_ANY_OF, GRADE_NONE);
-        if ((*process)->mpi)
-            VECTOR_ADD((*process)->mpi->world->ranks, *process);
-    }
     struct builder builder = {.solver = solver};
     builder.missing = solver_add(solver, NEEDS_ANY_OF, GRADE_UNKNOWN);
     builder.unknown = solver_add(solver, NEEDS_ANY_OF, GRADE_UNKNOWN);

@@ -414,6 +414,53 @@ void process_add(struct job *job, const struct report *report)
         join_world(process->mpi->world, process);
 }
 
+/* The one named world that a rank could be of, or NULL. */
+static struct world *only_world_for(const struct job *job, const struct process *process)
+{
+    struct world *found = NULL;
+    int64_t size = process->mpi->world->size;
+    FOR_EACH (world, job->worlds) {
+        if (!(*world)->name || (size >= 0 && (*world)->size != size))
+            continue;
+        if (found || world_find(*world, process->rank))
+            return NULL;
+        found = *world;
+    }
+    return found;
+}
+
+/* MPICH forgets its job's name in MPI_Finalize.  Such a rank could be another job's, so it is
+   good for a stall and not for a proof. */
+static void adopt_finalized(struct job *job, struct process *process)
+{
+    struct rank *rank = process->mpi;
+    struct world *world = only_world_for(job, process);
+    if (!world)
+        return;
+    rank->world = world;
+    rank->rest = MIN(rank->rest, GRADE_LASTED);
+    map_put(&world->by_rank, (uint64_t)process->rank, process);
+}
+
+void processes_gather(struct job *job)
+{
+    FOR_EACH (process, job->processes) {
+        struct rank *rank = (*process)->mpi;
+        if (!rank)
+            continue;
+        if (!rank->world->name && !rank->world->is_mixed && rank->is_finalizing && !rank->calls.count)
+            adopt_finalized(job, *process);
+        VECTOR_ADD(rank->world->ranks, *process);
+    }
+    size_t kept = 0;
+    FOR_EACH (world, job->worlds)
+        if ((*world)->ranks.count)
+            job->worlds.items[kept++] = *world;
+        else
+            map_clear(&(*world)->by_rank, NULL);
+    job->worlds.count = kept;
+}
+
 void processes_free(struct job *job)
 {
     FOR_EACH (process, job->processes)

@@ -144,6 +144,8 @@ struct job {
 };
 
 void process_add(struct job *job, const struct report *report);
+/* After the last is added: lists the ranks of each world. */
+void processes_gather(struct job *job);
 void processes_free(struct job *job);
 
 /* NULL if it is not in the report. */

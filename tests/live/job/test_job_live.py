@@ -1,11 +1,13 @@
 """The job's verdict on Debian's Open MPI, unprepared.  The matrix has the other scenes and MPIs."""
 
 import json
+import os
+import signal
 
 import pytest
 
 from harness import mpi, ompstack, wait_until
-from job_cases import HANGS, assert_never_stuck, job_of, wait_for_hang
+from job_cases import HANGS, Hang, assert_never_stuck, job_of, wait_for_hang
 
 pytestmark = pytest.mark.unsanitized
 
@@ -40,9 +42,12 @@ def job_of_reports(*paths):
     return json.loads(ompstack("merge", "--json", *paths).stdout)["job"]
 
 
-def test_ranks_that_exchange_messages_are_not_stuck():
+def test_ranks_that_exchange_messages_are_stuck_only_while_one_is_stopped():
     with mpi.OPEN_MPI.play("pingpong") as job:
         assert_never_stuck(5, *job.ranks)
+        os.kill(job.ranks[1], signal.SIGSTOP)
+        wait_for_hang(Hang("process-stopped", [1], ("rank 0 is held up in MPI_Recv",), (0,)),
+                      *job.ranks, verdict="stalled")
 
 
 def test_the_rank_that_is_waited_for_is_named():

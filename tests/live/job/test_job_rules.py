@@ -190,6 +190,9 @@ CASES = {
     "two jobs": ([receiving(0, 2, 1), receiving(1, 2, 0, job="two")], "unknown"),
     "two jobs without names": (
         [*pair(job=None), rank(1, 2, job=None, process={"pid": 5})], "unknown"),
+    "a rank that has forgotten its job": (
+        [receiving(0, 2, 1, **LASTED), rank(1, 2, job=None, phase="finalized")],
+        "stalled", (UNMATCHED, [0, 1], [])),
     "a forked child": (
         [*pair(), rank(1, 2, process={"pid": 5})], "deadlock", (CYCLE, [0, 1], [])),
     "a later look at one rank": ([*pair(), rank(1, 2)], "running"),
