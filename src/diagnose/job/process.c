@@ -448,7 +448,8 @@ void processes_gather(struct job *job)
         struct rank *rank = (*process)->mpi;
         if (!rank)
             continue;
-        if (!rank->world->name && !rank->world->is_mixed && rank->is_finalizing && !rank->calls.count)
+        if (!rank->world->name && !rank->world->is_mixed && rank->is_finalizing
+            && !rank->calls.count)
             adopt_finalized(job, *process);
         VECTOR_ADD(rank->world->ranks, *process);
     }
