@@ -1,8 +1,8 @@
 """The time and memory that `ompstack merge` takes to judge an MPI job, by its number of ranks.
 
-Each rank's report is a real one of Open MPI, with its own rank, pid, host, peers and counts.  In the
-ring each waits in MPI_Recv for the next.  In the collective one is in MPI_Barrier and the others in
-MPI_Allreduce, each at the step of recursive doubling at which it lacks that one's data.
+Each rank's report is a real one of Open MPI, with its own rank, pid, host, peers and counts.  In
+the ring each waits in MPI_Recv for the next.  In the collective one is in MPI_Barrier and the
+others in MPI_Allreduce, each at the step of recursive doubling at which it lacks that one's data.
 """
 
 import argparse

@@ -93,7 +93,7 @@ static uint64_t sign(const processes_t *ranks, enum cause_kind kind, enum grade 
     uint64_t signature = hash_number(hash_number((uintptr_t)first->world, kind), grade);
     if (kind == CAUSE_BUSY)
         return hash_number(signature, first->is_exiting);
-    if (kind == CAUSE_MISSING || kind == CAUSE_UNKNOWN || !first->calls.count)
+    if (kind == CAUSE_MISSING || kind == CAUSE_UNKNOWN)
         return signature;
     if (kind == CAUSE_MISMATCH)
         return hash_number(signature, call_comm(first->calls.items)->identity);

@@ -308,8 +308,8 @@ static bool needs_unfolding(struct group group)
 /* Those that have got a wrong message come first, and then the fewest. */
 static int compare_groups(const void *left, const void *right)
 {
-    const entries_t *a = left;
-    const entries_t *b = right;
+    const entries_t *a = *(entries_t *const *)left;
+    const entries_t *b = *(entries_t *const *)right;
     bool a_missed = a->items->call && a->items->call->near_miss;
     bool b_missed = b->items->call && b->items->call->near_miss;
     if (a_missed != b_missed)
@@ -324,7 +324,7 @@ static int compare_groups(const void *left, const void *right)
 static void show_ranks(struct parties *parties, const processes_t *ranks, enum party_role role)
 {
     struct report *report = parties->job->words;
-    VECTOR(entries_t) groups = {0};
+    VECTOR(entries_t *) groups = {0};
     struct map by_hash = {0};
     FOR_EACH (process, *ranks) {
         const struct rank *rank = (*process)->mpi;
@@ -332,17 +332,20 @@ static void show_ranks(struct parties *parties, const processes_t *ranks, enum p
         for (size_t i = 0; i < MAX(calls, 1); i++) {
             struct entry entry = {*process, calls ? &rank->calls.items[i] : NULL};
             uint64_t hash = hash_entry(&entry);
-            if (!map_get(&by_hash, hash))
-                map_put_index(&by_hash, hash, VECTOR_ADD(groups, (entries_t){0}));
-            entries_t *entries = &groups.items[map_get_index(&by_hash, hash)];
+            entries_t *entries = map_get(&by_hash, hash);
+            if (!entries) {
+                entries = allocate(1, sizeof *entries);
+                map_put(&by_hash, hash, entries);
+                VECTOR_ADD(groups, entries);
+            }
             VECTOR_ADD(*entries, entry);
         }
     }
     if (groups.count)
-        qsort(groups.items, groups.count, sizeof *groups.items, compare_groups);
+        qsort(groups.items, groups.count, sizeof(entries_t *), compare_groups);
     size_t left_out = 0;
     for (size_t i = 0; i < groups.count; i++) {
-        struct group group = {groups.items[i].items, groups.items[i].count};
+        struct group group = {groups.items[i]->items, groups.items[i]->count};
         /* The last is the largest, which the others differ from. */
         if (i + 1 >= MAX_GROUPS && i + 1 < groups.count)
             left_out += group.count;
@@ -351,12 +354,12 @@ static void show_ranks(struct parties *parties, const processes_t *ranks, enum p
         else
             FOR_EACH (entry, group)
                 show_group(parties, (struct group){entry, 1}, role);
-        free(groups.items[i].items);
+        free(groups.items[i]->items);
     }
     if (left_out)
         report_append(report, &parties->lines, SAY("and %zu more", left_out));
     free(groups.items);
-    map_clear(&by_hash, NULL);
+    map_clear(&by_hash, free);
 }
 
 void show_cause(struct parties *parties, const struct cause *cause)

@@ -103,7 +103,7 @@ static void add_trouble(struct job *job, struct process *process, const struct r
    message has not raised one itself. */
 static bool was_ended_while_waiting(const struct report *report)
 {
-    if (!report->signal || report->has_fault_address)
+    if (report->verdict != VERDICT_CRASH || !report->signal || report->has_fault_address)
         return false;
     const struct report_thread *thread = report_find_thread(report, report->signal_thread);
     if (thread && thread_waits(thread, WAIT_MPI) && thread->wait->mpi.polling)
@@ -379,8 +379,9 @@ static void add_rank(struct job *job, struct process *process, const struct repo
     rank_threads_study(&threads, report);
     FOR_EACH (caller, threads.callers)
         add_call(job, report, rank, caller->thread, caller);
-    rank->rest = report->signal && !rank->signal ? GRADE_PROVEN : threads.rest;
-    rank->is_halted = (report->signal && !rank->signal) || threads.are_halted;
+    bool has_crashed = report->verdict == VERDICT_CRASH && !rank->signal;
+    rank->rest = has_crashed ? GRADE_PROVEN : threads.rest;
+    rank->is_halted = has_crashed || threads.are_halted;
     rank->is_exiting = threads.is_exiting;
     rank->doing = keep_text(job, threads.doing);
     rank->all_doing = keep_text(job, threads.all_doing);

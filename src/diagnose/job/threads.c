@@ -99,7 +99,7 @@ static const struct report_thread *busiest(const struct report *report, const st
 static bool is_stopped(const struct report *report)
 {
     FOR_EACH (finding, report->findings)
-        if (finding->kind == FINDING_PROCESS_STOPPED)
+        if (finding->kind == FINDING_PROCESS_STOPPED && report->verdict == VERDICT_STALLED)
             return true;
     return false;
 }

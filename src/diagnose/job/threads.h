@@ -27,7 +27,7 @@ struct rank_threads {
     bool holds_up_lock;
 };
 
-void rank_threads_study(struct rank_threads *threads, const struct report *report);
+void rank_threads_study(struct rank_threads *threads, const struct report *original);
 void rank_threads_free(struct rank_threads *threads);
 
 #endif

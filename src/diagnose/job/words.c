@@ -50,11 +50,13 @@ struct survey {
 
 static struct survey survey_calls(const processes_t *ranks)
 {
-    struct survey survey = {.all_send = true, .all_collective = true, .same_call = true};
+    struct survey survey = {.all_send = true,
+                            .all_collective = true,
+                            .same_call = true,
+                            .first = ranks->items[0]->mpi->calls.items};
     FOR_EACH (process, *ranks) {
         survey.any_held_lock |= (*process)->mpi->holds_up_lock;
         FOR_EACH (call, (*process)->mpi->calls) {
-            survey.first = survey.first ? survey.first : call;
             survey.all_send &= call->send != NULL;
             survey.any_collective |= call_is_collective(call);
             survey.all_collective &= call_is_collective(call);
@@ -277,20 +279,28 @@ static void note_doubt(struct speaker *speaker, const struct cause *cause)
 
 static const char *word_hang(struct speaker *speaker, const struct cause *cause)
 {
-    static const struct {
-        enum finding_kind finding;
-        void (*word)(struct speaker *, const struct cause *, struct wording *);
-    } kinds[] = {[CAUSE_CYCLE] = {FINDING_MPI_WAIT_CYCLE, word_cycle},
-                 [CAUSE_NEAR_MISS] = {FINDING_MPI_UNMATCHED_MESSAGE, word_near_miss},
-                 [CAUSE_ENDED] = {FINDING_MPI_UNMATCHED_MESSAGE, word_ended},
-                 [CAUSE_MISMATCH] = {FINDING_MPI_COLLECTIVE_MISMATCH, word_mismatch}};
     struct report *report = speaker->report;
     struct wording wording = {.report = report};
-    kinds[cause->kind].word(speaker, cause, &wording);
+    enum finding_kind kind = FINDING_MPI_UNMATCHED_MESSAGE;
+    switch (cause->kind) {
+    case CAUSE_NEAR_MISS:
+        word_near_miss(speaker, cause, &wording);
+        break;
+    case CAUSE_ENDED:
+        word_ended(speaker, cause, &wording);
+        break;
+    case CAUSE_MISMATCH:
+        kind = FINDING_MPI_COLLECTIVE_MISMATCH;
+        word_mismatch(speaker, cause, &wording);
+        break;
+    default:
+        kind = FINDING_MPI_WAIT_CYCLE;
+        word_cycle(speaker, cause, &wording);
+    }
     show_cause(&speaker->parties, cause);
     add_finding(
         speaker, cause,
-        (struct report_finding){.kind = kinds[cause->kind].finding,
+        (struct report_finding){.kind = kind,
                                 .message = say_capital(report, SAY("%s.", wording.headline)),
                                 .remedy = wording.remedy});
     return wording.headline;

@@ -35,19 +35,22 @@ HANGS = {
         "rank 0 is in MPI_Recv from rank 1, tag 7", "rank 1 sent it tag 8, which ",
         ", and is now in MPI_Finalize")),
     "any_source": Hang(CYCLE, [0, 1, 2], (
-        "rank 0 is in MPI_Recv from any rank, any tag", "rank 2 is in MPI_Probe from rank 0, tag 4")),
+        "rank 0 is in MPI_Recv from any rank, any tag",
+        "rank 2 is in MPI_Probe from rank 0, tag 4")),
     "collectives": Hang(MISMATCH, [0, 1, 2, 3], (
         "rank 2 is in MPI_Barrier on MPI_COMM_WORLD", "ranks 0, 1 and 3 are in MPI_Allreduce on")),
     "hybrid": Hang(CYCLE, [0, 1], (
         "thread 0 of rank 1 is in MPI_Recv from rank 0, tag 31",
         "in rank 1, thread 1 waits for the unnamed critical section", ", which thread 0 holds")),
-    "not_polling": Hang("wait-cycle", [0], ("rank 1 is held up in MPI_Ssend to rank 0, tag 6",), (1,)),
+    "not_polling": Hang("wait-cycle", [0], (
+        "rank 1 is held up in MPI_Ssend to rank 0, tag 6",), (1,)),
 
     "sendrecv": Hang(UNMATCHED, [0, 1], ("rank 1 sent it tag 11", "rank 0 sent it tag 10")),
     "split": Hang(CYCLE, [0, 2], (
         "rank 0 is in MPI_Recv from rank 2, tag 20, on even",
         "rank 1 is held up in MPI_Barrier on odd"), (1, 3)),
-    "intercomm": Hang(CYCLE, [0, 2], ("rank 0 is in MPI_Recv from rank 2, tag 25, on bridge",), (1,)),
+    "intercomm": Hang(CYCLE, [0, 2], (
+        "rank 0 is in MPI_Recv from rank 2, tag 25, on bridge",), (1,)),
     "wrong_communicator": Hang(UNMATCHED, [0, 1], ("rank 1 sent it tag 9 on copy",)),
     "waitall": Hang(CYCLE, [0, 1, 2], (
         "rank 0 is in MPI_Waitall for a message from rank 1, tag 51", "and for 1 other request")),
@@ -58,7 +61,8 @@ HANGS = {
     "skipped_barrier": Hang(MISMATCH, [0, 1, 2], (
         "ranks 0 and 2 are in MPI_Barrier", "rank 1 is in MPI_Finalize")),
     "different_roots": Hang(MISMATCH, [0, 1], ("in MPI_Bcast",)),
-    "two_receivers": Hang(CYCLE, [0, 1], ("thread 1 of rank 0 is in MPI_Recv from rank 1, tag 91",)),
+    "two_receivers": Hang(CYCLE, [0, 1], (
+        "thread 1 of rank 0 is in MPI_Recv from rank 1, tag 91",)),
     "through_task": Hang(CYCLE, [0, 1], (" waits in taskwait", " waits at the end of the region")),
 }
 

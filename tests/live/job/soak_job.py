@@ -76,7 +76,7 @@ def watch(name, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--looks", type=int, default=2000)
-    parser.add_argument("--mpi", default="OPEN_MPI", help="for the scenes: a name in harness/mpi.py")
+    parser.add_argument("--mpi", default="OPEN_MPI", help="for the scenes; see harness/mpi.py")
     parser.add_argument("--run", action="store_true", help="start each rank under ompstack run")
     parser.add_argument("jobs", nargs="*", default=JOBS)
     options = parser.parse_args()

@@ -155,7 +155,8 @@ CASES = {
         awaiting("MPI_Waitany", receiving(2, 3, 0), requests_known=False), "unknown"),
 
     "large sends": ([sending(0), sending(1)], "deadlock", (CYCLE, [0, 1], [])),
-    "large sends, of which one has been received": ([sending(0), sending(1, lies=False)], "running"),
+    "large sends, of which one has been received": (
+        [sending(0), sending(1, lies=False)], "running"),
     "a wrong tag": (
         [receiving(0, 2, 1, unexpected=[request(1, 8, thread=None)],
                    channels=[channel(1, arrived=1)]),
@@ -184,6 +185,8 @@ CASES = {
         "deadlock", ("wait-cycle", [0], [1, 2, 3])),
     "any source is no victim while another may send": (
         [deadlocked(3), receiving(1, 3, "any"), rank(2, 3)], "deadlock", ("wait-cycle", [0], [])),
+    "a signal that its verdict does not show": (
+        [receiving(0, 2, 1), rank(1, 2, process={"signal": 11})], "running"),
     "a crash": ([receiving(0, 2, 1), crashed(1, 2)], "crash"),
     "cores that a signal made": (signalled(pair(**CORE), 6), "crash", (CYCLE, [0, 1], [])),
 
@@ -243,11 +246,13 @@ CASES = {
              request(0), request(0, None, internal=True, thread=None, match="found")])], "running"),
 
     "arguments alone": (
-        [unprepared(number, 2, "MPI_Recv", peer=1 - number, tag=7) for number in (0, 1)], "unknown"),
+        [unprepared(number, 2, "MPI_Recv", peer=1 - number, tag=7) for number in (0, 1)],
+        "unknown"),
     "arguments of calls that have lasted": (
         [unprepared(number, 2, "MPI_Recv", 1000, peer=1 - number, tag=7) for number in (0, 1)],
         "stalled", (CYCLE, [0, 1], [])),
-    "arguments of calls that lasted together": (watched_until(5000, 5700), "stalled", (CYCLE, [0, 1], [])),
+    "arguments of calls that lasted together": (
+        watched_until(5000, 5700), "stalled", (CYCLE, [0, 1], [])),
     "arguments of calls that lasted in turn": (watched_until(5000, 6000), "unknown"),
     "arguments that match": (
         [unprepared(0, 2, "MPI_Send", 1000, peer=1, tag=7),
@@ -282,7 +287,8 @@ def test_the_victims_of_a_crash_are_folded_after_it():
 
 
 def test_a_rank_that_exits_is_named_and_comes_first():
-    text = merged([receiving(0, 3, 2), receiving(1, 3, 2), rank(2, 3, process={"exit_thread": 1020})])
+    text = merged([receiving(0, 3, 2), receiving(1, 3, 2),
+                   rank(2, 3, process={"exit_thread": 1020})])
     assert text.startswith("RUNNING: ranks 0 and 1 wait in MPI for rank 2, which is exiting\n")
     assert re.findall(r"==== (ranks? [\d,]+)", text) == ["rank 2", "ranks 0,1"]
 
@@ -309,9 +315,11 @@ def test_a_ring_is_one_line_and_one_node():
 def test_the_picture_shows_who_waits_for_whom():
     picture = merged(CASES["a chain to a cycle"][0], "--dot")
     ranks = dict(re.findall(r'(job_\d+) \[fillcolor="#\w+", label="rank (\d)', picture))
-    assert sorted(ranks[a] + ranks[b] for a, b in re.findall(r"(job_\d+) -> (job_\d+)", picture)) == [
+    edges = re.findall(r"(job_\d+) -> (job_\d+)", picture)
+    assert sorted(ranks[waiter] + ranks[other] for waiter, other in edges) == [
         "01", "12", "23", "32"]
-    assert "DEADLOCK: ranks 2 and 3 wait for each other" in run("dot", "-Tsvg", input=picture).stdout
+    drawn = run("dot", "-Tsvg", input=picture).stdout
+    assert "DEADLOCK: ranks 2 and 3 wait for each other" in drawn
 
 
 def test_fail_on_applies_to_the_job():
