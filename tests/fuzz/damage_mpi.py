@@ -64,7 +64,9 @@ def damage(name, rounds, chance):
                 value = chance.choice([0, 1, (1 << 31) - 1, (1 << 64) - 1, words[place] + 8, place,
                                        chance.choice(list(words.values())), chance.getrandbits(64)])
                 os.pwrite(memory, struct.pack("Q", value % (1 << 64)), place)
-            withheld += "pending receives" in ompstack("--full", pid, status=(0, 1)).stdout
+            # The damage may reach the list of loaded files.
+            text = ompstack("--full", "--force", pid, status=(0, 1)).stdout
+            withheld += "Not known: pending sends, pending receives" in text
             for place in places:
                 os.pwrite(memory, struct.pack("Q", words[place]), place)
         os.close(memory)

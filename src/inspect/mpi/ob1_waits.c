@@ -68,6 +68,8 @@ static void find_loop(const struct linking *linking, struct waiter *waiter)
 {
     const struct call_frame *frames = waiter->call->frames.items;
     size_t count = waiter->call->frames.count;
+    if (!frames)
+        return;
     /* The outermost, since what handles a message may poll again. */
     for (size_t i = 1; i < count; i++)
         if (call_frame_is(&frames[i - 1], POLLING_FUNCTIONS))

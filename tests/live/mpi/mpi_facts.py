@@ -89,8 +89,9 @@ def check_assorted_communicators(ranks):
     assert {tuple(members(each["members"])) for each in shuffled} == {(1, 6, 3, 0, 5, 2, 7, 4)}
     assert len({each["context"] for each in shuffled} - {None, 0}) == 1
     bridge = communicator(ranks[6], "bridge")
-    assert bridge["kind"] == "inter" and bridge["context"] == communicator(ranks[0], "bridge")["context"]
-    assert (members(bridge["members"]), members(bridge["remote_members"])) == ([6, 7], [0, 1, 2, 3, 4, 5])
+    assert bridge["kind"] == "inter"
+    assert bridge["context"] == communicator(ranks[0], "bridge")["context"]
+    assert members(bridge["members"]) == [6, 7] and members(bridge["remote_members"]) == [*range(6)]
     assert [(each["mpi"]["rank"], each["mpi"]["size"]) for each in ranks] == [
         (rank, len(ranks)) for rank in range(len(ranks))]
 
@@ -127,7 +128,8 @@ def check_assorted_on_ob1(job):
 
     def counts(process, key):
         contexts = {each["id"]: each["context"] for each in process["mpi"]["communicators"]}
-        return [((contexts[each["communicator_id"]], process["mpi"]["rank"], each["peer"]), each[key])
+        rank = process["mpi"]["rank"]
+        return [((contexts[each["communicator_id"]], rank, each["peer"]), each[key])
                 for each in process["mpi"]["channels"] if each[key]]
 
     sent = {key: count for process in ranks for key, count in counts(process, "sent")}

@@ -1,4 +1,4 @@
-"""For GDB: steps out of the current function, and prints the report after every few instructions."""
+"""For GDB: steps out of the current function, and prints the report every few instructions."""
 
 import json
 import os

@@ -89,8 +89,8 @@ def test_a_core_and_gdb_give_the_same(assorted):
     out = gdb(f"attach {job.ranks[0]}", "info omp mpi", f"gcore {core}")
     assert squeezed(out["info omp mpi"])[1:8] == [
         f"Thread 1 is {waits_of(ranks[0])[0]['description']}, called from wait_for_either.", "",
-        f"{WORLD}: ranks 0-7", "Queue Peer Tag Bytes Thread", "receive 1 61 4 1", "receive 2 62 4 1",
-        ""]
+        f"{WORLD}: ranks 0-7", "Queue Peer Tag Bytes Thread", "receive 1 61 4 1",
+        "receive 2 62 4 1", ""]
     dumped = report(core)
     assert waits_of(dumped) == [{**waits_of(ranks[0])[0], "lasted_ms": None}]
     for key in (*QUEUES, "channels", "communicators", "library", "job", "rank", "size"):
