@@ -67,12 +67,12 @@ static int32_t number_from(const char *digits)
 }
 
 /* A program that names `environ` itself has its own copy, and the C library's is then null. */
-static ompd_addr_t find_environment(const struct session *session)
+ompd_addr_t mpi_find_environment(const struct session *session)
 {
     FOR_EACH (file, session->files) {
-        ompd_addr_t array = word_at(session, symbol_in(session, file, "__environ"));
-        if (array)
-            return array;
+        ompd_addr_t variable = symbol_in(session, file, "__environ");
+        if (word_at(session, variable))
+            return variable;
     }
     return 0;
 }
@@ -80,7 +80,7 @@ static ompd_addr_t find_environment(const struct session *session)
 void mpi_read_environment(const struct session *session, struct report *report)
 {
     const char *values[COUNT_OF(variables)] = {0};
-    ompd_addr_t array = find_environment(session);
+    ompd_addr_t array = word_at(session, session->environment);
     for (size_t i = 0; array && i < MAX_VARIABLES; i++) {
         char entry[VARIABLE_SIZE];
         ompd_addr_t address = word_at(session, array + i * session->pointer_size);

@@ -17,6 +17,7 @@ static bool is_mpich(const struct session *session)
 void mpi_prepare(struct session *session)
 {
     session->mpich_world = session->mpich_pool = 0;
+    session->environment = session->mpi_library ? mpi_find_environment(session) : 0;
     if (is_mpich(session))
         mpich_prepare(session);
 }

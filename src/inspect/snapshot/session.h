@@ -36,6 +36,7 @@ struct session {
     uint64_t files_hash;
     VECTOR(struct runtime) runtimes;
     const struct loaded_file *mpi_library; /* or NULL */
+    ompd_addr_t environment;               /* the variable `environ`, in a process with MPI */
     /* In MPICH, its MPI_COMM_WORLD and the pool of the other communicators; or 0. */
     ompd_addr_t mpich_world;
     ompd_addr_t mpich_pool;
