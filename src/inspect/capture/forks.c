@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "forks.h"
 
+#include "diagnose/graph/graph.h"
 #include "task_stat.h"
 
 static bool was_never_forked(const struct snapshot *snapshot)
@@ -42,27 +43,30 @@ void forks_rule_out(const struct snapshot *snapshot)
     }
 }
 
-static bool may_have_moved(const struct report *report, report_lwp_t lwp)
+static bool is_stuck(const struct graph *graph, report_lwp_t lwp)
 {
-    const struct report_thread *thread = report_find_thread(report, lwp);
-    return !thread || !thread->blocked || thread->woke
-           || !(thread_is_docked(thread) || thread_wait_has(thread, FOR_TEAM));
+    /* The child that a worker has forked lacks the owner, and that worker is its main thread. */
+    const struct report_thread *thread =
+        report_find_thread(graph->report, lwp ? lwp : (report_lwp_t)graph->report->pid);
+    return thread && graph_outlook(graph, thread) == OUTLOOK_STUCK;
 }
 
 void forks_discard_torn(struct report *report)
 {
-    /* The child that a worker has forked lacks the owner, and that worker is its main thread. */
-    report_lwp_t main_thread = (report_lwp_t)report->pid;
+    if (!report->torn)
+        return;
+    struct graph graph;
+    graph_solve(&graph, report, (struct assumptions){0});
     FOR_EACH (pool, report->pools)
-        if (report->torn && may_have_moved(report, pool->owner ? pool->owner : main_thread)) {
+        if (!is_stuck(&graph, pool->owner)) {
             pool->exited = pool->lost_in_fork = 0;
             pool->cause_in_doubt = false;
         }
     FOR_EACH (region, report->regions)
-        if (report->torn && (region->exited.count || region->lost_in_fork.count)
-            && (may_have_moved(report, region->primary ? region->primary : main_thread)
-                || (!region->settled && !region->lost_in_fork.count))) {
+        if ((region->exited.count || region->lost_in_fork.count)
+            && !is_stuck(&graph, region->primary)) {
             region->exited = region->lost_in_fork = (report_numbers_t){0};
             region->settled = false;
         }
+    graph_free(&graph);
 }

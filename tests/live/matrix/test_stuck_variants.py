@@ -35,10 +35,16 @@ def test_newest_glibc(start, scene):
 
 
 @pytest.mark.parametrize("scene", named("fork_then_joined_thread", "fork_then_late_thread",
-                                        "fork_then_late_joined_thread", "jump_then_region")
-                         + named("worker_exits_then_thread-child"), ids=str)
-def test_oldest_glibc_with_detached_workers(start, scene):
+                                        "fork_then_late_joined_thread", "jump_then_region"),
+                         ids=str)
+def test_oldest_glibc(start, scene):
     scene.await_answer(scene.start(start, *on_glibc("2.17"), threads=3, libgomp=stripped(8)))
+
+
+@pytest.mark.parametrize("scene", named("fork_then_exiting_thread",
+                                        "worker_exits_then_thread-child"), ids=str)
+def test_workers_that_are_detached(start, scene):
+    scene.await_answer(scene.start(start, threads=3, libgomp=stripped(8)))
 
 
 @pytest.mark.parametrize("scene", named("fork_then_late_thread", "jump_then_region",
