@@ -82,6 +82,8 @@ struct meaning meaning_of(const char *name)
         if (strcmp(name, locks[i].release) == 0)
             return (struct meaning){ACTION_RELEASE, locks[i].kind};
     }
+    if (same_text(name, "omp_init_lock") || same_text(name, "omp_init_lock_"))
+        return (struct meaning){ACTION_INITIALIZE, FLOW_LOCK};
     for (size_t i = 0; i < COUNT_OF(returning_twice); i++)
         if (strcmp(name, returning_twice[i]) == 0)
             return (struct meaning){.action = ACTION_RETURN_TWICE};

@@ -6,11 +6,18 @@
 #include "flow.h"
 #include "image.h"
 
-enum action { ACTION_NONE, ACTION_ACQUIRE, ACTION_RELEASE, ACTION_NO_RETURN, ACTION_RETURN_TWICE };
+enum action {
+    ACTION_NONE,
+    ACTION_ACQUIRE,
+    ACTION_RELEASE,
+    ACTION_INITIALIZE, /* which frees a lock that is held */
+    ACTION_NO_RETURN,
+    ACTION_RETURN_TWICE
+};
 
 struct meaning {
     enum action action;
-    enum flow_lock_kind lock; /* that it acquires or releases */
+    enum flow_lock_kind lock; /* that it acts on */
 };
 
 struct callee {

@@ -5,7 +5,7 @@
 
 #include "walk.h"
 
-enum { ALL_KINDS = BIT(FLOW_LOCK_KIND_COUNT) - 1, MAX_STRINGS_BYTES = 64 << 20 };
+enum { ALL_KINDS = BIT(FLOW_LOCK_KIND_COUNT) - 1, MAX_SEARCHED_BYTES = 64 << 20 };
 
 /* What the bytes of one part may refer to. */
 struct mentions {
@@ -26,7 +26,7 @@ static void add_mention(struct flow *flow, const struct part *part,
         return;
     if (callee->meaning.action == ACTION_ACQUIRE)
         mentions->acquired |= BIT(callee->meaning.lock);
-    if (callee->meaning.action == ACTION_RELEASE)
+    if (callee->meaning.action == ACTION_RELEASE || callee->meaning.action == ACTION_INITIALIZE)
         mentions->released |= BIT(callee->meaning.lock);
     const struct part *other =
         callee->meaning.action == ACTION_NONE && image_is_code(part->image, callee->entry)
@@ -94,23 +94,49 @@ unsigned releases_of_callee(struct flow *flow, const struct part *caller,
 
 /* ---- Simple locks, in the whole process ---- */
 
+#define UNSET_NAME "omp_unset_lock"
+
 static bool unsets_lock(struct meaning meaning)
 {
     return meaning.action == ACTION_RELEASE && meaning.lock == FLOW_LOCK;
 }
 
-/* Searching its names is far quicker than going through its imports. */
-static bool may_import_unset(struct flow *flow, const struct image *image)
+/* False only if the text is certainly not there. */
+static bool may_contain(struct flow *flow, struct span span, const char *text)
 {
-    static const char name[] = "omp_unset_lock";
-    uint64_t size = image->strings.end - image->strings.start;
-    if (size > MAX_STRINGS_BYTES)
+    if (span.end <= span.start)
+        return false;
+    uint64_t size = span.end - span.start;
+    if (size > MAX_SEARCHED_BYTES)
         return true;
-    char *strings = allocate(size + 1, 1);
-    bool may = !ASK_HOST(flow->session, read_memory, image->strings.start, size, strings)
-               || memmem(strings, size, name, strlen(name));
-    free(strings);
-    return size && may;
+    char *bytes = allocate(size, 1);
+    bool may = !ASK_HOST(flow->session, read_memory, span.start, size, bytes)
+               || memmem(bytes, size, text, strlen(text));
+    free(bytes);
+    return may;
+}
+
+/* Searching its names is far quicker than going through its imports. */
+static bool may_import(struct flow *flow, const struct image *image, const char *name)
+{
+    return may_contain(flow, image->strings, name);
+}
+
+/* Whether it uses dlsym, and has the function's name anywhere but among its symbols' names.  A huge
+   segment is left out, or every process with a GPU vendor's libraries would lose its holders. */
+static bool may_look_up_unset(struct flow *flow, const struct image *image)
+{
+    if (image->file->origin != ORIGIN_PROGRAM
+        || !(may_import(flow, image, "dlsym") || may_import(flow, image, "dlvsym")))
+        return false;
+    FOR_EACH (span, image->constants) {
+        struct span before = {span->start, MIN(span->end, image->strings.start)};
+        struct span after = {MAX(span->start, image->strings.end), span->end};
+        if (span->end - span->start <= MAX_SEARCHED_BYTES
+            && (may_contain(flow, before, UNSET_NAME) || may_contain(flow, after, UNSET_NAME)))
+            return true;
+    }
+    return false;
 }
 
 /* False if the file has the function's address, with which it could unset a lock from anywhere. */
@@ -184,9 +210,9 @@ bool releases_are_all_paired(struct flow *flow)
         if (file->origin == ORIGIN_SYSTEM || file->origin == ORIGIN_OPENMP)
             continue;
         const struct image *image = image_at(flow, file->start);
-        if (!image || !image->imports_are_whole)
+        if (!image || !image->imports_are_whole || may_look_up_unset(flow, image))
             return false;
-        if (may_import_unset(flow, image)
+        if (may_import(flow, image, UNSET_NAME)
             && !(only_calls_unset(flow, image) && code_is_paired(flow, image)))
             return false;
     }

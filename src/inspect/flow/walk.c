@@ -112,6 +112,9 @@ static void enter_call(struct walk *walk, const struct callee *callee, struct st
         enum release release = state_release(state, kind, lock_address(walk, callee, state));
         walk->unmatched |= release == RELEASED_NOTHING ? BIT(kind) : 0;
         walk->unpaired |= release == RELEASED_EXACTLY ? 0 : BIT(kind);
+    } else if (callee && callee->meaning.action == ACTION_INITIALIZE) {
+        state_release(state, callee->meaning.lock, lock_address(walk, callee, state));
+        walk->unmatched |= BIT(callee->meaning.lock);
     } else if (callee && state->held_count && walk->options.releases) {
         state_release_all(state, walk->options.releases(walk->flow, walk->parts.items[0], callee));
     }
@@ -182,8 +185,10 @@ static bool jump_by_table(struct walk *walk, struct source table, const struct s
     uint64_t count = 0;
     for (uint64_t last = 0; count < limit; count++) {
         uint64_t entry;
-        if (!code_read_number(walk->flow, table.address + count * table.entry_size,
-                              table.entry_size, &entry))
+        walk->has_failed |= !code_spend(walk->flow, 1);
+        if (walk->has_failed
+            || !code_read_number(walk->flow, table.address + count * table.entry_size,
+                                 table.entry_size, &entry))
             break;
         uint64_t target =
             table.base + (widen(entry, table.entry_size, table.is_signed) << table.shift % 64);

@@ -78,7 +78,7 @@ def test_a_lock_has_a_holder_if_every_unset_is_paired(start):
 
 @pytest.mark.parametrize("flags", [
     "-DBY_CALL", "-DBY_POINTER", "-DBY_LOCAL_POINTER", "-DBY_LOCAL_POINTER -no-pie -fno-pie",
-    "-DBY_LIBRARY"])
+    "-DBY_LIBRARY", "-DBY_DLSYM"])
 def test_a_lock_that_other_code_may_unset_has_only_evidence(start, flags):
     library = [compile_program("holders/unset_library.c", "-shared", "-fPIC", traceable=False,
                                name="libunset.so")] if "LIBRARY" in flags else []
@@ -87,6 +87,11 @@ def test_a_lock_that_other_code_may_unset_has_only_evidence(start, flags):
     assert wait["holder"] is None
     assert (evidence["address"], evidence["site"]["line"]) == (
         wait["address"], answer.line("the set"))
+
+
+def test_a_lock_that_is_initialized_again_is_no_longer_held(start):
+    answer = waiting_for_lock(start, "-DBY_INITIALIZING")
+    assert (answer.member(1)["wait"]["holder"], answer.member(0)["set_locks"]) == (None, [])
 
 
 def test_the_evidence_is_shown(start):

@@ -2,6 +2,8 @@
    each other one it has been unset behind thread 0's back, and then left set by thread 2. */
 #include "findings/scene.h"
 
+#include <dlfcn.h>
+
 static omp_lock_t lock;
 static volatile int is_set, is_taken_over;
 
@@ -13,17 +15,29 @@ static NOINLINE void unset(omp_lock_t *which)
     void (*volatile function)(omp_lock_t *) = omp_unset_lock;
     function(which);
 }
+#elif defined BY_DLSYM
+#define unset ((void (*)(omp_lock_t *))dlsym(RTLD_DEFAULT, "omp_unset_lock"))
 #elif defined BY_LIBRARY
 void unset(omp_lock_t *which);
 #elif defined BY_CALL
 #define unset omp_unset_lock
+#elif defined BY_INITIALIZING
+#define unset(which) /* thread 0 has done it */
 #else
 #define PLAIN
 #endif
 
+static NOINLINE void start_over(void)
+{
+#ifdef BY_INITIALIZING
+    omp_init_lock(&lock);
+#endif
+}
+
 static NOINLINE void hold(void)
 {
     omp_set_lock(&lock); /* the set */
+    start_over();
     is_set = 1;
     pause();
     omp_unset_lock(&lock);
@@ -44,6 +58,7 @@ int main(void)
 {
     alarm(SCENE_SECONDS);
     omp_init_lock(&lock);
+    progress = !dlsym(RTLD_DEFAULT, "getpid"); /* using dlsym is not enough to lose the holder */
 #pragma omp parallel num_threads(3)
     if (omp_get_thread_num() == 0) {
         hold();
