@@ -55,9 +55,12 @@ AS_IF([test "$enable_tools" = yes], [
     PKG_CHECK_MODULES([YAJL], [yajl >= 2.1], [],
         [GOMPD_MISSING([YAJL 2.1 or later], [libyajl-dev])])
     dnl It is loaded only when a look needs it, so nothing links it.
-    PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4], [],
-        [GOMPD_MISSING([Capstone 4 or later], [libcapstone-dev])])
+    PKG_CHECK_MODULES([CAPSTONE], [capstone >= 4 capstone < 6], [],
+        [GOMPD_MISSING([Capstone 4 or 5], [libcapstone-dev])])
     PKG_CHECK_VAR([CAPSTONE_LIBDIR], [capstone], [libdir])
+    AS_IF([test -n "$CAPSTONE_LIBDIR" && test ! -e "$CAPSTONE_LIBDIR/libcapstone.so"],
+        [AC_MSG_WARN([$CAPSTONE_LIBDIR has no shared Capstone, which gompd loads at run time.
+Install one, or set CAPSTONE_LIBDIR to its directory.])])
     dnl Spelt so that libtool leaves the static library to the compiler to find.
     GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__gcclibcxx_demangle_callback], [:libsupc++.a],
         [GOMPD_MISSING([GCC's libsupc++, to demangle C++ names], [g++])])

@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """Compares what the machine code says of holders with the agent's records, and fails on any claim
 that is wrong, or if a program gave none.  It steps through the hard cases in several builds, then
-samples them and GraphicsMagick (Debian and Ubuntu: graphicsmagick), for STACKS stacks in all.
+samples them and GraphicsMagick (build-aux/install-packages soak), for STACKS stacks in all.
 
 usage: PYTHONPATH=tests tests/live/findings/soak_holders.py [STACKS]
 """
