@@ -4,6 +4,7 @@
 #include "diagnose/rules/crashes.h"
 #include "diagnose/rules/hangs.h"
 #include "diagnose/rules/slowness.h"
+#include "diagnose/text/hangs.h"
 #include "diagnose/text/verdict.h"
 #include "report/dying.h"
 
@@ -88,6 +89,7 @@ void diagnose_report(struct report *report)
                           : diagnosis.hang.release;
     record_edges(report, &diagnosis.hang.graph);
     word_diagnosis(report, &diagnosis);
+    word_unconfirmed_stall(report);
 
     FOR_EACH (finding, diagnosis.findings) {
         free(finding->threads.items);

@@ -135,8 +135,15 @@ static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
 void confirm_hang(struct snapshot *snapshot)
 {
     struct report *report = snapshot->report;
-    if (!snapshot->session->host.stop || report->signal)
+    if (report->signal)
         return;
+    if (!snapshot->session->host.stop) {
+        struct hang hang;
+        hang_find(&hang, report);
+        report->unconfirmed = hang.stalled.count || hang.release == RELEASE_HANDLER;
+        hang_free(&hang);
+        return;
+    }
     enum outcome outcome = OUTCOME_CHANGED;
     for (int looks = 0; outcome == OUTCOME_CHANGED && looks < MAX_SECOND_LOOKS; looks++) {
         struct hang hang;

@@ -313,7 +313,7 @@ struct report {
     bool is_core;
     bool complete;
     bool torn;            /* read while it ran */
-    bool unconfirmed;     /* it seemed to hang, and the second look failed */
+    bool unconfirmed;     /* it seemed to hang, and there was no second look */
     bool threads_missing; /* it may have threads that are not listed */
     report_strings_t warnings;
     int64_t time;    /* seconds since the epoch */

@@ -16,8 +16,7 @@ struct hang {
     struct graph graph;
     enum report_release release;
     enum doubt doubt;
-    bool is_unproven; /* it was read while it ran, which proves nothing, and not seen a second time
-                       */
+    bool is_unproven; /* it was read while it ran, and not seen a second time */
     bool is_deadlock;
     /* Those that no thread can release: a deadlock, unless a signal handler could. */
     threads_t stuck;

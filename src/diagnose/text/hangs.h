@@ -10,6 +10,9 @@ void word_task_never_completes(struct wording *wording, const struct finding *fi
 void word_blocked_forever(struct wording *wording, const struct finding *finding);
 void word_outside_release(struct wording *wording, const struct finding *finding);
 
+/* Rewords a finished diagnosis, if it is of a stall that no second look has confirmed. */
+void word_unconfirmed_stall(struct report *report);
+
 /* Who might end the stall of an outside-release: "LWP 4711", "a signal handler (SIGUSR1)". */
 const char *say_releaser(struct report *report, const struct finding *finding);
 

@@ -92,9 +92,10 @@ static void show_holders(struct wording *wording, const threads_t *threads)
                                    say_thread(report, holder), say_doing(report, holder, 1),
                                    wait->held_from ? "; taken" : "", say_held_from(report, wait)));
         else
-            show_line(wording,
-                      SAY("%s is held by LWP %u, which has ended or was left behind by a fork",
-                          say_lock(wait), wait->absent_holder));
+            show_line(wording, SAY("%s is held by LWP %u, which has ended or %s", say_lock(wait),
+                                   wait->absent_holder,
+                                   wait->sharing == SHARING_PRIVATE ? "was left behind by a fork"
+                                                                    : "is another process's"));
     }
     map_clear(&shown, NULL);
 }

@@ -1,6 +1,7 @@
 /* The kernel leaves a signal's number on the stack only for a handler that has asked for it.  But
    it always saves the signal mask there, and then blocks the signal: so that is among those which
-   are blocked within the handler and were not before. SPDX-License-Identifier: MIT */
+   are blocked within the handler and were not before.
+   SPDX-License-Identifier: MIT */
 #include "signal_frames.h"
 
 #include "frame_memory.h"

@@ -77,6 +77,16 @@ def test_a_logger_does_not_hide_the_cause(start, scene):
     check_scene(start, scene, "logger")
 
 
+def test_a_stall_in_a_core_is_only_one_moment(start):
+    target, live = check_scene(start, "condition", "logger")
+    core = report(target.gcore(), target.program, status=(0, 1))
+    assert (core["verdict"], core["findings"][0]["kind"]) == ("stalled", FOREVER)
+    for process, is_moment in ((live, False), (core, True), (diagnose_afresh(core), True)):
+        assert process["unconfirmed"] == is_moment
+        assert process["summary"].startswith("at the one moment") == is_moment
+        assert ("only if the waits last" in process["findings"][0]["remedy"]) == is_moment
+
+
 def library(*flags):
     return {"LIBRARY": compile_program("findings/helper_library.c", "-shared", "-fPIC", *flags,
                                        name="libopenblas.so.0", traceable=False)}
