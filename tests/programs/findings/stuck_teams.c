@@ -342,7 +342,7 @@ LOOP_SCENE(sleeps_once)
 
 static NOINLINE void use_stack(size_t size)
 {
-    volatile char buffer[size];
+    volatile unsigned char buffer[size];
     buffer[0] = 1;
     rest();
     progress = buffer[0];
