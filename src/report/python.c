@@ -69,6 +69,7 @@ bool frame_serves_python(const struct report_frame *frame)
     const char *module = frame->module ? frame->module : "";
     return frame->origin == ORIGIN_PYTHON || strstr(module, "/lib-dynload/")
            || starts_with(path_base(module), "libffi") || starts_with(frame->function, "__Pyx_")
+           || starts_with(frame->function, "__pyx_FusedFunction_")
            || starts_with(frame->function, "_PyEval_EvalFrame");
 }
 
@@ -144,7 +145,21 @@ void python_walk(const struct report *report, const struct report_thread *thread
     visit_before(&walk, SIZE_MAX);
 }
 
+static bool is_of_multiprocessing(const struct report_frame *frame, const char *path,
+                                  const char *function)
+{
+    return same_text(frame->function, function)
+           && same_text(python_installed_path(frame->file), path);
+}
+
+/* What lies beyond is the parent's stack at the fork, or the command that spawned the child. */
+static bool starts_child(const struct report_frame *frame)
+{
+    return is_of_multiprocessing(frame, "multiprocessing/process.py", "_bootstrap");
+}
+
 struct innermost {
+    bool is_past_start;
     const struct report_frame *user;
     const struct report_frame *library;
     const struct report_frame *any;
@@ -155,8 +170,9 @@ static void note_innermost(const struct report_thread *thread, const struct pyth
 {
     struct innermost *found = data;
     (void)thread;
-    if (found->user)
+    if (found->user || found->is_past_start)
         return;
+    found->is_past_start = starts_child(&frame->place);
     enum python_code code = python_code_of(frame->place.file);
     if (code == PYTHON_USER)
         found->user = &frame->place;
@@ -186,6 +202,28 @@ const struct report_frame *python_user_frame(const struct report *report,
     if (report->python)
         python_walk(report, thread, NULL, note_innermost, &found);
     return best_of(&found);
+}
+
+report_index_t python_top_index(const struct report_thread *thread)
+{
+    const struct report_frame *top = frames_top(thread);
+    FOR_EACH (frame, thread->python_frames)
+        if (&frame->place == top)
+            return (report_index_t)(frame - thread->python_frames.items);
+    return REPORT_NONE;
+}
+
+const struct report_frame *python_fork_frame(const struct report_thread *thread)
+{
+    struct innermost found = {0};
+    bool is_parents = false;
+    FOR_EACH (frame, thread->python_frames) {
+        if (is_parents)
+            note_innermost(thread, frame, &found);
+        is_parents |=
+            is_of_multiprocessing(&frame->place, "multiprocessing/popen_fork.py", "_launch");
+    }
+    return found.user;
 }
 
 struct test_search {

@@ -28,7 +28,8 @@ void python_walk(const struct report *report, const struct report_thread *thread
                  frame_visitor_t visit_native, python_visitor_t visit_python, void *data);
 
 /* The innermost frame of the thread's logical stack that is the user's; else a library's; else any.
-   NULL if it has no Python frame. */
+   NULL if it has no Python frame.  Frames that a child of multiprocessing has inherited do not
+   count. */
 const struct report_frame *python_user_frame(const struct report *report,
                                              const struct report_thread *thread);
 /* The frame of the test that pytest or unittest runs there; or NULL. */
@@ -36,5 +37,9 @@ const struct report_frame *python_test_frame(const struct report *report,
                                              const struct report_thread *thread);
 /* As python_user_frame, of its own frames alone. */
 const struct report_frame *python_own_frame(const struct report_thread *thread);
+/* Which of its Python frames is the one that frames_top gives, or REPORT_NONE. */
+report_index_t python_top_index(const struct report_thread *thread);
+/* The user's frame, among those inherited, that had multiprocessing fork this process; or NULL. */
+const struct report_frame *python_fork_frame(const struct report_thread *thread);
 
 #endif

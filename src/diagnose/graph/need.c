@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "need.h"
 
+#include "util/text.h"
+
 static bool other_process_can_end(const struct need_finder *finder,
                                   const struct report_thread *thread)
 {
@@ -235,6 +237,17 @@ static void need_other_runtime(const struct report *report, const struct report_
     }
 }
 
+/* Python's handlers run only in its main thread, and not while that waits in an OpenMP runtime. */
+static bool handler_may_end(const struct need_finder *finder, const struct report_thread *thread)
+{
+    if (!thread_waits(thread, WAIT_PYTHON_LOCK))
+        return thread_wait_has(thread, HANDLER_MAY_END);
+    const struct report *report = finder->report;
+    const struct report_thread *first = report_find_thread(report, (report_lwp_t)report->pid);
+    return !first || !same_text(first->python_name, "MainThread")
+           || !thread_wait_has(first, IN_OPENMP);
+}
+
 struct need need_of(const struct need_finder *finder, const struct report_thread *thread)
 {
     const struct report *report = finder->report;
@@ -272,7 +285,7 @@ struct need need_of(const struct need_finder *finder, const struct report_thread
         break;
     default:
         need.kind = who_may_release(thread);
-        if (finder->assumptions.handlers_run && thread_wait_has(thread, HANDLER_MAY_END)
+        if (finder->assumptions.handlers_run && handler_may_end(finder, thread)
             && !thread->wait->checks_owner)
             need.kind = NEED_NOBODY;
         need_holder(finder, thread, &need);

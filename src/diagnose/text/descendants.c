@@ -59,6 +59,5 @@ const char *say_descendants(struct report *report)
 
 const char *say_descendants_remedy(struct report *report)
 {
-    return SAY("To see %s, run: ompstack --children %" PRId64,
-               by_count(report->descendants.count, "it", "them"), report->pid);
+    return SAY("Descendants are included in: ompstack --children %" PRId64, report->pid);
 }

@@ -93,12 +93,45 @@ static const struct report_thread *choose_thread(const struct report *report,
     return chosen;
 }
 
+/* A worker's stack does not lead to its primary's if JIT code, such as numba's, has cut that. */
+static void word_primary(struct wording *wording, const struct report_thread *worker)
+{
+    struct report *report = wording->report;
+    const struct report_region *region = thread_region(report, worker);
+    const struct report_thread *primary =
+        region ? report_find_thread(report, region->primary) : NULL;
+    const struct report_frame *line = primary ? python_user_frame(report, primary) : NULL;
+    if (!line || python_user_frame(report, worker))
+        return;
+    const char *clause = SAY("%s, which started the region, is%s", say_thread(report, primary),
+                             say_frame(report, line));
+    if (wording->headline)
+        wording->headline = SAY("%s; %s", wording->headline, clause);
+    wording->message = SAY("%s In Python, %s.", wording->message, clause);
+}
+
+/* Python catches SIGINT in every program, so that a handler is installed says little. */
+static void word_handler(struct wording *wording, const struct finding *finding)
+{
+    FOR_EACH (thread, finding->waiters)
+        if (thread_wait_has(*thread, HANDLER_MAY_END) && !thread_waits(*thread, WAIT_PYTHON_LOCK))
+            return;
+    wording->remedy = "Unless the program waits for a signal, such as Ctrl-C or one that it "
+                      "catches with signal.signal, this is a deadlock.";
+}
+
 void word_python(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
     if (finding->kind == FINDING_STRAGGLER)
         word_late_for_gil(wording, finding);
+    if (report->python && finding_topic(finding->kind) == TOPIC_CRASH && finding->threads.count)
+        word_primary(wording, finding->threads.items[0]);
     if (!report->python || finding_topic(finding->kind) != TOPIC_HANG)
+        return;
+    if (finding->kind == FINDING_OUTSIDE_RELEASE && finding->reason == REASON_HANDLER)
+        word_handler(wording, finding);
+    if (finding->kind == FINDING_OUTSIDE_RELEASE && wording->is_explained)
         return;
     const struct report_thread *thread = NULL;
     if (finding->kind == FINDING_WAIT_CYCLE)
@@ -119,4 +152,7 @@ void word_python(struct wording *wording, const struct finding *finding)
         wording->headline = SAY("%s,%s", wording->headline, place);
     wording->message =
         SAY("%s In Python, %s is%s.", wording->message, say_thread(report, thread), place);
+    const struct report_frame *fork = python_fork_frame(thread);
+    if (fork && finding->kind == FINDING_FORK_AFTER_PARALLEL)
+        wording->message = SAY("%s The fork was%s.", wording->message, say_frame(report, fork));
 }

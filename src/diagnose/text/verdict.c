@@ -129,6 +129,15 @@ static const char *say_unknown(struct report *report, const struct hang *hang)
                                   : "no OpenMP runtime is loaded";
 }
 
+/* Nothing else tells one worker of a data loader or a pool from the next. */
+static const char *with_python_line(struct report *report, const char *summary)
+{
+    const struct report_thread *thread = report_find_thread(report, (report_lwp_t)report->pid);
+    return thread && thread->python_frames.count
+               ? SAY("%s; the main thread %s", summary, say_doing(report, thread, 1))
+               : summary;
+}
+
 /* That OpenMP has nothing to do is then no news. */
 static void word_wait_in_mpi(struct report *report)
 {
@@ -231,7 +240,7 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
         report->summary = say_idle(report, hang);
         break;
     default:
-        report->summary = say_unknown(report, hang);
+        report->summary = with_python_line(report, say_unknown(report, hang));
     }
     if (report_waits_in_mpi(report))
         word_wait_in_mpi(report);

@@ -89,6 +89,19 @@ void descendants_add(struct report *report, const struct options *options)
         diagnose_report(report);
 }
 
+void descendants_list(struct report *report)
+{
+    if (report->verdict != VERDICT_IDLE)
+        return;
+    numbers_t pids = family_descendants((pid_t)report->pid, (numbers_t){0});
+    FOR_EACH (pid, pids)
+        if (family_maps_openmp((pid_t)*pid))
+            list_descendant(report, (pid_t)*pid, true);
+    free(pids.items);
+    if (report->descendants.count)
+        diagnose_report(report);
+}
+
 void descendants_explain(pid_t pid, const struct options *options, struct failure *failure)
 {
     struct report *report = report_new();

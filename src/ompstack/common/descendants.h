@@ -13,5 +13,7 @@ void descendants_add(struct report *report, const struct options *options);
 
 /* Rewords the failure of a process that has no runtime, if a descendant has one. */
 void descendants_explain(pid_t pid, const struct options *options, struct failure *failure);
+/* For when they get reports of their own: only keeps an idle parent's from ruling OpenMP out. */
+void descendants_list(struct report *report);
 
 #endif

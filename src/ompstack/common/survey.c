@@ -47,7 +47,9 @@ static void look_at_member(struct survey *survey, size_t index)
     const struct member *member = &survey->family.items[index];
     struct failure failure = {0};
     struct report *report = look_at_process(member->pid, survey->options, &failure);
-    if (!survey->options->children && report)
+    if (survey->options->children && report)
+        descendants_list(report);
+    else if (report)
         descendants_add(report, survey->options);
     else if (!survey->options->children && failure.kind == FAILURE_NO_RUNTIME)
         descendants_explain(member->pid, survey->options, &failure);

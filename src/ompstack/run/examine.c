@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "diagnose/diagnose.h"
+#include "ompstack/common/descendants.h"
 #include "ompstack/common/launcher.h"
 #include "ompstack/common/second_look.h"
 #include "threads.h"
@@ -28,8 +29,10 @@ void examine_all(struct supervisor *supervisor, struct reports *reports, bool ha
             report = supervised_look(supervisor, process, flags);
         if (report && report->mpi && report->mpi->calls < 0)
             VECTOR_ADD(unconfirmed, (struct first_look){(pid_t)process->pid, report, clock_ns()});
-        if (report)
+        if (report) {
+            descendants_list(report);
             reports_add(reports, report);
+        }
         has_report |= report || process->is_dying || process->is_reported;
     }
     if (has_time && unconfirmed.count)

@@ -332,6 +332,7 @@ static void decode_value(struct decoder *decoder, const struct key *key, void *i
         return;
     case KEY_MPI_CALL:
     case KEY_TOP_FRAME:
+    case KEY_TOP_PYTHON:
     case KEY_COMM_NAME:
     case KEY_BODY:
         return events_skip(decoder->events, value);

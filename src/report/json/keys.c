@@ -383,6 +383,7 @@ static const struct key_shape thread = SHAPE(
     ITEMS(icvs, ICVS),
     ITEMS(set_locks, RECORDS, .shape = &set_lock, .facts = 1),
     SAME(python_name, STRING, .facts = 1),
+    {.name = "top_python_frame", .type = KEY_TOP_PYTHON, .facts = 1},
     SAME(python_frames_cut, BOOL, .facts = 1),
     ITEMS(python_frames, RECORDS, .shape = &python_frame, .facts = 1),
     SAME(frames_cut, BOOL),

@@ -25,6 +25,7 @@ enum key_type {
     KEY_OWNER,        /* of a frame: the function that contains it, or else its own */
     KEY_MPI_CALL,     /* derived from a thread's frames, and so never read */
     KEY_TOP_FRAME,    /* likewise */
+    KEY_TOP_PYTHON,   /* likewise */
     KEY_WILDCARD,     /* a peer or a tag: a KEY_COUNT, or "any" */
     KEY_STRIDE,       /* an int32_t of either sign */
     KEY_COMMUNICATOR, /* the id of one of the rank's communicators */

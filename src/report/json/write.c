@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "keys.h"
-#include "report/frames.h"
+#include "report/python.h"
 #include "util/escape.h"
 
 #define BUFFER_SIZE 16384
@@ -255,8 +255,10 @@ static void put_value(struct json_writer *out, const struct key *key, const void
         return put_string(out, frame_function(frame));
     case KEY_MPI_CALL:
         return put_string(out, frames_mpi_call(item));
-    case KEY_TOP_FRAME: {
-        report_index_t top = frames_top_index(item);
+    case KEY_TOP_FRAME:
+    case KEY_TOP_PYTHON: {
+        report_index_t top =
+            key->type == KEY_TOP_FRAME ? frames_top_index(item) : python_top_index(item);
         return put_integer(out, top >= 0, top);
     }
 

@@ -145,6 +145,24 @@ def test_a_crash_has_its_python_line(tmp_path):
                      rf"scenes.py:{line_of('crashes')}", words(text))
 
 
+def test_a_workers_crash_has_a_python_line_under_generated_code(tmp_path):
+    text = ompstack("run", "--", SYSTEM_PYTHON, "-S", SCENES, extension(),
+                    "crash_under_generated_code", env=ENV, cwd=tmp_path, status=(139, -11)).stderr
+    headline = words(text).partition("CRASH: ")[2].partition("[crash-in-region]")[0]
+    assert f"scenes.py:{line_of('starts the crashing region')}" in headline
+
+
+def test_a_child_is_not_at_the_line_that_forked_it(start):
+    target = play(start, SYSTEM_PYTHON, "forked_by_multiprocessing")
+    parent = wait_for_report(target.pid, lambda process: "looks stuck" in process["summary"])
+    child = report(parent["descendants"][0]["pid"])
+    assert ", in run at process.py:" in child["summary"]
+    assert child["findings"][0]["message"].endswith(
+        f"The fork was in forked_by_multiprocessing at scenes.py:{line_of('forks')}.")
+    text = words(ompstack("--children", target.pid).stdout)
+    assert text.index("DEADLOCK") < text.index("IDLE") and "OpenMP is not why" not in text
+
+
 @pytest.mark.parametrize("version, reason", [(0x036300f0, "newer than gompd"),
                                              (0x030d00f0, "not laid out"), (0, "older than 3.9")])
 def test_an_unknown_python_gives_native_frames_and_a_sentence(start, version, reason):

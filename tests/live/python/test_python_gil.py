@@ -22,6 +22,21 @@ def test_a_holder_that_waits_for_workers(start):
     check_gil_deadlock(report(target.gcore()), 2)
 
 
+def test_a_lock_that_no_handler_can_release(start):
+    target = play(start, SYSTEM_PYTHON, "lock_in_worker")
+    wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
+    listing = gdb("info omp threads", arguments=["-p", target.pid])[0]
+    assert f"block at scenes.py:{line_of('blocks')}" in listing
+
+
+def test_a_lock_that_a_handler_can_release(start):
+    target = play(start, SYSTEM_PYTHON, "lock_in_both")
+    process = wait_for_report(target.pid,
+                              lambda process: len(waiting_for(process, "python-lock")) == 2)
+    assert process["verdict"] == "stalled"
+    assert "signal.signal" in process["findings"][-1]["remedy"]
+
+
 def test_a_waiter_that_is_awake(start):
     target = play(start, SYSTEM_PYTHON, "gil_restless")
     wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")

@@ -88,3 +88,10 @@ CALLS(__pyx_pf_3pkg_9extension_4Tree_2__init__, __Pyx_PyObject_Call)
 CALLS(__pyx_pf_3pkg_9extension_4load_data, __pyx_pf_3pkg_9extension_4Tree_2__init__)
 CALLS(__pyx_pw_3pkg_9extension_1_map_to_bins, __pyx_pf_3pkg_9extension_4load_data)
 /* NOLINTEND(bugprone-reserved-identifier) */
+
+void crash_in_worker(void)
+{
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num())
+        crash(NULL);
+}

@@ -111,12 +111,18 @@ def recurse(depth):
     return recurse(depth - 1) if depth else block()
 
 
-def through_generated_code():
+def generated_code():
     """Like a JIT compiler's, this code has no unwind table.  It calls its argument."""
     code = mmap.mmap(-1, mmap.PAGESIZE, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
     code.write({"x86_64": b"\x50\xff\xd7", "aarch64": b"\x00\x00\x3f\xd6"}[os.uname().machine])
-    address = ctypes.addressof(ctypes.c_char.from_buffer(code))
-    ctypes.CFUNCTYPE(None, CALLBACK)(address)(CALLBACK(block))  # calls generated code
+    function = ctypes.CFUNCTYPE(None, CALLBACK)(ctypes.addressof(ctypes.c_char.from_buffer(code)))
+    function.keeps = code
+    return function
+
+
+def through_generated_code():
+    function = generated_code()
+    function(CALLBACK(block))  # calls generated code
 
 
 def take(lock):
@@ -253,6 +259,18 @@ def rlock_order():
     releasing.on_each_thread(CALLBACK(work), 2)
 
 
+def lock_in_worker():
+    """The main thread is at a barrier, so it cannot run a handler of a signal."""
+    ready()
+    releasing.on_each_worker(CALLBACK(block), 2)
+
+
+def lock_in_both():
+    """Ctrl-C would end the main thread's wait."""
+    ready()
+    releasing.on_each_thread(CALLBACK(block), 2)
+
+
 # ---- The interpreter's own states ----
 
 
@@ -263,6 +281,17 @@ def forked():
         os.wait()
     ready()
     releasing.on_each_thread(CALLBACK(nothing), 2)  # hangs in the child
+
+
+def forked_by_multiprocessing():
+    """The child runs none of this file's code."""
+    import multiprocessing
+
+    releasing.on_each_thread(CALLBACK(nothing), 2)
+    child = multiprocessing.get_context("fork").Process(target=releasing.skip_barrier)
+    child.start()  # forks
+    ready()
+    child.join()
 
 
 def subinterpreter():
@@ -290,6 +319,11 @@ def finalizing():
 def crash():
     releasing.on_each_thread(CALLBACK(nothing), 2)
     releasing.crash(None)  # crashes
+
+
+def crash_under_generated_code():
+    function = generated_code()
+    function(ctypes.cast(releasing.crash_in_worker, CALLBACK))  # starts the crashing region
 
 
 globals()[sys.argv[2]]()  # runs the scene

@@ -38,6 +38,10 @@ def thread_place(view: View, thread: Any) -> str:
     region = view.report.regions.get(thread.region)
     end = region.start_frame if region and region.primary == thread.lwp else None
     frames = own_frames(thread)[:end]
+    if thread.top_python_frame is not None:
+        line = thread.python_frames[thread.top_python_frame]
+        if end is None or (line.frame is not None and line.frame < end):
+            return place(line.function, line.file, line.line)
     if thread.top_frame is not None and thread.top_frame < len(frames):
         return frame_place(frames[thread.top_frame])
     return frame_place(next((each for each in frames if each.origin == "program"), None))
