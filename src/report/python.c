@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "python.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "names.h"
 #include "util/text.h"
 
 static const char *after_last(const char *text, const char *part)
@@ -64,13 +66,30 @@ enum python_code python_code_of(const char *file)
     return is_launcher || standard_path(file) ? PYTHON_FRAMEWORK : PYTHON_USER;
 }
 
+/* By the function's own name: its result, template arguments and parameters may be pybind11's in
+   the user's code too. */
+static bool is_of_pybind11(const struct report_frame *frame)
+{
+    if (frame->owner || !frame->function || !strstr(frame->function, "pybind11::"))
+        return false;
+    char *name = text_copy(frame->function);
+    name_elide(name, '<', '>');
+    name[strcspn(name, "(")] = '\0';
+    const char *own = strrchr(name, ' ') ? strrchr(name, ' ') + 1 : name;
+    bool is_plumbing = starts_with(own, "pybind11::detail::")
+                       || starts_with(own, "pybind11::cpp_function::")
+                       || starts_with(own, "pybind11::gil_scoped_");
+    free(name);
+    return is_plumbing;
+}
+
 bool frame_serves_python(const struct report_frame *frame)
 {
     const char *module = frame->module ? frame->module : "";
     return frame->origin == ORIGIN_PYTHON || strstr(module, "/lib-dynload/")
            || starts_with(path_base(module), "libffi") || starts_with(frame->function, "__Pyx_")
            || starts_with(frame->function, "__pyx_FusedFunction_")
-           || starts_with(frame->function, "_PyEval_EvalFrame");
+           || starts_with(frame->function, "_PyEval_EvalFrame") || is_of_pybind11(frame);
 }
 
 /* ---- The logical stack ---- */

@@ -1,5 +1,5 @@
 #include "../tools.h"
-#include "report/frames.h"
+#include "report/python.h"
 #include "util/text.h"
 
 START_TEST(a_file_is_known_by_its_whole_name)
@@ -109,6 +109,23 @@ START_TEST(a_workers_stack_goes_on_into_its_primarys)
 }
 END_TEST
 
+START_TEST(a_bindings_plumbing_is_known_by_its_own_name)
+{
+    static const struct {
+        const char *function;
+        bool serves;
+    } cases[] = {{"pybind11::cpp_function::dispatcher(_object*, _object*)", true},
+                 {"void pybind11::detail::argument_loader<int, int>::call_impl<void>() &&", true},
+                 {"__pyx_FusedFunction_call", true},
+                 {"fit(pybind11::detail::function_call&)", false},
+                 {"pybind11::detail::accessor<int> fit<pybind11::detail::void_type>()", false}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct report_frame frame = {.function = cases[i].function, .origin = ORIGIN_PROGRAM};
+        ck_assert_msg(frame_serves_python(&frame) == cases[i].serves, "%s", frame.function);
+    }
+}
+END_TEST
+
 RUN_TESTS("report", a_file_is_known_by_its_whole_name, kinds_have_names_of_their_own,
           fortran_is_known_by_its_suffix, the_top_frame_is_the_programs_own,
-          a_workers_stack_goes_on_into_its_primarys)
+          a_workers_stack_goes_on_into_its_primarys, a_bindings_plumbing_is_known_by_its_own_name)

@@ -42,8 +42,9 @@ def thread_place(view: View, thread: Any) -> str:
         line = thread.python_frames[thread.top_python_frame]
         if end is None or (line.frame is not None and line.frame < end):
             return place(line.function, line.file, line.line)
-    if thread.top_frame is not None and thread.top_frame < len(frames):
-        return frame_place(frames[thread.top_frame])
+    top = thread.top_frame
+    if top is not None and top < len(frames) and frames[top].origin != "python":
+        return frame_place(frames[top])
     return frame_place(next((each for each in frames if each.origin == "program"), None))
 
 
