@@ -11,7 +11,7 @@ from . import abi, callbacks, guard, paths
 from .enums import Event
 from .errors import Incompatible, Unavailable, Unsupported, error_for
 from .handles import AddressSpace
-from .records import EntryPoint
+from .records import EntryPoint, WaitInfo
 from .target import Target
 
 
@@ -83,6 +83,14 @@ class Library:
             except Incompatible:
                 raise Incompatible(self._explain(context, name)) from None
         return AddressSpace(self, target, handle)
+
+    def futex_wait(self, target: Target, lwp: int) -> WaitInfo:
+        """For a target that has no libgomp.  It needs the target's `architecture`."""
+        struct = WaitInfo.blank()
+        with target.serving():
+            self.call("gompd_get_futex_wait", callbacks.context_of(target),
+                      target.architecture.encode(), lwp, byref(struct))
+        return WaitInfo.from_struct(struct)
 
     def _explain(self, context: int, module: bytes | None) -> str:
         sentence = ctypes.c_void_p()

@@ -107,8 +107,9 @@ def gdb(*commands, arguments=(), env=None, script=products.GDB_SCRIPT):
     argv = [GDB, "-nx", "-batch", "-iex", "set print thread-events off", "-ex", f"source {script}"]
     for _, command in [*pairs, (None, "echo")]:
         argv += ["-ex", "echo " + MARK.replace("\n", r"\n"), "-ex", command]
+    shim = compile_program("gdb/whole_xstate.c", "-shared", "-fPIC", openmp=False, traceable=False)
     done = run("sh", "-c", 'exec "$@" 2>&1', "sh", *argv, *arguments,
-               env={"PYTHONDONTWRITEBYTECODE": "1", **QUIET, **(env or {})})
+               env={"PYTHONDONTWRITEBYTECODE": "1", "LD_PRELOAD": shim, **QUIET, **(env or {})})
     return Transcript([label for label, _ in pairs], done.stdout)
 
 

@@ -129,3 +129,13 @@ def test_running_out_of_memory_is_an_error_and_not_the_end_of_gdb(start):
     out = gdb(EXHAUST, "omp why", arguments=["-p", target.pid], env={"LD_PRELOAD": shim})
     assert out.value(EXHAUST) == ["There is not enough memory to make the report.", "report"]
     assert "RUNNING" in out["omp why"]
+
+
+def test_a_futex_wait_is_read_with_no_address_space(start):
+    target = start(compile_program("gdb/own_lock.c"), env=QUIET)
+    target.wait_until_asleep()
+    out = gdb("python from gompd.gdb.process import selected_process;"
+              f"wait = gompd.Library().futex_wait(selected_process().target, {target.pid});"
+              "print((wait.address == int(gdb.parse_and_eval('&lock')), bool(wait.blocked)))",
+              arguments=["-p", target.pid])
+    assert out.value(0) == (True, True)

@@ -9,7 +9,7 @@ int main(void)
 {
     alarm(600);
     omp_init_lock(&lock);
-    omp_set_lock(&lock);
+    omp_test_lock(&lock); /* the machine code does not show that this has set it */
     printf("READY %d\n", (int)getpid());
     (void)fflush(stdout);
     omp_set_lock(&lock);
