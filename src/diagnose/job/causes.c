@@ -24,9 +24,12 @@ static struct process *actor_at(const struct finder *finder, node_t node)
 
 static int32_t find_cause(struct finder *finder, uint64_t signature, struct cause cause)
 {
-    if (!map_get(&finder->by_signature, signature))
-        map_put_index(&finder->by_signature, signature, VECTOR_ADD(finder->causes, cause));
-    return map_get_index(&finder->by_signature, signature);
+    size_t index = (size_t)map_get_index(&finder->by_signature, signature);
+    if (index >= finder->causes.count) {
+        index = VECTOR_ADD(finder->causes, cause);
+        map_put_index(&finder->by_signature, signature, index);
+    }
+    return (int32_t)index;
 }
 
 /* ---- What kind of cause some ranks are ---- */
