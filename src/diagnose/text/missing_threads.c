@@ -3,8 +3,11 @@
 
 #include "limits.h"
 
+/* A report of the first release has only the frames to show it. */
 static bool runs_python(const struct report *report)
 {
+    if (report->python)
+        return true;
     FOR_EACH (thread, report->threads)
         FOR_EACH (frame, thread->frames)
             if ((*frame)->origin == ORIGIN_PYTHON)

@@ -66,12 +66,23 @@ static uint64_t hash_thread(const struct report_thread *thread, const struct sta
     return signature;
 }
 
+/* Whether a row is where the thread is at this moment, and no caller of that. */
+static bool is_current(const struct report_thread *thread, const struct stack *stack,
+                       const struct row *row)
+{
+    if (row->thread != thread)
+        return false;
+    if (row->code != PYTHON_NONE)
+        return row == stack->items && thread->on_cpu && !thread->wait;
+    return row->frame->pc == thread->frames.items[0]->pc;
+}
+
 /* For comparing processes.  The line that a working thread happens to be at does not count. */
 static uint64_t hash_whereabouts(const struct report_thread *thread, const struct stack *stack,
                                  uint64_t signature)
 {
     FOR_EACH (row, *stack) {
-        if (row->thread == thread && row->frame->pc == thread->frames.items[0]->pc)
+        if (is_current(thread, stack, row))
             signature = hash_text(signature, row->frame->function);
         else
             signature = hash_number(signature, row->signature);

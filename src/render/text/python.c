@@ -20,21 +20,33 @@ static bool is_decorator(const struct row *row)
     return name && (strstr(name, "wrap") || starts_with(name, "inner") || strstr(name, "decorate"));
 }
 
+/* The outermost of those rows that is no decorator, or else the first. */
+static size_t find_last_call(const struct row *rows, size_t first, size_t end)
+{
+    while (end > first && is_decorator(&rows[end - 1]))
+        end--;
+    return end > first ? end - 1 : first;
+}
+
 void python_fold(struct stack *folded, const struct stack *stack, size_t count)
 {
     const struct row *rows = stack->items;
     bool has_user_code = false;
     FOR_EACH (row, *stack)
         has_user_code |= row->code == PYTHON_USER;
-    bool in_python = false; /* the innermost Python frame has been drawn */
-    bool in_program = false;
+    bool in_python = false;  /* the innermost Python frame has been drawn */
+    bool in_program = false; /* and so has one of the program's own */
+    size_t run_end = 0;      /* of the foldable rows that were last examined */
     for (size_t at = 0, end; at < count; at = end) {
-        for (end = at; in_python && end < count && is_foldable(&rows[end], has_user_code);)
-            end++;
-        /* The function that the program has called last stays too. */
-        bool keeps_last = !in_program && end < stack->count;
-        while (keeps_last && end > at)
-            keeps_last = is_decorator(&rows[--end]);
+        end = at;
+        if (in_python && at >= run_end) {
+            while (end < count && is_foldable(&rows[end], has_user_code))
+                end++;
+            run_end = end;
+            /* The function that the program has called last stays too. */
+            if (!in_program && end < stack->count)
+                end = find_last_call(rows, at, end);
+        }
         struct row row = rows[at];
         if (end - at >= SHORTEST_FOLD) {
             row.folded = &rows[at];
