@@ -65,16 +65,6 @@ static const struct report_thread *word_gil_kept(struct wording *wording,
     return NULL;
 }
 
-static void word_late_for_gil(struct wording *wording, const struct finding *finding)
-{
-    FOR_EACH (thread, finding->threads)
-        if (thread_waits(*thread, WAIT_GIL))
-            wording->remedy =
-                "A late thread waits for the GIL, which lets one thread run Python at "
-                "a time. Call into Python less often from the region, or have the "
-                "thread that holds the GIL release it.";
-}
-
 /* One that has a Python line, and if possible waits for something other than its team. */
 static const struct report_thread *choose_thread(const struct report *report,
                                                  const struct finding *finding)
@@ -123,8 +113,6 @@ static void word_handler(struct wording *wording, const struct finding *finding)
 void word_python(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
-    if (finding->kind == FINDING_STRAGGLER)
-        word_late_for_gil(wording, finding);
     if (report->python && finding_topic(finding->kind) == TOPIC_CRASH && finding->threads.count)
         word_primary(wording, finding->threads.items[0]);
     if (!report->python || finding_topic(finding->kind) != TOPIC_HANG)

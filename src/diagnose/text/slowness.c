@@ -73,6 +73,14 @@ void word_busy_loop(struct wording *wording, const struct finding *finding)
               "atomic.";
 }
 
+static bool some_wait_for_gil(const threads_t *threads)
+{
+    FOR_EACH (thread, *threads)
+        if (thread_waits(*thread, WAIT_GIL))
+            return true;
+    return false;
+}
+
 void word_straggler(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
@@ -82,7 +90,11 @@ void word_straggler(struct wording *wording, const struct finding *finding)
         by_count(finding->waiters.count, "waits", "wait"), say_threads(report, &finding->threads));
     show_threads(wording, &finding->threads);
     show_threads(wording, &finding->waiters);
-    if (finding->reason == REASON_PYTHON_LOCK)
+    if (some_wait_for_gil(&finding->threads))
+        wording->remedy = "A late thread waits for the GIL, which lets one thread run Python at a "
+                          "time. Call into Python less often from the region, or have the thread "
+                          "that holds the GIL release it.";
+    else if (finding->reason == REASON_PYTHON_LOCK) /* the GIL itself could not be read */
         wording->remedy =
             "A late thread wants Python's interpreter lock. If a thread at the barrier holds it, "
             "this will never end: release it before the region starts.";

@@ -95,6 +95,22 @@ def test_frames_that_are_not_the_users_are_folded(scene, script, rows):
     assert rows_of(text, '"Lock"') == [*rows, "... 2 more frames in multiprocessing and runpy"]
 
 
+def test_a_thread_without_native_frames(scene):
+    thread = {**by_name(scene.process_report)["MainThread"], "frames": []}
+    text = draw({**scene.process_report, "threads": [thread], "findings": []})
+    assert f"frames scenes.py:{line_of('starts the region')}" in rows_of(text, '"MainThread"')
+
+
+def test_ranks_that_run_one_function_are_alike(scene):
+    def rank(number):
+        thread = {**by_name(scene.process_report)["MainThread"], "frames": [], "wait": None,
+                  "blocked": False, "on_cpu": True, "python_frames": [
+                      {"function": "work", "file": "job.py", "line": 1 + number, "frame": None}]}
+        return {**scene.process_report, "rank": number, "threads": [thread], "findings": []}
+
+    assert "2 like processes" in draw(rank(0), rank(1))
+
+
 def test_threads_and_ranks_group_by_their_lines(start):
     target = play(start, SYSTEM_PYTHON, "spread")
     process = wait_for_report(target.pid, lambda process: waiting_for(process, "barrier")
