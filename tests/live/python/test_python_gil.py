@@ -7,7 +7,7 @@ from gdb_driver import gdb
 from python_scenes import (ENV, SCENES, SYSTEM_PYTHON, check_gil_deadlock, extension, line_of, play,
                            wait_for_gil_deadlock, waiting_for, words)
 
-from harness import ompstack, report, wait_for_report
+from harness import compile_program, ompstack, report, wait_for_report
 
 
 def test_a_holder_that_waits_for_workers(start):
@@ -76,3 +76,12 @@ def test_other_deadlocks(start, scene, kind, mark, remedy):
     (finding,) = process["findings"]
     assert finding["kind"] == kind and remedy in finding["remedy"]
     assert process["summary"].endswith(f" at scenes.py:{line_of(mark)}")
+
+
+def test_gdb_survives_link_time_optimization(start):
+    """conda's Python is built that way.  GDB 13 has no line table for such a unit."""
+    optimized = compile_program("python/extension.c", "-shared", "-fPIC", "-flto", name="lto.so")
+    target = start(SYSTEM_PYTHON, "-S", SCENES, optimized, "gil_callback", env=ENV)
+    wait_for_gil_deadlock(target, 2)
+    transcript = gdb("omp why", "info omp regions", arguments=["-p", target.pid])
+    assert "DEADLOCK" in transcript[0] and "on_each_worker at extension.c:" in transcript[1]

@@ -50,7 +50,15 @@ def _name(function: gdb.Symbol) -> str:
 def rows(pc: int) -> list[gdb.LineTableEntry]:
     """The line table of the file that has the function at `pc`."""
     functions = functions_at(pc)
-    return [row for row in functions[-1].symtab.linetable() or () if row.line] if functions else []
+    table = functions[-1].symtab.linetable() if functions else None
+    if table is None:
+        return []
+    try:
+        # A unit that link-time optimization made has no lines, and GDB 13 crashes iterating them.
+        table.has_line(0)
+    except RuntimeError:
+        return []
+    return [row for row in table if row.line]
 
 
 def first_line(entry: int) -> int | None:
@@ -63,7 +71,7 @@ def locations(modules: Modules, pc: int) -> list[Location]:
     here = gdb.current_progspace().find_pc_line(pc)
     # GDB gives an inlined function's symbol the place of its call.
     sources = [(here.symtab, here.line), *((each.symtab, each.line) for each in functions[:-1])]
-    if functions and symbol is not None and symbol.start == pc:
+    if symbol is not None and symbol.start == pc and rows(pc):
         sources[-1] = functions[-1].symtab, first_line(pc) or sources[-1][1]
     return [Location(_name(function), host_string(file.fullname) if file else None, line)
             for function, (file, line) in zip(functions, sources)]
