@@ -6,17 +6,29 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "util/hash.h"
 #include "util/text.h"
 
 enum { TRANSFER_SECONDS = 5 };
 
+/* The launcher's pid does not tell jobs apart: containers may share the network and have the same
+   pids, and one daemon may start several jobs.  A deadlock in one must not end the others. */
+static uint64_t hash_job(pid_t launcher)
+{
+    struct stat namespace = {0};
+    stat("/proc/self/ns/pid", &namespace);
+    uint64_t hash = hash_number(hash_number(geteuid(), namespace.st_ino), (uint64_t)launcher);
+    return hash_text(hash, getenv("PMIX_NAMESPACE"));
+}
+
 /* The release is part of the name, since requests are not versioned. */
 static char *name_prefix(const struct colleagues *colleagues)
 {
-    return text_format("ompstack-" PACKAGE_VERSION "-job-%u-%d-", geteuid(), colleagues->launcher);
+    return text_format("ompstack-" PACKAGE_VERSION "-job-%" PRIx64 "-", colleagues->job);
 }
 
 /* An abstract address, which leaves no file behind; for NULL, that which stands for the turn. */
@@ -57,8 +69,11 @@ static int bind_as(const struct colleagues *colleagues, const struct colleague *
 
 void colleagues_open(struct colleagues *colleagues, pid_t launcher, int64_t rank)
 {
-    *colleagues = (struct colleagues){
-        .fd = -1, .turn = -1, .launcher = launcher, .own = {(uint64_t)rank, getpid()}};
+    *colleagues = (struct colleagues){.fd = -1,
+                                      .turn = -1,
+                                      .launcher = launcher,
+                                      .job = hash_job(launcher),
+                                      .own = {(uint64_t)rank, getpid()}};
     int fd = launcher ? bind_as(colleagues, &colleagues->own) : -1;
     colleagues->fd = close_unless(fd >= 0 && listen(fd, SOMAXCONN) == 0, fd);
 }

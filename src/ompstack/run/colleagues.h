@@ -18,6 +18,7 @@ struct colleagues {
     int fd;   /* can be read when one has a request; -1 if this ompstack has none */
     int turn; /* -1 unless it is this one's turn to report on the job */
     pid_t launcher;
+    uint64_t job; /* a hash that only colleagues share */
     struct colleague own;
     VECTOR(struct colleague) others; /* by rank, as of colleagues_list */
 };

@@ -1,7 +1,11 @@
 """`ompstack run` on a job of the system's Open MPI, around the launcher and inside it."""
 
+import re
+from pathlib import Path
+
+from harness import wait_until
 from harness.mpi import OPEN_MPI, supervise_job
-from run_support import ENDED
+from run_support import ENDED, RUN
 
 RECORDED = "mpi/recorded.c"
 
@@ -39,3 +43,13 @@ def test_a_crash_gives_the_verdict_of_the_job():
     assert status == 139
     assert document["job"]["verdict"] == "crash"
     assert [process["signal"] for process in document["processes"]] == [None, 11]
+
+
+def test_two_jobs_of_one_launcher_are_no_colleagues(start):
+    def job_of(rank, namespace):
+        supervisor = start(*RUN, "--", "sh", "-c", "echo READY $$; exec sleep 300", agent=False,
+                           env={"PMIX_RANK": rank, "PMIX_NAMESPACE": namespace}).process.pid
+        return wait_until(lambda: re.search(rf"@(ompstack-\S+)-{rank}-{supervisor}\n",
+                                            Path("/proc/net/unix").read_text(errors="replace")))[1]
+
+    assert job_of(0, "first") == job_of(1, "first") != job_of(0, "second")
