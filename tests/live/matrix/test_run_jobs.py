@@ -1,5 +1,6 @@
 """`ompstack run` on jobs of each MPI, whose queues it cannot read and so records."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -54,6 +55,13 @@ def test_fortran_with_a_file_for_each_rank():
     assert "rank 1 is in MPI_Recv from rank 0, tag 41" in merged
 
 
+@pytest.mark.parametrize("mpi", [OPEN_MPI, DEBIAN_MPICH], ids=str)
+def test_mpi_f08(mpi):
+    outcome = supervise_job(mpi, 2, mpi.compile(BINDINGS, "-DF08"), "recv_cycle", inside=False)
+    assert_deadlock(outcome, Hang(CYCLE, [0, 1], ("from rank 0, tag 41",)))
+    assert all(process["mpi"]["recorded"] for process in outcome[2]["processes"])
+
+
 def test_python():
     script = products.PROGRAMS / "mpi/cycle.py"
     assert_deadlock(supervise_job(OPEN_MPI, 2, "/usr/bin/python3", script, inside=False),
@@ -76,9 +84,17 @@ def test_every_kind_of_call_is_counted_and_unchanged(mpi):
 
 @pytest.mark.parametrize("scene, inside", [("pingpong", True), ("waitany_busy_peer", False)])
 def test_a_healthy_job_is_reported_only_at_the_time_out(scene, inside):
-    _, output, document = supervise_job(MPICH_4, ranks_of(scene), MPICH_4.compile(), scene,
-                                        inside=inside, options=("--timeout", 2.5))
-    assert "the time is up" in output and "deadlock" not in output
+    for seconds in 2.5, 10, 40:  # on a busy machine, the ranks may not have started in time
+        with supervised_job(MPICH_4, ranks_of(scene), MPICH_4.compile(), scene, inside=inside,
+                            options=("--json", "-o", "report", "--timeout", seconds)) as job:
+            job.wait()
+            assert "the time is up" in job.output and "deadlock" not in job.output
+            if "READY" in job.output.partition("the time is up")[0]:
+                job.wait_for_ranks()
+                document = json.loads((job.directory / "report").read_text())
+                break
+    else:
+        pytest.fail(f"the job never started: {job.output}")
     assert document["job"]["verdict"] == "running"
     assert len(document["processes"]) == ranks_of(scene)
 
