@@ -8,7 +8,7 @@
 enum { FIRST_CHANNELS = 8, MAX_MEMBERSHIPS = 512 };
 
 /* A library may compare each member with each rank of the job to translate them. */
-#define MAX_TRANSLATION_STEPS (INT64_C(1) << 26)
+#define MAX_TRANSLATION_STEPS ((int64_t)RECORDS_MAX_LISTED * RECORDS_MAX_LISTED)
 
 static uint32_t communicator_count;
 

@@ -25,6 +25,7 @@ enum {
     RECORD_NONE = -1,       /* for a peer, a root or a tag */
     RECORD_ANY = -2,
 
+    RECORDS_MIN_FIELDS = 73, /* the lines of fields.def in the first release */
     RECORDS_MAX_FIELDS = 128,
     RECORDS_MAX_THREADS = 1024,
     RECORDS_MAX_REQUESTS = 65536,
@@ -32,6 +33,7 @@ enum {
     RECORDS_MAX_COMMUNICATORS = 16384,
     RECORDS_MAX_CHANNELS = 65536, /* of one communicator */
     RECORDS_MAX_TAGS = 32,        /* that have a channel of their own, for each peer */
+    RECORDS_MAX_LISTED = 8192,    /* ranks of a group that has no stride */
     RECORDS_MAX_FILES = 4096,
     RECORDS_CALL_NAME_SIZE = 40,
     RECORDS_NAME_SIZE = 64

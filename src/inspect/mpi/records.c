@@ -417,23 +417,28 @@ static const char *find_doubt(const struct description *description)
                   : NULL;
 }
 
-static void describe_records(struct description *description)
+/* False if they are damaged. */
+static bool describe_records(struct description *description)
 {
     struct report *report = description->report;
     describe_rank(description);
     struct report_mpi *mpi = description->mpi;
-    if (!description->copy->descriptor.size || !records_copy_rest(description->copy))
-        return;
+    struct records_copy *copy = description->copy;
+    if (!copy->descriptor.size)
+        return true;
+    if (!records_copy_rest(copy))
+        return report->torn || copy->descriptor.updates % 2; /* they were changing */
     const char *doubt = find_doubt(description);
     if (!doubt) {
         describe_lists(description);
-        return;
+        return true;
     }
     mpi->calls = REPORT_NONE;
     if (!mpi->has_channels)
         report_append(
             report, &report->warnings,
             report_format(report, "Whether its messages are in flight is not known: %s.", doubt));
+    return true;
 }
 
 static void copy_records(const struct snapshot *snapshot)
@@ -454,8 +459,8 @@ static void describe(const struct snapshot *snapshot)
     struct report *report = snapshot->report;
     struct description description = {.snapshot = snapshot, .report = report, .copy = &copy};
     enum records_outcome outcome = begin(&copy, snapshot);
-    if (outcome == RECORDS_READ && copy.descriptor.calls)
-        describe_records(&description);
+    if (outcome == RECORDS_READ && copy.descriptor.calls && !describe_records(&description))
+        outcome = RECORDS_UNREADABLE;
     if (outcome == RECORDS_UNREADABLE)
         report_append(report, &report->warnings,
                       "What `ompstack run` has recorded of MPI is damaged, or needs a newer "

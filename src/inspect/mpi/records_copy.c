@@ -46,12 +46,18 @@ static size_t size_in_target(const struct records_copy *copy, enum record_type t
     return copy->descriptor.head.fields[i].size;
 }
 
+/* The target's preload may be older or newer. */
+static size_t shared_field_count(const struct records_copy *copy)
+{
+    return MIN(COUNT_OF(fields), copy->descriptor.head.field_count);
+}
+
 static bool is_layout_usable(const struct records_copy *copy)
 {
     const struct records_head *head = &copy->descriptor.head;
-    if (head->version != RECORDS_VERSION || head->field_count < COUNT_OF(fields))
+    if (head->version != RECORDS_VERSION || head->field_count < RECORDS_MIN_FIELDS)
         return false;
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+    for (size_t i = 0; i < shared_field_count(copy); i++) {
         struct field_place place = head->fields[i];
         if (fields[i].is_whole
                 ? place.size == 0 || place.size > MAX_RECORD_SIZE
@@ -84,7 +90,7 @@ static void *read_array(struct records_copy *copy, ompd_addr_t address, size_t c
 static void convert(const struct records_copy *copy, enum record_type type, const char *bytes,
                     void *record)
 {
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
+    for (size_t i = 0; i < shared_field_count(copy); i++)
         if (fields[i].type == type && !fields[i].is_whole)
             memcpy((char *)record + fields[i].offset,
                    bytes + copy->descriptor.head.fields[i].offset, fields[i].size);
@@ -214,6 +220,8 @@ static bool read_group(struct records_copy *copy, const struct group_record *rec
         return record->stride && record->first >= 0 && record->first < size && last >= 0
                && last < size;
     }
+    if (record->size > RECORDS_MAX_LISTED)
+        return false;
     int32_t *ranks = read_array(copy, record->ranks, (size_t)record->size, sizeof *ranks);
     int32_t count = 0;
     while (ranks && count < record->size && ranks[count] >= 0 && ranks[count] < size)
