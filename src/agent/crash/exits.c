@@ -80,7 +80,7 @@ void exits_after_fork(void)
     is_silent = openmp_is_in_construct();
 }
 
-void exits_note_abort(int status)
+void gompd_run_note_abort(int status)
 {
     if (!preload_is_active() || is_silent || !openmp_is_in_construct())
         return;

@@ -6,7 +6,8 @@
 void exits_start(void);
 void exits_after_fork(void);
 
-/* Has a call of MPI_Abort reported.  Nothing is frozen: the library still needs its threads. */
-void exits_note_abort(int status);
+/* For gompd-mpi.so: has a call of MPI_Abort reported.  Nothing is frozen, since the library still
+   needs its threads. */
+__attribute__((visibility("default"))) void gompd_run_note_abort(int status);
 
 #endif

@@ -11,6 +11,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "aborts.h"
 #include "library.h"
 #include "wrappers.h"
 
@@ -119,8 +120,12 @@ static bool write_slot(const struct loaded_file *file, void *slot, const void *f
 
 struct redirection {
     const struct loaded *loaded;
-    const struct loaded_file *library;
-    const struct loaded_file *file;
+    const struct loaded_file *library;  /* whose calls are recorded, or NULL */
+    const struct loaded_file *aborting; /* whose MPI_Abort is watched, or NULL */
+    bool was_running;                   /* `library` was loaded before the new files */
+    const struct loaded_file *file;     /* whose slots are rewritten */
+    bool calls_mpi;                     /* that file does, in a way that must be recorded */
+    bool announces_itself;              /* through __gmon_start__ */
 };
 
 /* Where the loader will bind a call that it has left for later; NULL if that cannot be told.  The
@@ -142,28 +147,59 @@ static const void *predict_binding(const struct redirection *redirection, const 
     return first;
 }
 
-static void redirect_import(const struct loaded_import *import, void *data)
+/* Puts `replacement` in the slot if that leads to `original`.  False if calls of `original` may
+   still pass through the slot. */
+static bool replace_import(const struct redirection *redirection,
+                           const struct loaded_import *import, const void *original,
+                           const void *replacement)
 {
-    const struct redirection *redirection = data;
     const struct loaded_file *file = redirection->file;
-    enum call_id call = wrapped_call(import->name);
-    bool is_dlsym = strcmp(import->name, "dlsym") == 0;
-    /* A program takes MPI_Init's address to learn which library it has. */
-    if (!is_dlsym && (!call || (is_dispensable(call) && !import->is_call)))
-        return;
     const void *target = import->bound;
     bool is_lazy =
         import->is_call && (uintptr_t)target >= file->start && (uintptr_t)target < file->end;
     if (is_lazy)
         target = predict_binding(redirection, import->name);
-    const void *original =
-        is_dlsym ? (void *)real_dlsym : loaded_find(redirection->library, import->name, NULL);
+    if (!target)
+        return !is_lazy;
+    return target != original || write_slot(file, import->slot, replacement);
+}
 
-    bool is_missed = is_lazy && !target;
-    if (target && target == original)
-        is_missed =
-            !write_slot(file, import->slot, is_dlsym ? (void *)watched_dlsym : wrapper_of(call));
-    if (is_missed && !is_dispensable(call))
+static void redirect_call(struct redirection *redirection, const struct loaded_import *import,
+                          enum call_id call)
+{
+    /* A program takes MPI_Init's address to learn which library it has. */
+    if (is_dispensable(call) && !import->is_call)
+        return;
+    const void *original = loaded_find(redirection->library, import->name, NULL);
+    if (!replace_import(redirection, import, original, wrapper_of(call)) && !is_dispensable(call))
+        doubt(DOUBT_BYPASSED);
+    redirection->calls_mpi |= !is_dispensable(call);
+}
+
+static void redirect_import(const struct loaded_import *import, void *data)
+{
+    struct redirection *redirection = data;
+    const char *name = import->name;
+    redirection->announces_itself |= strcmp(name, "__gmon_start__") == 0;
+    if (redirection->aborting && is_abort(name))
+        replace_import(redirection, import, loaded_find(redirection->aborting, name, NULL),
+                       watched_abort);
+    if (!redirection->library)
+        return;
+    enum call_id call = wrapped_call(name);
+    if (call)
+        redirect_call(redirection, import, call);
+    if (strcmp(name, "dlsym") == 0
+        && !replace_import(redirection, import, real_dlsym, watched_dlsym))
+        doubt(DOUBT_BYPASSED);
+}
+
+static void redirect_file(struct redirection redirection, const struct loaded_file *file)
+{
+    redirection.file = file;
+    loaded_for_each_import(file, redirect_import, &redirection);
+    /* It is noticed only when another is loaded, and may have made calls before. */
+    if (redirection.calls_mpi && !redirection.announces_itself && redirection.was_running)
         doubt(DOUBT_BYPASSED);
 }
 
@@ -196,14 +232,17 @@ static void redirect_files(struct loaded *loaded, void *data)
         return;
     initial_files = initial_files ? initial_files : loaded->count;
     bool is_new_library = false;
-    struct redirection redirection = {loaded, find_library(loaded, &is_new_library), NULL};
+    struct redirection redirection = {.loaded = loaded};
+    redirection.library = find_library(loaded, &is_new_library);
+    redirection.was_running = !is_new_library;
+    redirection.aborting = aborts_find_library(loaded, &is_new_library);
+    bool has_mpi = redirection.library || redirection.aborting;
     const struct loaded_file *own = loaded_at(loaded, &records);
     for (size_t i = 0; i < loaded->count; i++) {
         struct loaded_file *file = &loaded->files[i];
-        redirection.file = file;
-        if (redirection.library && (file->is_new || is_new_library) && file != redirection.library
+        if (has_mpi && (file->is_new || is_new_library) && file != redirection.library
             && file != own)
-            loaded_for_each_import(file, redirect_import, &redirection);
+            redirect_file(redirection, file);
         file->is_new = false;
         if (redirection.library && i < RECORDS_MAX_FILES) {
             redirected_files[i] = file->dynamic;

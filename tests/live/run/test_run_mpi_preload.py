@@ -1,5 +1,7 @@
 """gompd-mpi.so sees the calls that the library gets, however they come, or says that it may not."""
 
+import hashlib
+import re
 import shutil
 import struct
 
@@ -10,6 +12,7 @@ from harness.mpi import stand_in_flags
 from run_support import RUN, compare
 
 PRELOAD = products.AGENT.with_name("gompd-mpi.so")
+BUCKETS_FIELD = 16  # the place of communicator_buckets in fields.def
 SHARED = ("-shared", "-fPIC")
 TOOL = products.PROGRAMS / "mpi/tool.c"
 TOOL_OUTPUT = "the tool sees tag 1\nthe tool sees tag 2\n"
@@ -87,10 +90,12 @@ def test_a_tool_that_goes_round_it(start):
     assert "as through dlsym" in process["warnings"][0]
 
 
-def test_a_module_that_is_loaded_unseen(start):
+@pytest.mark.parametrize("env", [{}, {"LOAD_LATER": "libm.so.6"}], ids=["last", "then another"])
+def test_a_module_that_is_loaded_unseen(start, env):
     # Without the compiler's start files, nothing announces it.
     module = build("caller.c", *SHARED, "-nostartfiles", *stand_in_flags(), traceable=False)
-    _, process = look(start, build("host.c", "-Wl,--no-as-needed", caller(*SHARED)), module)
+    _, process = look(start, build("host.c", "-Wl,--no-as-needed", caller(*SHARED)), module,
+                      env=env)
     assert_is_not_known(process)
 
 
@@ -98,6 +103,18 @@ def test_an_unknown_abi_is_left_alone(start):
     _, process = look(start, caller(soname="libmpi.so.99"))
     assert_is_not_known(process)
     assert not process["mpi"]["recorded"]
+
+
+def test_an_abort_is_reported_whatever_the_abi():
+    program = compile_program("mpi/caller.c", *stand_in_flags("libmpi.so.99"))
+    assert "has called MPI_Abort with status 9" in run(*RUN, program, "abort", status=9).stderr
+
+
+def test_the_released_fields_keep_their_places():
+    # Cores know a field by its line.  New lines go at the end, and leave this as it is.
+    source = (products.PROGRAMS.parents[1] / "src/agent/mpi/fields.def").read_text()
+    released = "".join(re.findall(r"(?m)^(?:RECORD|FIELD)\(.*", source)[:73])
+    assert hashlib.sha256(released.encode()).hexdigest().startswith("c520f0841418c84f")
 
 
 def test_a_core_describes_its_own_records(start, tmp_path):
@@ -113,6 +130,14 @@ def test_a_core_describes_its_own_records(start, tmp_path):
     newer = report(core)
     assert_is_not_known(newer)
     assert "needs a newer ompstack" in newer["warnings"][0]
+
+    # The descriptor's pointer to the communicators now leads nowhere.
+    start_of_head = image.rindex(head)
+    buckets, _ = struct.unpack_from("<HH", image, start_of_head + 16 + 4 * BUCKETS_FIELD)
+    damaged = bytearray(image)
+    struct.pack_into("<Q", damaged, start_of_head + buckets, 8)
+    core.write_bytes(damaged)
+    assert "is damaged" in report(core)["warnings"][0]
 
     core.write_bytes(image)
     (tmp_path / PRELOAD.name).unlink()

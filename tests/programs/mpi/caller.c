@@ -1,6 +1,9 @@
 /* Calls stand_in.c.  Usage:
      caller time LEVEL   prints the nanoseconds that each kind of call takes
-     caller wait         sends tags 1 and 2 to rank 1, prints READY and waits for its tag 7 */
+     caller abort        calls MPI_Abort with status 9, in a region if it is built with OpenMP
+     caller wait         sends tags 1 and 2 to rank 1, prints READY and waits for its tag 7;
+                         between the two sends it loads the library $LOAD_LATER, if that is set */
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +21,7 @@ int MPI_Irecv(void *data, int count, int type, int peer, int tag, int comm, int 
 int MPI_Wait(int *request, void *status);
 int MPI_Waitall(int count, int *requests, void *statuses);
 int MPI_Barrier(int comm);
+int MPI_Abort(int comm, int status);
 
 static void send(void)
 {
@@ -81,7 +85,17 @@ int main(int argc, char **argv)
         measure("Irecv, Isend, Waitall", exchange, 3);
         return 0;
     }
+    if (argc > 1 && strcmp(argv[1], "abort") == 0) {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#endif
+        provided = MPI_Abort(WORLD, 9);
+    }
     send();
+    const char *library = getenv("LOAD_LATER");
+    if (library && !dlopen(library, RTLD_NOW))
+        return 2;
     MPI_Send(NULL, 0, 0, 1, 2, WORLD);
     printf("READY %d\n", (int)getpid());
     fflush(stdout);

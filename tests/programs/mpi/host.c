@@ -6,12 +6,12 @@
 #include <stdio.h>
 
 extern int MPI_Init(int *argc, char ***argv) __attribute__((weak));
-extern int MPI_Barrier(int comm) __attribute__((weak));
+extern int MPI_Abort(int comm, int status) __attribute__((weak));
 
 static void probe(void)
 {
-    printf("found %d %d %d %d\n", MPI_Init != NULL, MPI_Barrier != NULL,
-           dlsym(RTLD_DEFAULT, "MPI_Init") != NULL, dlsym(RTLD_NEXT, "PMPI_Finalize") != NULL);
+    printf("found %d %d %d %d\n", MPI_Init != NULL, MPI_Abort != NULL,
+           dlsym(RTLD_DEFAULT, "MPI_Init") != NULL, dlsym(RTLD_NEXT, "PMPI_Abort") != NULL);
 }
 
 int main(int argc, char **argv)

@@ -59,6 +59,11 @@ IGNORE(Barrier, UNUSED int comm)
 IGNORE(Wait, UNUSED int *request, UNUSED void *status)
 IGNORE(Waitall, UNUSED int count, UNUSED int *requests, UNUSED void *statuses)
 
+DEFINE(Abort, UNUSED int comm, int status)
+{
+    _exit(status);
+}
+
 DEFINE(Recv, ENVELOPE, UNUSED int comm, UNUSED void *status)
 {
     if (tag != TAG_THAT_NEVER_COMES)
