@@ -24,12 +24,10 @@ static struct process *actor_at(const struct finder *finder, node_t node)
 
 static int32_t find_cause(struct finder *finder, uint64_t signature, struct cause cause)
 {
-    size_t index = (size_t)map_get_index(&finder->by_signature, signature);
-    if (index >= finder->causes.count) {
-        index = VECTOR_ADD(finder->causes, cause);
-        map_put_index(&finder->by_signature, signature, index);
-    }
-    return (int32_t)index;
+    VECTOR_RESERVE(finder->causes, 1); /* which also tells the analyzer that there are items */
+    if (!map_get(&finder->by_signature, signature))
+        map_put_index(&finder->by_signature, signature, VECTOR_ADD(finder->causes, cause));
+    return map_get_index(&finder->by_signature, signature);
 }
 
 /* ---- What kind of cause some ranks are ---- */
