@@ -47,7 +47,7 @@ def test_threads(scene):
             for id, row in table.items()} == {
         ids[0]: ["0", "2", pair, "waiting", "the end of the region (1 of 2 arrived)"],
         ids[1]: ["1", "1", outer, "waiting", "lock cells[1].lock" + held],
-        ids[2]: ["2", "1", outer, "waiting", "critical(report)" + held],
+        ids[2]: ["2", "1", outer, "waiting", f"critical(report), held by thread {ids[0]}"],
         ids[3]: ["0", "2", loop, "working", ""],
         ids[4]: ["1", "2", pair, "working", ""],
         ids[5]: ["1", "2", loop, "working", ""],
