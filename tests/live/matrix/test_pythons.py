@@ -51,7 +51,7 @@ def test_states_of_the_interpreter(start, release):
 def test_a_forked_pool(start, library, row):
     script = PROGRAMS / "fork_pool.py"
     target = start(fetched("sklearn", "bin/python"), script, library,
-                   env={**ENV, "OMP_NUM_THREADS": 2})
+                   env={**ENV, "OMP_NUM_THREADS": 2, "OMP_STACKSIZE": "8M"})
     process = wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     assert process["findings"][0]["kind"] == "fork-after-parallel"
     line = line_of("hangs in the child", script)
