@@ -189,6 +189,8 @@ static uint64_t meeting_of(const struct call *call)
    all that are in it share one fate. */
 static void add_waiters(struct finder *finder)
 {
+    if (!finder->causes.items)
+        return;
     struct map meetings = {0};
     FOR_EACH (cause, finder->causes)
         FOR_EACH (process, cause->ranks)
