@@ -35,11 +35,11 @@ static uint64_t hash_state(const struct report *report)
     return hash;
 }
 
-void mpi_compare_looks(struct report *report, const struct report *other, double apart_ms)
+bool mpi_compare_looks(struct report *report, const struct report *other, double apart_ms)
 {
     struct report_mpi *mpi = report->mpi;
     if (!mpi || !other->mpi || mpi->was_changing || other->mpi->was_changing)
-        return;
+        return false;
     mpi->moved |= hash_state(report) != hash_state(other);
     if (mpi->moved)
         mpi->unchanged_ms = REPORT_NONE;
@@ -52,4 +52,5 @@ void mpi_compare_looks(struct report *report, const struct report *other, double
             && thread_waits(same, WAIT_MPI))
             thread->wait->mpi.polling |= same->wait->mpi.polling;
     }
+    return true;
 }

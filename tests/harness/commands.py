@@ -80,8 +80,7 @@ def end_session(leader):
     leader.wait(TIMEOUT)
 
 
-def end_descendants(ancestor):
-    """Kills what descends from a process that we started, whatever its session."""
+def descendants_of(ancestor):
     children = {}
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         with suppress(FileNotFoundError, ProcessLookupError):
@@ -89,6 +88,12 @@ def end_descendants(ancestor):
     descendants = list(children.get(ancestor, []))
     for pid in descendants:
         descendants += children.get(pid, [])
+    return descendants
+
+
+def end_descendants(ancestor):
+    """Kills what descends from a process that we started, whatever its session."""
+    descendants = descendants_of(ancestor)
     for pid in descendants:
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import products
-from .commands import Unavailable, end_descendants, fetched, run
+from .commands import Unavailable, descendants_of, end_descendants, fetched, run
 from .compiler import compile_program, scratch_directory
 from .target import Target
 
@@ -27,11 +27,16 @@ def ranks_of(scene):
 def _temporary_files(pid):
     """What MPICH makes outside TMPDIR, and removes only at an orderly end."""
     try:
-        text = "".join(Path(f"/proc/{pid}/{name}").read_text(errors="replace")
-                       for name in ("maps", "environ"))
+        text = Path(f"/proc/{pid}/maps").read_text(errors="replace")
+        # The launcher's proxy closes its file, and keeps only the name.
+        heap = re.search(r"(?m)^(\w+)-(\w+) .*\[heap\]$", text)
+        if heap and "/hydra_pmi_proxy\n" in text:
+            start, end = (int(address, 16) for address in heap.groups())
+            with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+                text += os.pread(memory.fileno(), end - start, start).decode("ascii", "replace")
     except OSError:
         return []
-    return re.findall(r"/dev/shm/mpich_\w+|/tmp/hydra_hwloc_xmlfile_\w+", text)
+    return re.findall(r"/dev/shm/mpich_\w+|/tmp/hydra_hwloc_xmlfile_\w{6}", text)
 
 
 class Job(Target):
@@ -72,9 +77,11 @@ class Job(Target):
         return cores
 
     def close(self):
-        temporary = [path for pid in self.ranks for path in _temporary_files(pid)]
+        temporary = []
         # MPICH's launcher gives each rank a session of its own.
         if self.process.poll() is None:
+            for pid in descendants_of(self.process.pid):
+                temporary += _temporary_files(pid)
             end_descendants(self.process.pid)
         super().close()
         for path in temporary:

@@ -179,8 +179,8 @@ static node_t need_receive_by_receipts(struct builder *builder, const struct cal
                                        const struct transfer *send, const struct process *receiver)
 {
     const struct process *process = builder->process;
-    int64_t surplus =
-        traffic_at(receiver, process, send, UNRECEIVED) - traffic_takers(receiver, process, send);
+    int64_t takers = traffic_takers(receiver, process, send);
+    int64_t surplus = traffic_at(receiver, process, send, UNRECEIVED) - takers;
     /* A blocking send is the latest, and messages do not overtake each other. */
     int64_t later =
         call->class == CALL_SEND ? 0 : count_alike(&process->mpi->sends, send, false) - 1;
@@ -188,7 +188,13 @@ static node_t need_receive_by_receipts(struct builder *builder, const struct cal
         later -= count_alike(&process->mpi->sends, send, true) - 1;
     if (surplus <= later)
         return builder->nothing;
-    return await(builder, call, send->synchronous || call->has_lasted, receiver->node);
+    if (!traffic_is_pooled(receiver, process, send))
+        return await(builder, call, send->synchronous || call->has_lasted, receiver->node);
+    /* The surplus may all have other tags, so only a call that lasts shows this one to be in it. */
+    if (takers)
+        return builder->nothing;
+    return call->request_count == 1 ? await(builder, call, call->has_lasted, receiver->node)
+                                    : builder->unknown;
 }
 
 static node_t need_receive(struct builder *builder, const struct call *call,
@@ -423,6 +429,24 @@ static void add_call(struct builder *builder, struct call *call)
         solver_link(solver, call->node, builder->unknown);
 }
 
+/* A non-blocking collective that has no message pending is about to start its next ones. */
+static bool is_between_rounds(const struct rank *rank)
+{
+    if (rank->counting != COUNTING_ARRIVALS || rank->is_confirmed)
+        return false;
+    struct map served = {0};
+    const transfers_t queues[] = {rank->receives, rank->sends};
+    for (size_t i = 0; i < COUNT_OF(queues); i++)
+        FOR_EACH (request, queues[i])
+            if (request->internal && !request->thread)
+                map_add(&served, (uintptr_t)request->comm);
+    bool is_between = false;
+    FOR_EACH (collective, rank->collectives)
+        is_between |= !collective->thread && !map_get(&served, (uintptr_t)collective->comm);
+    map_clear(&served, NULL);
+    return is_between;
+}
+
 static void add_rank(struct builder *builder, struct process *process)
 {
     static const struct comm any_comm;
@@ -445,6 +469,8 @@ static void add_rank(struct builder *builder, struct process *process)
     node_t background;
     if (need_own_messages(builder, rank->calls.items, 0, &any_comm, &background))
         solver_link(builder->solver, process->node, background);
+    if (is_between_rounds(rank))
+        solver_link(builder->solver, process->node, builder->nothing);
 }
 
 /* Of needs that hold equally, one for which a wrong message has come says most. */

@@ -170,15 +170,28 @@ static const struct comm *keep_comm(struct job *job, const struct report *report
 
 static const struct comm *comm_at(const struct rank *rank, int32_t index)
 {
-    return index >= 0 ? rank->memberships.items[index].comm : &unknown_comm;
+    return index >= 0 ? rank->comms.items[index] : &unknown_comm;
 }
 
 const struct membership *rank_membership(const struct rank *rank, const struct comm *comm)
 {
-    FOR_EACH (membership, rank->memberships)
-        if (comm->identity && membership->comm->identity == comm->identity)
-            return membership;
-    return NULL;
+    const struct membership *found = VECTOR_FLOOR(rank->memberships, comm->identity);
+    return comm->identity && found && found->identity == comm->identity ? found : NULL;
+}
+
+/* A program that leaks communicators has tens of thousands. */
+static void keep_comms(struct job *job, const struct report *report, struct rank *rank)
+{
+    size_t count = report->mpi->communicators.count;
+    LIST_ALLOCATE(&job->words->arena, rank->comms, count);
+    LIST_ALLOCATE(&job->words->arena, rank->memberships, count);
+    for (size_t i = 0; i < count; i++) {
+        const struct mpi_communicator *communicator = &report->mpi->communicators.items[i];
+        const struct comm *comm = keep_comm(job, report, rank->world, communicator);
+        rank->comms.items[i] = comm;
+        rank->memberships.items[i] = (struct membership){comm->identity, communicator->collectives};
+    }
+    VECTOR_SORT(rank->memberships);
 }
 
 /* ---- Requests and calls ---- */
@@ -237,8 +250,10 @@ static void add_call(struct job *job, const struct report *report, struct rank *
     const struct mpi_wait *wait = &thread->wait->mpi;
     const struct report_mpi *mpi = report->mpi;
     double lasted_ms = MAX(wait->lasted_ms, mpi->unchanged_ms);
-    /* A live library is read in the middle of its work, which a second look rules out. */
-    bool is_still = report->is_core || report->signal || mpi->recorded || rank->is_confirmed;
+    /* A live library is read in the middle of its work, which a second look rules out.  Records
+       need none, unless MPI_Finalize has yet to run the program's callbacks. */
+    bool is_still = report->is_core || report->signal || rank->is_confirmed
+                    || (mpi->recorded && mpi_call_class(wait->call) != CALL_FINALIZE);
     struct call call = {.lwp = thread->lwp,
                         .name = keep_text(job, wait->call ? wait->call : "MPI"),
                         .class = mpi_call_class(wait->call),
@@ -349,8 +364,9 @@ static void join_world(struct world *world, struct process *process)
         bool both_call = earlier->mpi->calls.count && process->mpi->calls.count;
         world->is_mixed |= !is_same && (!world->name || both_call);
         /* Of two that are in no call, the one that is in no trouble may still send. */
-        if (!is_same && !process->mpi->calls.count
-            && (earlier->mpi->calls.count || !earlier->trouble)) {
+        bool is_child =
+            !process->mpi->calls.count && (earlier->mpi->calls.count || !earlier->trouble);
+        if (is_same ? process->time < earlier->time : is_child) {
             process->mpi = NULL;
             return;
         }
@@ -368,12 +384,7 @@ static void add_rank(struct job *job, struct process *process, const struct repo
                           .has_moved = mpi->moved,
                           .is_confirmed = mpi->unchanged_ms >= 0 && !mpi->moved,
                           .signal = was_ended_while_waiting(report) ? report->signal : 0};
-    LIST_ALLOCATE(&job->words->arena, rank->memberships, mpi->communicators.count);
-    for (size_t i = 0; i < mpi->communicators.count; i++) {
-        const struct mpi_communicator *communicator = &mpi->communicators.items[i];
-        rank->memberships.items[i] = (struct membership){
-            keep_comm(job, report, rank->world, communicator), communicator->collectives};
-    }
+    keep_comms(job, report, rank);
 
     struct rank_threads threads;
     rank_threads_study(&threads, report);
@@ -403,6 +414,7 @@ void process_add(struct job *job, const struct report *report)
         (struct process){.node = (node_t)job->processes.count,
                          .pid = report->pid,
                          .rank = mpi_rank(report) <= INT32_MAX ? mpi_rank(report) : REPORT_NONE,
+                         .time = report->time,
                          .host = keep_text(job, report->host),
                          .verdict = report->verdict};
     VECTOR_ADD(job->processes, process);

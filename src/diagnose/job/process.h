@@ -19,7 +19,7 @@ struct comm {
 };
 
 struct membership {
-    const struct comm *comm;
+    uint64_t identity; /* of the communicator */
     int64_t collectives;
 };
 
@@ -99,6 +99,7 @@ struct process {
     node_t node; /* its place among the job's, and so its node: whether it makes another call */
     int64_t pid;
     int64_t rank;
+    int64_t time;
     const char *host;
     enum verdict verdict;
     struct trouble *trouble;
@@ -122,8 +123,9 @@ struct rank {
     bool holds_up_lock;       /* one of them waits for a lock */
     const char *bystander;    /* a thread that might still send */
 
-    LIST(struct membership) memberships;
-    LIST(struct mpi_channel) channels; /* they refer to `memberships` */
+    LIST(const struct comm *) comms;     /* by the report's indexes */
+    LIST(struct membership) memberships; /* in the order of their identities */
+    LIST(struct mpi_channel) channels;   /* they refer to `comms` */
     LIST(struct call) calls;
     LIST(struct collective) collectives;
     transfers_t sends;

@@ -58,7 +58,7 @@ static void enter_channel(struct ledger *ledger, struct process *process,
     struct process *peer = world_find(rank->world, channel->peer);
     if (!peer || channel->communicator < 0)
         return;
-    const struct comm *comm = rank->memberships.items[channel->communicator].comm;
+    const struct comm *comm = rank->comms.items[channel->communicator];
     if (!traffic_is_counted(process, peer, comm))
         return;
     int64_t taken = rank->counting == COUNTING_ARRIVALS ? channel->arrived : channel->received;
@@ -92,6 +92,16 @@ static void pool_tags(struct ledger *ledger)
     }
 }
 
+/* Whether more messages have arrived than had been sent when the sender was read.  It has then
+   gone on since, and may have made a new communicator with an old one's context and fresh counts.
+   The other reading of such a count is a flood of messages, which would leave sends pending. */
+static bool is_outdated(const struct balance *balance)
+{
+    const struct rank *sender = balance->sender->mpi;
+    return sender->counting == COUNTING_ARRIVALS && !balance->is_unknown
+           && balance->excess % ARRIVAL_MODULUS > ARRIVAL_MODULUS / 2 + sender->sends.count;
+}
+
 static void match_counts(struct world *world)
 {
     struct ledger ledger = {0};
@@ -103,6 +113,7 @@ static void match_counts(struct world *world)
         bool of_arrivals = balance->receiver->mpi->counting == COUNTING_ARRIVALS;
         int64_t excess =
             (int64_t)(of_arrivals ? balance->excess % ARRIVAL_MODULUS : balance->excess);
+        balance->sender->mpi->has_moved |= is_outdated(balance);
         bool is_exact = excess > 0 && !balance->is_unknown && !of_arrivals;
         if (excess || balance->is_unknown)
             add_incoming(balance->receiver,
@@ -205,6 +216,15 @@ int64_t traffic_at(const struct process *receiver, const struct process *sender,
             count += message->count;
     }
     return count;
+}
+
+bool traffic_is_pooled(const struct process *receiver, const struct process *sender,
+                       const struct transfer *send)
+{
+    FOR_PEER (message, receiver->mpi->incoming, sender->rank)
+        if (message->tag == REPORT_NONE && comms_may_be_same(message->comm, send->comm))
+            return true;
+    return false;
 }
 
 int64_t traffic_takers(const struct process *receiver, const struct process *sender,

@@ -28,7 +28,7 @@ struct incoming {
     bool synchronous;
 };
 
-/* Fills in each rank's `incoming`. */
+/* Fills in each rank's `incoming`, and notes those that the counts show to have moved. */
 void traffic_match(struct world *world);
 
 /* Whether `incoming` holds all the messages between these two on `comm`. */
@@ -40,6 +40,10 @@ int64_t traffic_available(const struct process *receiver, const struct transfer 
 /* How many of the messages like `send` are at its receiver, in that way. */
 int64_t traffic_at(const struct process *receiver, const struct process *sender,
                    const struct transfer *send, enum whereabouts whereabouts);
+
+/* Whether that number may take in messages with other tags. */
+bool traffic_is_pooled(const struct process *receiver, const struct process *sender,
+                       const struct transfer *send);
 
 /* How many of the receives that are posted at `receiver` could take `send`. */
 int64_t traffic_takers(const struct process *receiver, const struct process *sender,

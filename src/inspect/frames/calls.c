@@ -8,7 +8,7 @@
 ompd_addr_t call_target(const struct session *session, ompd_addr_t return_address)
 {
     enum { X86_CALL = 0xe8, ARM_BL = 0x25, ARM_OFFSET_BITS = 26 };
-    const char *architecture = "";
+    const char *architecture = session->architecture;
     FOR_EACH (runtime, session->runtimes)
         if (runtime->info.architecture)
             architecture = runtime->info.architecture;

@@ -68,8 +68,7 @@ struct reading {
     struct report *report;
     const struct layout *layout;
     uint64_t size; /* of a communicator */
-    uint64_t
-        map; /* the offset of its peers' map, which that of an intercommunicator's own follows */
+    uint64_t map;  /* the offset of its peers' map; an intercommunicator's local one is next */
     size_t members;
 };
 

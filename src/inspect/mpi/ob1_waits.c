@@ -1,6 +1,7 @@
 /* A thread that waits for several requests, or beside other threads, leaves the address of a
    counter on its stack in each of them.  One that waits alone for a single request leaves no mark,
-   but tests that request in a loop, and so has it in a register. SPDX-License-Identifier: MIT */
+   but tests that request in a loop, and so has it in a register.
+   SPDX-License-Identifier: MIT */
 #include "ob1_waits.h"
 
 #include <string.h>
@@ -232,7 +233,9 @@ static void complete_wait(const struct linking *linking, const struct waiter *wa
         if (request->queue == QUEUE_COLLECTIVES && !mark_own_messages(linking, request))
             wait->requests_known = false;
     }
-    wait->polling = waiter->only_polls
+    /* A wait for any one leaves its mark in the others until the thread has noticed its end. */
+    bool is_over = waiter->sync && int_at(linking->session, waiter->sync) <= 0;
+    wait->polling = waiter->only_polls && !is_over
                     && (waiter->is_polling || wait->requests_known
                         || call_frame_is(waiter->loop, "ompi_sync_wait_mt"));
     const struct mpi_request *first = &waiter->requests.items[0]->facts;

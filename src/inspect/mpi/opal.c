@@ -20,8 +20,7 @@ enum {
 /* These two count from the end of the array's mutex. */
 enum { ARRAY_LENGTH = 8, ARRAY_SLOTS = 32 };
 
-struct class
-{
+struct opal_class {
     char name[CLASS_NAME_SIZE];
     ompd_addr_t parent;
     uint64_t size;
@@ -32,11 +31,11 @@ void opal_release(struct opal *opal)
     map_clear(&opal->classes, free);
 }
 
-static const struct class *class_at(struct opal *opal, ompd_addr_t address)
+static const struct opal_class *class_at(struct opal *opal, ompd_addr_t address)
 {
-    static const struct class none;
+    static const struct opal_class none;
     const struct session *session = opal->session;
-    struct class *class = map_get(&opal->classes, address);
+    struct opal_class *class = map_get(&opal->classes, address);
     if (class)
         return class;
     /* Every class is a static variable. */
@@ -54,7 +53,7 @@ static const struct class *class_at(struct opal *opal, ompd_addr_t address)
     return class;
 }
 
-static const struct class *class_of(struct opal *opal, ompd_addr_t object)
+static const struct opal_class *class_of(struct opal *opal, ompd_addr_t object)
 {
     return class_at(opal, object % WORD ? 0 : word_at(opal->session, object));
 }
@@ -66,7 +65,7 @@ const char *opal_class_name(struct opal *opal, ompd_addr_t object)
 
 uint64_t opal_size_as(struct opal *opal, ompd_addr_t object, const char *class_name)
 {
-    const struct class *class = class_of(opal, object);
+    const struct opal_class *class = class_of(opal, object);
     for (int i = 0; class->size && i < MAX_ANCESTORS; i++, class = class_at(opal, class->parent))
         if (same_text(class->name, class_name))
             return class->size;

@@ -126,12 +126,15 @@ static void look_again(struct watched *watched, const struct options *options)
     if (!later)
         return;
     double unchanged_ms = report->mpi->unchanged_ms;
-    mpi_compare_looks(report, later, is_fair ? apart_ms : unchanged_ms);
+    bool is_compared = mpi_compare_looks(report, later, is_fair ? apart_ms : unchanged_ms);
+    report->pause_ms = MAX(report->pause_ms, later->pause_ms);
+    report_free(later);
+    /* A thread may have left its call before its returns were counted, and only a look tells. */
+    if (!is_compared)
+        return;
     note_returns(watched, apart_ms);
     report->mpi->watched_until_ms =
         (int64_t)(((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) / NS_PER_MS);
-    report->pause_ms = MAX(report->pause_ms, later->pause_ms);
-    report_free(later);
     if (!has_counts(report) && !watched->is_seen_twice)
         watched->since = clock_ns();
     watched->is_seen_twice = true;

@@ -96,6 +96,33 @@ def watched_until(*times):
     return ranks
 
 
+def at(time, process):
+    return {**process, "time": f"2026-01-01T00:00:{time:02}Z"}
+
+
+def on_reused_context(arrived):
+    """They wait for each other on a communicator, after rank 0 had sent one message on another."""
+    copy = {"comm": 2, "communicators": [communicator(2, (0, 1), 3)], **CORE}
+    return [receiving(0, 2, 1, channels=[channel(1, 1, arrived=0)], **copy),
+            receiving(1, 2, 0, channels=[channel(0, 0, arrived=arrived)], **copy)]
+
+
+def pooled_send(tag):
+    """Rank 0 sends tag 7 to rank 1, which awaits `tag`.  Another message has not been received."""
+    return [recorded(0, 2, "MPI_Send", sends=[request(1)], channels=[channel(1, 2, received=0)],
+                     **LASTED),
+            recorded(1, 2, "MPI_Recv", **LASTED,
+                     receives=[request(1, 9), request(0, tag, thread=None)])]
+
+
+def beside_ibarrier(*messages):
+    """Cores: rank 0 waits for its MPI_Ibarrier, and rank 1, which has begun it, for rank 0."""
+    own = request(1, None, internal=True)
+    return [rank(0, 2, "MPI_Wait", receives=[own], collectives=[request(None, None)], **CORE),
+            rank(1, 2, "MPI_Recv", receives=[request(0), *messages],
+                 collectives=[request(None, None, thread=None)], **CORE)]
+
+
 def signalled(ranks, signal):
     return [{**each, "verdict": "crash", "signal": signal, "signal_thread": each["pid"]}
             for each in ranks]
@@ -117,6 +144,8 @@ CASES = {
     "a sender that was read too early": (
         pair({"channels": [channel(1, arrived=6)]}, {"channels": [channel(0, 5, arrived=0)]},
              **CORE), "running"),
+    "a cycle on a communicator": (on_reused_context(1), "deadlock", (CYCLE, [0, 1], [])),
+    "or on two that had its context in turn": (on_reused_context(5), "running"),
     "counts that have wrapped": (
         pair({"channels": [channel(1, arrived=4)]},
              {"channels": [channel(0, 65540, arrived=0)]}), "deadlock", (CYCLE, [0, 1], [])),
@@ -167,6 +196,9 @@ CASES = {
          finalizing(1, 2, channels=[channel(0, 1, arrived=0)])], "running"),
     "a callback in MPI_Finalize": (
         [receiving(0, 2, 1), finalizing(1, 2, wait={"polling": False})], "unknown"),
+    "records of an MPI_Finalize that may have just begun": (
+        [recorded(0, 2, "MPI_Recv", receives=[request(1)]),
+         recorded(1, 2, "MPI_Finalize", unchanged_ms=None)], "unknown"),
     "all in MPI_Finalize": ([finalizing(0, 2), finalizing(1, 2)], "running"),
     "one communicator": (on_own_communicators((3, 3)), "running"),
     "a communicator that the peer does not list": (on_own_communicators((3, 4)), "unknown"),
@@ -198,7 +230,8 @@ CASES = {
         "stalled", (UNMATCHED, [0, 1], [])),
     "a forked child": (
         [*pair(), rank(1, 2, process={"pid": 5})], "deadlock", (CYCLE, [0, 1], [])),
-    "a later look at one rank": ([*pair(), rank(1, 2)], "running"),
+    "a later look at one rank": (
+        [*(at(1, each) for each in pair()), at(2, rank(1, 2))], "running"),
 
     "records of a cycle": (recorded_pair([], []), "deadlock", (CYCLE, [0, 1], [])),
     "records of a message on its way": (
@@ -215,6 +248,9 @@ CASES = {
         "deadlock", (CYCLE, [0, 1], [])),
     "records of sends that may be buffered": (recorded_sends(), "unknown"),
     "records of sends that were not": (recorded_sends(**LASTED), "deadlock", (CYCLE, [0, 1], [])),
+    "records of a long transfer whose tag is pooled": (
+        pooled_send(7), "deadlock", (CYCLE, [1], [])),
+    "records of a send whose tag is pooled": (pooled_send(8), "deadlock", (CYCLE, [1], [0])),
     "records of several such": (
         recorded_sends("MPI_Waitall", (7, 8), **LASTED), "deadlock", (CYCLE, [0, 1], [])),
 
@@ -244,6 +280,10 @@ CASES = {
         [rank(0, 2, "MPI_Barrier", receives=[request(1, None, internal=True)]),
          rank(1, 2, "MPI_Recv", receives=[
              request(0), request(0, None, internal=True, thread=None, match="found")])], "running"),
+    "one that waits for its messages": (
+        beside_ibarrier(request(0, None, internal=True, thread=None)),
+        "deadlock", (CYCLE, [0, 1], [])),
+    "one that is about to send its next": (beside_ibarrier(), "running"),
 
     "arguments alone": (
         [unprepared(number, 2, "MPI_Recv", peer=1 - number, tag=7) for number in (0, 1)],
@@ -275,7 +315,7 @@ def test_the_verdict_and_its_cause(name):
     assert (job["verdict"], [(finding["kind"], finding["ranks"], finding["waiting_ranks"])
                              for finding in job["findings"]]) == (verdict, findings)
     assert "(null)" not in json.dumps(job)
-    if name not in ("a later look at one rank", "two jobs"):
+    if name != "two jobs":
         assert judged(ranks[::-1]) == job
 
 
