@@ -1,4 +1,5 @@
 #include "../tools.h"
+#include "report/mpi_looks.h"
 #include "report/python.h"
 #include "util/text.h"
 
@@ -126,6 +127,22 @@ START_TEST(a_bindings_plumbing_is_known_by_its_own_name)
 }
 END_TEST
 
-RUN_TESTS("report", a_file_is_known_by_its_whole_name, kinds_have_names_of_their_own,
+START_TEST(a_look_at_queues_that_are_changing_shows_no_standstill)
+{
+    struct report *first = report_new(), *second = report_new();
+    mpi_new(first)->has_channels = mpi_new(second)->has_channels = true;
+    second->mpi->was_changing = true;
+    ck_assert(!mpi_compare_looks(first, second, 20) && !mpi_compare_looks(second, first, 20));
+    ck_assert(first->mpi->unchanged_ms < 0 && second->mpi->unchanged_ms < 0);
+    second->mpi->was_changing = false;
+    ck_assert(mpi_compare_looks(first, second, 20));
+    ck_assert_double_eq(first->mpi->unchanged_ms, 20);
+    report_free(first);
+    report_free(second);
+}
+END_TEST
+
+RUN_TESTS("report", a_look_at_queues_that_are_changing_shows_no_standstill,
+          a_file_is_known_by_its_whole_name, kinds_have_names_of_their_own,
           fortran_is_known_by_its_suffix, the_top_frame_is_the_programs_own,
           a_workers_stack_goes_on_into_its_primarys, a_bindings_plumbing_is_known_by_its_own_name)
