@@ -16,6 +16,7 @@ from .target import LOCK_TYPES, Target
 
 MAX_HOPS = 5
 MAX_DEPTH = 32
+MAX_NAME = 256
 MAX_STEPS_OF_VARIABLE = 1 << 12
 MAX_STEPS = 1 << 15
 PAGE_SIZE = 4096
@@ -216,12 +217,20 @@ class Search:
                 and not any(size <= each - place.address < count * size for each in self._all)
                 and (self._shape(place.kind)[0] == Kind.STRUCT or place.name.endswith("]")))
 
-    def _visit_pointee(self, found: Kind, place: _Place, end: int) -> None:
+    def _count_in_vector(self, vector: int, size: int) -> int:
+        """One that has yet to be constructed holds garbage, and could seem to span any lock."""
+        start, end, room_end = (self._word(vector + index * self._target.pointer_size)
+                                for index in range(3))
+        is_sound = (start <= end <= room_end <= (self._block_end(start) or room_end)
+                    and (end - start) % size == (room_end - start) % size == 0)
+        return (end - start) // size if is_sound else 0
+
+    def _visit_pointee(self, found: Kind, place: _Place, pointer: int) -> None:
         size, count = self._types.size(place.kind), 1
         if not place.address or not size or (place.is_pointee and found != Kind.REFERENCE):
             return
         if found == Kind.VECTOR:
-            count = 0 if (end - place.address) % size else (end - place.address) // size
+            count = self._count_in_vector(pointer, size)
         elif found == Kind.POINTER:
             count = self._count_pointees(place.kind, place.address)
             count = 1 if self._seems_single(place, size, count) else count
@@ -236,6 +245,7 @@ class Search:
     def _visit(self, place: _Place) -> None:
         self._steps += 1
         if (self._steps > self._last_step or self.is_over or place.depth == MAX_DEPTH
+                or len(place.name) >= MAX_NAME
                 or not any(self._reach(place.kind, place.hops))):
             return
         place = place._replace(depth=place.depth + 1)
@@ -259,5 +269,4 @@ class Search:
         else:
             pointer = place.address + offset
             self._visit_pointee(found, place._replace(kind=inner, address=self._word(pointer),
-                                                      hops=place.hops - 1),
-                                self._word(pointer + self._target.pointer_size))
+                                                      hops=place.hops - 1), pointer)

@@ -280,9 +280,24 @@ static bool seems_single(const struct lock_search *search, const struct shape *p
            && (pointee->kind == SHAPE_STRUCT || search->path[place->length - 1] == ']');
 }
 
-/* `place` is what the pointer leads to; `end` is a vector's. */
+/* A vector is three pointers.  One that has yet to be constructed holds whatever was on the stack,
+   and could seem to span any lock. */
+static uint64_t count_in_vector(const struct lock_search *search, uint64_t vector, uint64_t size)
+{
+    uint64_t word = search->target.word_size;
+    uint64_t start = read_word(search, vector);
+    uint64_t end = read_word(search, vector + word);
+    uint64_t room_end = read_word(search, vector + 2 * word);
+    uint64_t block_end = find_block_end(search, start);
+    if (!size || end < start || room_end < end || (block_end && room_end > block_end)
+        || (end - start) % size || (room_end - start) % size)
+        return 0;
+    return (end - start) / size;
+}
+
+/* `place` is what the pointer at `pointer` leads to. */
 static void visit_pointee(struct lock_search *search, enum shape_kind kind, struct place place,
-                          uint64_t end)
+                          uint64_t pointer)
 {
     struct shape pointee = lock_types_shape(place.type, search->is_fortran);
     place.hops--;
@@ -292,9 +307,7 @@ static void visit_pointee(struct lock_search *search, enum shape_kind kind, stru
         return;
     uint64_t count = 1;
     if (kind == SHAPE_VECTOR)
-        count = pointee.size && end > place.address && (end - place.address) % pointee.size == 0
-                    ? (end - place.address) / pointee.size
-                    : 0;
+        count = count_in_vector(search, pointer, pointee.size);
     else if (kind == SHAPE_POINTER && pointee.size)
         count = count_pointees(search, &pointee, &place);
     if (kind == SHAPE_POINTER && count > 1 && seems_single(search, &pointee, &place, count))
@@ -313,11 +326,13 @@ static void visit_pointee(struct lock_search *search, enum shape_kind kind, stru
 
 static void visit(struct lock_search *search, struct place place)
 {
-    if (!goes_on(search) || place.length >= sizeof search->path
-        || place.depth++ == DEBUG_DEPTH_LIMIT
+    if (!goes_on(search)
         || !lock_types_reach(&search->reaches, place.type, search->is_fortran, place.hops))
         return;
+    /* What is passed over counts too, or a damaged vector's elements would have no end. */
     search->steps++;
+    if (place.length >= sizeof search->path || place.depth++ == DEBUG_DEPTH_LIMIT)
+        return;
     struct shape shape = lock_types_shape(place.type, search->is_fortran);
     uint64_t pointer = place.address + shape.offset;
     switch (shape.kind) {
@@ -332,9 +347,7 @@ static void visit(struct lock_search *search, struct place place)
     default:
         place.type = shape.inner;
         place.address = read_word(search, pointer);
-        visit_pointee(
-            search, shape.kind, place,
-            shape.kind == SHAPE_VECTOR ? read_word(search, pointer + search->target.word_size) : 0);
+        visit_pointee(search, shape.kind, place, pointer);
     }
 }
 

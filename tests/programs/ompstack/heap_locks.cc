@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -56,6 +58,19 @@ struct Grid {
 };
 
 } // namespace sim
+
+// The search must get past this, though it has room for the vector's name and for no subscript.
+#define FOUR_TIMES(word) word##word##word##word
+#define DAMAGED FOUR_TIMES(a_damaged_vector_whose_elements_have_names_too_long_to_be_shown)
+static std::vector<sim::Node> DAMAGED;
+// This one starts at a block, and seems to run on over the locks that lie past it.
+static std::vector<omp_lock_t> garbage;
+
+template <typename T> static void damage(std::vector<T> &vector, uintptr_t start, size_t count)
+{
+    const uintptr_t bounds[] = {start, start + count * sizeof(T), start + count * sizeof(T)};
+    memcpy(static_cast<void *>(&vector), bounds, sizeof bounds);
+}
 
 static omp_lock_t *table;
 static volatile int progress;
@@ -117,6 +132,8 @@ int main()
     hold("grid.rows[3].locks[2]", grid.rows[3].locks[2]);
     hold("table[99999]", table[99999]);
     hold_strays(grid.few);
+    damage(DAMAGED, sizeof(sim::Node), SIZE_MAX >> 12);
+    damage(garbage, reinterpret_cast<uintptr_t>(grid.few), 4000);
     printf("READY %d\n", getpid());
     fflush(stdout);
 #pragma omp parallel num_threads(waits.size() + 1)
