@@ -266,7 +266,7 @@ void find_slowness(struct diagnosis *diagnosis)
         FINDING_ADD(diagnosis, .kind = FINDING_MULTIPLE_RUNTIMES);
     size_t stragglers = 0;
     FOR_EACH (region, report->regions)
-        if (!report->signal && !diagnosis->hang.stalled.count && stragglers < MAX_PER_KIND)
+        if (!diagnosis->hang.stalled.count && stragglers < MAX_PER_KIND)
             stragglers += find_straggler(diagnosis, region);
     find_shared_cpus(diagnosis);
     find_oversubscription(diagnosis);

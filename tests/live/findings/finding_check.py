@@ -10,8 +10,9 @@ from typing import Callable, Optional
 
 from harness import compile_program, ompstack, products, report, wait_until
 
-HANG_FINDINGS = set(re.findall(r'"([a-z-]+)", TOPIC_HANG',
-                               (products.SOURCE / "src/report/finding_kinds.def").read_text()))
+KINDS = (products.SOURCE / "src/report/finding_kinds.def").read_text()
+HANG_FINDINGS = set(re.findall(r'"([a-z-]+)", TOPIC_HANG', KINDS))
+SLOWNESS_FINDINGS = set(re.findall(r'"([a-z-]+)", TOPIC_(?:SPEED|SETUP)', KINDS))
 # These depend on the machine's CPUs, so they are checked only where a case asks for them.
 CPU_FINDINGS = {"oversubscribed", "shared-cpu"}
 # Any team has a straggler for a moment.
@@ -141,7 +142,9 @@ class Case:
         verdict, findings = self.outcome(answer)
         kinds = {finding["kind"] for finding in process["findings"]}
         # The signal that made a kernel core outranks the hang, whose findings remain.
-        assert process["verdict"] == ("crash" if process["signal"] else verdict)
+        if process["signal"]:
+            verdict, findings = "crash", findings - SLOWNESS_FINDINGS
+        assert process["verdict"] == verdict
         assert kinds - (CPU_FINDINGS - findings) == findings
         assert all(finding["message"] and finding["remedy"] for finding in process["findings"])
         assert process["complete"], process["warnings"]
