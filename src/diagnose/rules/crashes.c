@@ -7,7 +7,7 @@
 #include "report/dying.h"
 #include "report/frames.h"
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, NULL_REACH = 64 * 1024 };
 
 size_t crash_first_frame(const struct report *report, const struct report_thread *thread)
 {
@@ -25,6 +25,11 @@ const struct report_thread *crash_culprit(const struct report *report)
     if (report->has_fault_address || first > 0 || dying_calls_abort(thread, first))
         return thread;
     return dying_is_fault(report->signal) && !thread->blocked ? thread : NULL;
+}
+
+bool crash_is_near_null(const struct report *report)
+{
+    return report->has_fault_address && report->fault_address < NULL_REACH;
 }
 
 static bool has_overflowed(const struct report *report, const struct report_stack *stack)

@@ -15,6 +15,8 @@ size_t crash_first_frame(const struct report *report, const struct report_thread
 const struct report_thread *crash_exiting_thread(const struct report *report);
 /* Whether it is in a parallel region or a task, of any runtime. */
 bool crash_is_in_construct(const struct report *report, const struct report_thread *thread);
+/* Whether the fault is at a null pointer, or at a member or element of what that points to. */
+bool crash_is_near_null(const struct report *report);
 
 /* How far below the stack pointer a function may touch. */
 enum { STACK_PROBE_REACH = 64 * 1024 };

@@ -2,6 +2,7 @@
 #include "missing_threads.h"
 
 #include <signal.h>
+#include <string.h>
 
 #include "crashes.h"
 
@@ -51,12 +52,28 @@ void find_missing_threads(struct diagnosis *diagnosis)
             examine_pool(diagnosis, *thread);
 }
 
+/* Whether the call into libgomp is one that writes to the workers' records, unlike omp_set_lock.
+   An entry point that has left by a tail call has no name in a stripped library. */
+static bool may_reach_workers(const struct report_thread *thread, size_t first)
+{
+    static const char *const parts[] = {"parallel", "team", "pause", "gomp_free_"};
+    size_t entry = first;
+    while (entry + 1 < thread->frames.count && thread->frames.items[entry + 1]->runtime)
+        entry++;
+    const char *function = thread->frames.items[entry]->function;
+    for (size_t i = 0; function && i < COUNT_OF(parts); i++)
+        if (strstr(function, parts[i]))
+            return true;
+    return !function;
+}
+
 void find_fault_after_fork(struct diagnosis *diagnosis, const struct report_thread *thread)
 {
     const struct report *report = diagnosis->report;
     size_t first = crash_first_frame(report, thread);
     if (report->signal != SIGSEGV || thread->pool < 0 || first >= thread->frames.count
-        || !thread->frames.items[first]->runtime)
+        || !thread->frames.items[first]->runtime || !may_reach_workers(thread, first)
+        || crash_is_near_null(report))
         return;
     /* In a body, it would have got past its workers' records. */
     const struct report_region *region = thread_region(report, thread);

@@ -46,6 +46,5 @@ void word_region_abandoned(struct wording *wording, const struct finding *findin
         "Nothing may jump out of a region. Look in it for longjmp, and for calls that raise errors "
         "that way, such as R's error(), lua_error or a signal handler's siglongjmp. Note the error "
         "inside the region, and raise it afterwards. This process must be restarted to get its "
-        "team "
-        "back.";
+        "team back.";
 }

@@ -123,8 +123,8 @@ static const char *say_private_copies(struct report *report, const struct report
                    clauses);
     if (frame && frame->owner && !thread_in_explicit_task(report, thread))
         return " That is the region's own frame. It holds each thread's private copy of an array "
-               "in "
-               "a reduction, private or firstprivate clause, even if the original is on the heap.";
+               "in a reduction, private or firstprivate clause, even if the original is on the "
+               "heap.";
     return NULL;
 }
 

@@ -4,12 +4,13 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "diagnose/rules/crashes.h"
+
 enum {
     MAPPINGS_OF_THREAD = 2, /* a stack and its guard */
     /* What the allocator adds to a request, or a guard page to a stack. */
     MEMORY_MARGIN = 1 << 20,
-    NEARLY_FULL_PERCENT = 95,
-    NULL_REACH = 64 * 1024
+    NEARLY_FULL_PERCENT = 95
 };
 
 static bool lacks_room(struct report_resource resource, int64_t wanted)
@@ -84,7 +85,8 @@ const char *show_limits_hit(struct wording *wording, struct shortage shortage)
     return settings;
 }
 
-/* For other memory than a thread's kernel stack it kills, and its cache of files often fills it. */
+/* Only a hint, for a thread that could not be made.  A full cgroup may refuse a kernel stack, but
+   kills for other memory, and the page cache alone often fills it. */
 void show_full_cgroup(struct wording *wording)
 {
     const struct report_limits *limits = wording->report->limits;
@@ -99,10 +101,11 @@ bool has_seccomp(const struct report *report)
                || report->limits->seccomp == SECCOMP_STRICT);
 }
 
+/* A crash inside operator new that has thrown nothing comes of a damaged heap. */
 static bool could_not_allocate(const struct report_thread *thread)
 {
-    return frames_find(thread, "operator new") || frames_find(thread, "__throw_bad_alloc")
-           || frames_find(thread, "_gfortran_os_error");
+    return (frames_find(thread, "operator new") && frames_find(thread, "__cxa_throw"))
+           || frames_find(thread, "__throw_bad_alloc") || frames_find(thread, "_gfortran_os_error");
 }
 
 /* Programs abort or exit when they are refused something, or use the null pointer that they got. */
@@ -113,7 +116,7 @@ static void show_refusals(struct wording *wording, const struct report_thread *t
                         && (report->signal == SIGABRT || thread->lwp == report->exit_thread);
     if (could_not_allocate(thread))
         show_memory_limits(wording, INT64_MAX);
-    else if (has_given_up || (report->has_fault_address && report->fault_address < NULL_REACH))
+    else if (has_given_up || crash_is_near_null(report))
         show_limits_hit(wording, (struct shortage){.of_threads = has_given_up});
 }
 

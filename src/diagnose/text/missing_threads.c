@@ -15,6 +15,11 @@ static bool runs_python(const struct report *report)
     return origin_of_module(report->program) == ORIGIN_PYTHON;
 }
 
+static bool cause_is_in_doubt(const struct report *report, const struct report_thread *thread)
+{
+    return thread->pool >= 0 && report->pools.items[thread->pool].cause_in_doubt;
+}
+
 static const char *fork_remedy(struct report *report, const struct report_thread *thread)
 {
     enum { FIRST_WITH_PAUSE = 9 };
@@ -34,6 +39,22 @@ static const char *fork_remedy(struct report *report, const struct report_thread
                          : "");
 }
 
+/* Nothing is left to prove the fork, which is only the likelier cause. */
+static void word_likely_fork(struct wording *wording, const struct report_thread *thread)
+{
+    struct report *report = wording->report;
+    wording->headline = "this process was probably forked after a parallel region, and waits for "
+                        "workers that it does not have";
+    wording->message =
+        SAY("%s waits for workers that do not exist. Most likely a fork left them in the parent "
+            "process: it copies libgomp's record of them, but not the threads. Their stacks have "
+            "been freed since, so nothing shows that they did not end instead.",
+            say_thread(report, thread));
+    wording->remedy = SAY("%s If no region ran before the fork, look for pthread_exit or "
+                          "pthread_cancel of the workers.",
+                          fork_remedy(report, thread));
+}
+
 static void word_fault_after_fork(struct wording *wording, const struct report_thread *thread)
 {
     struct report *report = wording->report;
@@ -44,6 +65,9 @@ static void word_fault_after_fork(struct wording *wording, const struct report_t
         "still writes to its records of the parent's workers. Those lie on the workers' stacks, "
         "which the C library is free to unmap in the child.",
         say_thread(report, thread), say_where(report, thread));
+    if (cause_is_in_doubt(report, thread))
+        show_line(wording, "workers that ended by pthread_exit or pthread_cancel, and were joined "
+                           "or detached, would look the same");
     wording->remedy = fork_remedy(report, thread);
 }
 
@@ -59,6 +83,10 @@ void word_fork_after_parallel(struct wording *wording, const struct finding *fin
         return;
     }
     show_threads(wording, &finding->threads);
+    if (finding->reason != REASON_WORKER_FORKED && cause_is_in_doubt(report, thread)) {
+        word_likely_fork(wording, thread);
+        return;
+    }
     if (finding->reason == REASON_POOL) {
         awaited =
             SAY("%s waits for the workers of its pool, which exist", say_thread(report, thread));
@@ -102,8 +130,7 @@ void word_missing_thread(struct wording *wording, const struct finding *finding)
     struct report *report = wording->report;
     const struct report_thread *thread = finding->threads.items[0];
     const struct report_region *region = finding->region;
-    if (finding->reason != REASON_OWNER_ENDS && thread->pool >= 0
-        && report->pools.items[thread->pool].cause_in_doubt) {
+    if (finding->reason != REASON_OWNER_ENDS && cause_is_in_doubt(report, thread)) {
         word_doubtful_loss(wording, finding);
         return;
     }

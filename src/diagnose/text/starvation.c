@@ -48,6 +48,5 @@ void word_tasks_starved(struct wording *wording, const struct finding *finding)
     wording->remedy =
         "If a queued task is what should end these waits, order the tasks with depend clauses, "
         "taskwait or detach instead of blocking in them. taskyield does nothing in libgomp, and "
-        "more "
-        "threads help only while fewer tasks block than there are threads.";
+        "more threads help only while fewer tasks block than there are threads.";
 }

@@ -157,12 +157,13 @@ static void note_inherited_pools(struct report *report, const struct hang *hang)
         const struct report_thread *owner = report_find_thread(report, pool->owner);
         if (pool->lost_in_fork > 0 && owner && !thread_crashed(report, owner)
             && graph_outlook(&hang->graph, owner) != OUTLOOK_STUCK)
-            note(
-                report,
-                SAY("This process was forked after a parallel region, and libgomp counts on "
-                    "workers "
-                    "that only the parent has: %s will hang in any region of more than one thread.",
-                    say_thread(report, owner)));
+            note(report,
+                 SAY("This process was forked after a parallel region%s: %s will hang in any "
+                     "region of more than one thread.",
+                     pool->cause_in_doubt
+                         ? ", or its workers have ended, and libgomp still counts on them"
+                         : ", and libgomp counts on workers that only the parent has",
+                     say_thread(report, owner)));
     }
 }
 

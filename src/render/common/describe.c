@@ -188,7 +188,10 @@ static const char *why_missing(const struct report *report, const struct report_
     }
     if (region->in_transition)
         return "not in the team at this moment";
-    if (forked != exited)
+    const struct report_thread *primary = report_find_thread(report, region->primary);
+    bool is_in_doubt =
+        primary && primary->pool >= 0 && report->pools.items[primary->pool].cause_in_doubt;
+    if (forked != exited && !is_in_doubt)
         return forked ? "missing: only in the parent process" : "missing: exited";
     return "missing: not found in this process";
 }

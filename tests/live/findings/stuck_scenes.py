@@ -91,6 +91,12 @@ def has_surely_ended(answer):
     assert "ended without leaving" in answer.finding("missing-thread")["message"]
 
 
+def names_both_causes(answer):
+    remedy = answer["findings"][0]["remedy"]
+    assert "pthread_exit" in remedy and "Fork before" in remedy
+    assert "only its parent has" not in answer["summary"]
+
+
 def has_no_note_on_forks(answer):
     assert "fork" not in " ".join(note.replace("forks.c", "").replace("fork_", "")
                                   for note in answer["notes"])
@@ -118,6 +124,9 @@ FORK_SCENES = [
     ended("worker_is_joined_then_thread", is_not_of_a_fork, "child"),
     ended("idle_worker_is_cancelled", has_surely_ended),
     ended("idle_worker_is_cancelled", is_not_of_a_fork, "child"),
+    Scene(FORKS, "all_workers_are_joined", "deadlock", ["fork-after-parallel"], names_both_causes,
+          ("child",)),
+    ended("all_workers_are_joined", has_surely_ended),
     Scene(FORKS, "fork_before_region", "idle", [], has_no_note_on_forks),
 ]
 

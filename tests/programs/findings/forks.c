@@ -199,19 +199,24 @@ static void hold(int signal)
     pause();
 }
 
+static int is_asleep(FILE *stat_file)
+{
+    char line[128] = "";
+    return pread(fileno(stat_file), line, sizeof line - 1, 0) > 0 && strstr(line, ") S ");
+}
+
 /* A handler holds a worker at the barrier that ends the region, so the child hangs at the dock. */
 static void fork_before_docking(void)
 {
-    static _Atomic int has_finished;
+    static FILE *_Atomic stat_of_worker;
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = hold}, NULL);
 #pragma omp parallel
     if (omp_get_thread_num() == 1) {
         workers[1] = pthread_self();
-        has_finished = 1;
+        stat_of_worker = fopen("/proc/thread-self/stat", "r");
     } else if (omp_get_thread_num() == 0) {
-        while (!has_finished)
+        while (!stat_of_worker || !is_asleep(stat_of_worker))
             usleep(1000);
-        usleep(100000);
         pthread_kill(workers[1], SIGUSR1);
         while (!arrivals)
             usleep(1000);
@@ -291,6 +296,21 @@ static void idle_worker_is_cancelled(void)
     hang(0);
 }
 
+/* In a child, this leaves what fork_then_exiting_thread does. */
+static void all_workers_are_joined(void)
+{
+#pragma omp parallel
+    if (omp_get_thread_num())
+        pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+    make_pool();
+    for (int i = 1; i < omp_get_max_threads(); i++) {
+        pthread_cancel(workers[i]);
+        pthread_join(workers[i], NULL);
+    }
+    run_and_join(returns);
+    hang(0);
+}
+
 /* ---- No hang ---- */
 
 static void fork_before_region(void)
@@ -324,6 +344,7 @@ int main(int argc, char **argv)
                                           SCENE(worker_is_joined_then_joined_thread),
                                           SCENE(worker_is_joined_then_thread),
                                           SCENE(idle_worker_is_cancelled),
+                                          SCENE(all_workers_are_joined),
                                           SCENE(fork_before_region)};
     if (argc == 3 && strcmp(argv[--argc], "child") == 0)
         go_on_in_child();
