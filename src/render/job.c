@@ -22,6 +22,7 @@ struct state {
     enum verdict verdict;
     bool in_mpi;       /* some thread is */
     bool only_waits;   /* there, which then stands in place of its verdict */
+    bool is_serial;    /* a rank outside MPI and OpenMP, which may be hard at work */
     bool is_awaited;   /* the job's waits end at one of its ranks */
     int64_t shown_pid; /* the one that is drawn */
     int64_t shown_rank;
@@ -139,6 +140,7 @@ static struct state *state_new(const struct render_options *options, struct outl
     state->verdict = outline->report->verdict;
     state->in_mpi = report_thread_in_mpi(outline->report) != NULL;
     state->only_waits = report_waits_in_mpi(outline->report);
+    state->is_serial = !state->in_mpi && serial_rank(outline->report);
     state->shown_pid = outline->report->pid;
     state->shown_rank = outline->report->rank;
     state->summary_hash = hash_text(0, outline->report->summary);
@@ -245,10 +247,13 @@ static void add_totals(struct writer *out, const struct states *states)
 {
     size_t counts[VERDICT_COUNT] = {0};
     size_t in_mpi = 0;
+    size_t serial = 0;
     FOR_EACH (group, states->states) {
         const struct state *state = (*group)->data;
         if (state->only_waits)
             in_mpi += state->process_count;
+        else if (state->is_serial)
+            serial += state->process_count;
         else
             counts[state->verdict] += state->process_count;
     }
@@ -262,6 +267,10 @@ static void add_totals(struct writer *out, const struct states *states)
         if (counts[verdict] == 0)
             continue;
         writer_add(out, "%s %zu %s", separator, counts[verdict], report_verdict_name(verdict));
+        separator = ",";
+    }
+    if (serial) {
+        writer_add(out, "%s %zu in serial code", separator, serial);
         separator = ",";
     }
     if (in_mpi)
@@ -324,7 +333,10 @@ static void add_table(struct writer *out, const struct states *states)
         if (out->column + 2 > VERDICT_COLUMN)
             writer_end(out);
         writer_tab(out, VERDICT_COLUMN);
-        describe_standing(out, state->verdict, state->only_waits);
+        if (state->is_serial)
+            writer_add(out, "SERIAL");
+        else
+            describe_standing(out, state->verdict, state->only_waits);
         writer_flush(out);
         if (*state->summary)
             fprintf(out->stream, "%*s%s", (int)(SUMMARY_COLUMN - out->column), "", state->summary);

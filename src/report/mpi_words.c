@@ -47,6 +47,10 @@ const char *mpi_communicator_name(struct arena *arena, const struct mpi_communic
     if (communicator->name)
         return communicator->name;
     const char *noun = communicator->kind == COMM_INTER ? "intercommunicator" : "communicator";
+    /* The records of `run` have a hash for a context, of which a few digits tell them apart. */
+    if (communicator->context > UINT32_MAX)
+        return arena_format(arena, "%s #%06" PRIx64, noun,
+                            (uint64_t)communicator->context & 0xffffff);
     return communicator->context >= 0
                ? arena_format(arena, "%s %" PRId64, noun, communicator->context)
                : arena_format(arena, "%s %#" PRIx64, noun, communicator->handle);

@@ -185,6 +185,35 @@ static uint64_t meeting_of(const struct call *call)
                : 0;
 }
 
+/* Ranks that wait at one place for the same thing. */
+static uint64_t request_of(const struct call *call)
+{
+    const struct transfer *request = call_request(call);
+    if (!request || request->peer == REPORT_NONE)
+        return 0;
+    uint64_t hash = hash_number((uintptr_t)call->name, (uintptr_t)call->place);
+    hash = hash_number(hash, (uintptr_t)request->comm);
+    return hash_number(hash_number(hash, (uint64_t)request->peer), (uint64_t)request->tag);
+}
+
+/* Which of several like ranks a collective happens to wait for is the library's affair. */
+static void note_meetings(struct map *meetings, struct cause *cause)
+{
+    bool has_collective = false;
+    FOR_EACH (process, cause->ranks)
+        FOR_EACH (call, (*process)->mpi->calls)
+            if (meeting_of(call)) {
+                map_put(meetings, meeting_of(call), cause);
+                has_collective = true;
+            }
+    if (!has_collective)
+        return;
+    FOR_EACH (process, cause->ranks)
+        FOR_EACH (call, (*process)->mpi->calls)
+            if (request_of(call))
+                map_put(meetings, request_of(call), cause);
+}
+
 /* Which members of a collective happen to wait directly for the cause is the library's affair, so
    all that are in it share one fate. */
 static void add_waiters(struct finder *finder)
@@ -193,10 +222,8 @@ static void add_waiters(struct finder *finder)
         return;
     struct map meetings = {0};
     FOR_EACH (cause, finder->causes)
-        FOR_EACH (process, cause->ranks)
-            for (size_t i = 0; !cause->trouble && i < (*process)->mpi->calls.count; i++)
-                if (meeting_of(&(*process)->mpi->calls.items[i]))
-                    map_put(&meetings, meeting_of(&(*process)->mpi->calls.items[i]), cause);
+        if (!cause->trouble)
+            note_meetings(&meetings, cause);
     FOR_EACH (process, finder->job->processes) {
         node_t node = (*process)->node;
         int32_t index = finder->of_component[finder->solver->nodes.items[node].component];
@@ -204,7 +231,8 @@ static void add_waiters(struct finder *finder)
             continue;
         struct cause *shared = NULL;
         FOR_EACH (call, (*process)->mpi->calls)
-            shared = shared ? shared : map_get(&meetings, meeting_of(call));
+            if (!shared)
+                shared = map_get(&meetings, call->collective ? meeting_of(call) : request_of(call));
         list_process(finder, shared ? &shared->ranks : &finder->causes.items[index].waiting,
                      *process);
     }
@@ -234,6 +262,18 @@ static void add_ended(struct finder *finder, struct cause *cause, uint32_t *visi
     free(queue.items);
 }
 
+/* No member can have left a collective that lacks another, if each needs all.  So one that is in
+   MPI_Finalize has skipped it too, whichever of them the library happens to wait for. */
+static bool has_skipped(const struct process *process, const struct cause *cause)
+{
+    if (cause->kind != CAUSE_MISMATCH || !cause->ended.count)
+        return false;
+    const struct collective *collective = cause->ranks.items[0]->mpi->calls.items->collective;
+    return collective && collective->call && collective->call->traits & (NEEDS_ALL | COMBINES_ALL)
+           && !collective->comm->is_inter
+           && mpi_group_local_rank(&collective->comm->peers, process->rank) >= 0;
+}
+
 /* MPI_Finalize waits for every rank. */
 static void add_finalizing(struct finder *finder)
 {
@@ -251,7 +291,8 @@ static void add_finalizing(struct finder *finder)
         struct cause *cause = rank ? map_get(&firsts, (uintptr_t)rank->world) : NULL;
         if (cause && rank->is_finalizing && rank->calls.count
             && !finder->is_listed[(*process)->node])
-            list_process(finder, &cause->waiting, *process);
+            list_process(finder, has_skipped(*process, cause) ? &cause->ended : &cause->waiting,
+                         *process);
     }
     map_clear(&firsts, NULL);
     free(visits);
@@ -271,6 +312,36 @@ static void keep_awaited(const struct finder *finder, struct cause *cause)
     }
     if (kept)
         cause->ranks.count = kept;
+}
+
+static bool is_in_unfollowed_call(const struct process *process)
+{
+    FOR_EACH (call, process->mpi->calls)
+        if (call->class == CALL_OTHER)
+            return true;
+    return false;
+}
+
+/* The library's own messages may join a call on a window or a file to the ranks that wait for it.
+   What is not known is still the former, in every rank that is in one. */
+static void keep_unfollowed(struct cause *cause)
+{
+    processes_t unfollowed = {0};
+    processes_t others = {0};
+    const processes_t *lists[] = {&cause->ranks, &cause->waiting};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        FOR_EACH (process, *lists[i]) {
+            processes_t *list = is_in_unfollowed_call(*process) ? &unfollowed : &others;
+            VECTOR_ADD(*list, *process);
+        }
+    if (!unfollowed.count) {
+        free(others.items);
+        return;
+    }
+    free(cause->ranks.items);
+    free(cause->waiting.items);
+    cause->ranks = unfollowed;
+    cause->waiting = others;
 }
 
 /* ---- Order ---- */
@@ -350,6 +421,8 @@ causes_t causes_find(const struct job *job, const struct solver *solver)
     FOR_EACH (cause, finder.causes)
         if (cause->kind == CAUSE_BUSY)
             keep_awaited(&finder, cause);
+        else if (cause->kind == CAUSE_UNKNOWN)
+            keep_unfollowed(cause);
     sort_causes(&finder.causes);
     add_finalizing(&finder);
     sort_causes(&finder.causes);

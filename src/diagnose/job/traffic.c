@@ -240,8 +240,7 @@ int64_t traffic_takers(const struct process *receiver, const struct process *sen
     return count;
 }
 
-/* Whether it is for nobody, as far as the receiver has shown. */
-static bool is_stray(const struct process *receiver, const struct incoming *message)
+bool traffic_is_stray(const struct process *receiver, const struct incoming *message)
 {
     const struct process *sender = world_find(receiver->mpi->world, message->source);
     struct transfer send = {.comm = message->comm, .tag = message->tag};
@@ -259,7 +258,7 @@ const struct incoming *traffic_near_miss(const struct process *receiver,
         bool same_comm = comms_may_be_same(message->comm, receive->comm);
         bool same_tag = tags_may_match(message->tag, receive->tag);
         if ((receive->peer != REPORT_ANY && receive->peer != message->source)
-            || same_comm == same_tag || !is_stray(receiver, message))
+            || same_comm == same_tag || !traffic_is_stray(receiver, message))
             continue;
         /* The same tag on another communicator is the more telling. */
         if (!found || same_tag)

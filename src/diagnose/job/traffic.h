@@ -49,6 +49,9 @@ bool traffic_is_pooled(const struct process *receiver, const struct process *sen
 int64_t traffic_takers(const struct process *receiver, const struct process *sender,
                        const struct transfer *send);
 
+/* Whether it is for nobody, as far as the receiver has shown. */
+bool traffic_is_stray(const struct process *receiver, const struct incoming *message);
+
 /* A message that `receive` would take but for its tag or communicator, or NULL. */
 const struct incoming *traffic_near_miss(const struct process *receiver,
                                          const struct transfer *receive);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "diagnose/text/say.h"
+#include "misaddressed.h"
 #include "parties.h"
 #include "traffic.h"
 
@@ -91,8 +92,9 @@ static void word_cycle(struct speaker *speaker, const struct cause *cause, struc
             "A send may wait until its receive is posted, as a large or synchronous one does. Post "
             "the receives first with MPI_Irecv, or use MPI_Sendrecv.";
     else if (survey.all_collective)
-        wording->remedy = "Ranks that share several communicators must call their collectives in "
-                          "one order.";
+        wording->remedy =
+            "Ranks that share several communicators must call their collectives in "
+            "one order. Check too that each call names the communicator that is meant.";
     else if (survey.any_collective)
         wording->remedy =
             "A collective may wait for all members, so none of them can wait for a message that "
@@ -159,7 +161,8 @@ static void word_mismatch(struct speaker *speaker, const struct cause *cause,
     const char *who = say_processes(speaker->job, &cause->ranks);
     wording->remedy =
         "Every member of a communicator must call the same collectives on it, in the same order. "
-        "Look for one under a condition, or after a return, that differs between ranks.";
+        "Look for one under a condition, or after a return or an exception, that differs between "
+        "ranks.";
     if (!survey.same_call) {
         wording->headline = SAY("%s are in different collectives%s", who, on);
     } else if (cause->ended.count) {
@@ -173,6 +176,24 @@ static void word_mismatch(struct speaker *speaker, const struct cause *cause,
         wording->remedy = "All members must give a collective the same root and matching counts, "
                           "and must have called the same collectives before it.";
     }
+}
+
+static void word_misaddressed(struct speaker *speaker, const struct cause *cause,
+                              struct wording *wording)
+{
+    struct report *report = speaker->report;
+    struct misaddressed found = misaddressed_find(cause);
+    if (!found.message)
+        return;
+    report_append(report, &speaker->parties.lines,
+                  SAY("rank %d sent tag %d to rank %" PRId64 ", which has posted no receive for it",
+                      found.message->source, found.message->tag, found.destination->rank));
+    bool has_arrived = found.destination == found.waiter;
+    wording->remedy = SAY("If rank %d's message is the one that rank %" PRId64 " waits for, the %s "
+                          "the wrong rank: check how the peers are computed. It may also be meant "
+                          "for a later receive. %s",
+                          found.message->source, found.waiter->rank,
+                          has_arrived ? "receive names" : "send names", wording->remedy);
 }
 
 static const char *say_trouble(struct speaker *speaker, const struct cause *cause)
@@ -298,12 +319,27 @@ static const char *word_hang(struct speaker *speaker, const struct cause *cause)
         word_cycle(speaker, cause, &wording);
     }
     show_cause(&speaker->parties, cause);
+    if (cause->kind != CAUSE_NEAR_MISS)
+        word_misaddressed(speaker, cause, &wording);
     add_finding(
         speaker, cause,
         (struct report_finding){.kind = kind,
                                 .message = say_capital(report, SAY("%s.", wording.headline)),
                                 .remedy = wording.remedy});
     return wording.headline;
+}
+
+/* The call that all these ranks are in, or just "MPI". */
+static const char *say_common_call(const processes_t *ranks)
+{
+    const char *name = NULL;
+    FOR_EACH (process, *ranks)
+        FOR_EACH (call, (*process)->mpi->calls) {
+            if (name && name != call->name)
+                return "MPI";
+            name = call->name;
+        }
+    return name ? name : "MPI";
 }
 
 /* What is no hang, or is not known to be one, makes no finding. */
@@ -327,8 +363,8 @@ static const char *word_lesser(struct speaker *speaker, const struct cause *caus
         return SAY("%s %s for ranks that are not in this report", who,
                    by_count(count, "waits", "wait"));
     case CAUSE_UNKNOWN:
-        return SAY("%s %s in MPI, and what %s for is not known", who, by_count(count, "is", "are"),
-                   by_count(count, "it waits", "they wait"));
+        return SAY("%s %s in %s, and what %s for is not known", who, by_count(count, "is", "are"),
+                   say_common_call(&cause->ranks), by_count(count, "it waits", "they wait"));
     default:
         return SAY("%s %s waiting in MPI, but whether that lasts is not known", who,
                    by_count(count, "was", "were"));

@@ -347,6 +347,7 @@ static void describe_lists(struct description *description)
                                .phase = mpi->phase,
                                .calls = mpi->calls,
                                .unchanged_ms = REPORT_NONE,
+                               .watched_until_ms = REPORT_NONE,
                                .recorded = true,
                                .has_communicators = true,
                                .has_sends = true,

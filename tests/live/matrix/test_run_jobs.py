@@ -99,8 +99,9 @@ def test_a_healthy_job_is_reported_only_at_the_time_out(scene, inside):
     assert len(document["processes"]) == ranks_of(scene)
 
 
-def test_a_stall_is_ended_only_on_request():
-    status, output, document = supervise_job(MPICH_4, 2, MPICH_4.compile(RECORDED), "stall",
+@pytest.mark.parametrize("scene", ["stall", "skipped_dup"])
+def test_a_stall_is_ended_only_on_request(scene):
+    status, output, document = supervise_job(MPICH_4, 2, MPICH_4.compile(RECORDED), scene,
                                              inside=False,
                                              options=("--fail-on", "stalled", "--patience", 0.5))
     assert status == 3 and "the stall has lasted too long" in output

@@ -5,6 +5,7 @@
                 waits for the other, tag 7, on the communicator "last": a deadlock.
    crash        Rank 1 dies of SIGSEGV while rank 0 waits for it.
    stall        Each waits for the other, but rank 1 has a sleeping thread that might send.
+   skipped_dup  Rank 0 waits in MPI_Comm_dup, which rank 1 has left out.
    by_dlsym     Each waits for the other after a send that was made through dlsym.
    by_longjmp   Healthy.  Each has left MPI_Recv by longjmp, and sleeps.
    after_error  Each waits for the other after a call that has failed. */
@@ -281,6 +282,12 @@ int main(int argc, char **argv)
     if (strcmp(scene, "then_cycle") == 0) {
         threads();
         sum += receive(rank, 7, every_call());
+    }
+    if (strcmp(scene, "skipped_dup") == 0) {
+        MPI_Comm copy;
+        if (rank == 0)
+            MPI_Comm_dup(MPI_COMM_WORLD, &copy);
+        return MPI_Finalize();
     }
     prepare_to_wait(scene);
     sum += receive(other, 7, MPI_COMM_WORLD);
