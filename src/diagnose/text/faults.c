@@ -57,7 +57,9 @@ const char *say_fault_place(struct report *report, const struct report_thread *t
         return "";
     if (!dying_raises_signal(thread, first))
         return say_with_caller(report, thread, first, thread->frames.items[first]);
-    return say_call(report, thread, dying_past_raise(thread, first));
+    size_t caller = dying_past_raise(thread, first);
+    const char *call = say_call_without_caller(report, thread, caller);
+    return call ? SAY(" in %s", call) : say_call(report, thread, caller);
 }
 
 static const char *say_exit_place(struct report *report, const struct report_thread *thread)
@@ -227,6 +229,17 @@ static const char *say_inside(struct report *report, const struct report_thread 
     return construct ? SAY(", inside %s", construct) : "";
 }
 
+/* A division, an assertion or a plain abort does not come of an index that is too large. */
+static bool may_be_out_of_bounds(const struct report *report, const struct report_thread *thread)
+{
+    const char *message = report->crash ? report->crash->abort_message : NULL;
+    if (report->signal != SIGABRT)
+        return report->signal == SIGSEGV || report->signal == SIGBUS;
+    if (message)
+        return !frames_find(thread, "__assert_");
+    return crash_first_frame(report, thread) > 0;
+}
+
 void word_crash_in_region(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
@@ -239,7 +252,8 @@ void word_crash_in_region(struct wording *wording, const struct finding *finding
     int64_t usual = nthreads_var(report, thread);
     if (report->signal == SIGSYS && has_seccomp(report))
         wording->remedy = "Have the filter allow that system call, or do not make it.";
-    else if (thread_in_team(report, thread) && usual > 0 && thread->thread_num >= usual)
+    else if (thread_in_team(report, thread) && usual > 0 && thread->thread_num >= usual
+             && may_be_out_of_bounds(report, thread))
         wording->remedy = "This thread's number is past the end of any array that is sized by "
                           "omp_get_max_threads(): if there is one, size it by the team, with "
                           "omp_get_num_threads() inside the region. Otherwise try a team of one.";

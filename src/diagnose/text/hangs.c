@@ -2,6 +2,7 @@
 #include "hangs.h"
 
 #include "library_waits.h"
+#include "locks.h"
 #include "util/text.h"
 
 enum { MAX_TASKS_SHOWN = 4 };
@@ -141,8 +142,10 @@ void word_outside_release(struct wording *wording, const struct finding *finding
                             say_threads(report, &finding->waiters), by_count(count, "is", "are"),
                             say_releaser(report, finding), by_count(count, "it", "them"));
     wording->message = SAY("%s.", wording->headline);
-    if (!wording->is_explained)
+    if (!wording->is_explained) {
         show_threads(wording, &finding->waiters);
+        name_holders(wording, &finding->waiters);
+    }
     show_threads(wording, &finding->threads);
 }
 

@@ -2,11 +2,14 @@
 #include "locks.h"
 
 #include "library_waits.h"
+#include "util/text.h"
 
 enum { MAX_CYCLE_LINES = 16, MAX_WAITS_IN_MESSAGE = 8, MAX_LOCKS_SHOWN = 8 };
 
 static const char *say_lock(const struct report_wait *wait)
 {
+    if (wait->kind == WAIT_CRITICAL && same_text(wait->name, "critical"))
+        return "the unnamed critical section";
     if (wait->name)
         return wait->name;
     return wait->kind == WAIT_CRITICAL ? "a critical section" : "a lock";
@@ -100,6 +103,22 @@ static void show_holders(struct wording *wording, const threads_t *threads)
     map_clear(&shown, NULL);
 }
 
+void name_holders(struct wording *wording, const threads_t *threads)
+{
+    struct report *report = wording->report;
+    struct map shown = {0};
+    FOR_EACH (thread, *threads) {
+        const struct report_wait *wait = (*thread)->wait;
+        const struct report_thread *holder =
+            thread_wait_has(*thread, FOR_LOCK) ? thread_holder(report, *thread) : NULL;
+        if (holder && shown.count < MAX_LOCKS_SHOWN && map_add(&shown, wait->address))
+            show_line(wording,
+                      SAY("%s is held by %s%s%s", say_lock(wait), say_thread(report, holder),
+                          wait->held_from ? ", taken" : "", say_held_from(report, wait)));
+    }
+    map_clear(&shown, NULL);
+}
+
 /* Of a lock without a known holder, what the threads' code shows.  `address` 0 stands for the locks
    whose address is lost.  Gives the number of lines. */
 static size_t show_setters(struct wording *wording, uint64_t address, const char *lock, size_t room)
@@ -143,9 +162,12 @@ void word_lock_never_released(struct wording *wording, const struct finding *fin
     const struct report_thread *first = finding->threads.items[0];
     bool one_lock = true;
     bool agent_would_help = false;
+    bool holders_are_gone = true;
     FOR_EACH (thread, finding->threads) {
         one_lock &= (*thread)->wait->address == first->wait->address;
         agent_would_help |= !(*thread)->wait->holder && !(*thread)->wait->absent_holder;
+        holders_are_gone &=
+            (*thread)->wait->absent_holder && (*thread)->wait->sharing == SHARING_PRIVATE;
     }
     FOR_EACH (runtime, report->runtimes)
         agent_would_help &= !runtime->agent;
@@ -157,7 +179,13 @@ void word_lock_never_released(struct wording *wording, const struct finding *fin
     show_holders(wording, &finding->threads);
     show_readers(wording, &finding->threads);
     show_set_locks(wording, &finding->threads);
-    wording->remedy = library_remedy(&finding->threads);
+    wording->remedy =
+        holders_are_gone
+            ? "A lock stays taken when its holder ends, and in a child that is forked while "
+              "another "
+              "thread holds it. Release it on every path out of that thread. If this process was "
+              "forked, exec at once, or take the lock around the fork with pthread_atfork."
+            : library_remedy(&finding->threads);
     if (wording->remedy)
         return;
     wording->remedy =

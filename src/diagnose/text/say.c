@@ -3,13 +3,14 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "report/names.h"
 #include "report/python.h"
 #include "report/wrappers.h"
 #include "util/text.h"
 
-enum { MAX_LISTED = 8, MAX_EVIDENCE_GROUPS = 8, LAST_SIGNAL = 64 };
+enum { MAX_LISTED = 8, MAX_NAMED_SINGLY = 3, MAX_EVIDENCE_GROUPS = 8, LAST_SIGNAL = 64 };
 
 const char *say_capital(struct report *report, const char *text)
 {
@@ -76,8 +77,19 @@ const char *say_threads(struct report *report, const threads_t *threads)
         return threads->count ? say_thread(report, threads->items[0]) : "no thread";
     const struct report_thread *first = threads->items[0];
     bool one_team = thread_in_team(report, first);
-    FOR_EACH (thread, *threads)
+    bool has_member = false;
+    FOR_EACH (thread, *threads) {
         one_team &= (*thread)->region == first->region;
+        has_member |= thread_in_team(report, *thread);
+    }
+    /* A member keeps the name that the other lines give it. */
+    if (has_member && !one_team && threads->count <= MAX_NAMED_SINGLY) {
+        const char *list = "";
+        for (size_t i = 0; i < threads->count; i++)
+            list =
+                join(report, list, say_thread(report, threads->items[i]), i + 1 == threads->count);
+        return list;
+    }
     uint32_t *numbers = report_alloc(report, threads->count, sizeof *numbers);
     for (size_t i = 0; i < threads->count; i++)
         numbers[i] = one_team ? (uint32_t)threads->items[i]->thread_num : threads->items[i]->lwp;
@@ -183,6 +195,29 @@ const char *say_library_call(struct report *report, const struct report_thread *
     return function ? keep(report, name_shorten(function)) : NULL;
 }
 
+static bool starts_thread(const char *function)
+{
+    return same_text(function, "start_thread") || strstr(function, "clone");
+}
+
+const char *say_call_without_caller(struct report *report, const struct report_thread *thread,
+                                    size_t first)
+{
+    const char *function = NULL;
+    size_t end = first;
+    for (; end < thread->frames.count && thread->frames.items[end]->origin == ORIGIN_SYSTEM;
+         end++) {
+        const struct report_frame *frame = thread->frames.items[end];
+        if (frame->is_signal_frame)
+            return NULL;
+        if (frame->function && !starts_thread(frame->function))
+            function = frame->function;
+    }
+    const char *next = end < thread->frames.count ? thread->frames.items[end]->function : NULL;
+    bool has_caller = frames_top(thread) && !(next && starts_with(next, "GOMP_parallel"));
+    return function && !has_caller ? keep(report, name_shorten(function)) : NULL;
+}
+
 const char *say_handler(struct report *report, const struct report_thread *thread)
 {
     size_t index = frames_signal_index(thread);
@@ -228,10 +263,17 @@ const char *say_doing(struct report *report, const struct report_thread *thread,
         place = SAY(" in %s", say_handler(report, thread));
     if (frames_mpi_call(thread) && !thread_wait_has(thread, IN_OPENMP))
         return SAY("%s in %s%s", is, frames_mpi_call(thread), place);
+    const char *bare_call = thread_wait_has(thread, IN_OPENMP) || thread->python_frames.count
+                                ? NULL
+                                : say_call_without_caller(report, thread, 0);
+    if (bare_call && thread_in_team(report, thread))
+        place = SAY(", inside %s", say_region(report, thread_region(report, thread)));
     if (thread->wait)
         return SAY("%s %s%s", by_count(count, "waits", "wait"), say_wait(thread), place);
     if (thread->state == STATE_IDLE)
         return SAY("%s in no team", is);
+    if (bare_call && !thread->wait_unknown)
+        return SAY("%s in %s%s", is, bare_call, place);
     if (library_call(thread) && !is_in_frameless_handler(thread))
         return SAY("%s in %s, called%s", is, say_library_call(report, thread), place);
     if (thread->unread)
@@ -252,6 +294,8 @@ static uint64_t hash_doing(const struct report *report, const struct report_thre
     const struct report_frame *line = python_user_frame(report, thread);
     if (line)
         hash = hash_number(hash_text(hash, line->file), line->line);
+    if (!thread->wait && !frames_top(thread) && thread->frames.count)
+        hash = hash_text(hash, thread->frames.items[0]->function);
     const struct report_frame *site = site_of(thread);
     return site ? hash_number(hash_text(hash, site->function),
                               site->function ? site->line : site->pc)

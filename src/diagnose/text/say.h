@@ -53,6 +53,10 @@ const char *say_held_from(struct report *report, const struct report_wait *wait)
 const char *say_wait(const struct report_thread *thread);
 /* "sleep": the function that the program's innermost frame has called; NULL if it has no name. */
 const char *say_library_call(struct report *report, const struct report_thread *thread);
+/* The same, from frame `first` on, where the program has no frame that made the call: a region's
+   body has left by a tail call, or the thread is the C library's own.  Else NULL. */
+const char *say_call_without_caller(struct report *report, const struct report_thread *thread,
+                                    size_t first);
 /* "a handler of SIGALRM", or "a signal handler": the innermost that the thread is in. */
 const char *say_handler(struct report *report, const struct report_thread *thread);
 /* "8 MiB". */

@@ -30,13 +30,23 @@ void word_multiple_runtimes(struct wording *wording, const struct finding *findi
         "it. A Python wheel often brings a renamed libgomp of its own.";
 }
 
+/* A loop of the system's, such as a spin lock's, is given with the program's call. */
+static const char *say_loop(struct report *report, const struct report_thread *thread)
+{
+    const char *place = say_frame(report, thread->stays_in_loop);
+    const char *call = say_where(report, thread);
+    return thread->stays_in_loop->origin == ORIGIN_SYSTEM && *call
+               ? SAY("%s, called%s", place, call)
+               : place;
+}
+
 static void show_loops(struct wording *wording, const threads_t *threads)
 {
     struct report *report = wording->report;
     for (size_t i = 0; i < MIN(threads->count, MAX_LOOPS_SHOWN); i++) {
         const struct report_thread *thread = threads->items[i];
         show_line(wording, SAY("%s goes round a loop%s%s", say_thread(report, thread),
-                               say_frame(report, thread->stays_in_loop),
+                               say_loop(report, thread),
                                thread->loop_has_no_exit ? ", whose machine code has no exit" : ""));
     }
     if (threads->count > MAX_LOOPS_SHOWN)
@@ -53,13 +63,12 @@ void word_busy_loop(struct wording *wording, const struct finding *finding)
     const char *stays = SAY("%s %s in one loop", say_threads(report, threads),
                             by_count(threads->count, "stays", "each stay"));
     wording->headline =
-        SAY("%s%s%s", stays,
-            threads->count == 1 ? say_frame(report, threads->items[0]->stays_in_loop) : "",
+        SAY("%s%s%s", stays, threads->count == 1 ? say_loop(report, threads->items[0]) : "",
             finding->waiters.count ? ", and the rest of the team waits" : "");
     wording->leads_while_running = true;
     wording->message =
-        SAY("In %s, %s through all %d samples, over %.1f s. The loop does not count "
-            "towards an end, and nothing outside it has run.",
+        SAY("In %s, %s through all %d samples, over %.1f s. No integer counter ends "
+            "the loop, and nothing outside it has run.",
             say_region(report, finding->region), stays, report->samples, report->sampled_ms / 1000);
     show_loops(wording, threads);
     show_threads(wording, &finding->waiters);
@@ -67,7 +76,8 @@ void word_busy_loop(struct wording *wording, const struct finding *finding)
         has_exit
             ? "Check the loop's condition. If it polls for another thread, that thread must be "
               "able to run, and not wait at a barrier. If it iterates to a tolerance or follows "
-              "pointers, look for a NaN or a cycle. Another schedule would not help."
+              "pointers, look for a NaN or a cycle. If it steps a floating-point value, such as a "
+              "time, it may only be slow: look at the size of the step."
             : "If the source has an exit, the compiler has moved its test out of the loop, as it "
               "may for a plain shared variable: read that with `omp atomic read`, or make it "
               "atomic.";

@@ -27,7 +27,9 @@ def _is_lock(kind: gdb.Type) -> bool:
 def _path(kind: gdb.Type, offset: int, fortran: bool) -> str | None:
     """The subscripts and members that lead to `offset` in an object of this type."""
     plain = kind.strip_typedefs()
-    if _is_lock(kind) or plain.code not in (gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_STRUCT):
+    if _is_lock(kind) or plain.code == gdb.TYPE_CODE_UNION:  # a futex may lie anywhere within
+        return ""
+    if plain.code not in (gdb.TYPE_CODE_ARRAY, gdb.TYPE_CODE_STRUCT):
         return None if offset else ""
     if plain.code == gdb.TYPE_CODE_ARRAY:
         subscripts = []

@@ -19,7 +19,9 @@ def _name_within(value: lldb.SBValue, address: int) -> str | None:
     if not 0 <= offset < value.GetByteSize():
         return None
     plain = kind.GetCanonicalType()
-    if kind.GetName() in LOCK_TYPES or not (plain.IsArrayType() or plain.GetNumberOfFields()):
+    if kind.GetName() in LOCK_TYPES:  # a futex may lie anywhere within
+        return str(value.path).lstrip(":")
+    if not (plain.IsArrayType() or plain.GetNumberOfFields()):
         return None if offset else str(value.path).lstrip(":")
     if plain.IsArrayType():
         index = offset // max(1, plain.GetArrayElementType().GetByteSize())
