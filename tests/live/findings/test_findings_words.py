@@ -22,7 +22,7 @@ def look(start):
         if not options:
             target.wait_until_asleep()
         process = wait_for_report(
-            target.pid, lambda each: kind in [found["kind"] for found in each["findings"]], *options)
+            target.pid, lambda each: kind in [one["kind"] for one in each["findings"]], *options)
         assert diagnose_afresh(process) == process
         answer = Answer(process, SOURCE)
         return answer, answer.finding(kind)

@@ -36,7 +36,7 @@ static void frees_last(void)
     if (omp_get_thread_num() == 1) {
         block = malloc(64);
         free(block);
-        free(block);
+        free(block); /* NOLINT(clang-analyzer-unix.Malloc) */
     }
 }
 
@@ -78,7 +78,7 @@ static void want_table(void)
 static void holder_sleeps(void)
 {
     pthread_t holder;
-    pthread_create(&holder, NULL, take_table, &holder);
+    pthread_create(&holder, NULL, take_table, &table);
     await(&is_held);
     want_table();
 }
