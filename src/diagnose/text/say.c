@@ -183,6 +183,8 @@ static const char *library_call(const struct report_thread *thread)
     const struct report_frame *top = frames_top(thread);
     if (top && top == python_own_frame(thread))
         top = first_outside_system(thread);
+    if (!top)
+        return NULL;
     for (size_t i = 1; i < thread->frames.count && thread->frames.items[i - 1] != top; i++)
         if (thread->frames.items[i] == top)
             return thread->frames.items[i - 1]->function;

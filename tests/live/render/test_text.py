@@ -125,7 +125,7 @@ def test_a_lock_is_named_with_its_holder(start):
 def test_samples_say_who_made_progress(start):
     text = text_of(play(start, "lock", 3), "--samples", 2, "--interval", 0.01)
     assert re.search(r"2 samples in \d+ ms: 3 threads made no progress", text)
-    assert text.count("; no progress") == 2
+    assert squeezed(text).count("; no progress") == 2
 
 
 def test_members_lost_in_a_fork_are_listed(start):
