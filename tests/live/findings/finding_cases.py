@@ -442,9 +442,9 @@ def mutex_held_at_barrier(scene, name, checks_owner):
 
 
 mutex_held_at_barrier("robust_mutex_across_barrier", "table_mutex", checks_owner=True)
-mutex_held_at_barrier("robust_mutex_on_heap_across_barrier", None, checks_owner=True)
+mutex_held_at_barrier("robust_mutex_on_heap_across_barrier", "*mutex", checks_owner=True)
 mutex_held_at_barrier("inheriting_mutex_across_barrier", "table_mutex", checks_owner=True)
-mutex_held_at_barrier("shared_mutex_across_barrier", None, checks_owner=False)
+mutex_held_at_barrier("shared_mutex_across_barrier", "*mutex", checks_owner=False)
 
 
 @case(POSIX, STRAGGLER)
