@@ -32,8 +32,9 @@ def test_odd_bytes_in_every_path_and_name(start, tmp_path, name, locale, shown, 
               env={"LC_ALL": locale})
     where = at("awkward.c", "odd-lock").replace("awkward", shown)
     assert [(row["Where"], row["Waits for"]) for row in rows(out["info omp threads"])
-            if row["State"] == "waiting"] == [(f"odd_names at {where}", f"lock {lock}")] * 2
-    assert f"wait for lock {lock} in" in out["omp why"] and f"({shown})" in out["omp why"]
+            if row["State"] == "waiting"] == [
+        (f"odd_names at {where}", f"lock {lock}, held by thread 1")] * 2
+    assert f"waits for lock {lock} in" in out["omp why"] and f"({shown})" in out["omp why"]
     assert f"/{shown}/libgomp.so.1" in out["info omp env"]
     assert frames(out["omp bt"])[0] == frames(out["bt"])[1] == ("odd_names [parallel]", where)
     assert values(out["omp print me"]) == {"0": "0", "1": "1"}
@@ -59,7 +60,7 @@ def test_odd_bytes_in_the_plugins_own_path(tmp_path, name, locale):
 @pytest.mark.parametrize("flags", [(), ("-DLEVELS=14",), ("-DLEVELS=18", "-g0")], ids=" ".join)
 def test_a_long_name_is_right_and_short(start, flags):
     out = examine(start, settling("long_names.cc", "-O0", *flags), "thread 1", *COMMANDS[:-1])
-    assert "wait for lock lock in" in out["omp why"]
+    assert "waits for lock lock in" in out["omp why"]
     assert max(len(out[command]) for command in COMMANDS[:-1]) < 4000
     for name in (rows(out["info omp threads"])[0]["Where"],
                  rows(out["info omp regions"])[1]["Region"], frames(out["omp bt"])[0][0],

@@ -41,7 +41,7 @@ def test_threads(scene):
     assert sorted((row["Level"], row["Num"], row["State"], row["Waits for"]) for row in table) == [
         ("-", "-", "not OpenMP", ""),
         ("1", "1", "waiting", "lock cells[1].lock" + scene.held),
-        ("1", "2", "waiting", "critical(report)" + scene.held),
+        ("1", "2", "waiting", "critical(report), held by thread 1"),
         ("2", "0", "waiting", "the end of the region (1 of 2 arrived)"),
         ("2", "0", "working", ""), ("2", "1", "working", ""), ("2", "1", "working", "")]
     assert {row["Where"] for row in table if row["Level"] == "1"} == {
@@ -191,7 +191,7 @@ def test_odd_bytes_in_paths_and_names(start, tmp_path):
     where = at("awkward.c", "odd-lock").replace("awkward", r"caf\xe9")
     assert rows(out["omp threads"])[0]["Where"] == f"odd_names at {where}"
     assert frames(out["omp bt"])[0] == ("odd_names [parallel]", where)
-    assert "wait for lock größe in" in out["omp why"]
+    assert "waits for lock größe in" in out["omp why"]
 
 
 def test_what_is_wrong_gets_a_sentence(start):
