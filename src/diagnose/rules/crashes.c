@@ -102,6 +102,23 @@ static void find_exit(struct diagnosis *diagnosis, const struct report_thread *c
         VECTOR_ADD(diagnosis->findings.items[diagnosis->findings.count - 1].threads, culprit);
 }
 
+/* The members of a team tend to overflow together.  One finding has them all, and tells of the one
+   that crashed. */
+static void find_overflow(struct diagnosis *diagnosis)
+{
+    const struct report *report = diagnosis->report;
+    threads_t threads = {0};
+    FOR_EACH (thread, report->threads)
+        if (thread_crashed(report, thread)
+            && (has_overflowed(report, thread->stack) || (thread->stack && thread->stack->overrun)))
+            VECTOR_ADD(threads, thread);
+    FOR_EACH (thread, report->threads)
+        if (!thread_crashed(report, thread) && thread->stack && thread->stack->overrun)
+            VECTOR_ADD(threads, thread);
+    if (threads.count)
+        FINDING_ADD(diagnosis, .kind = FINDING_STACK_OVERFLOW, .threads = threads);
+}
+
 void find_crash_causes(struct diagnosis *diagnosis)
 {
     const struct report *report = diagnosis->report;
@@ -111,11 +128,10 @@ void find_crash_causes(struct diagnosis *diagnosis)
     if (failed)
         add_about(diagnosis, FINDING_RUNTIME_ERROR, failed);
 
+    find_overflow(diagnosis);
+
     threads_t stranded = {0};
     FOR_EACH (thread, report->threads) {
-        if ((thread->stack && thread->stack->overrun)
-            || (thread_crashed(report, thread) && has_overflowed(report, thread->stack)))
-            add_about(diagnosis, FINDING_STACK_OVERFLOW, thread);
         if (thread_crashed(report, thread) && threw_in_construct(report, thread))
             add_about(diagnosis, FINDING_EXCEPTION_IN_REGION, thread);
         if (thread_is_stranded(report, thread))

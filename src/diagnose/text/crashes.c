@@ -175,6 +175,9 @@ void word_stack_overflow(struct wording *wording, const struct finding *finding)
                       thread->frames_cut ? "at least " : "", depth));
     if (crash_culprit(report) == thread)
         show_fault(wording);
+    threads_t others = {.items = finding->threads.items + 1, .count = finding->threads.count - 1};
+    if (others.count)
+        show_line(wording, SAY("%s overflowed too", say_threads(report, &others)));
 
     const char *more =
         say_more_stack(report, thread, copies && !thread_in_explicit_task(report, thread));

@@ -6,6 +6,7 @@ import re
 import shutil
 
 from harness import Unavailable, compile_program, environment, products, run
+from harness.compiler import scratch_directory
 
 GDB = os.environ.get("GOMPD_TEST_GDB", "gdb")
 SOURCES = products.PROGRAMS / "gdb"
@@ -99,17 +100,24 @@ class Transcript:
         return ast.literal_eval(self[key])
 
 
-def gdb(*commands, arguments=(), env=None, script=products.GDB_SCRIPT):
-    """A command is its text, or a pair of a label and its text."""
+def gdb(*commands, arguments=(), env=None, script=products.GDB_SCRIPT, libc_debug=False):
+    """A command is its text, or a pair of a label and its text.
+
+    Most users lack the C library's debug information, and reading it doubles GDB's time.
+    """
     if not shutil.which(GDB):
         raise Unavailable(f"{GDB} is not installed")
     pairs = [(each, each) if isinstance(each, str) else each for each in commands]
     argv = [GDB, "-nx", "-batch", "-iex", "set print thread-events off", "-ex", f"source {script}"]
+    if not libc_debug:
+        argv += ["-iex", "set debug-file-directory"]
     for _, command in [*pairs, (None, "echo")]:
         argv += ["-ex", "echo " + MARK.replace("\n", r"\n"), "-ex", command]
     shim = compile_program("gdb/whole_xstate.c", "-shared", "-fPIC", openmp=False, traceable=False)
+    compiled_once = {"PYTHONDONTWRITEBYTECODE": None,
+                     "PYTHONPYCACHEPREFIX": scratch_directory() / "pycache"}
     done = run("sh", "-c", 'exec "$@" 2>&1', "sh", *argv, *arguments,
-               env={"PYTHONDONTWRITEBYTECODE": "1", "LD_PRELOAD": shim, **QUIET, **(env or {})})
+               env={**compiled_once, "LD_PRELOAD": shim, **QUIET, **(env or {})})
     return Transcript([label for label, _ in pairs], done.stdout)
 
 

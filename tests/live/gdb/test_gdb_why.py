@@ -24,7 +24,8 @@ def test_hang(start, case, agent, source, finding):
     target.wait_until_asleep()
     what = target.pid if source == "live" else target.kernel_core()
     expected = ompstack(what).stdout
-    why = gdb("omp why", arguments=["-p", what] if source == "live" else [target.program, what])[0]
+    why = gdb("omp why", arguments=["-p", what] if source == "live" else [target.program, what],
+              libc_debug=True)[0]
     assert f"[{finding}]" in why
     assert verdict(why) == verdict(expected)
     assert '"info omp threads" pairs them' in why

@@ -34,6 +34,7 @@ if __name__ == "__main__":
     work(0)
     print([signal.getsignal(number) for number in (signal.SIGSEGV, signal.SIGTERM)])
     faulthandler.enable()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     try:
         os.kill(os.getpid(), signal.SIGINT)
         time.sleep(100)
