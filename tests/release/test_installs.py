@@ -10,6 +10,8 @@ from harness import Unavailable, compile_program, products, run, wait_until
 
 HANG = products.SOURCE / "examples/hang.c"
 BUILD_TIMEOUT = 900
+# These builds are used once.  Without optimization or dependency files they take half the time.
+QUICKLY = "--disable-dependency-tracking CFLAGS=-O0"
 # Nothing may lead back to this checkout or its build.
 CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
 
@@ -35,16 +37,14 @@ def test_tarball_holds_no_build_product(tarball):
 def install_from_tarball(tarball, source, prefix, options=""):
     source.mkdir()
     shell(f"tar xf {tarball} --strip-components=1; mkdir objects; cd objects;"
-          f"../configure --prefix={prefix} {options}; make -j2; make install", source)
+          f"../configure --prefix={prefix} {QUICKLY} {options}; make -j2; make install", source)
 
 
 def install_from_git(source, prefix):
     if not (products.SOURCE / ".git").exists():
         raise Unavailable("this source tree is not a git checkout")
     run("git", "clone", "--quiet", f"file://{products.SOURCE}", source)
-    # Without optimization it builds in half the time, and the tarball is built with it.
-    shell(f"autoreconf -i; ./configure --prefix={prefix}; make -j2; make install", source,
-          CFLAGS="-O0")
+    shell(f"autoreconf -i; ./configure --prefix={prefix} {QUICKLY}; make -j2; make install", source)
     assert shell("git status --porcelain", source) == "", ".gitignore lacks a built file"
 
 
@@ -114,7 +114,7 @@ def test_example_client_builds_as_the_manual_says(prefix, hung, tmp_path):
 def test_without_tools_nothing_but_libc_is_needed(tarball, tmp_path):
     prefix = tmp_path / "prefix"
     install_from_tarball(tarball, tmp_path / "source", prefix,
-                         "--disable-tools PKG_CONFIG=false CXX=false PYTHON=false CFLAGS=-O0")
+                         "--disable-tools PKG_CONFIG=false CXX=false PYTHON=false")
     assert not (prefix / "bin").exists()
     assert (prefix / "include/gompd/gompd.h").exists()
     for library in ("libompd.so", "libgompd-agent.so"):

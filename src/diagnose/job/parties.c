@@ -53,7 +53,7 @@ const char *say_processes(const struct job *job, const processes_t *processes)
     const char *text = SAY("%s %s", noun, say_numbers(report, numbers.items, numbers.count));
     free(sorted.items);
     free(numbers.items);
-    const struct rank *rank = processes->items[0]->mpi;
+    const struct rank *rank = processes->count ? processes->items[0]->mpi : NULL;
     return job->worlds.count > 1 && rank && rank->world->name
                ? SAY("%s of job %s", text, rank->world->name)
                : text;

@@ -90,7 +90,7 @@ static ompd_rc_t check_accessor(struct gompd_target *target, const char *functio
 
 ompd_rc_t gompd_layout_check_code(struct gompd_target *target, uint64_t *tls_offset)
 {
-    uint64_t offset;
+    uint64_t offset = 0;
     TRY(find_architecture(target, &offset));
     uint64_t state = gompd_at(target, F_THREAD_TS, 0);
     /* Where the code takes the thread to start: 0 unless the linker built the slot into it. */

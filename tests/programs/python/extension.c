@@ -64,7 +64,7 @@ void on_another_thread(callback_t callback)
 
 void crash(volatile int *nowhere)
 {
-    *nowhere = 1;
+    *nowhere = 1; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
 void rest(void)

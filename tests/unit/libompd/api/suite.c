@@ -191,8 +191,9 @@ static void tear_down(void)
 
 int main(void)
 {
-    TCase *const groups[] = {library_tests(), handle_tests(), icv_tests(),    extension_tests(),
-                             stack_tests(),   agent_tests(),  damage_tests(), random_damage_tests(), fault_tests()};
+    TCase *const groups[] = {library_tests(),   handle_tests(),        icv_tests(),
+                             extension_tests(), stack_tests(),         agent_tests(),
+                             damage_tests(),    random_damage_tests(), fault_tests()};
     Suite *suite = suite_create("libompd");
     for (size_t i = 0; i < COUNT_OF(groups); i++) {
         tcase_add_checked_fixture(groups[i], set_up, tear_down);
