@@ -205,6 +205,9 @@ static void address_limit(void)
 /* Leaves a core, which exit does not. */
 static void data_limit_with_core(void)
 {
+    /* A core shows the default size of a stack only by a worker that has begun to run. */
+#pragma omp parallel num_threads(2)
+    usleep(1);
     atexit(abort);
     data_limit();
 }
