@@ -7,7 +7,8 @@ It needs what `./dev test --all` fetches, and micromamba for conda-forge's py-sp
 
 import statistics
 
-from harness import Target, fetched, products, run, wait_for_report
+from harness import Target, products, run, wait_for_report
+from harness.commands import fetched
 from harness.compiler import scratch_directory
 from harness.usage import measure
 

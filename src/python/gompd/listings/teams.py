@@ -81,6 +81,8 @@ def team(view: View, number: int | None) -> list[str]:
     region = view.selected_team() if number is None else view.region(number)
     absent = {**dict.fromkeys(region.exited, "exited"),
               **dict.fromkeys(region.lost_in_fork, "lost in a fork")}
+    if any(pool.cause_in_doubt for pool in view.report.process.pools):
+        absent = dict.fromkeys(absent, "not found")
     rows = [["  Id", "Num", "State", "Where", "Waits for", "Inner region"]]
     for member, lwp in enumerate(region.members):
         thread = view.report.threads.get(lwp)
