@@ -199,11 +199,19 @@ class Look:
         return [(thread["lwp"], [frame["pc"] for frame in thread["frames"]])
                 for thread in self.process["threads"]]
 
+    def has_waking_thread(self):
+        """One that has been woken, and has had no CPU since, still has the stack of a sleeper."""
+        return any(thread["woke"] or (thread["wait"] and not thread["blocked"]
+                                      and not thread["wait"]["spinning"]
+                                      and not thread["wait"]["timed"])
+                   for thread in self.process["threads"])
+
     def saw_the_same_as(self, other):
         """Whether the program was where `other` found it, so that the answers must agree."""
         if self.places and self.places == other.places:
             return True
-        return not self.process["torn"] and self.stacks() == other.stacks()
+        return (not self.process["torn"] and not self.has_waking_thread()
+                and self.stacks() == other.stacks())
 
 
 def sleeping_places(target):
