@@ -27,7 +27,7 @@ def fetch_py_spy() -> str:
 def main() -> None:
     py_spy, script = fetch_py_spy(), products.PROGRAMS / "python/fork_pool.py"
     with Target(fetched("sklearn", "bin/python"), script, "sklearn",
-                env={"OMP_NUM_THREADS": 2}) as target:
+                env={"OMP_NUM_THREADS": 2, "OMP_STACKSIZE": "8M"}) as target:
         wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
         target.wait_until_asleep()
         ours, theirs = zip(*((measure(products.OMPSTACK, target.pid),
