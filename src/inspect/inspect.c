@@ -128,6 +128,7 @@ static void study_copy(struct snapshot *snapshot)
     process_describe(snapshot);
     snapshot_freeze(snapshot);
     capture_with_frames(snapshot);
+    icvs_recheck_runtimes(snapshot);
     if (!snapshot->is_probe && !(snapshot->session->flags & INSPECT_BRIEF))
         icvs_capture_threads(snapshot);
     assemble_report(snapshot, &symbolizer);

@@ -130,6 +130,13 @@ def test_answers_are_right_at_any_stop(start):
         wait_until(look, "implicit and explicit tasks at both levels")
 
 
+def test_the_slot_of_a_worker_that_has_yet_to_start_is_not_followed(start):
+    with following(start, "forming") as follower:
+        follower.target.wait_until_asleep()
+        (owner,) = set(follower.target.threads()) - {follower.target.pid}
+        assert ask(follower.client, follower.icvs, owner)[:3] == [1, 0, 2]
+
+
 def ptrace(request, lwp, libc=ctypes.CDLL(None, use_errno=True)):
     assert libc.ptrace(request, lwp, None, None) == 0, os.strerror(ctypes.get_errno())
 

@@ -89,20 +89,23 @@ static bool is_setting(const struct icv_key *icv)
            || strcmp(icv->name, "place-partition-var") == 0;
 }
 
-static gompd_lwp_t first_initial_thread(const struct snapshot *snapshot, report_index_t runtime)
+static const struct seen_thread *first_initial_thread(const struct snapshot *snapshot,
+                                                      report_index_t runtime)
 {
     FOR_EACH (thread, snapshot->threads)
         if (thread->runtime == runtime && thread->info.role == gompd_role_initial)
-            return thread->inner_lwp;
-    return snapshot->runtimes[runtime].bystander;
+            return thread;
+    return NULL;
 }
 
 static void capture_runtime(struct snapshot *snapshot, report_index_t runtime)
 {
     struct report *report = snapshot->report;
     report_icvs_t *icvs = &report->runtimes.items[runtime].icvs;
+    const struct seen_thread *initial = first_initial_thread(snapshot, runtime);
     struct scopes scopes;
-    scopes_open(&scopes, snapshot, runtime, first_initial_thread(snapshot, runtime));
+    scopes_open(&scopes, snapshot, runtime,
+                initial ? initial->inner_lwp : snapshot->runtimes[runtime].bystander);
 
     struct icv_key icv = {.id = ompd_icv_undefined};
     const char *name;
@@ -160,6 +163,18 @@ void icvs_capture_runtimes(struct snapshot *snapshot)
             capture_runtime(snapshot, (report_index_t)i);
             capture_places(snapshot, (report_index_t)i);
         }
+}
+
+void icvs_recheck_runtimes(struct snapshot *snapshot)
+{
+    for (report_index_t i = 0; (size_t)i < snapshot->session->runtimes.count; i++) {
+        const struct seen_thread *initial = first_initial_thread(snapshot, i);
+        if (initial && initial->info.abandoned_regions > 0) {
+            snapshot->report->runtimes.items[i].icvs.count = 0;
+            snapshot->runtimes[i].task_icvs.count = 0;
+            capture_runtime(snapshot, i);
+        }
+    }
 }
 
 void icvs_capture_threads(struct snapshot *snapshot)

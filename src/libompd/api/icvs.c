@@ -1,6 +1,7 @@
 /* Entry points for ICVs and control variables. */
 #include "../icv/display.h"
 #include "../icv/icv.h"
+#include "../runtime/abandoned.h"
 #include "handles.h"
 
 /* One of the two outputs is set. */
@@ -29,12 +30,27 @@ static ompd_rc_t ask_space(ompd_address_space_handle_t *handle, const struct req
     return answer(&(struct gompd_icv_owner){.space = space}, request);
 }
 
+/* An undeferred task's record lies on the stack.  Once its thread has jumped out of a region, later
+   calls may have overwritten any part of it. */
+static ompd_rc_t check_record(struct gompd_space *space, const struct gompd_native *runner,
+                              const struct gompd_task *task)
+{
+    if (task->kind != gompd_task_undeferred || !runner->lwp)
+        return ompd_rc_ok;
+    struct gompd_thread thread;
+    TRY(gompd_thread_read(space, runner, &thread));
+    const struct gompd_abandoned *abandoned;
+    TRY(gompd_abandoned_by(space, &thread, &abandoned));
+    return abandoned->count ? ompd_rc_unavailable : ompd_rc_ok;
+}
+
 static ompd_rc_t ask_thread(ompd_thread_handle_t *handle, const struct request *request)
 {
     ENTER_THREAD(handle, true);
     /* An idle worker's record is stale, and a starting team's task is not yet initialized. */
     struct gompd_task task;
     TRY(gompd_task_current(space, &thread, &task));
+    TRY(check_record(space, &thread.native, &task));
     return answer(&(struct gompd_icv_owner){.space = space, .thread = &thread}, request);
 }
 
@@ -64,6 +80,7 @@ static ompd_rc_t ask_task(ompd_task_handle_t *handle, ompd_scope_t scope,
     ENTER_TASK(handle, true);
     if (scope == ompd_scope_implicit_task && gompd_task_is_explicit(&handle->task))
         return ompd_rc_incompatible_handle;
+    TRY(check_record(space, &handle->found_on, &handle->task));
     struct gompd_icv_owner owner = {
         .space = space, .region = &handle->task.region, .task = &handle->task};
     TRY(gompd_initial_team_of_task(handle, &owner.initial));

@@ -11,6 +11,7 @@ struct search {
     /* A team's address is 0 if there is none. */
     struct gompd_team team; /* the owner's */
     struct gompd_team last_team;
+    bool knows_teams; /* between them, those two name every worker that has ever started */
     bool team_has_started;
     bool has_order; /* the owner has given work to a worker that is gone */
     bool has_survivor;
@@ -50,6 +51,7 @@ static ompd_rc_t read_teams(struct search *search)
     TRY(gompd_position_unwind(space, &owner.at, 0));
     if (owner.at.team)
         return ompd_rc_ok;
+    search->knows_teams = search->team.address || search->pool.last_team;
     if (search->pool.last_team)
         return gompd_team_read(space, search->pool.last_team, 1, &search->last_team);
     /* The last team is in use again, or this is the first.  That has started if the dock has ever
@@ -72,6 +74,13 @@ static bool has_started(struct search *search, const struct slot *slot)
 {
     return is_member(search, &search->last_team, slot)
            || (search->team_has_started && is_member(search, &search->team, slot));
+}
+
+/* The array is not cleared as it grows. */
+static bool is_garbage(struct search *search, const struct slot *slot)
+{
+    return search->knows_teams && !slot->is_listed && !is_member(search, &search->last_team, slot)
+           && !is_member(search, &search->team, slot);
 }
 
 /* ---- Whose record it is ---- */
@@ -170,6 +179,8 @@ static ompd_rc_t examine_slot(struct search *search, struct slot *slot)
     slot->is_listed = rc == ompd_rc_ok;
     if (rc != ompd_rc_unavailable)
         TRY(rc);
+    if (is_garbage(search, slot))
+        return ompd_rc_ok;
     rc = gompd_thread_read_state(search->space, slot->state, &slot->record);
     ATTEMPT(rc);
     if (slot->record.pool == search->address)

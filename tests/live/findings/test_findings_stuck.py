@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from stuck_scenes import FORKS, HUGE_STACKS, SCENES, kinds, named
+from stuck_scenes import FORKS, HUGE_STACKS, SCENES, TEAMS, kinds, named
 
 from harness import compile_program, report, wait_for_report, wait_until
 from harness.commands import stat_fields
@@ -65,3 +65,13 @@ def test_a_debugger_holds_it(start):
         process = wait_for_report(target.pid, lambda each: each["suspension"], "--no-stop")
     assert kinds(process) == ["process-stopped"]
     assert process["suspension"]["tracer"] == debugger.pid
+
+
+@pytest.mark.parametrize("scene", ["jump_from_task", "jump_and_overwrite_task"])
+def test_a_task_that_was_left_by_a_jump_gives_no_icvs(start, scene):
+    target = start(compile_program(TEAMS, "-lm"), scene, env={"OMP_NUM_THREADS": 2})
+    process = wait_for_report(target.pid, lambda process: kinds(process) == ["region-abandoned"])
+    (runtime,) = process["runtimes"]
+    primary, worker = process["threads"]
+    assert "nthreads-var" not in {**runtime["icvs"], **primary["icvs"]}
+    assert worker["icvs"]["nthreads-var"] == 2

@@ -85,10 +85,34 @@ static NOINLINE void sort_in_task(void)
     progress++;
 }
 
+/* An undeferred task's record lies on the stack.  This one is too deep for later calls to reach. */
+static NOINLINE void sort_far_down(void)
+{
+    volatile char padding[1 << 16];
+    padding[0] = 0;
+    sort_in_task();
+    progress += padding[0];
+}
+
 static void jump_from_task(void)
 {
     if (!setjmp(prompt))
-        sort_in_task();
+        sort_far_down();
+    rest();
+}
+
+static NOINLINE void fill_stack(void)
+{
+    volatile char buffer[1 << 17];
+    for (size_t i = 0; i < sizeof buffer; i++)
+        buffer[i] = 0x55;
+}
+
+static void jump_and_overwrite_task(void)
+{
+    if (!setjmp(prompt))
+        sort_far_down();
+    fill_stack();
     rest();
 }
 
@@ -377,6 +401,7 @@ int main(int argc, char **argv)
                                           SCENE(jump_twice_then_region),
                                           SCENE(jump_then_barrier),
                                           SCENE(jump_from_task),
+                                          SCENE(jump_and_overwrite_task),
                                           SCENE(jump_from_nested_region),
                                           SCENE(jump_on_other_thread),
                                           SCENE(jump_within_region),

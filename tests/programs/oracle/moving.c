@@ -1,10 +1,12 @@
 /* Teams of changing sizes form and end, and tasks come and go, without pause.  While a thread
    stays out of the runtime, a slot says what the runtime last told it. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "record.h"
@@ -13,8 +15,10 @@
 
 enum { SLOTS = 16 };
 
-/* With an argument, for being stepped: the same two threads throughout, and no time wasted. */
+/* "stepped": the same two threads throughout, and no time wasted. */
 static int is_stepped;
+/* "forming": the pool's first worker is never started. */
+static int stays_forming;
 
 struct slot {
     int32_t taken;
@@ -74,9 +78,19 @@ static void *move(void *unused)
     return unused;
 }
 
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
+                   void *argument)
+{
+    while (stays_forming && omp_get_level() == 1)
+        pause();
+    __typeof__(pthread_create) *next = dlsym(RTLD_NEXT, "pthread_create");
+    return next(thread, attributes, start, argument);
+}
+
 int main(int argc, char **argv)
 {
-    is_stepped = argc > 1 && argv[1][0];
+    is_stepped = argc > 1 && strcmp(argv[1], "stepped") == 0;
+    stays_forming = argc > 1 && strcmp(argv[1], "forming") == 0;
     pthread_t thread;
     oracle_begin(1);
     if (pthread_create(&thread, NULL, move, NULL) != 0)
