@@ -8,7 +8,7 @@ It needs what `./dev test --all` fetches, and micromamba for conda-forge's py-sp
 import statistics
 
 from harness import Target, products, run, wait_for_report
-from harness.commands import fetched
+from harness.commands import KEEP_STACKS, fetched
 from harness.compiler import scratch_directory
 from harness.usage import measure
 
@@ -27,7 +27,7 @@ def fetch_py_spy() -> str:
 def main() -> None:
     py_spy, script = fetch_py_spy(), products.PROGRAMS / "python/fork_pool.py"
     with Target(fetched("sklearn", "bin/python"), script, "sklearn",
-                env={"OMP_NUM_THREADS": 2, "OMP_STACKSIZE": "8M"}) as target:
+                env={"OMP_NUM_THREADS": 2, **KEEP_STACKS}) as target:
         wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
         target.wait_until_asleep()
         ours, theirs = zip(*((measure(products.OMPSTACK, target.pid),

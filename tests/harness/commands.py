@@ -12,6 +12,8 @@ from . import products
 
 # Only a failing test waits this long, so it is sized for a machine under heavy load.
 TIMEOUT = 120
+# A forked child's region hangs only while the lost workers' stacks are mapped.  Else it crashes.
+KEEP_STACKS = {"GLIBC_TUNABLES": f"glibc.pthread.stack_cache_size={1 << 30}"}
 
 
 class Unavailable(Exception):

@@ -201,9 +201,9 @@ class Look:
 
     def has_waking_thread(self):
         """One that has been woken, and has had no CPU since, still has the stack of a sleeper."""
-        return any(thread["woke"] or (thread["wait"] and not thread["blocked"]
-                                      and not thread["wait"]["spinning"]
-                                      and not thread["wait"]["timed"])
+        return any(thread["woke"] or thread["state"] == "overhead"
+                   or (thread["wait"] and not thread["blocked"]
+                       and not thread["wait"]["spinning"] and not thread["wait"]["timed"])
                    for thread in self.process["threads"])
 
     def saw_the_same_as(self, other):

@@ -6,7 +6,7 @@ from python_scenes import (ENV, PROGRAMS, ask_truth, check_finalizing, check_for
                            settle, wait_for_gil_deadlock, words)
 
 from harness import ompstack, products, report, run, wait_for_report
-from harness.commands import fetched
+from harness.commands import KEEP_STACKS, fetched
 
 RELEASES = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.13t", "3.14t"]
 each_release = pytest.mark.parametrize("release", RELEASES)
@@ -51,7 +51,7 @@ def test_states_of_the_interpreter(start, release):
 def test_a_forked_pool(start, library, row):
     script = PROGRAMS / "fork_pool.py"
     target = start(fetched("sklearn", "bin/python"), script, library,
-                   env={**ENV, "OMP_NUM_THREADS": 2, "OMP_STACKSIZE": "8M"})
+                   env={**ENV, "OMP_NUM_THREADS": 2, **KEEP_STACKS})
     process = wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     assert process["findings"][0]["kind"] == "fork-after-parallel"
     line = line_of("hangs in the child", script)
