@@ -78,13 +78,13 @@ static void *move(void *unused)
     return unused;
 }
 
-int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*start)(void *),
-                   void *argument)
+int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*start_routine)(void *),
+                   void *arg)
 {
     while (stays_forming && omp_get_level() == 1)
         pause();
     __typeof__(pthread_create) *next = dlsym(RTLD_NEXT, "pthread_create");
-    return next(thread, attributes, start, argument);
+    return next(thread, attr, start_routine, arg);
 }
 
 int main(int argc, char **argv)
