@@ -51,9 +51,11 @@ static ompd_rc_t read_teams(struct search *search)
     TRY(gompd_position_unwind(space, &owner.at, 0));
     if (owner.at.team)
         return ompd_rc_ok;
-    search->knows_teams = search->team.address || search->pool.last_team;
     if (search->pool.last_team)
-        return gompd_team_read(space, search->pool.last_team, 1, &search->last_team);
+        TRY(gompd_team_read(space, search->pool.last_team, 1, &search->last_team));
+    search->knows_teams = search->team.address || search->last_team.address;
+    if (search->last_team.address)
+        return ompd_rc_ok;
     /* The last team is in use again, or this is the first.  That has started if the dock has ever
        opened. */
     uint64_t openings;
