@@ -33,6 +33,14 @@ bool same_text(const char *a, const char *b)
     return a && b && strcmp(a, b) == 0;
 }
 
+bool text_is_among(const char *text, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (same_text(text, names[i]))
+            return true;
+    return false;
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
     return text && strncmp(text, prefix, strlen(prefix)) == 0;

@@ -5,14 +5,16 @@
 
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 char *text_copy(const char *text) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *text_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
 
-/* Both are false if a text is NULL. */
+/* All three are false if a text is NULL. */
 bool same_text(const char *a, const char *b);
+bool text_is_among(const char *text, const char *const *names, size_t count);
 bool starts_with(const char *text, const char *prefix);
 /* `pattern` is a shell's, with ?(a|b) and the like.  False for NULL, and for a text of more than
    NAME_MAX bytes: fnmatch recurses for each, and a damaged core may give a name of any size. */

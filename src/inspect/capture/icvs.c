@@ -15,14 +15,6 @@ static const char *const varying[] = {"nthreads-var",          "dyn-var",  "run-
 /* Their integer forms say less than their text. */
 static const char *const textual[] = {"place-partition-var", "def-sched-var", "def-allocator-var"};
 
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 struct scopes {
     ompd_address_space_handle_t *process;
     ompd_thread_handle_t *thread;
@@ -73,7 +65,7 @@ static void read_icv(struct report *report, const struct scopes *scopes, const s
     if (!usual || !same_text(usual->text, text)) {
         struct report_icv value = {.name = icv->name, .text = report_copy(report, text)};
         value.is_number =
-            !is_among(icv->name, textual, COUNT_OF(textual))
+            !text_is_among(icv->name, textual, COUNT_OF(textual))
             && ompd_get_icv_from_scope(handle, icv->scope, icv->id, &value.number) == ompd_rc_ok;
         LIST_ADD(&report->arena, *icvs, value);
     }
@@ -85,7 +77,8 @@ static bool is_setting(const struct icv_key *icv)
 {
     if (starts_with(icv->name, "ompd-"))
         return false;
-    return icv->scope == ompd_scope_address_space || is_among(icv->name, varying, COUNT_OF(varying))
+    return icv->scope == ompd_scope_address_space
+           || text_is_among(icv->name, varying, COUNT_OF(varying))
            || strcmp(icv->name, "place-partition-var") == 0;
 }
 
@@ -118,7 +111,7 @@ static void capture_runtime(struct snapshot *snapshot, report_index_t runtime)
         if (!is_setting(&icv) || (snapshot->is_probe && !same_text(icv.name, "cancel-var")))
             continue;
         read_icv(report, &scopes, &icv, NULL, icvs);
-        if (is_among(icv.name, varying, COUNT_OF(varying)))
+        if (text_is_among(icv.name, varying, COUNT_OF(varying)))
             VECTOR_ADD(snapshot->runtimes[runtime].task_icvs, icv);
     }
     scopes_close(&scopes);

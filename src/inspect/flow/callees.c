@@ -84,9 +84,8 @@ struct meaning meaning_of(const char *name)
     }
     if (same_text(name, "omp_init_lock") || same_text(name, "omp_init_lock_"))
         return (struct meaning){ACTION_INITIALIZE, FLOW_LOCK};
-    for (size_t i = 0; i < COUNT_OF(returning_twice); i++)
-        if (strcmp(name, returning_twice[i]) == 0)
-            return (struct meaning){.action = ACTION_RETURN_TWICE};
+    if (text_is_among(name, returning_twice, COUNT_OF(returning_twice)))
+        return (struct meaning){.action = ACTION_RETURN_TWICE};
     return (struct meaning){.action = never_returns(name) ? ACTION_NO_RETURN : ACTION_NONE};
 }
 

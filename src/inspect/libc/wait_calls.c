@@ -38,10 +38,7 @@ static bool is_allocator(const char *function)
             function += strlen(prefixes[i]);
             function += strspn(function, "_");
         }
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (same_text(function, names[i]))
-            return true;
-    return false;
+    return text_is_among(function, names, COUNT_OF(names));
 }
 
 /* In a static program only names tell the libraries' code from the program's. */

@@ -160,10 +160,7 @@ static bool only_takes_gil(const char *function)
 {
     static const char *const names[] = {"take_gil", "PyEval_RestoreThread", "PyEval_AcquireThread",
                                         "_PyThreadState_Attach"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (same_text(function, names[i]))
-            return true;
-    return false;
+    return text_is_among(function, names, COUNT_OF(names));
 }
 
 /* Whether its stack shows it between two sleeps.  Elsewhere in PyGILState_Ensure it may hold a

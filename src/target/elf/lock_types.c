@@ -13,10 +13,7 @@ static bool is_lock(const char *name)
 {
     static const char *const names[] = {"omp_lock_t", "omp_nest_lock_t", "pthread_mutex_t",
                                         "pthread_rwlock_t", "mtx_t"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (same_text(name, names[i]))
-            return true;
-    return false;
+    return text_is_among(name, names, COUNT_OF(names));
 }
 
 static bool is_struct(Dwarf_Die *type)
