@@ -49,9 +49,8 @@ static bool never_returns(const char *name)
                                         "_gfortran_stop_string",
                                         "_gfortran_error_stop_numeric",
                                         "_gfortran_error_stop_string"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
+    if (text_is_among(name, names, COUNT_OF(names)))
+        return true;
     if (!starts_with(name, "_ZSt"))
         return false;
     name += strlen("_ZSt");
