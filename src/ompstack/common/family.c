@@ -118,11 +118,17 @@ void family_add_descendants(family_t *family)
         qsort(family->items, family->count, sizeof *family->items, compare_members);
 }
 
-bool family_maps_openmp(pid_t pid)
+bool family_maps(pid_t pid, const char *const *parts)
 {
     char *maps = proc_read(pid, pid, "maps", NULL);
-    bool found =
-        maps && (strstr(maps, "/libgomp") || strstr(maps, "/libomp.") || strstr(maps, "/libiomp5"));
+    bool found = false;
+    for (; maps && *parts && !found; parts++)
+        found = strstr(maps, *parts) != NULL;
     free(maps);
     return found;
+}
+
+bool family_maps_openmp(pid_t pid)
+{
+    return family_maps(pid, (const char *[]){"/libgomp", "/libomp.", "/libiomp5", NULL});
 }

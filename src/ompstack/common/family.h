@@ -28,7 +28,9 @@ void family_add_descendants(family_t *family);
    ompstack is nobody's descendant. */
 numbers_t family_descendants(pid_t ancestor, numbers_t excluded);
 
-/* By the names of its files, which can be had even where its memory cannot. */
+/* Whether the path of a file that it maps has one of `parts`, which end with NULL.  Paths can be
+   had even where its memory cannot. */
+bool family_maps(pid_t pid, const char *const *parts);
 bool family_maps_openmp(pid_t pid);
 
 #endif

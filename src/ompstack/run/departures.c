@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "departures.h"
 
-#include <string.h>
 #include <unistd.h>
 
+#include "ompstack/common/family.h"
 #include "ompstack/common/launcher.h"
-#include "target/live/proc.h"
 
 void departures_add(struct departures *departures, struct supervised *process,
                     const struct caller *caller)
@@ -17,10 +16,7 @@ void departures_add(struct departures *departures, struct supervised *process,
 /* Cheaper than a first probe, which the end of a short job would have to wait for. */
 static bool has_mpi(pid_t pid)
 {
-    char *maps = proc_read(pid, pid, "maps", NULL);
-    bool is_found = maps && strstr(maps, "/libmpi");
-    free(maps);
-    return is_found;
+    return family_maps(pid, (const char *[]){"/libmpi", NULL});
 }
 
 static bool has_ranks_left(const struct supervisor *supervisor, pid_t launcher)

@@ -111,10 +111,8 @@ static bool is_worth_a_complaint(const struct supervised *process, const struct 
 {
     if (failure->kind != FAILURE_OTHER)
         return false;
-    char *maps = proc_read((pid_t)process->pid, (pid_t)process->pid, "maps", NULL);
-    bool has_libgomp = maps && strstr(maps, "/libgomp");
-    free(maps);
-    return has_libgomp || suspicion_exists(&process->suspicion);
+    return family_maps((pid_t)process->pid, (const char *[]){"/libgomp", NULL})
+           || suspicion_exists(&process->suspicion);
 }
 
 struct report *supervised_look(const struct supervisor *supervisor, struct supervised *process,
