@@ -98,7 +98,8 @@ def test_waits_that_something_ends():
     ("yes | head -1; echo ${PIPESTATUS[0]}", 0),
 ])
 def test_scripts_and_process_groups(script, status):
-    assert compare("bash", "-c", script)[2] == status
+    # Under nohup, the shell would inherit an ignored SIGHUP.
+    assert compare("env", "--default-signal=HUP", "bash", "-c", script)[2] == status
 
 
 def test_a_daemon_outlives_the_run_and_dies_as_it_would(tmp_path):
