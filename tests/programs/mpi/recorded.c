@@ -14,11 +14,9 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait and MPI_Waitall */
@@ -223,20 +221,25 @@ static void *sleep_for_ever(void *unused)
     return NULL;
 }
 
-static sigjmp_buf way_out;
+static jmp_buf way_out;
 
-static void jump_out(int number)
+static void jump_out(MPI_Comm *comm, int *error, ...)
 {
-    siglongjmp(way_out, number);
+    (void)comm;
+    (void)error;
+    longjmp(way_out, 1);
 }
 
+/* From an error handler, since the ranks would be in a true deadlock until a timer fired. */
 static void leave_by_longjmp(void)
 {
-    signal(SIGVTALRM, jump_out);
-    if (sigsetjmp(way_out, 1))
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(jump_out, &handler);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    if (setjmp(way_out))
         sleep_for_ever(NULL);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 10000}, NULL);
-    receive(other, 7, MPI_COMM_WORLD);
+    MPI_Recv(NULL, -1, MPI_INT, other, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    abort();
 }
 
 static void prepare_to_wait(const char *scene)
