@@ -96,6 +96,12 @@ struct candidate {
 
 typedef VECTOR(struct candidate) candidates_t;
 
+/* What a parked thread's wait is taken for at first. */
+static bool is_unexplained(const struct report_thread *thread)
+{
+    return thread_waits(thread, WAIT_FUTEX) || thread_waits(thread, WAIT_SEMAPHORE);
+}
+
 /* It sleeps for good on a word in its own frame, which holds 0. */
 static bool may_be_parked(const struct seen_thread *thread, const gompd_registers_t *registers,
                           ompd_addr_t *sp)
@@ -170,12 +176,50 @@ static bool word_is_in_library_frame(const struct snapshot *snapshot,
     return false;
 }
 
-/* Whether holders of mutexes lead from `start` to `goal`, as the kernel found. */
-static bool leads_to(const struct report *report, const struct report_thread *start,
-                     const struct report_thread *goal)
+/* The kernel marks a mutex as awaited before it refuses the lock. */
+static const struct seen_thread *other_owner_if_awaited(const struct snapshot *snapshot,
+                                                        const struct seen_thread *thread,
+                                                        const struct mutex *mutex)
 {
-    for (size_t i = 0; start && start != goal && i < report->threads.count; i++)
-        start = thread_waits(start, WAIT_MUTEX) ? thread_holder(report, start) : NULL;
+    const struct seen_thread *owner = snapshot_thread(snapshot, mutex->owner);
+    return mutex->has_waiters && owner != thread ? owner : NULL;
+}
+
+/* Who holds the mutex that the thread waits for.  It may be parked too, and not yet described: the
+   kernel refuses every thread that closes a ring at the same instant. */
+static const struct seen_thread *next_in_ring(const struct snapshot *snapshot,
+                                              const struct seen_thread *thread)
+{
+    const struct report_thread *reported = reported_thread(snapshot, thread);
+    struct mutex mutex;
+    if (thread_waits(reported, WAIT_MUTEX))
+        return read_mutex(snapshot->session, reported->wait->address, &mutex)
+                   ? snapshot_thread(snapshot, mutex.owner)
+                   : NULL;
+    if (!is_unexplained(reported))
+        return NULL;
+
+    candidates_t candidates = find_candidates(snapshot, thread);
+    const struct seen_thread *next = NULL;
+    size_t count = 0;
+    FOR_EACH (candidate, candidates) {
+        const struct seen_thread *owner =
+            other_owner_if_awaited(snapshot, thread, &candidate->mutex);
+        if (owner) {
+            next = owner;
+            count++;
+        }
+    }
+    free(candidates.items);
+    return count == 1 && word_is_in_library_frame(snapshot, thread) ? next : NULL;
+}
+
+/* Whether holders of mutexes lead from `start` to `goal`, as the kernel found. */
+static bool leads_to(const struct snapshot *snapshot, const struct seen_thread *start,
+                     const struct seen_thread *goal)
+{
+    for (size_t i = 0; start && start != goal && i < snapshot->threads.count; i++)
+        start = next_in_ring(snapshot, start);
     return start == goal;
 }
 
@@ -191,16 +235,18 @@ static bool holds_awaited_mutex(const struct report *report, const struct report
 static bool could_be_wanted(const struct snapshot *snapshot, const struct seen_thread *thread,
                             const struct candidate *candidate)
 {
-    const struct report_thread *reported = reported_thread(snapshot, thread);
-    const struct seen_thread *owner = snapshot_thread(snapshot, candidate->mutex.owner);
-    if (owner == thread)
-        return candidate->is_librarys || !holds_awaited_mutex(snapshot->report, reported);
-    return owner && candidate->mutex.has_waiters
-           && leads_to(snapshot->report, reported_thread(snapshot, owner), reported);
+    const struct mutex *mutex = &candidate->mutex;
+    if (snapshot_thread(snapshot, mutex->owner) != thread)
+        return leads_to(snapshot, other_owner_if_awaited(snapshot, thread, mutex), thread);
+    return candidate->is_librarys
+           || !(mutex->has_waiters
+                || holds_awaited_mutex(snapshot->report, reported_thread(snapshot, thread)));
 }
 
 void mutexes_describe_parked(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
+    if (!is_unexplained(reported_thread(snapshot, thread)))
+        return;
     candidates_t candidates = find_candidates(snapshot, thread);
     const struct candidate *wanted = NULL;
     size_t count = 0;

@@ -200,10 +200,9 @@ static void describe(const struct snapshot *snapshot)
     FOR_EACH (thread, snapshot->threads) {
         if (thread->wait.kind != gompd_wait_foreign)
             continue;
-        struct report_wait *wait = reported_thread(snapshot, thread)->wait;
-        if (!snapshot->is_probe && (wait->kind == WAIT_FUTEX || wait->kind == WAIT_SEMAPHORE))
+        if (!snapshot->is_probe)
             mutexes_describe_parked(snapshot, thread);
-        wait->sharing = find_sharing(snapshot, thread);
+        reported_thread(snapshot, thread)->wait->sharing = find_sharing(snapshot, thread);
     }
 }
 

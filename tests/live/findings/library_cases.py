@@ -42,6 +42,11 @@ def inheriting_ring(answer):
 
 
 @case("deadlock", "wait-cycle")
+def both_refused(answer):
+    inheriting_ring(answer)
+
+
+@case("deadlock", "wait-cycle")
 def inheriting_twice(answer):
     assert waits(answer, "name", "holder")[1] == ("mutexes[0]", answer.member(1)["lwp"])
 
