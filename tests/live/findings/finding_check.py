@@ -34,8 +34,10 @@ class Answer:
     @property
     def code_is_read(self):
         """Whether the machine code can have shown holders: it is x86-64's or aarch64's."""
-        program = next(frame["module"] for thread in self["threads"] for frame in thread["frames"]
-                       if frame["origin"] == "program")
+        program = next((frame["module"] for thread in self["threads"] for frame in thread["frames"]
+                        if frame["origin"] == "program"), None)
+        if not program:  # the stack ends in clone, which has no unwind table around its call
+            return False
         with open(program, "rb") as file:
             return not self["torn"] and file.read(20)[18:] in (b"\x3e\0", b"\xb7\0")
 

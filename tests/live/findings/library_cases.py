@@ -3,13 +3,14 @@
 from finding_check import Case, functions, same_threads
 
 LIBC = "findings/libc_waits.c"
+INHERITANCE = "findings/inheritance.c"
 CASES = {}
 
 
-def case(verdict, *findings):
+def case(verdict, *findings, source=LIBC):
     def register(check):
         name = check.__name__
-        CASES[name] = Case(name, LIBC, (name,), verdict, set(findings), check,
+        CASES[name] = Case(name, source, (name,), verdict, set(findings), check,
                            env={"OMP_WAIT_POLICY": "passive"})
         return check
 
@@ -34,19 +35,19 @@ def one_of_each(answer):
     assert answer.member(1)["wait"]["address"] == answer.member(2)["wait"]["address"]
 
 
-@case("deadlock", "wait-cycle")
+@case("deadlock", "wait-cycle", source=INHERITANCE)
 def inheriting_ring(answer):
     zero, one = answer.members()
     assert waits(answer, "name", "holder") == [("mutexes[1]", one["lwp"]),
                                                ("mutexes[0]", zero["lwp"])]
 
 
-@case("deadlock", "wait-cycle")
+@case("deadlock", "wait-cycle", source=INHERITANCE)
 def both_refused(answer):
     inheriting_ring(answer)
 
 
-@case("deadlock", "wait-cycle")
+@case("deadlock", "wait-cycle", source=INHERITANCE)
 def inheriting_twice(answer):
     assert waits(answer, "name", "holder")[1] == ("mutexes[0]", answer.member(1)["lwp"])
 
