@@ -7,6 +7,8 @@ import signal
 import struct
 from contextlib import contextmanager
 
+import pytest
+
 from harness import wait_until
 from harness.commands import stat_fields
 from live.oracle import Client, LiveImage, Truth
@@ -15,7 +17,7 @@ from live.oracle.scenes import Scene
 
 SLOT, SLOTS = struct.Struct("4x6i"), 16
 STOPS, STEPS = 150, 20000
-PTRACE_SINGLESTEP, PTRACE_DETACH, PTRACE_SEIZE, PTRACE_INTERRUPT = 9, 17, 0x4206, 0x4207
+PTRACE_SINGLESTEP, PTRACE_SEIZE, PTRACE_INTERRUPT = 9, 0x4206, 0x4207
 WAIT_ALL = 0x40000000
 # Memory that is fresh or freed holds garbage, so that trusting it shows.
 POISON = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165"}
@@ -92,13 +94,13 @@ class Follower:
         self.client, self.target = client, target
         self.icvs = client.icvs()
         self.slots = client.image.lookup("slots", None)
-        self.looks, self.kinds_seen = 0, set()
+        self.looks, self.kinds_seen, self.recorded = 0, set(), {}
 
     def look(self):
         image = self.client.image
         image.seen.clear()
         slots = SLOT.iter_unpack(image.read(self.slots, SLOTS * SLOT.size))
-        recorded = {lwp: facts for lwp, *facts in slots if lwp}
+        recorded = self.recorded = {lwp: facts for lwp, *facts in slots if lwp}
         for lwp in self.target.threads():
             answer = ask(self.client, self.icvs, lwp)
             assert answer == recorded.get(lwp, answer), f"thread {lwp}"
@@ -156,31 +158,68 @@ def step(lwp):
 
 
 @contextmanager
-def traced(lwps):
-    for lwp in lwps:
-        ptrace(PTRACE_SEIZE, lwp)
-        interrupt(lwp)
-    try:
-        yield
-    finally:
-        for lwp in lwps:
-            ptrace(PTRACE_DETACH, lwp)
+def stepping(start):
+    """Gives a follower, and the primary and the worker, which stand still."""
+    with following(start, "stepped", OMP_WAIT_POLICY="active") as follower:
+        target = follower.target
+        wait_until(lambda: len(target.threads()) == 3, "the team to start")
+        # The kernel lists them in the order of their births.
+        _, *team = map(int, os.listdir(f"/proc/{target.pid}/task"))
+        for lwp in team:
+            ptrace(PTRACE_SEIZE, lwp)
+            interrupt(lwp)
+        try:
+            follower.look()
+            yield follower, team
+        finally:
+            # Released, a thread could still die of the trap of a step that was interrupted.
+            os.kill(target.pid, signal.SIGKILL)
+            for lwp in team:
+                os.waitpid(lwp, WAIT_ALL)
+
+
+def step_and_look(follower, lwp):
+    step(lwp)
+    if follower.client.image.has_changed():
+        follower.look()
 
 
 def test_answers_are_right_after_every_instruction(start):
     choices = random.Random(0)
-    with following(start, "stepped", OMP_WAIT_POLICY="active") as follower:
-        target, image = follower.target, follower.client.image
-        wait_until(lambda: len(target.threads()) == 3, "the team to start")
-        team = [lwp for lwp in target.threads() if lwp != target.pid]
+    with stepping(start) as (follower, team):
         steps = 0
-        with traced(team):
-            follower.look()
-            while steps < STEPS or not follower.has_seen_everything():
-                lwp, count = choices.choice(team), choices.choice([3, 30, 300])
-                for _ in range(count):
-                    step(lwp)
-                    if image.has_changed():
-                        follower.look()
-                steps += count
-                assert steps < 10 * STEPS, f"only {follower.kinds_seen} were met"
+        while steps < STEPS or not follower.has_seen_everything():
+            lwp, count = choices.choice(team), choices.choice([3, 30, 300])
+            for _ in range(count):
+                step_and_look(follower, lwp)
+            steps += count
+            assert steps < 10 * STEPS, f"only {follower.kinds_seen} were met"
+
+
+def test_a_worker_stays_at_work_while_its_primary_starts_and_ends_a_nested_team(start):
+    with stepping(start) as (follower, (primary, worker)):
+
+        def level_of(lwp):
+            return follower.recorded.get(lwp, [None])[0]
+
+        def nests():
+            """Steps the primary alone, from its work in the outer team to its next."""
+            levels = []
+            for _ in range(STEPS // 5):
+                step_and_look(follower, primary)
+                if level_of(primary) not in (None, *levels[-1:]):
+                    levels.append(level_of(primary))
+                if levels == [1, 2, 1]:
+                    return True
+            return False
+
+        # The worker goes faster, so that it begins its work before the primary is far into its own.
+        is_new_team = False
+        for turn in range(10 * STEPS):
+            step_and_look(follower, worker if turn % 3 else primary)
+            is_new_team |= level_of(primary) == 0
+            if is_new_team and level_of(worker) == 1:
+                if nests():
+                    return
+                is_new_team = False
+        pytest.fail("the primary never nested while the worker was at work")

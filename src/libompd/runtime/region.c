@@ -111,6 +111,9 @@ static ompd_rc_t is_active(struct gompd_space *space, const struct gompd_region 
     TRY(gompd_thread_read_state(space, region->primary, &primary));
     if (primary.pool != region->pool)
         return is_active_unhosted(space, region, active);
+    bool is_in_it = primary.at.level == region->level && primary.at.team == region->team;
+    if (!is_in_it && primary.at.level >= region->level)
+        ATTEMPT(gompd_position_settle(space, &primary.at));
     TRY(gompd_position_unwind(space, &primary.at, region->level));
     *active = primary.at.level == region->level && primary.at.team == region->team
               && primary.at.number == 0;

@@ -44,19 +44,24 @@ static ompd_rc_t build_team(struct gompd_space *space, const void *input, void *
     return ompd_rc_ok;
 }
 
+static const struct gompd_memo_type team_memo_type = {GOMPD_MEMO_TEAM, sizeof(struct team_memo),
+                                                      build_team, NULL};
+
+/* A primary thread changes its team and its level one after the other. */
+static bool is_halfway(const struct gompd_team *team, uint64_t level)
+{
+    return team->outer.level == level || team->outer.level + 2 == level;
+}
+
 static ompd_rc_t find_team(struct gompd_space *space, ompd_addr_t address, uint64_t level,
                            struct team_memo **found)
 {
-    static const struct gompd_memo_type type = {GOMPD_MEMO_TEAM, sizeof(struct team_memo),
-                                                build_team, NULL};
     if (!address || level > GOMPD_MAX_LEVELS)
         return ompd_rc_error;
     struct team_memo *memo;
-    TRY(gompd_memo(space, &type, address, &address, &memo));
-    /* A primary thread changes its team and its level one after the other. */
-    uint64_t outer = memo->team.outer.level;
-    if (outer != (level ? level - 1 : 0))
-        return outer == level || outer + 2 == level ? ompd_rc_unavailable : ompd_rc_error;
+    TRY(gompd_memo(space, &team_memo_type, address, &address, &memo));
+    if (memo->team.outer.level != (level ? level - 1 : 0))
+        return is_halfway(&memo->team, level) ? ompd_rc_unavailable : ompd_rc_error;
     *found = memo;
     return ompd_rc_ok;
 }
@@ -67,6 +72,17 @@ ompd_rc_t gompd_team_read(struct gompd_space *space, ompd_addr_t address, uint64
     struct team_memo *memo;
     TRY(find_team(space, address, level, &memo));
     *team = memo->team;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_position_settle(struct gompd_space *space, struct gompd_position *position)
+{
+    if (!position->team || !position->level)
+        return ompd_rc_ok;
+    struct team_memo *memo;
+    TRY(gompd_memo(space, &team_memo_type, position->team, &position->team, &memo));
+    if (is_halfway(&memo->team, position->level))
+        position->level = memo->team.outer.level + 1;
     return ompd_rc_ok;
 }
 

@@ -27,6 +27,8 @@ ompd_addr_t gompd_team_implicit_task(const struct gompd_space *space, ompd_addr_
 ompd_rc_t gompd_team_member_state(struct gompd_space *space, const struct gompd_team *team,
                                   uint64_t number, ompd_addr_t *state);
 
+/* Gives the position its team's level, if the thread has changed only one of the two so far. */
+ompd_rc_t gompd_position_settle(struct gompd_space *space, struct gompd_position *position);
 /* Moves outward through teams that the thread itself started, to `level` at most. */
 ompd_rc_t gompd_position_unwind(struct gompd_space *space, struct gompd_position *position,
                                 uint64_t level);
