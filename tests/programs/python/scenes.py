@@ -22,7 +22,8 @@ never.acquire()
 
 
 def ready():
-    print("READY", os.getpid(), flush=True)
+    # In one write, since a parent may warn about its fork meanwhile.
+    os.write(1, b"READY %d\n" % os.getpid())
 
 
 def spawn(name, function, *arguments):
