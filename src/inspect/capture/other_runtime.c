@@ -4,16 +4,18 @@
 #include "inspect/snapshot/runtimes.h"
 #include "report/other_runtime.h"
 
-static report_index_t find_runtime(const struct session *session,
-                                   const struct report_thread *thread)
+static report_index_t find_runtime(const struct snapshot *snapshot, const struct seen_thread *seen)
 {
+    const struct session *session = snapshot->session;
+    const struct report_thread *thread = reported_thread(snapshot, seen);
     FOR_EACH (frame, thread->frames) {
         report_index_t runtime =
             (*frame)->runtime ? runtimes_other_at(session, (*frame)->pc) : REPORT_NONE;
         if (runtime >= 0)
             return runtime;
     }
-    return REPORT_NONE;
+    /* A new worker has no such frame yet, and its team waits for it. */
+    return seen->start_routine ? runtimes_other_at(session, seen->start_routine) : REPORT_NONE;
 }
 
 static bool runs_program(const struct report_thread *thread)
@@ -46,10 +48,11 @@ void other_runtime_assemble(const struct snapshot *snapshot)
     struct report *report = snapshot->report;
     if (!runtimes_have_other(snapshot->session))
         return;
-    FOR_EACH (thread, report->threads) {
+    FOR_EACH (seen, snapshot->threads) {
+        struct report_thread *thread = reported_thread(snapshot, seen);
         if (thread->runtime >= 0)
             continue;
-        thread->runtime = find_runtime(snapshot->session, thread);
+        thread->runtime = find_runtime(snapshot, seen);
         if (thread->runtime >= 0)
             thread->state = STATE_UNKNOWN;
         if (thread->wait && !thread->wait->holder && other_runtime_is_running(report, thread))

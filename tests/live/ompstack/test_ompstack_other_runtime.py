@@ -33,8 +33,7 @@ def asleep_in(start, program, llvm, scene, blocked):
 
     def has_settled(process):
         assert process["verdict"] == "unknown"
-        return len(process["threads"]) == 3 and blocked == [
-            thread["blocked"] for thread in process["threads"]]
+        return blocked == [thread["blocked"] for thread in process["threads"]]
 
     return target, wait_for_report(target.pid, has_settled)
 
@@ -49,6 +48,11 @@ def test_slow_worker_is_no_hang(start, program, llvm):
     assert text.count("may be waiting") == 0 and text.count("asleep in the OpenMP runtime") == 1
     assert "libomp" in ompstack("--runtime-frames", target.pid, status=PARTIAL).stdout.partition(
         "OpenMP threads in no known region")[2]
+
+
+def test_a_worker_that_has_yet_to_start_is_no_bystander(start, program, llvm):
+    _, process = asleep_in(start, program, llvm, "late_worker", [True, False])
+    assert waits(process) == ["other-runtime", None] and not process["findings"]
 
 
 def test_idle_workers_make_no_deadlock(start, program, llvm):

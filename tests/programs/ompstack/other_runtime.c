@@ -1,6 +1,9 @@
 /* Scenes for a program that runs on LLVM's OpenMP runtime.  Usage: other_runtime SCENE */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 
 #include "findings/scene.h"
 
@@ -88,10 +91,45 @@ static void crash(void)
         *nowhere = 1;
 }
 
+static int delays_threads;
+
+/* A delayed thread takes the pending signal before it has reached its start routine. */
+int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*start_routine)(void *),
+                   void *arg)
+{
+    __typeof__(pthread_create) *next = dlsym(RTLD_NEXT, "pthread_create");
+    sigset_t none;
+    sigemptyset(&none);
+    if (delays_threads)
+        pthread_attr_setsigmask_np((pthread_attr_t *)attr, &none);
+    return next(thread, attr, start_routine, arg);
+}
+
+static void delay(int number)
+{
+    char byte;
+    progress += number + (int)read(STDIN_FILENO, &byte, 1);
+}
+
+/* Healthy: the primary thread sleeps at the end of the region before its worker has started. */
+static void late_worker(void)
+{
+    sigset_t held;
+    sigemptyset(&held);
+    sigaddset(&held, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+    signal(SIGUSR1, delay);
+    kill(getpid(), SIGUSR1);
+    delays_threads = 1;
+#pragma omp parallel num_threads(2)
+    progress++;
+}
+
 int main(int argc, char **argv)
 {
     static const struct scene scenes[] = {SCENE(slow_worker),
                                           SCENE(idle),
+                                          SCENE(late_worker),
                                           SCENE(mutex_cycle),
                                           SCENE(skipped_barrier),
                                           SCENE(lock_twice),
