@@ -39,6 +39,7 @@ TOOLS = """
     debugger
     ompstack/common
     ompstack/run ompstack/slurm
+    ompstack/profile
     ompstack
 """
 LIBOMPD = """

@@ -1,0 +1,25 @@
+/* Samples one live process, again and again.  It follows dlopen and exec, and never takes the exit
+   status of a child.
+   SPDX-License-Identifier: MIT */
+#ifndef OMPSTACK_PROFILE_SAMPLER_H
+#define OMPSTACK_PROFILE_SAMPLER_H
+
+#include <sys/types.h>
+
+#include "ompstack/common/options.h"
+#include "report/sample.h"
+#include "util/failure.h"
+
+struct sampler;
+
+/* The process need not have loaded libgomp yet. */
+struct sampler *sampler_open(pid_t pid, const struct options *options, struct failure *failure);
+void sampler_close(struct sampler *sampler);
+
+/* Gives NULL, with a failure, once the process has ended or cannot be read. */
+const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure);
+
+/* Names all that the samples so far point to.  It works after the process has ended too. */
+void sampler_describe(struct sampler *sampler);
+
+#endif

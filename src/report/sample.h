@@ -1,0 +1,70 @@
+/* What the threads of one process were doing at one tick of a profile: plain data.
+
+   A sample lasts until the next tick.  The frames, constructs and locks that it points to last as
+   long as their sampler, and equal ones are one object, so they serve as keys.  Their names may be
+   filled in as late as sampler_describe.  Not known is as in report.h.
+   SPDX-License-Identifier: MIT */
+#ifndef REPORT_SAMPLE_H
+#define REPORT_SAMPLE_H
+
+#include "report.h"
+
+enum activity {
+    ACTIVITY_UNKNOWN,
+    ACTIVITY_WORK,       /* the program's own code and what it calls; a task run at a barrier too */
+    ACTIVITY_BARRIER,    /* also starting and ending a region */
+    ACTIVITY_LOCK,       /* waiting for libgomp's, the C library's or the GIL, or an ordered turn */
+    ACTIVITY_SCHEDULING, /* libgomp hands out tasks or iterations; taskwait and taskgroup */
+    ACTIVITY_IDLE,       /* a worker whose pool has no region for it */
+    ACTIVITY_COUNT
+};
+
+/* A parallel construct, as nested in others. */
+struct sampled_construct {
+    const char *function; /* as in a report_region */
+    const char *file;
+    uint32_t line;
+    const struct report_frame *body;
+    const struct sampled_construct *parent; /* NULL at level 1 */
+};
+
+struct sampled_lock {
+    enum wait_kind kind;
+    const char *name; /* as the source spells it: "critical(matrix)", "cells[1].lock" */
+};
+
+typedef LIST(const struct report_frame *) sampled_stack_t;
+
+struct sampled_thread {
+    report_lwp_t lwp;
+    /* For how many threads it stands: 1, or more where a large team is only partly examined. */
+    double weight;
+    enum activity activity;
+    bool in_mpi;         /* its work is a call of MPI */
+    bool spinning;       /* it waits, and on a CPU */
+    bool asleep;         /* it is blocked in the kernel, whatever its activity */
+    int32_t number;      /* in its innermost team */
+    report_index_t team; /* the innermost; REPORT_NONE in serial code and for an idle worker */
+    const struct sampled_lock *lock; /* that it waits for */
+    /* Innermost first, without libgomp's frames and with Python's.  A worker's goes on into the
+       frames that started its region.  It may be empty or cut. */
+    sampled_stack_t stack;
+};
+
+struct sampled_team {
+    const struct sampled_construct *construct; /* NULL if it is not known */
+    report_index_t parent;                     /* comes earlier in the list */
+    int32_t size;
+    report_lwp_t primary;
+    const char *schedule; /* a constant such as "dynamic", if a loop is proven to be under way */
+};
+
+struct sample {
+    uint64_t weight_ns;              /* the time that it stands for: that since the tick before */
+    LIST(struct sampled_team) teams; /* none in serial code */
+    /* Those that OpenMP uses, and the main thread before there are any.  Threads that a library
+       has started for itself are left out. */
+    LIST(struct sampled_thread) threads;
+};
+
+#endif
