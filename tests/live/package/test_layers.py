@@ -22,6 +22,7 @@ TOOLS = """
     diagnose/text
     diagnose/job
     diagnose
+    profile
     render/common
     render/text render/dot
     render
@@ -57,6 +58,7 @@ AGENT = """
 # Trees that may use less than all that is beneath them.
 ONLY = {
     "diagnose": ("diagnose", "report", "util"),
+    "profile": ("profile", "diagnose/text", "report", "util"),
     "target": ("target", "host", "report/origin.h", "util"),
 }
 

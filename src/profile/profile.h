@@ -1,0 +1,150 @@
+/* Where the time of some processes went: plain data.  docs/profile-format.md says what each member
+   means, and report.h how "not known" is spelled; a double that is not known is negative.
+
+   A share is a fraction of all thread time, unless something else is said.
+   SPDX-License-Identifier: MIT */
+#ifndef PROFILE_PROFILE_H
+#define PROFILE_PROFILE_H
+
+#include "report/sample.h"
+
+/* The activities add up to the whole.  The rest are parts of them. */
+struct profile_split {
+    double of[ACTIVITY_COUNT];
+    double mpi;      /* of the work */
+    double asleep;   /* of the work outside MPI */
+    double spinning; /* of the waits and the idle time */
+};
+
+struct profile_line {
+    const char *function;
+    const char *file;
+    uint32_t line;
+    const char *call; /* the library function that most of the time was spent in */
+    double share;
+};
+
+struct profile_lock {
+    enum wait_kind kind;
+    const char *name;
+    struct profile_line site; /* where most of the waiting is; its share is the lock's */
+};
+
+/* The threads that have one number in a construct's teams. */
+struct profile_member {
+    int32_t number;
+    double work;
+    double late; /* how often it is awaited, of the times that half of its team is at a barrier */
+};
+
+/* The fraction of the elapsed time that removing a loss would save at most. */
+struct profile_gain {
+    double barrier;
+    double lock;
+    double scheduling;
+    double all;
+};
+
+/* A parallel construct, or all serial code. */
+struct profile_row {
+    const char *function; /* NULL for serial code, and only for that */
+    const char *file;
+    uint32_t line;
+    const char *outlined;
+    const char *nested_in; /* the function of the construct around it */
+    const char *schedule;
+    int32_t team_size; /* the largest */
+    int64_t samples;
+    double wall; /* a fraction of the elapsed time */
+    double wall_error;
+    struct profile_split split;
+    struct profile_split error;
+    const char *withheld; /* why the split has gone to ACTIVITY_UNKNOWN */
+    double balance;
+    int32_t late_thread;
+    LIST(struct profile_member) members; /* by number */
+    LIST(struct profile_lock) locks;     /* this list and the next have the largest first */
+    LIST(struct profile_line) lines;
+    struct profile_gain gain;
+};
+
+/* The rows of one process, or of all. */
+struct profile_table {
+    int64_t samples;
+    double effective_samples;
+    double seconds;        /* elapsed; the longest of any process */
+    double thread_seconds; /* all thread time */
+    int32_t threads;       /* the most at one time, summed over the processes */
+    double error;          /* of any share, at most */
+    struct profile_split split;
+    double serial;                 /* the serial row's `wall` */
+    double serial_gain;            /* as in a profile_gain, if all threads shared serial code */
+    double speedup_limit;          /* over the present time, with any number of threads */
+    LIST(struct profile_row) rows; /* by falling `wall` */
+};
+
+struct profile_thread {
+    report_lwp_t lwp; /* 0 stands for all that came after the limit */
+    int32_t number;   /* in the outermost team that it was seen in */
+    double seconds;
+    struct profile_split split; /* fractions of its own time */
+};
+
+/* What the kernel counted over the profile. */
+struct profile_cpu {
+    int32_t allowed;  /* how many CPUs the process may use */
+    double used;      /* in CPUs, by all its threads */
+    double wanted;    /* that, and the threads that were ready and had no CPU */
+    double others;    /* the part of `wanted` that is not OpenMP's threads' */
+    double quota;     /* its cgroup's, in CPUs */
+    double throttled; /* the fraction of the cgroup's periods in which the quota ran out */
+};
+
+struct profile_process {
+    int64_t pid;
+    int64_t rank;
+    const char *program;
+    struct profile_table table; /* shares of its own thread time */
+    struct profile_cpu cpu;
+    LIST(struct profile_thread) threads; /* in the order in which they were first seen */
+};
+
+/* The time that the threads of one process spent with one logical stack, in one way. */
+struct profile_stack {
+    const struct profile_process *process;
+    const struct profile_row *row; /* of the profile's own table */
+    sampled_stack_t frames;        /* innermost first; may be empty */
+    bool cut;                      /* a limit has cost it its outer frames */
+    enum activity activity;
+    bool in_mpi;
+    const struct sampled_lock *lock;
+    double seconds;
+};
+
+struct profile_finding {
+    enum finding_kind kind;
+    const char *function; /* these three are a row's, if it is about one */
+    const char *file;
+    uint32_t line;
+    const char *message;
+    report_strings_t evidence;
+    const char *remedy;
+};
+
+struct profile {
+    struct profile_table table;
+    double process_balance;
+    LIST(struct profile_process) processes; /* those with samples, by rank and then as added */
+    LIST(struct profile_stack) stacks;      /* their seconds add up to `thread_seconds` */
+    LIST(struct profile_finding) findings;
+    report_strings_t notes;
+    struct arena arena;
+};
+
+void profile_free(struct profile *profile);
+
+/* As in JSON: "work", "barrier". */
+const char *activity_name(enum activity activity);
+double split_total(const struct profile_split *split);
+
+#endif
