@@ -61,6 +61,10 @@ AS_IF([test "$enable_tools" = yes], [
     AS_IF([test -n "$CAPSTONE_LIBDIR" && test ! -e "$CAPSTONE_LIBDIR/libcapstone.so"],
         [AC_MSG_WARN([$CAPSTONE_LIBDIR has no shared Capstone, which gompd loads at run time.
 Install one, or set CAPSTONE_LIBDIR to its directory.])])
+    dnl Likewise, when a file is compressed.
+    PKG_CHECK_MODULES([LIBARCHIVE], [libarchive >= 3.3.3], [],
+        [GOMPD_MISSING([libarchive 3.3.3 or later], [libarchive-dev])])
+    PKG_CHECK_VAR([LIBARCHIVE_LIBDIR], [libarchive], [libdir])
     dnl Spelt so that libtool leaves the static library to the compiler to find.
     GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__gcclibcxx_demangle_callback], [:libsupc++.a],
         [GOMPD_MISSING([GCC's libsupc++, to demangle C++ names], [g++])])
