@@ -40,11 +40,28 @@ def install_from_tarball(tarball, source, prefix, options=""):
           f"../configure --prefix={prefix} {QUICKLY} {options}; make -j2; make install", source)
 
 
+def build_with_demo(source):
+    """`./dev demo` says little until its report, but does show the compiler's errors."""
+    file = source / "src/ompstack/main.c"
+    text = file.read_text()
+    file.write_text(text + "#error planted\n")
+    failed = run("./dev", "demo", cwd=source, env=CLEAN, status=2, timeout=BUILD_TIMEOUT)
+    assert re.search(r"main\.c:\d+:\d+: error: .*planted", failed.stderr)
+    assert len((failed.stdout + failed.stderr).splitlines()) < 15
+
+    file.write_text(text)
+    progress, _, report = shell("./dev demo 2>&1", source).partition("$ ompstack ")
+    assert len(progress.splitlines()) < 6
+    assert "DEADLOCK" in report
+
+
 def install_from_git(source, prefix):
     if not (products.SOURCE / ".git").exists():
         raise Unavailable("this source tree is not a git checkout")
     run("git", "clone", "--quiet", f"file://{products.SOURCE}", source)
-    shell(f"autoreconf -i; ./configure --prefix={prefix} {QUICKLY}; make -j2; make install", source)
+    shell(f"autoreconf -i; ./configure --prefix={prefix} {QUICKLY}", source)
+    build_with_demo(source)
+    shell("make install", source)
     assert shell("git status --porcelain", source) == "", ".gitignore lacks a built file"
 
 
