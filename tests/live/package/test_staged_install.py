@@ -51,6 +51,21 @@ def test_install_twice_then_uninstall(tmp_path):
     assert files_under(tmp_path) == set()
 
 
+def test_installed_files_name_the_directories_given_to_make(tmp_path):
+    make("install", tmp_path)
+
+    def pkg_config(*options):
+        return run("pkg-config", *options, tmp_path / "usr/lib/pkgconfig/gompd.pc").stdout.split()
+
+    assert pkg_config("--variable=agent") == ["/usr/lib/libgompd-agent.so"]
+    assert pkg_config("--cflags") == ["-I/usr/include/gompd"]
+    assert f"-L{tmp_path}/usr/lib" in pkg_config("--define-prefix", "--libs")
+    archives = list(tmp_path.rglob("*.la"))
+    assert len(archives) > 1
+    for archive in archives:
+        assert f"libdir='/{archive.parent.relative_to(tmp_path)}'" in archive.read_text()
+
+
 def test_another_projects_libompd_is_left_alone(tmp_path):
     foreign = tmp_path / "usr/lib/libompd.so"
     foreign.parent.mkdir(parents=True)
