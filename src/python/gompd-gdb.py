@@ -17,6 +17,10 @@ def _load_gompd() -> None:
 
     gompd.gdb.commands.register()
     globals()["gompd"] = gompd
+    loaded = os.path.dirname(os.path.dirname(os.path.realpath(gompd.__file__)))
+    if loaded != directory:
+        gdb.write(f"Another gompd is loaded already, from {loaded}, and stays in use.  To use this "
+                  "one, source it earlier: in ~/.gdbinit, or with -iex.\n", gdb.STDERR)
 
 
 _load_gompd()

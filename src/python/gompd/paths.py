@@ -23,7 +23,7 @@ def _find(name: str, subdirectory: str = "") -> str:
 
 
 def libompd() -> str:
-    return _find("libompd.so")
+    return _find("libompd.so.1")
 
 
 def agent() -> str:
