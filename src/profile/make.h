@@ -6,8 +6,8 @@
 #include "profile.h"
 #include "tally.h"
 
-/* At any time, once the samplers have named what they gave.  Samples may still be added, and the
-   tally must outlive the profile. */
-struct profile *profile_make(const struct tally *tally);
+/* Of `processes` alone: nothing that the samples of others pointed to is touched.  Samples may
+   still be added, and the tally must outlive the profile. */
+struct profile *profile_make(const struct tally *tally, numbers_t processes);
 
 #endif

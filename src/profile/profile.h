@@ -20,14 +20,14 @@ struct profile_line {
     const char *function;
     const char *file;
     uint32_t line;
-    const char *call; /* the library function that most of the time was spent in */
+    const char *call; /* the library function that it had called */
     double share;
 };
 
 struct profile_lock {
     enum wait_kind kind;
     const char *name;
-    struct profile_line site; /* where most of the waiting is; its share is the lock's */
+    struct profile_line site; /* a lock that is awaited in several places is listed for each */
 };
 
 /* The threads that have one number in a construct's teams. */
@@ -43,6 +43,19 @@ struct profile_gain {
     double lock;
     double scheduling;
     double all;
+};
+
+/* What the late threads do while half of their team or more is at a barrier. */
+struct profile_lateness {
+    int64_t samples;
+    double wall;    /* the fraction of the elapsed time in which that is so */
+    double balance; /* as the row's, without the time that threads were ready and had no CPU */
+    double dynamic; /* fractions of the late threads' time: in a loop that is handed out, */
+    double tasks;   /* in explicit tasks, */
+    double alone;   /* in code that one thread runs at a time, */
+    double asleep;  /* blocked in the kernel, */
+    double mpi;     /* and in MPI */
+    struct profile_line line; /* where they are most */
 };
 
 /* A parallel construct, or all serial code. */
@@ -62,6 +75,7 @@ struct profile_row {
     const char *withheld; /* why the split has gone to ACTIVITY_UNKNOWN */
     double balance;
     int32_t late_thread;
+    struct profile_lateness lateness;
     LIST(struct profile_member) members; /* by number */
     LIST(struct profile_lock) locks;     /* this list and the next have the largest first */
     LIST(struct profile_line) lines;
@@ -96,6 +110,7 @@ struct profile_cpu {
     double used;      /* in CPUs, by all its threads */
     double wanted;    /* that, and the threads that were ready and had no CPU */
     double others;    /* the part of `wanted` that is not OpenMP's threads' */
+    double crowded;   /* the fraction of the time with more of OpenMP's threads awake than CPUs */
     double quota;     /* its cgroup's, in CPUs */
     double throttled; /* the fraction of the cgroup's periods in which the quota ran out */
 };
@@ -106,6 +121,12 @@ struct profile_process {
     const char *program;
     struct profile_table table; /* shares of its own thread time */
     struct profile_cpu cpu;
+    report_numbers_t cpus; /* that it may use, ascending */
+    double start;          /* when `cpu` began to be counted, in seconds on the monotonic clock */
+    double end;
+    double idle_spinning; /* the share of idle workers that spin */
+    double long_spinning; /* the part of that when no region had been seen for long */
+    bool spins_forever;   /* the wait policy is active */
     LIST(struct profile_thread) threads; /* in the order in which they were first seen */
 };
 
@@ -122,13 +143,10 @@ struct profile_stack {
 };
 
 struct profile_finding {
-    enum finding_kind kind;
-    const char *function; /* these three are a row's, if it is about one */
+    struct report_finding finding; /* without threads */
+    const char *function;          /* these three are a row's, if it is about one */
     const char *file;
     uint32_t line;
-    const char *message;
-    report_strings_t evidence;
-    const char *remedy;
 };
 
 struct profile {
@@ -146,5 +164,21 @@ void profile_free(struct profile *profile);
 /* As in JSON: "work", "barrier". */
 const char *activity_name(enum activity activity);
 double split_total(const struct profile_split *split);
+void split_add(struct profile_split *sum, const struct profile_split *split, double factor);
+
+/* How many of its threads work outside MPI, on average. */
+double process_useful(const struct profile_process *process);
+
+/* "solve at cg.c:12", with as much as is known. */
+const char *profile_place(struct arena *arena, const char *function, const char *file,
+                          uint32_t line);
+/* That of a construct, or "serial code". */
+const char *profile_row_words(struct arena *arena, const struct profile_row *row);
+/* "rank 3", "process 4711" */
+const char *profile_process_words(struct arena *arena, const struct profile_process *process);
+/* "draw at price.c:9, in rand" */
+const char *profile_line_words(struct arena *arena, const struct profile_line *line);
+/* "critical(matrix)", "the GIL" */
+const char *profile_lock_words(const struct profile_lock *lock);
 
 #endif

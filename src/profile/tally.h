@@ -15,7 +15,8 @@ void tally_free(struct tally *tally);
 size_t tally_add_process(struct tally *tally, int64_t pid);
 /* May be called again, as after an exec.  `rank` may be REPORT_NONE. */
 void tally_name_process(struct tally *tally, size_t process, const char *program, int64_t rank);
-/* Keeps the sample's frames, constructs and locks, so its sampler must outlive the tally. */
+/* Keeps the sample's frames, constructs and locks, so its sampler must outlive any profile
+   of the process. */
 void tally_add(struct tally *tally, size_t process, const struct sample *sample);
 /* What lies between one call and the next is counted. */
 void tally_add_usage(struct tally *tally, size_t process, const struct usage *usage);

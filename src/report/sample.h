@@ -45,6 +45,7 @@ struct sampled_thread {
     bool asleep;         /* it is blocked in the kernel, whatever its activity */
     int32_t number;      /* in its innermost team */
     report_index_t team; /* the innermost; REPORT_NONE in serial code and for an idle worker */
+    report_lwp_t owner;  /* of an idle worker's pool */
     const struct sampled_lock *lock; /* that it waits for */
     /* Innermost first, without libgomp's frames and with Python's.  A worker's goes on into the
        frames that started its region.  It may be empty or cut. */
@@ -57,6 +58,7 @@ struct sampled_team {
     int32_t size;
     report_lwp_t primary;
     const char *schedule; /* a constant such as "dynamic", if a loop is proven to be under way */
+    bool brief;           /* its phases are very short, and the sampler had no CPU to itself */
 };
 
 struct sample {
@@ -65,6 +67,8 @@ struct sample {
     /* Those that OpenMP uses, and the main thread before there are any.  Threads that a library
        has started for itself are left out. */
     LIST(struct sampled_thread) threads;
+    bool spins_forever;         /* the wait policy is active */
+    const char *unknown_reason; /* a sentence, if some activities are unknown on purpose */
 };
 
 #endif

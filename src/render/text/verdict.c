@@ -145,3 +145,8 @@ void text_job_verdict(struct writer *out, const struct job_report *job)
         writer_end(out);
     add_notes(out, &job->notes);
 }
+
+void text_finding(struct writer *out, const struct report_finding *finding, size_t index)
+{
+    add_finding(out, finding, index, NULL, MAX_EVIDENCE);
+}

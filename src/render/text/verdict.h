@@ -8,5 +8,7 @@
 
 void text_verdict(struct writer *out, const struct report *report);
 void text_job_verdict(struct writer *out, const struct job_report *job);
+/* "[kind] message", its evidence and its remedy, after a blank line unless `index` is 0. */
+void text_finding(struct writer *out, const struct report_finding *finding, size_t index);
 
 #endif

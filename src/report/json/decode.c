@@ -330,6 +330,9 @@ static void decode_value(struct decoder *decoder, const struct key *key, void *i
     case KEY_ID:
         decoder->id = as_integer(decoder, key, value, 0, INT32_MAX);
         return;
+    case KEY_REAL:
+    case KEY_INSIDE:
+    case KEY_FLAT:
     case KEY_MPI_CALL:
     case KEY_TOP_FRAME:
     case KEY_TOP_PYTHON:

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "keys.h"
 
+#include "shapes.h"
+
 /* Choices whose names only JSON uses.  The first is for null, and for a name that is not known. */
 #define NAMES(variable, is_closed, ...)                                                            \
     static const char *const variable##_names[] = {__VA_ARGS__};                                   \
@@ -49,26 +51,7 @@ static const struct key_choices schedules = {.name = schedule_name, .count = SCH
 static const struct key_choices verdicts = {
     .name = report_verdict_name, .count = VERDICT_COUNT, .other = VERDICT_UNKNOWN, .closed = true};
 
-/* These describe members of the struct that MODEL names at the point of use. */
-#define AT(member) offsetof(MODEL, member)
-#define KEY(key, member, how, ...)                                                                 \
-    {                                                                                              \
-        .name = (key), .offset = AT(member), .size = sizeof(__typeof__(((MODEL *)0)->member)),     \
-        .type = KEY_##how, __VA_ARGS__                                                             \
-    }
-#define SAME(member, how, ...) KEY(#member, member, how, __VA_ARGS__)
-/* A struct of `items` and `count`. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
-#define ITEMS(member, how, ...)                                                                    \
-    KEY(#member, member.items, how, .companion = AT(member.count), __VA_ARGS__)
-#define DERIVED(key, how)                                                                          \
-    {                                                                                              \
-        .name = (key), .type = KEY_##how                                                           \
-    }
-
 /* clang-format off */
-#define SHAPE(...) {sizeof(MODEL), (const struct key[]){__VA_ARGS__, {0}}}
-
 #define MODEL struct report_frame
 const struct key_shape keys_frame = SHAPE(
     SAME(pc, ADDRESS),

@@ -19,6 +19,7 @@ enum key_type {
     KEY_ADDRESS,      /* unknown if 0, unless it has a flag */
     KEY_TIME,         /* KEYS_DATE_AND_TIME, then the zone */
     KEY_MILLISECONDS, /* a double, unknown if negative */
+    KEY_REAL,         /* likewise, in more digits; only a profile has one, so it is never read */
     KEY_CHOICE,       /* an enumeration or a bool, by name */
     KEY_ID,           /* the item's place in its list, from 1 */
     KEY_REFERENCE,    /* the id of an item of the process's list of `shape` */
@@ -36,6 +37,8 @@ enum key_type {
     KEY_CPUS,    /* the same, unknown if empty */
     KEY_ICVS,
     KEY_OBJECT, /* a pointer to a `shape` */
+    KEY_INSIDE, /* a `shape` that is a member itself, and is never read */
+    KEY_FLAT,   /* likewise, with its keys among the enclosing object's */
     KEY_FRAME,
     KEY_FRAMES,
     KEY_BODY,   /* a pointer to a frame, whose keys of `shape` stand among the enclosing object's */

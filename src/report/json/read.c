@@ -81,6 +81,10 @@ static void read_document(struct document *document)
     for (struct event key; (key = events_take(events)).type != EVENT_END;) {
         if (strcmp(key.text, "format") == 0)
             read_format(document);
+        else if (strcmp(key.text, "profile") == 0 && !document->has_processes)
+            events_fail(events, "is a profile, not a report, and profiles cannot be merged; to get "
+                                "one profile of several processes, give them all to one `ompstack "
+                                "profile`");
         else if (strcmp(key.text, "processes") != 0)
             events_skip(events, events_take(events));
         else if (document->has_processes)

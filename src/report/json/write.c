@@ -7,12 +7,11 @@
 #include <string.h>
 #include <time.h>
 
-#include "keys.h"
 #include "report/python.h"
 #include "util/escape.h"
 
 #define BUFFER_SIZE 16384
-#define MAX_MILLISECONDS 1e15
+#define MAX_REAL 1e15
 
 struct json_writer {
     FILE *stream;
@@ -20,6 +19,8 @@ struct json_writer {
     size_t used;
     char buffer[BUFFER_SIZE]; /* a stdio call for each token would be most of the cost */
 };
+
+static const struct report no_process;
 
 static void put_members(struct json_writer *out, const struct key_shape *shape, const void *item,
                         size_t index, const char *separator);
@@ -107,15 +108,20 @@ static void put_time(struct json_writer *out, int64_t seconds)
 }
 
 /* Not %f, whose decimal point is the locale's. */
-static void put_milliseconds(struct json_writer *out, double milliseconds)
+static void put_real(struct json_writer *out, double value, int decimals)
 {
-    if (!(milliseconds >= 0 && milliseconds < MAX_MILLISECONDS)) {
+    if (!(value >= 0 && value < MAX_REAL)) {
         put(out, "null");
         return;
     }
-    uint64_t micros = (uint64_t)(milliseconds * 1000 + 0.5);
-    char text[sizeof "18446744073709551615.000"];
-    snprintf(text, sizeof text, "%" PRIu64 ".%03" PRIu64, micros / 1000, micros % 1000);
+    uint64_t scale = 1;
+    for (int i = 0; i < decimals; i++)
+        scale *= 10;
+    uint64_t whole = (uint64_t)value;
+    uint64_t rest = (uint64_t)((value - (double)whole) * (double)scale + 0.5);
+    char text[2 * sizeof "18446744073709551615"];
+    snprintf(text, sizeof text, "%" PRIu64 ".%0*" PRIu64, whole + rest / scale, decimals,
+             rest % scale);
     put(out, text);
 }
 
@@ -248,7 +254,9 @@ static void put_value(struct json_writer *out, const struct key *key, const void
     case KEY_STRING:
         return put_string(out, load_pointer(member));
     case KEY_MILLISECONDS:
-        return put_milliseconds(out, *(const double *)member);
+        return put_real(out, *(const double *)member, 3);
+    case KEY_REAL:
+        return put_real(out, *(const double *)member, 9);
     case KEY_ID:
         return put_digits(out, index + 1, 10);
     case KEY_OWNER:
@@ -266,6 +274,8 @@ static void put_value(struct json_writer *out, const struct key *key, const void
         return put_icvs(out, member);
     case KEY_OBJECT:
         return put_object(out, key->shape, load_pointer(member), 0);
+    case KEY_INSIDE:
+        return put_object(out, key->shape, member, 0);
     case KEY_FRAME:
         return put_object(out, &keys_frame, load_pointer(member), 0);
     case KEY_LWPS:
@@ -300,6 +310,10 @@ static void put_members(struct json_writer *out, const struct key_shape *shape, 
             put_members(out, key->shape, body ? body : &unknown_body, index, separator);
             continue;
         }
+        if (key->type == KEY_FLAT) {
+            put_members(out, key->shape, (const char *)item + key->offset, index, separator);
+            continue;
+        }
         put(out, "\"");
         put(out, key->name);
         put(out, "\": ");
@@ -323,7 +337,6 @@ void json_report_add(FILE *stream, const struct report *process, size_t index)
 
 void json_report_end(FILE *stream, const struct job_report *job)
 {
-    static const struct report no_process;
     struct json_writer out = {.stream = stream, .process = &no_process};
     put(&out, "]");
     if (job) {
@@ -332,5 +345,14 @@ void json_report_end(FILE *stream, const struct job_report *job)
         put(&out, "\n}");
     }
     put(&out, "}\n");
+    flush(&out);
+}
+
+void json_document(FILE *stream, const char *name, const struct key_shape *shape, const void *item)
+{
+    struct json_writer out = {.stream = stream, .process = &no_process};
+    fprintf(stream, "{\"format\": %d, \"%s\": {\n  ", KEYS_FORMAT, name);
+    put_members(&out, shape, item, 0, ",\n  ");
+    put(&out, "\n}}\n");
     flush(&out);
 }

@@ -1,0 +1,235 @@
+/* SPDX-License-Identifier: MIT */
+#include "details.h"
+
+#include <math.h>
+
+#include "util/hash.h"
+
+enum { MAX_LINES = 10, MAX_LOCKS = 10, MIN_LATE_SAMPLES = 10 };
+
+/* A thread is named as the late one if it is awaited in this part of the waits, */
+#define MIN_LATE 0.75
+/* and no other is in nearly as many. */
+#define MIN_LEAD 0.1
+/* Threads share a statement if several have run it, and this part of the time with others at work.
+ */
+#define MIN_COMPANY 0.03
+
+/* ---- Lines and locks ---- */
+
+/* Sums by a key.  A line is kept as a lock of no kind. */
+struct ranking {
+    VECTOR(struct profile_lock) entries;
+    struct map indexes;
+};
+
+static void rank(struct ranking *ranking, const struct site *site, const struct sampled_lock *lock,
+                 double share)
+{
+    struct profile_lock entry = {.site = site->line};
+    uint64_t key = site->key;
+    if (lock) {
+        entry.kind = lock->kind;
+        entry.name = lock->name;
+        key = hash_text(hash_number(key, lock->kind), lock->name);
+    }
+    if (map_get_index(&ranking->indexes, key) < 0)
+        map_put_index(&ranking->indexes, key, VECTOR_ADD(ranking->entries, entry));
+    ranking->entries.items[map_get_index(&ranking->indexes, key)].site.share += share;
+}
+
+static int by_falling_share(const void *a, const void *b)
+{
+    const struct profile_lock *first = a, *second = b;
+    return COMPARE(second->site.share, first->site.share);
+}
+
+/* Sorts the entries, and hands them over to `arena`. */
+static void ranking_finish(struct arena *arena, struct ranking *ranking, size_t most)
+{
+    struct profile_lock *items = ranking->entries.items;
+    if (items)
+        qsort(items, ranking->entries.count, sizeof *items, by_falling_share);
+    ranking->entries.count = MIN(ranking->entries.count, most);
+    ranking->entries.items = arena_duplicate(arena, items, ranking->entries.count, sizeof *items);
+    free(items);
+    map_clear(&ranking->indexes, NULL);
+}
+
+static void add_lines_and_locks(struct arena *arena, struct profile_row *row, const parts_t *parts,
+                                double thread_seconds)
+{
+    struct ranking lines = {0}, locks = {0};
+    FOR_EACH (part, *parts)
+        for (size_t i = 0; !part->withheld && i < part->row->stacks.count; i++) {
+            const struct stack_sums *stack = part->row->stacks.items[i];
+            const struct site *site = &part->source->sites[stack->index];
+            if (stack->activity == ACTIVITY_LOCK)
+                rank(&locks, site, stack->lock, stack->seconds / thread_seconds);
+            else if (stack->activity == ACTIVITY_WORK && (site->line.function || site->line.call))
+                rank(&lines, site, NULL, stack->seconds / thread_seconds);
+        }
+    ranking_finish(arena, &locks, MAX_LOCKS);
+    row->locks.items = locks.entries.items;
+    row->locks.count = locks.entries.count;
+    ranking_finish(arena, &lines, MAX_LINES);
+    FOR_EACH (entry, lines.entries)
+        LIST_ADD(arena, row->lines, entry->site);
+}
+
+/* ---- Members ---- */
+
+/* The mean over the largest; not known if all are 0. */
+static double balance_of(const double *amounts, size_t count)
+{
+    double sum = 0, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += amounts[i];
+        most = fmax(most, amounts[i]);
+    }
+    return most > 0 ? sum / (double)count / most : -1;
+}
+
+/* The kernel does not say what a thread was doing when it lacked a CPU, so this takes its work to
+   have suffered as much as the rest of its time awake. */
+static double work_with_cpu(const struct cell *cell)
+{
+    const struct thread_sums *thread = cell->thread;
+    double awake = cell->split.of[ACTIVITY_WORK] - cell->split.asleep;
+    return cell->split.of[ACTIVITY_WORK]
+           - awake * fraction(thread->queued, thread->running + thread->queued);
+}
+
+static void add_members(struct arena *arena, struct profile_row *row, const parts_t *parts,
+                        double thread_seconds)
+{
+    size_t count = MIN((size_t)row->team_size, MAX_THREADS);
+    double *work = allocate(count, sizeof *work);
+    double *with_cpu = allocate(count, sizeof *with_cpu);
+    double held_up = 0;
+    LIST_ALLOCATE(arena, row->members, count);
+    FOR_EACH (part, *parts) {
+        held_up += part->row->late_teams;
+        FOR_EACH (item, part->row->cells) {
+            const struct cell *cell = *item;
+            if (cell->number < 0 || (size_t)cell->number >= count)
+                continue;
+            work[cell->number] += cell->split.of[ACTIVITY_WORK];
+            with_cpu[cell->number] += work_with_cpu(cell);
+            row->members.items[cell->number].late += cell->late;
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct profile_member *member = &row->members.items[i];
+        member->number = (int32_t)i;
+        member->work = work[i] / thread_seconds;
+        member->late = fmin(fraction(member->late, held_up), 1);
+    }
+    row->balance = balance_of(work, count);
+    row->lateness.balance = balance_of(with_cpu, count);
+    free(work);
+    free(with_cpu);
+}
+
+static int32_t late_thread_of(const struct profile_row *row)
+{
+    const struct profile_member *latest = row->members.items;
+    FOR_EACH (member, row->members)
+        latest = member->late > latest->late ? member : latest;
+    FOR_EACH (member, row->members)
+        if (member != latest && member->late > latest->late - MIN_LEAD)
+            return REPORT_NONE;
+    return row->lateness.samples >= MIN_LATE_SAMPLES && latest->late >= MIN_LATE ? latest->number
+                                                                                 : REPORT_NONE;
+}
+
+/* ---- What the late threads do ---- */
+
+struct statement {
+    double seconds;
+    double in_company;
+    double late;
+    uint64_t numbers;
+};
+
+/* The late time in statements that only one thread runs at a time, as in `single` or `master`. */
+static double late_alone(const parts_t *parts)
+{
+    VECTOR(struct statement) statements = {0};
+    struct map indexes = {0};
+    FOR_EACH (part, *parts)
+        FOR_EACH (item, part->row->stacks) {
+            const struct stack_sums *stack = *item;
+            const struct site *site = &part->source->sites[stack->index];
+            uint64_t key = site->statement ? site->statement : site->key;
+            if (stack->activity != ACTIVITY_WORK || site->in_task)
+                continue;
+            if (map_get_index(&indexes, key) < 0)
+                map_put_index(&indexes, key, VECTOR_ADD(statements, (struct statement){0}));
+            struct statement *statement = &statements.items[map_get_index(&indexes, key)];
+            statement->seconds += stack->seconds;
+            statement->in_company += stack->in_company;
+            statement->late += stack->late;
+            statement->numbers |= stack->numbers;
+        }
+    double late = 0;
+    FOR_EACH (statement, statements)
+        if (powerof2(statement->numbers)
+            || statement->in_company < MIN_COMPANY * statement->seconds)
+            late += statement->late;
+    free(statements.items);
+    map_clear(&indexes, NULL);
+    return late;
+}
+
+static void add_lateness(struct arena *arena, struct profile_row *row, const parts_t *parts,
+                         double elapsed)
+{
+    struct profile_lateness *lateness = &row->lateness;
+    struct ranking lines = {0};
+    double late = 0, in_tasks = 0, asleep = 0, in_mpi = 0, held_up = 0, dynamic = 0;
+    FOR_EACH (part, *parts) {
+        lateness->samples += part->row->late_samples;
+        lateness->wall += part->row->late_wall / elapsed;
+        held_up += part->row->late_teams;
+        dynamic += part->row->late_dynamic;
+        FOR_EACH (item, part->row->stacks) {
+            const struct stack_sums *stack = *item;
+            const struct site *site = &part->source->sites[stack->index];
+            late += stack->late;
+            in_tasks += site->in_task ? stack->late : 0;
+            in_mpi += stack->in_mpi ? stack->late : 0;
+            asleep += stack->late_asleep;
+            if (stack->late > 0)
+                rank(&lines, site, NULL, stack->late);
+        }
+    }
+    lateness->dynamic = fraction(dynamic, held_up);
+    lateness->tasks = fraction(in_tasks, late);
+    lateness->alone = fraction(late_alone(parts), late);
+    lateness->asleep = fraction(asleep, late);
+    lateness->mpi = fraction(in_mpi, late);
+    ranking_finish(arena, &lines, 1);
+    if (lines.entries.count) {
+        lateness->line = lines.entries.items->site;
+        lateness->line.share /= late;
+    }
+}
+
+void details_add(struct arena *arena, struct profile_row *row, const parts_t *parts,
+                 double thread_seconds, double elapsed)
+{
+    add_lines_and_locks(arena, row, parts, thread_seconds);
+    row->balance = row->lateness.balance = -1;
+    row->late_thread = REPORT_NONE;
+    /* Each member's work must be known, and must all be in this row. */
+    bool has_members = row->team_size > 1 && !row->withheld
+                       && row->split.of[ACTIVITY_UNKNOWN] < row->split.of[ACTIVITY_WORK] / 4;
+    FOR_EACH (part, *parts)
+        has_members &= part->row->kind == ROW_CONSTRUCT && !part->row->has_nested;
+    if (!has_members)
+        return;
+    add_members(arena, row, parts, thread_seconds);
+    add_lateness(arena, row, parts, elapsed);
+    row->late_thread = late_thread_of(row);
+}

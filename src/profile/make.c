@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+#include "make.h"
+
+#include <math.h>
+
+#include "findings.h"
+#include "table.h"
+#include "util/clock.h"
+
+enum { MIN_SAMPLES = 20 };
+
+/* The kernel counts in steps of a scheduler's tick, or coarser. */
+#define MIN_USAGE_SECONDS 0.3
+
+typedef VECTOR(struct table_source) sources_t;
+
+/* Processes without a rank come last. */
+static int by_rank(const void *a, const void *b)
+{
+    const struct process_sums *first = ((const struct table_source *)a)->sums;
+    const struct process_sums *second = ((const struct table_source *)b)->sums;
+    if (first->rank != second->rank)
+        return COMPARE((uint64_t)first->rank, (uint64_t)second->rank);
+    return COMPARE(first->rows.items[0]->index, second->rows.items[0]->index);
+}
+
+static sources_t find_sources(const struct tally *tally, numbers_t processes, struct site *sites)
+{
+    sources_t sources = {0};
+    int64_t samples = 0;
+    FOR_EACH (index, processes)
+        samples += tally->processes.items[*index]->samples;
+    FOR_EACH (index, processes) {
+        const struct process_sums *process = tally->processes.items[*index];
+        if (process->samples > 0)
+            VECTOR_ADD(sources, (struct table_source){process, sites, samples < MIN_SAMPLES});
+        FOR_EACH (row, process->rows)
+            FOR_EACH (stack, (*row)->stacks)
+                sites[(*stack)->index] = site_of((*stack)->frames);
+    }
+    if (sources.count)
+        qsort(sources.items, sources.count, sizeof *sources.items, by_rank);
+    return sources;
+}
+
+static void add_threads(struct arena *arena, struct profile_process *process,
+                        const struct table_source *source)
+{
+    const struct process_sums *sums = source->sums;
+    struct profile_split *splits = allocate(sums->threads.count, sizeof *splits);
+    FOR_EACH (row, sums->rows)
+        FOR_EACH (cell, (*row)->cells) {
+            struct profile_split split = cell_split(*cell, row_withheld(source, *row));
+            split_add(&splits[(*cell)->thread->index], &split, 1);
+        }
+    FOR_EACH (item, sums->threads) {
+        const struct profile_split *split = &splits[(*item)->index];
+        struct profile_thread thread = {
+            .lwp = (*item)->lwp, .number = (*item)->number, .seconds = split_total(split)};
+        split_add(&thread.split, split, fraction(1, thread.seconds));
+        if (thread.seconds > 0)
+            LIST_ADD(arena, process->threads, thread);
+    }
+    free(splits);
+}
+
+static void add_cpu(struct arena *arena, struct profile_process *process,
+                    const struct process_sums *sums)
+{
+    const struct usage_sums *usage = &sums->usage;
+    struct profile_cpu *cpu = &process->cpu;
+    *cpu = (struct profile_cpu){REPORT_NONE, -1, -1, -1, -1, -1, -1};
+    if (usage->cpus.count) {
+        process->cpus.count = usage->cpus.count;
+        process->cpus.items =
+            arena_duplicate(arena, usage->cpus.items, usage->cpus.count, sizeof(uint32_t));
+        cpu->allowed = (int32_t)usage->cpus.count;
+        cpu->crowded = sums->crowded / sums->seconds;
+    }
+    if (usage->limits.cpu_quota_us > 0)
+        cpu->quota = (double)usage->limits.cpu_quota_us / (double)usage->limits.cpu_period_us;
+    process->start = (double)usage->start_ns / (double)NS_PER_SECOND;
+    process->end = (double)usage->end_ns / (double)NS_PER_SECOND;
+    double seconds = process->end - process->start;
+    if (seconds < MIN_USAGE_SECONDS)
+        return;
+    if (cpu->quota > 0)
+        cpu->throttled = fraction((double)usage->throttled_periods, (double)usage->periods);
+    cpu->used = usage->running / seconds;
+    cpu->wanted = (usage->running + usage->queued) / seconds;
+    cpu->others = usage->others / seconds;
+}
+
+static void make_process(struct arena *arena, struct profile_process *process,
+                         const struct table_source *source)
+{
+    const struct process_sums *sums = source->sums;
+    process->pid = sums->pid;
+    process->rank = sums->rank;
+    process->program = arena_copy(arena, sums->program);
+    process->idle_spinning = sums->idle_spinning / sums->thread_ticks.sum;
+    process->long_spinning = sums->long_spinning / sums->thread_ticks.sum;
+    process->spins_forever = sums->spins_forever;
+    table_make(arena, &process->table, source, 1, NULL);
+    add_threads(arena, process, source);
+    add_cpu(arena, process, sums);
+}
+
+static void add_stacks(struct profile *profile, const struct profile_process *process,
+                       const struct table_source *source, const struct profile_row **rows)
+{
+    FOR_EACH (row, source->sums->rows) {
+        bool withheld = row_withheld(source, *row);
+        FOR_EACH (item, (*row)->stacks) {
+            const struct stack_sums *stack = *item;
+            profile->stacks.items[profile->stacks.count++] = (struct profile_stack){
+                .process = process,
+                .row = rows[(*row)->index],
+                .frames = stack->frames,
+                .cut = stack->cut,
+                .activity = withheld ? activity_withheld(stack->activity) : stack->activity,
+                .in_mpi = stack->in_mpi && !withheld,
+                .lock = withheld ? NULL : stack->lock,
+                .seconds = stack->seconds};
+        }
+    }
+}
+
+static double process_balance(const struct profile *profile)
+{
+    double sum = 0, most = 0;
+    FOR_EACH (process, profile->processes) {
+        sum += process_useful(process);
+        most = fmax(most, process_useful(process));
+    }
+    const struct profile_split *split = &profile->table.split;
+    bool is_known = most > 0 && split->of[ACTIVITY_UNKNOWN] < split->of[ACTIVITY_WORK] / 4;
+    return profile->processes.count > 1 && is_known ? sum / (double)profile->processes.count / most
+                                                    : -1;
+}
+
+static void add_notes(struct profile *profile, const struct tally *tally)
+{
+    struct arena *arena = &profile->arena;
+    bool too_few = profile->table.samples < MIN_SAMPLES, too_short = false;
+    FOR_EACH (row, profile->table.rows)
+        too_short |= row->withheld && !too_few;
+    if (too_few)
+        LIST_ADD(arena, profile->notes,
+                 arena_format(arena,
+                              "With fewer than %d samples the time is not split, and counts as "
+                              "unknown. Profile for longer, or raise --rate.",
+                              MIN_SAMPLES));
+    if (too_short)
+        LIST_ADD(arena, profile->notes,
+                 "Some regions are very short, and ompstack had no CPU to itself, so it would see "
+                 "threads wait for the one that it has displaced. Their time counts as unknown. "
+                 "Leave one CPU free to have it split.");
+    if (tally->has_cut_stacks)
+        LIST_ADD(arena, profile->notes,
+                 "There were too many different stacks to keep, so the later ones are cut. The "
+                 "shares of the regions are whole.");
+    FOR_EACH (note, tally->notes)
+        LIST_ADD(arena, profile->notes, *note);
+}
+
+struct profile *profile_make(const struct tally *tally, numbers_t processes)
+{
+    struct profile *profile = allocate(1, sizeof *profile);
+    struct arena *arena = &profile->arena;
+    struct site *sites = allocate(tally->stack_count + 1, sizeof *sites);
+    const struct profile_row **rows = allocate(tally->row_count + 1, sizeof(struct profile_row *));
+    sources_t sources = find_sources(tally, processes, sites);
+
+    table_make(arena, &profile->table, sources.items, sources.count, rows);
+    LIST_ALLOCATE(arena, profile->processes, sources.count);
+    profile->stacks.items = arena_allocate(arena, tally->stack_count, sizeof(struct profile_stack));
+    for (size_t i = 0; i < sources.count; i++) {
+        make_process(arena, &profile->processes.items[i], &sources.items[i]);
+        add_stacks(profile, &profile->processes.items[i], &sources.items[i], rows);
+    }
+    profile->process_balance = process_balance(profile);
+    add_notes(profile, tally);
+    profile_find(profile);
+
+    free(sources.items);
+    free(rows);
+    free(sites);
+    return profile;
+}

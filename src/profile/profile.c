@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+#include "profile.h"
+
+#include <inttypes.h>
+
+#include "report/names.h"
+#include "util/text.h"
+
+void profile_free(struct profile *profile)
+{
+    if (!profile)
+        return;
+    arena_release(&profile->arena);
+    free(profile);
+}
+
+const char *activity_name(enum activity activity)
+{
+    static const char *const names[ACTIVITY_COUNT] = {
+        [ACTIVITY_UNKNOWN] = "unknown",       [ACTIVITY_WORK] = "work",
+        [ACTIVITY_BARRIER] = "barrier",       [ACTIVITY_LOCK] = "lock",
+        [ACTIVITY_SCHEDULING] = "scheduling", [ACTIVITY_IDLE] = "idle"};
+    return names[activity];
+}
+
+double split_total(const struct profile_split *split)
+{
+    double total = 0;
+    for (size_t i = 0; i < ACTIVITY_COUNT; i++)
+        total += split->of[i];
+    return total;
+}
+
+void split_add(struct profile_split *sum, const struct profile_split *split, double factor)
+{
+    for (size_t i = 0; i < ACTIVITY_COUNT; i++)
+        sum->of[i] += split->of[i] * factor;
+    sum->mpi += split->mpi * factor;
+    sum->asleep += split->asleep * factor;
+    sum->spinning += split->spinning * factor;
+}
+
+const char *profile_place(struct arena *arena, const char *function, const char *file,
+                          uint32_t line)
+{
+    char *name = name_shorten(function);
+    arena_adopt(arena, name);
+    if (!file)
+        return name;
+    return line ? arena_format(arena, "%s at %s:%u", name, path_base(file), (unsigned)line)
+                : arena_format(arena, "%s in %s", name, path_base(file));
+}
+
+const char *profile_row_words(struct arena *arena, const struct profile_row *row)
+{
+    if (!row->function)
+        return "serial code";
+    return profile_place(arena, !row->line && row->outlined ? row->outlined : row->function,
+                         row->file, row->line);
+}
+
+const char *profile_process_words(struct arena *arena, const struct profile_process *process)
+{
+    return process->rank >= 0 ? arena_format(arena, "rank %" PRId64, process->rank)
+                              : arena_format(arena, "process %" PRId64, process->pid);
+}
+
+const char *profile_line_words(struct arena *arena, const struct profile_line *line)
+{
+    if (!line->function)
+        return profile_place(arena, line->call ? line->call : "an unknown place", NULL, 0);
+    const char *place = profile_place(arena, line->function, line->file, line->line);
+    return line->call
+               ? arena_format(arena, "%s, in %s", place, profile_place(arena, line->call, NULL, 0))
+               : place;
+}
+
+const char *profile_lock_words(const struct profile_lock *lock)
+{
+    const char *words = lock->kind == WAIT_UNKNOWN ? "a lock" : wait_kind_words(lock->kind);
+    return lock->name ? lock->name : starts_with(words, "for ") ? words + sizeof "for" : words;
+}
+
+double process_useful(const struct profile_process *process)
+{
+    const struct profile_table *table = &process->table;
+    return (table->split.of[ACTIVITY_WORK] - table->split.mpi) * table->thread_seconds
+           / table->seconds;
+}

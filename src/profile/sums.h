@@ -1,0 +1,129 @@
+/* What a tally holds.  Times are in seconds, and those of threads add up over the threads.
+
+   Names may come late, and differ in address between processes.  So sums are kept for each process
+   by the sampler's objects, and are merged by name only when a profile is made.
+   SPDX-License-Identifier: MIT */
+#ifndef PROFILE_SUMS_H
+#define PROFILE_SUMS_H
+
+#include "profile.h"
+#include "statistics.h"
+#include "util/map.h"
+
+/* At each limit, time goes to a sum that says less.  None is dropped. */
+enum {
+    MAX_ROWS = 1024,     /* of a process; further constructs share one row */
+    MAX_THREADS = 1024,  /* of a process; further ones count as one, with LWP 0 */
+    MAX_CELLS = 1 << 17, /* in all; then a row's new threads count as that one */
+    MAX_WHOLE_STACKS = 1 << 16,
+    MAX_FRAMES = 1 << 21, /* of those; further stacks keep only CUT_DEPTH frames, */
+    MAX_STACKS = 3 << 15, /* and beyond this number none */
+    CUT_DEPTH = 4,
+    MAX_NOTES = 32
+};
+
+/* One thread, with one thread number, in one row. */
+struct cell {
+    struct thread_sums *thread;
+    int32_t number;
+    struct profile_split split;
+    double late;
+};
+
+enum row_kind { ROW_SERIAL, ROW_CONSTRUCT, ROW_UNKNOWN, ROW_OVERFLOW };
+
+struct row_sums {
+    enum row_kind kind;
+    size_t index; /* among the rows of all processes */
+    const struct sampled_construct *construct;
+    const char *schedule;
+    int32_t team_size;
+    bool has_nested; /* then some of its members' time is in other rows */
+    int64_t samples;
+    double wall;
+    double brief;         /* the part of `wall` for which the sampler could not vouch */
+    int64_t late_samples; /* with half of a team or more at a barrier, and not all */
+    double late_wall;
+    double late_teams;   /* that time, for each such team */
+    double late_dynamic; /* the part of it in loops that are handed out */
+    /* At each tick, the worst team's mean loss for a member, or the sum of its members' waits. */
+    double mean_barrier;
+    double mean_loss;
+    double all_lock;
+    double all_scheduling;
+    LIST(struct cell *) cells;
+    LIST(struct stack_sums *) stacks;
+};
+
+struct stack_sums {
+    size_t index; /* among the stacks of all processes */
+    struct row_sums *row;
+    sampled_stack_t frames;
+    bool cut;
+    enum activity activity;
+    bool in_mpi;
+    const struct sampled_lock *lock;
+    double seconds;
+    double late;        /* the part in which half of the thread's team or more waited for it */
+    double late_asleep; /* and of that, the part in which it slept */
+    double in_company;  /* the part in which other members worked too */
+    uint64_t numbers;   /* a bit for each thread number that had it, modulo 64 */
+};
+
+struct thread_sums {
+    size_t index;
+    report_lwp_t lwp;
+    int32_t number;
+    double running;
+    double queued;
+};
+
+/* The kernel's counts, from the first reading to the last. */
+struct usage_sums {
+    uint64_t start_ns;
+    uint64_t end_ns;
+    VECTOR(struct thread_usage) last;
+    VECTOR(uint32_t) cpus;
+    struct report_limits limits;
+    double running;
+    double queued;
+    double others; /* the part of those two that is of threads which no sample has had */
+    int64_t periods;
+    int64_t throttled_periods;
+};
+
+struct process_sums {
+    int64_t pid;
+    int64_t rank;
+    char *program;
+    int64_t samples;
+    double seconds;
+    struct weights ticks;        /* by their elapsed time */
+    struct weights thread_ticks; /* by their thread time */
+    int32_t most_threads;
+    double crowded; /* elapsed, with more threads awake than CPUs */
+    double since_region;
+    double idle_spinning;
+    double long_spinning;
+    bool spins_forever;
+    struct usage_sums usage;
+    LIST(struct row_sums *) rows; /* the first is serial code's */
+    LIST(struct thread_sums *) threads;
+    struct map row_map;
+    struct map thread_map;
+    struct map cell_map;
+    struct map stack_map;
+};
+
+struct tally {
+    LIST(struct process_sums *) processes;
+    report_strings_t notes;
+    size_t row_count;
+    size_t cell_count;
+    size_t stack_count;
+    size_t frame_count;
+    bool has_cut_stacks;
+    struct arena arena;
+};
+
+#endif

@@ -1,0 +1,227 @@
+/* SPDX-License-Identifier: MIT */
+#include "table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "details.h"
+#include "report/names.h"
+#include "util/hash.h"
+
+/* The part of a row's samples that the sampler must vouch for. */
+#define MIN_VOUCHED 0.5
+
+struct draft {
+    struct profile_row row; /* in seconds, until it is finished */
+    parts_t parts;
+};
+
+typedef VECTOR(struct draft) drafts_t;
+
+const char *row_withheld(const struct table_source *source, const struct row_sums *row)
+{
+    if (source->too_few)
+        return "too few samples";
+    return row->brief > (1 - MIN_VOUCHED) * row->wall ? "too short to split without a spare CPU"
+                                                      : NULL;
+}
+
+/* That a worker has no region follows from its owner's state, which is not in doubt. */
+enum activity activity_withheld(enum activity activity)
+{
+    return activity == ACTIVITY_IDLE ? ACTIVITY_IDLE : ACTIVITY_UNKNOWN;
+}
+
+struct profile_split cell_split(const struct cell *cell, bool withheld)
+{
+    if (!withheld)
+        return cell->split;
+    struct profile_split split = {0};
+    for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
+        split.of[activity_withheld(activity)] += cell->split.of[activity];
+    return split;
+}
+
+/* ---- Names ---- */
+
+static const char *construct_name(struct arena *arena, const struct sampled_construct *construct)
+{
+    const struct report_frame *body = construct->body;
+    if (construct->function || (body && body->function))
+        return construct->function ? construct->function : body->function;
+    if (!body)
+        return "(unknown region)";
+    char *name = name_by_address(body);
+    arena_adopt(arena, name);
+    return name;
+}
+
+static struct profile_row named_row(struct arena *arena, const struct row_sums *sums)
+{
+    const struct sampled_construct *construct = sums->construct;
+    if (sums->kind == ROW_SERIAL)
+        return (struct profile_row){.team_size = REPORT_NONE};
+    if (!construct)
+        return (struct profile_row){.function = sums->kind == ROW_OVERFLOW ? "(further regions)"
+                                                                           : "(unknown region)"};
+    return (struct profile_row){.function = construct_name(arena, construct),
+                                .file = construct->file,
+                                .line = construct->line,
+                                .outlined = construct->body ? construct->body->function : NULL};
+}
+
+/* Without line numbers, only the outlined function tells two constructs of a function apart. */
+static uint64_t row_key(const struct profile_row *row)
+{
+    return hash_text(hash_text(hash_text(row->line, row->function), row->file),
+                     row->line ? NULL : row->outlined);
+}
+
+static drafts_t gather(struct arena *arena, const struct table_source *sources, size_t count)
+{
+    drafts_t drafts = {0};
+    struct map indexes = {0};
+    /* There is a row for serial code even without a process. */
+    struct profile_row serial = named_row(arena, &(struct row_sums){.kind = ROW_SERIAL});
+    map_put_index(&indexes, row_key(&serial), VECTOR_ADD(drafts, (struct draft){.row = serial}));
+    for (const struct table_source *source = sources; source < sources + count; source++)
+        FOR_EACH (sums, source->sums->rows) {
+            struct profile_row row = named_row(arena, *sums);
+            uint64_t key = row_key(&row);
+            if (map_get_index(&indexes, key) < 0)
+                map_put_index(&indexes, key, VECTOR_ADD(drafts, (struct draft){.row = row}));
+            struct draft *draft = &drafts.items[map_get_index(&indexes, key)];
+            VECTOR_ADD(draft->parts, (struct part){source, *sums, row_withheld(source, *sums)});
+        }
+    map_clear(&indexes, NULL);
+    return drafts;
+}
+
+/* ---- Gains ---- */
+
+/* At best a team's members share its work evenly and never wait, which saves their mean loss.
+   Without a lock the barrier's wait may go too, and so the lock's own mean is no bound.  But no
+   thread ends sooner by more than the time for which threads waited.  Scheduling is alike. */
+static struct profile_gain gain_of(const struct part *parts, size_t count)
+{
+    struct profile_gain gain = {0};
+    for (const struct part *part = parts; part < parts + count; part++) {
+        const struct row_sums *row = part->row;
+        double loss = fmin(row->mean_loss, row->wall) / part->source->sums->seconds;
+        gain.all += loss;
+        gain.barrier += fmin(loss, row->mean_barrier / part->source->sums->seconds);
+        gain.lock += fmin(loss, row->all_lock / part->source->sums->seconds);
+        gain.scheduling += fmin(loss, row->all_scheduling / part->source->sums->seconds);
+    }
+    return gain;
+}
+
+/* The largest of any process: the others may be waiting for that one. */
+static struct profile_gain largest_gain(const parts_t *parts)
+{
+    struct profile_gain most = {0};
+    for (size_t first = 0, end = 0; first < parts->count; first = end) {
+        while (end < parts->count && parts->items[end].source == parts->items[first].source)
+            end++;
+        struct profile_gain gain = gain_of(parts->items + first, end - first);
+        most = (struct profile_gain){.barrier = fmax(most.barrier, gain.barrier),
+                                     .lock = fmax(most.lock, gain.lock),
+                                     .scheduling = fmax(most.scheduling, gain.scheduling),
+                                     .all = fmax(most.all, gain.all)};
+    }
+    return most;
+}
+
+static double serial_gain(const struct table_source *sources, size_t count)
+{
+    double most = 0;
+    for (const struct table_source *source = sources; source < sources + count; source++) {
+        const struct process_sums *sums = source->sums;
+        double serial = sums->rows.items[0]->wall / sums->seconds;
+        most = fmax(most, serial * (1 - 1.0 / MAX(sums->most_threads, 1)));
+    }
+    return most;
+}
+
+/* ---- The table ---- */
+
+static struct profile_split errors_of(const struct profile_split *split, double count)
+{
+    struct profile_split error = {.mpi = share_error(split->mpi, count),
+                                  .asleep = share_error(split->asleep, count),
+                                  .spinning = share_error(split->spinning, count)};
+    for (size_t i = 0; i < ACTIVITY_COUNT; i++)
+        error.of[i] = share_error(split->of[i], count);
+    return error;
+}
+
+static void finish_row(struct arena *arena, struct draft *draft, const struct profile_table *table,
+                       const struct weights *ticks)
+{
+    struct profile_row *row = &draft->row;
+    FOR_EACH (part, draft->parts) {
+        const struct row_sums *sums = part->row;
+        row->samples += sums->samples;
+        row->wall += fraction(sums->wall, ticks->sum);
+        row->schedule = sums->schedule ? sums->schedule : row->schedule;
+        row->withheld = part->withheld ? part->withheld : row->withheld;
+        if (row->function)
+            row->team_size = MAX(row->team_size, sums->team_size);
+        if (sums->construct && sums->construct->parent)
+            row->nested_in = construct_name(arena, sums->construct->parent);
+        FOR_EACH (cell, sums->cells) {
+            struct profile_split split = cell_split(*cell, part->withheld);
+            split_add(&row->split, &split, fraction(1, table->thread_seconds));
+        }
+    }
+    row->wall = fmin(row->wall, 1);
+    row->wall_error = share_error(row->wall, weights_count(ticks));
+    row->error = errors_of(&row->split, table->effective_samples);
+    row->gain = row->function && !row->withheld ? largest_gain(&draft->parts)
+                                                : (struct profile_gain){-1, -1, -1, -1};
+}
+
+static int by_falling_wall(const void *a, const void *b)
+{
+    const struct draft *first = a, *second = b;
+    if (first->row.wall != second->row.wall)
+        return COMPARE(second->row.wall, first->row.wall);
+    return COMPARE(first->parts.items->row->index, second->parts.items->row->index);
+}
+
+void table_make(struct arena *arena, struct profile_table *table,
+                const struct table_source *sources, size_t count, const struct profile_row **rows)
+{
+    struct weights ticks = {0}, thread_ticks = {0};
+    for (const struct table_source *source = sources; source < sources + count; source++) {
+        weights_merge(&ticks, &source->sums->ticks);
+        weights_merge(&thread_ticks, &source->sums->thread_ticks);
+        table->samples += source->sums->samples;
+        table->seconds = fmax(table->seconds, source->sums->seconds);
+        table->threads += source->sums->most_threads;
+    }
+    table->thread_seconds = thread_ticks.sum;
+    table->effective_samples = weights_count(&thread_ticks);
+    table->error = share_error_at_most(fmin(table->effective_samples, weights_count(&ticks)));
+
+    drafts_t drafts = gather(arena, sources, count);
+    FOR_EACH (draft, drafts) {
+        finish_row(arena, draft, table, &ticks);
+        split_add(&table->split, &draft->row.split, 1);
+    }
+    table->serial = drafts.items[0].row.wall;
+    table->serial_gain = serial_gain(sources, count);
+    table->speedup_limit = table->serial > 0 ? 1 / table->serial : -1;
+
+    qsort(drafts.items, drafts.count, sizeof *drafts.items, by_falling_wall);
+    LIST_ALLOCATE(arena, table->rows, drafts.count);
+    for (size_t i = 0; i < drafts.count; i++) {
+        struct draft *draft = &drafts.items[i];
+        table->rows.items[i] = draft->row;
+        details_add(arena, &table->rows.items[i], &draft->parts, table->thread_seconds, ticks.sum);
+        for (size_t j = 0; rows && j < draft->parts.count; j++)
+            rows[draft->parts.items[j].row->index] = &table->rows.items[i];
+        free(draft->parts.items);
+    }
+    free(drafts.items);
+}
