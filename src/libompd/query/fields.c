@@ -76,7 +76,7 @@ ompd_size_t gompd_sizeof(const struct gompd_target *target, enum gompd_field fie
 
 static bool is_left_out(const struct gompd_target *target, const struct gompd_slot *slot)
 {
-    return !gompd_has(target, slot->field) && gompd_fields[slot->field].flag == GOMPD_OPTIONAL;
+    return gompd_fields[slot->field].flag == GOMPD_OPTIONAL && !gompd_has(target, slot->field);
 }
 
 /* Caches, with one read, as many of the first slots as lie close together, and says how many. */

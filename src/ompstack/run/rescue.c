@@ -27,8 +27,8 @@ static _Noreturn void start_again(void)
 {
     /* An exec by another thread would end the main one, and the kernel would kill the program for
        its parent's death.  So the main thread is made to fault. */
-    while (gettid() != getpid()) {
-        tgkill(getpid(), getpid(), SIGILL);
+    while (syscall(SYS_gettid) != getpid()) {
+        syscall(SYS_tgkill, getpid(), getpid(), SIGILL);
         pause();
     }
     sigset_t all;

@@ -136,7 +136,7 @@ static bool read_signature_bits(struct core *core, const struct note *note)
 
 static bool read_note(struct core *core, const struct note *note)
 {
-    if (note->type == NT_ARM_PAC_MASK && strcmp(note->owner, "LINUX") == 0
+    if (note->type == ARCH_PAC_MASKS_NOTE && strcmp(note->owner, "LINUX") == 0
         && core->target.arch->signature_bits)
         return read_signature_bits(core, note);
     if (strcmp(note->owner, "CORE") != 0)

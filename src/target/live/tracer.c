@@ -173,7 +173,7 @@ static void read_signature_bits(struct target *target)
     FOR_EACH (thread, target->threads) {
         if (thread->flags)
             continue;
-        if (ptrace(PTRACE_GETREGSET, (pid_t)thread->lwp, (void *)NT_ARM_PAC_MASK, &vector) == 0)
+        if (ptrace(PTRACE_GETREGSET, (pid_t)thread->lwp, (void *)ARCH_PAC_MASKS_NOTE, &vector) == 0)
             target->signature_bits =
                 arch_decode_signature_bits(target_is_big_endian(target), masks);
         return;

@@ -7,7 +7,8 @@
 #include "target/elf/headers.h"
 
 enum { ARCH_REGISTER_SET_LIMIT = 64 * 8, ARCH_SYSCALL_ARGUMENTS = 6 };
-enum { ARCH_PAC_MASKS_SIZE = 16 };
+/* NT_ARM_PAC_MASK, which glibc 2.28 does not define, and the size of its contents. */
+enum { ARCH_PAC_MASKS_NOTE = 0x406, ARCH_PAC_MASKS_SIZE = 16 };
 
 /* Where registers lie in an array of words. */
 struct register_layout {

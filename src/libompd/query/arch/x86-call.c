@@ -99,7 +99,7 @@ static ompd_rc_t pass_stub(struct gompd_target *target, ompd_addr_t *callee)
 ompd_rc_t gompd_x86_find_call(struct gompd_target *target, ompd_addr_t return_address,
                               struct gompd_call *call)
 {
-    struct gompd_x86 insn;
+    struct gompd_x86 insn = {0};
     TRY(find_instruction(target, return_address, &insn));
     ompd_addr_t callee = 0;
     ompd_addr_t slot = 0;
