@@ -44,8 +44,11 @@ GOMPD_FIND_LIBRARY([DL_LIBS], [dlopen], [dl])
 GOMPD_FIND_LIBRARY([THREAD_LIBS], [pthread_create], [pthread])
 
 dnl GOMPD_MISSING(WHAT, DEBIAN-PACKAGES)
-AC_DEFUN([GOMPD_MISSING], [AC_MSG_ERROR([ompstack and the GDB plugin need $1.
-Install it (Debian and Ubuntu: $2), or configure with --disable-tools.])])
+dnl Only takes a note, so that one error can name all that is missing.
+AC_DEFUN([GOMPD_MISSING], [AS_VAR_APPEND([gompd_missing], ["$as_nl    $1"])
+    AS_VAR_APPEND([gompd_packages], [" $2"])])
+gompd_missing=
+gompd_packages=
 
 PKG_PROG_PKG_CONFIG
 AS_IF([test "$enable_tools" = yes], [
@@ -69,6 +72,14 @@ Install one, or set CAPSTONE_LIBDIR to its directory.])])
     GOMPD_FIND_LIBRARY([DEMANGLE_LIBS], [__gcclibcxx_demangle_callback], [:libsupc++.a],
         [GOMPD_MISSING([GCC's libsupc++, to demangle C++ names], [g++])])
 ])
+AS_IF([test -n "$gompd_missing"],
+    [AC_MSG_ERROR([ompstack and the debugger commands need:$gompd_missing
+As root, on Debian or Ubuntu:
+    apt-get install$gompd_packages
+Without root, take them from conda-forge (conda and mamba will do too):
+    micromamba env create -f $srcdir/environment.yml
+    micromamba activate gompd
+Then configure again.  --disable-tools builds libompd and the agent without them.])])
 
 dnl Only the tests need Check and pytest; `make check` fails without them, and says so.
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
