@@ -44,6 +44,7 @@ static inline int process_came_from_exec(uint64_t kernel_flags)
 
 #define INSPECT_THREAD_NOT_STOPPED 1u /* it should have stopped, and did not */
 #define INSPECT_THREAD_EXITED 2u      /* a zombie, such as a main thread after pthread_exit */
+#define INSPECT_THREAD_ASLEEP 4u      /* in the kernel; given only to a sampler */
 
 typedef struct inspect_thread {
     gompd_lwp_t lwp;
@@ -51,6 +52,12 @@ typedef struct inspect_thread {
     /* The id by which the target knows the thread, if it lives in another PID namespace. */
     gompd_lwp_t inner_lwp;
 } inspect_thread_t;
+
+/* A thread that a sampler wants to be shown at its next tick. */
+typedef struct inspect_choice {
+    gompd_lwp_t lwp;
+    uint64_t wants_registers;
+} inspect_choice_t;
 
 #define INSPECT_DETAILS_HAS_CPU_TIME 1u
 #define INSPECT_DETAILS_HAS_SWITCHES 2u

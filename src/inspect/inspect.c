@@ -61,8 +61,7 @@ static bool fail_in_host(struct failure *failure)
     return failure_set(failure, FAILURE_HOST, "The process could not be read.");
 }
 
-/* All that can be done while the target runs. */
-static bool prepare(struct session *session, bool reuse, struct failure *failure)
+bool inspect_prepare(struct session *session, bool reuse, struct failure *failure)
 {
     inspect_process_t process = {0};
     if (!ASK_HOST(session, get_process, &process))
@@ -192,7 +191,7 @@ static bool has_stranded_thread(struct session *session)
 struct report *inspect_look(struct session *session, unsigned flags, struct failure *failure)
 {
     session->flags = flags;
-    if (!prepare(session, false, failure))
+    if (!inspect_prepare(session, false, failure))
         return NULL;
     if (!(flags & INSPECT_ANY_PROCESS) && !runtimes_check(session, failure)
         && !has_stranded_thread(session))
@@ -238,7 +237,7 @@ static void presume_blocked(const struct snapshot *snapshot)
 bool inspect_probe(struct session *session, struct probe *probe, struct failure *failure)
 {
     struct snapshot snapshot;
-    if (!prepare(session, true, failure) || !runtimes_check(session, failure)
+    if (!inspect_prepare(session, true, failure) || !runtimes_check(session, failure)
         || !capture(session, &snapshot, inspect_stop_none, true, failure))
         return false;
     presume_blocked(&snapshot);

@@ -15,6 +15,10 @@ struct session;
 struct session *inspect_open(const inspect_host_t *host);
 void inspect_close(struct session *session);
 
+/* All that can be done while the target runs: a look does this itself.  With `reuse`, what was
+   found stands until the modules change. */
+bool inspect_prepare(struct session *session, bool reuse, struct failure *failure);
+
 #define INSPECT_NO_STOP 1u     /* look with inspect_stop_none, and mark the report as torn */
 #define INSPECT_ANY_PROCESS 2u /* report threads and stacks even if no libgomp can be read */
 #define INSPECT_SAMPLE 4u      /* say what has moved since the session's earlier samples */

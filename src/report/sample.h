@@ -1,9 +1,8 @@
 /* What the threads of one process were doing at one tick of a profile: plain data.
 
    A sample lasts until the next tick.  The frames, constructs and locks that it points to last as
-   long as their sampler, and equal ones are one object, so they serve as keys.  Their names may be
-   filled in as late as sampler_describe.  Not known is as in report.h.
-   SPDX-License-Identifier: MIT */
+   long as their sampler, and equal ones are one object, so they serve as keys.  Not known is as in
+   report.h. SPDX-License-Identifier: MIT */
 #ifndef REPORT_SAMPLE_H
 #define REPORT_SAMPLE_H
 
@@ -24,13 +23,13 @@ struct sampled_construct {
     const char *function; /* as in a report_region */
     const char *file;
     uint32_t line;
-    const struct report_frame *body;
+    const struct report_frame *body; /* or the call that starts it, until that has been seen */
     const struct sampled_construct *parent; /* NULL at level 1 */
 };
 
 struct sampled_lock {
     enum wait_kind kind;
-    const char *name; /* as the source spells it: "critical(matrix)", "cells[1].lock" */
+    const char *name; /* as the source spells it: "critical(matrix)", "cells[1].lock"; or NULL */
 };
 
 typedef LIST(const struct report_frame *) sampled_stack_t;

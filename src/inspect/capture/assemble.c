@@ -46,15 +46,24 @@ static void assemble_runtime(struct snapshot *snapshot, size_t index)
                                           runtime->refusal ? runtime->refusal : ""));
 }
 
-static const struct report_loop *make_loop(struct snapshot *snapshot, struct symbolizer *symbolizer,
-                                           const gompd_loop_info_t *info)
+enum schedule assemble_schedule(const gompd_loop_info_t *info)
 {
     static const enum schedule schedules[] = {[gompd_schedule_static] = SCHEDULE_STATIC,
                                               [gompd_schedule_dynamic] = SCHEDULE_DYNAMIC,
                                               [gompd_schedule_guided] = SCHEDULE_GUIDED};
+    if (info->is_sections == 1)
+        return SCHEDULE_SECTIONS;
+    return (uint64_t)info->schedule < COUNT_OF(schedules) ? schedules[info->schedule]
+                                                          : SCHEDULE_UNKNOWN;
+}
+
+static const struct report_loop *make_loop(struct snapshot *snapshot, struct symbolizer *symbolizer,
+                                           const gompd_loop_info_t *info)
+{
     struct report_loop *loop = report_alloc(snapshot->report, 1, sizeof *loop);
 
-    *loop = (struct report_loop){.chunk = info->chunk,
+    *loop = (struct report_loop){.schedule = assemble_schedule(info),
+                                 .chunk = info->chunk,
                                  .ordered = info->ordered > 0,
                                  .doacross = info->ordered == 2,
                                  .is_unsigned = info->is_unsigned == 1,
@@ -65,10 +74,6 @@ static const struct report_loop *make_loop(struct snapshot *snapshot, struct sym
                                  .end = info->end,
                                  .step = info->step,
                                  .site = symbolizer_call(symbolizer, info->creation_site)};
-    if (info->is_sections == 1)
-        loop->schedule = SCHEDULE_SECTIONS;
-    else if ((uint64_t)info->schedule < COUNT_OF(schedules))
-        loop->schedule = schedules[info->schedule];
     return loop;
 }
 
@@ -154,7 +159,7 @@ static void list_members(const struct snapshot *snapshot, const struct seen_regi
 }
 
 /* GCC gives the body's entry the directive's line, and the call that of some earlier statement. */
-static void locate_region(struct report_region *reported)
+void assemble_region_place(struct report_region *reported)
 {
     const struct report_frame *body = reported->body;
     const struct report_frame *call = reported->call_site;
@@ -196,7 +201,7 @@ static void assemble_region(struct snapshot *snapshot, struct symbolizer *symbol
         .start_frame = primary && info->level > 0
                            ? stacks_index(snapshot, primary, info->start_frame)
                            : REPORT_NONE};
-    locate_region(reported);
+    assemble_region_place(reported);
     list_members(snapshot, region, reported);
 }
 

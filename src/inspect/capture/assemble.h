@@ -7,4 +7,8 @@
 
 void assemble_report(struct snapshot *snapshot, struct symbolizer *symbolizer);
 
+/* Sets its function, file and line from its body and call site. */
+void assemble_region_place(struct report_region *reported);
+enum schedule assemble_schedule(const gompd_loop_info_t *info);
+
 #endif

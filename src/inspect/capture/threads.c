@@ -31,6 +31,7 @@ void threads_list(struct snapshot *snapshot)
                 (struct seen_thread){.lwp = found.lwp,
                                      .inner_lwp = found.inner_lwp ? found.inner_lwp : found.lwp,
                                      .not_stopped = found.flags & INSPECT_THREAD_NOT_STOPPED,
+                                     .asleep = found.flags & INSPECT_THREAD_ASLEEP,
                                      .runtime = REPORT_NONE,
                                      .region = REPORT_NONE,
                                      .state = GOMPD_UNKNOWN});
@@ -129,7 +130,7 @@ static int visit_thread(ompd_thread_handle_t *handle, void *data)
     thread->runtime = walk->runtime;
     thread->use = MAX(use, thread->use);
     thread->info = info;
-    if (walk->snapshot->is_probe)
+    if (walk->snapshot->is_probe || walk->snapshot->is_tick)
         return 0;
     ompd_word_t state = thread->wait.state;
     if (seen_in_openmp_wait(thread) || ompd_get_state(handle, &state, NULL) == ompd_rc_ok)
@@ -142,6 +143,19 @@ static int visit_thread(ompd_thread_handle_t *handle, void *data)
 static void read_threads(struct walk *walk)
 {
     walk_succeeded(walk, PART_THREADS, gompd_for_each_thread(walk->handle, visit_thread, walk));
+}
+
+static void read_listed_threads(struct walk *walk)
+{
+    FOR_EACH (thread, walk->snapshot->threads) {
+        ompd_thread_handle_t *handle;
+        if (ompd_get_thread_handle(walk->handle, OMPD_THREAD_ID_LWP, sizeof thread->inner_lwp,
+                                   &thread->inner_lwp, &handle)
+            != ompd_rc_ok)
+            continue;
+        visit_thread(handle, walk);
+        ompd_rel_thread_handle(handle);
+    }
 }
 
 struct adoption {
@@ -201,6 +215,13 @@ static void dismiss_bystanders(struct snapshot *snapshot)
             thread->use = USE_NONE;
             thread->info = (gompd_thread_info_t){0};
         }
+}
+
+void threads_capture_listed(struct snapshot *snapshot)
+{
+    read_waits(snapshot);
+    walk_runtimes(snapshot, read_listed_threads);
+    dismiss_bystanders(snapshot);
 }
 
 void threads_capture(struct snapshot *snapshot)

@@ -10,6 +10,8 @@ void threads_list(struct snapshot *snapshot);
 /* Reads waits, and what each runtime knows of each thread.  Run again with frames, it adds what
    they prove. */
 void threads_capture(struct snapshot *snapshot);
+/* For a host that lists only some of the threads: it costs nothing for the others. */
+void threads_capture_listed(struct snapshot *snapshot);
 
 void threads_read_registers(const struct snapshot *snapshot, struct seen_thread *thread);
 /* Asks each libgomp, and takes the answer of the one that `thread` waits in.  Where none is loaded,

@@ -74,8 +74,8 @@ static enum thread_state state_of(const struct snapshot *snapshot, struct map *b
     return report_may_miss_openmp(snapshot->report) ? STATE_UNKNOWN : STATE_UNDEFINED;
 }
 
-static struct report_wait *make_wait(const struct snapshot *snapshot, struct symbolizer *symbolizer,
-                                     const gompd_wait_info_t *info)
+struct report_wait *waits_make(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                               const gompd_wait_info_t *info)
 {
     if (wait_kind_from(info->kind) == WAIT_UNKNOWN)
         return NULL;
@@ -97,7 +97,7 @@ void waits_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
     struct map barriers = {0};
     FOR_EACH (thread, snapshot->threads) {
         struct report_thread *reported = reported_thread(snapshot, thread);
-        reported->wait = make_wait(snapshot, symbolizer, &thread->wait);
+        reported->wait = waits_make(snapshot, symbolizer, &thread->wait);
         reported->state = state_of(snapshot, &barriers, thread);
         reported->blocked =
             thread->wait.blocked == 1 && (reported->wait || thread->wait.kind == gompd_wait_dock);

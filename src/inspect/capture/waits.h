@@ -8,6 +8,9 @@
 /* For a gompd_wait_kind_t.  An idle worker has none. */
 enum wait_kind wait_kind_from(ompd_word_t kind);
 
+/* NULL if there is no wait to show. */
+struct report_wait *waits_make(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                               const gompd_wait_info_t *info);
 /* Whatever is outside OpenMP is a futex, until a reader says more. */
 void waits_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer);
 /* After the readers: names the awaited objects, and describes the waits. */

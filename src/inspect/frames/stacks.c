@@ -28,16 +28,17 @@ static enum origin origin_at(const steps_t *steps, size_t index)
 }
 
 /* Returns whether it reached the outermost frame. */
-static bool unwind(struct symbolizer *symbolizer, struct seen_thread *thread, steps_t *steps)
+static bool unwind(const struct snapshot *snapshot, struct symbolizer *symbolizer,
+                   struct seen_thread *thread, steps_t *steps)
 {
-    const inspect_host_t *host = &symbolizer->snapshot->session->host;
+    const inspect_host_t *host = &snapshot->session->host;
     for (steps->count = 0; steps->count < MAX_FRAMES;) {
         gompd_frame_t frame = {.size = sizeof frame};
         ompd_rc_t rc = host->get_frame(host->context, thread->lwp, steps->count, &frame);
         if (rc != ompd_rc_ok)
             return rc == ompd_rc_unavailable;
         bool is_exact = !steps->count || frame.flags & GOMPD_FRAME_INTERRUPTED;
-        reported_thread(symbolizer->snapshot, thread)->in_handler |= is_exact && steps->count;
+        reported_thread(snapshot, thread)->in_handler |= is_exact && steps->count;
         if (is_exact)
             thread->sp = frame.sp;
         else
@@ -193,19 +194,22 @@ void stacks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
     if (!snapshot->session->host.get_frame)
         return;
     steps_t steps = {0};
-    struct flow *flow = flow_open(snapshot->session);
+    struct flow *flow = snapshot->is_tick ? NULL : flow_open(snapshot->session);
     FOR_EACH (thread, snapshot->threads) {
         struct report_thread *reported = reported_thread(snapshot, thread);
-        reported->frames_cut = !unwind(symbolizer, thread, &steps);
+        reported->frames_cut = !unwind(snapshot, symbolizer, thread, &steps);
         mark_helpers(symbolizer, thread, &steps);
         mark_other_runtime(symbolizer, &steps);
         deduce_tail_calls(symbolizer, &steps);
-        name_library_calls(symbolizer, flow, thread, &steps);
+        if (flow)
+            name_library_calls(symbolizer, flow, thread, &steps);
         hide_preload(thread, &steps);
-        name_mpi_entries(symbolizer, flow, thread, &steps);
+        if (flow)
+            name_mpi_entries(symbolizer, flow, thread, &steps);
         keep_frames(snapshot->report, reported, &steps);
     }
-    flow_close(flow);
+    if (flow)
+        flow_close(flow);
     free(steps.items);
 }
 

@@ -65,6 +65,8 @@ static void copy(const struct snapshot *snapshot)
     if (snapshot->is_probe)
         return;
     own->unsound_states = frames_copy(python, snapshot, &own->states);
+    if (snapshot->is_tick)
+        return;
     threading_copy_names(python, snapshot, &own->states, own->active);
     lock_waits_copy(python, snapshot, &own->states, &own->gils, own->active, &own->lock_waits);
 }

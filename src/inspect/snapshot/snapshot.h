@@ -16,6 +16,7 @@ struct seen_thread {
     uint64_t lwp;
     gompd_lwp_t inner_lwp;
     bool not_stopped;
+    bool asleep; /* known only at a tick */
     bool has_registers;
     ompd_addr_t pc;
     ompd_word_t syscall;
@@ -86,6 +87,7 @@ struct snapshot {
     bool is_copying;       /* between the host's stop and resume */
     uint64_t our_handlers; /* the signals that are caught by what gompd has preloaded */
     bool is_probe;         /* it takes no frames, names or pending tasks */
+    bool is_tick;          /* a profile's: only some threads, and what tells their activity */
 
     size_t max_pending; /* tasks to read of each region */
 

@@ -25,7 +25,7 @@ static uint64_t flags_for(const struct options *options)
            | (options->samples > 1 ? INSPECT_SAMPLE : 0);
 }
 
-static struct target_settings settings_for(const struct options *options)
+struct target_settings look_settings(const struct options *options)
 {
     return (struct target_settings){.sysroot = options->sysroot,
                                     .debug_directory = options->debug_dir,
@@ -38,7 +38,7 @@ struct report *look_at_core(const char *path, const char *executable, const stru
 {
     struct report *report = NULL;
     struct core core;
-    if (core_open(&core, path, executable, settings_for(options), failure)) {
+    if (core_open(&core, path, executable, look_settings(options), failure)) {
         inspect_host_t host = core_host(&core);
         struct session *session = inspect_open(&host);
         report = inspect_look(session, flags_for(options), failure);
@@ -64,7 +64,7 @@ static void end_session(struct watch *watch)
 static bool start_session(struct watch *watch, struct failure *failure)
 {
     end_session(watch);
-    if (!live_open(&watch->live, watch->id, settings_for(watch->options), failure)) {
+    if (!live_open(&watch->live, watch->id, look_settings(watch->options), failure)) {
         live_close(&watch->live);
         return false;
     }

@@ -5,7 +5,10 @@
 
 #include "inspect/inspect.h"
 #include "options.h"
+#include "target/process/target.h"
 #include "util/failure.h"
+
+struct target_settings look_settings(const struct options *options);
 
 /* `pid` may be the id of any of the process's threads.  Takes options->samples looks. */
 struct report *look_at_process(pid_t pid, const struct options *options, struct failure *failure);

@@ -16,10 +16,11 @@ struct sampler;
 struct sampler *sampler_open(pid_t pid, const struct options *options, struct failure *failure);
 void sampler_close(struct sampler *sampler);
 
-/* Gives NULL, with a failure, once the process has ended or cannot be read. */
+/* Gives NULL, with a failure, once the process has ended or cannot be read.  While it is
+   stopped by a signal, or is replacing its program, a sample has no weight and no threads. */
 const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure);
 
-/* Names all that the samples so far point to.  It works after the process has ended too. */
-void sampler_describe(struct sampler *sampler);
+/* Whether the process has had a libgomp so far. */
+bool sampler_has_runtime(const struct sampler *sampler);
 
 #endif

@@ -16,7 +16,7 @@
 
 enum { PATH_SIZE = 96, READ_SIZE = 4096, KERNEL_THREAD_FLAG = 0x200000 };
 
-static int open_entry(pid_t pid, pid_t lwp, const char *name)
+int proc_open(pid_t pid, pid_t lwp, const char *name)
 {
     char path[PATH_SIZE];
     snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, lwp, name);
@@ -25,7 +25,7 @@ static int open_entry(pid_t pid, pid_t lwp, const char *name)
 
 char *proc_read(pid_t pid, pid_t lwp, const char *name, size_t *size)
 {
-    int fd = open_entry(pid, lwp, name);
+    int fd = proc_open(pid, lwp, name);
     if (fd < 0)
         return NULL;
     VECTOR(char) text = {0};
@@ -51,7 +51,7 @@ char *proc_read(pid_t pid, pid_t lwp, const char *name, size_t *size)
 /* For the files of one line, which are read for every thread. */
 static bool read_line(pid_t pid, pid_t lwp, const char *name, char line[READ_SIZE])
 {
-    int fd = open_entry(pid, lwp, name);
+    int fd = proc_open(pid, lwp, name);
     if (fd < 0)
         return false;
     ssize_t count = TEMP_FAILURE_RETRY(read(fd, line, READ_SIZE - 1));
@@ -163,15 +163,18 @@ bool proc_read_status(pid_t pid, pid_t lwp, struct proc_status *status)
 }
 
 /* The line is "running", or "-1 SP PC" outside a system call, or "NUMBER ARGUMENTS... SP PC". */
-bool proc_read_registers(pid_t pid, pid_t lwp, const struct arch *arch, struct registers *registers)
+enum proc_sight proc_see_registers(int descriptor, const struct arch *arch,
+                                   struct registers *registers)
 {
     char line[READ_SIZE];
-    if (!read_line(pid, lwp, "syscall", line))
-        return false;
+    ssize_t count = TEMP_FAILURE_RETRY(pread(descriptor, line, sizeof line - 1, 0));
+    if (count <= 0)
+        return count < 0 && errno == ESRCH ? PROC_GONE : PROC_UNSEEN;
+    line[count] = '\0';
     char *rest;
     long number = strtol(line, &rest, 10);
     if (rest == line)
-        return false;
+        return PROC_RUNNING;
     gompd_registers_t general = {.size = sizeof general,
                                  .syscall = number < 0 ? GOMPD_NO_SYSCALL : number,
                                  .known = BIT(arch->sp)};
@@ -182,9 +185,19 @@ bool proc_read_registers(pid_t pid, pid_t lwp, const struct arch *arch, struct r
     general.value[arch->sp] = strtoull(rest, &rest, 16);
     general.pc = strtoull(rest, &rest, 16);
     if (!general.pc)
-        return false;
+        return PROC_GONE;
     *registers = (struct registers){.general = general};
-    return true;
+    return PROC_ASLEEP;
+}
+
+bool proc_read_registers(pid_t pid, pid_t lwp, const struct arch *arch, struct registers *registers)
+{
+    int fd = proc_open(pid, lwp, "syscall");
+    if (fd < 0)
+        return false;
+    enum proc_sight sight = proc_see_registers(fd, arch, registers);
+    close(fd);
+    return sight == PROC_ASLEEP;
 }
 
 static char *skip_field(char *text)

@@ -10,6 +10,9 @@ enum { PROC_NAME_SIZE = 64 };
 
 typedef VECTOR(uint64_t) lwps_t;
 
+/* /proc/PID/task/LWP/`name`, for reading; or -1, with errno set. */
+int proc_open(pid_t pid, pid_t lwp, const char *name);
+
 /* All of /proc/PID/task/LWP/`name`, with a NUL after it; `size` may be NULL.  The caller frees it.
    NULL, with errno set, if it cannot be read. */
 char *proc_read(pid_t pid, pid_t lwp, const char *name, size_t *size);
@@ -55,6 +58,12 @@ bool proc_read_status(pid_t pid, pid_t lwp, struct proc_status *status);
 /* The few that the kernel shows of a thread that sleeps. */
 bool proc_read_registers(pid_t pid, pid_t lwp, const struct arch *arch,
                          struct registers *registers);
+
+enum proc_sight { PROC_UNSEEN, PROC_GONE, PROC_RUNNING /* or ready to */, PROC_ASLEEP };
+
+/* The same from its file "syscall", which may be read again and again. */
+enum proc_sight proc_see_registers(int descriptor, const struct arch *arch,
+                                   struct registers *registers);
 
 /* Replaces target->mappings, and fills `files` with paths that point into `maps`. */
 void proc_parse_maps(char *maps, struct target *target, file_mappings_t *files);

@@ -78,3 +78,18 @@ bool refusal_explain(pid_t pid, pid_t lwp, int error, struct failure *failure)
                        "ompstack that.",
                        pid, strerror(error));
 }
+
+bool refusal_check_untraced(pid_t pid, struct failure *failure)
+{
+    struct proc_status status;
+    return !proc_read_status(pid, pid, &status) || !status.tracer
+           || explain_tracer(pid, status.tracer, failure);
+}
+
+bool refusal_check_alive(pid_t pid, struct failure *failure)
+{
+    struct proc_stat stat;
+    return (proc_read_stat(pid, pid, &stat)
+            && (!proc_has_ended(&stat) || proc_count_threads(pid) > 1))
+           || refusal_ended(pid, failure);
+}

@@ -11,4 +11,8 @@
 bool refusal_explain(pid_t pid, pid_t lwp, int error, struct failure *failure);
 bool refusal_ended(pid_t pid, struct failure *failure);
 
+/* Each is true, or explains why not. */
+bool refusal_check_untraced(pid_t pid, struct failure *failure);
+bool refusal_check_alive(pid_t pid, struct failure *failure);
+
 #endif

@@ -38,8 +38,7 @@ enum { ROUND_LIMIT = 100, TRACER_STACK_SIZE = 1 << 20 };
 struct tracer {
     struct target *target;
     pid_t pid;
-    pthread_t thread;
-    pid_t own_lwp;
+    struct tracing_thread own;
     sem_t stopped;
     sem_t released;
     atomic_int seizing; /* the thread that PTRACE_SEIZE is being called for, or 0 */
@@ -97,16 +96,23 @@ static void interrupt_new_threads(struct tracer *tracer)
     }
 }
 
-/* This fails until the thread has stopped, and so takes the place of waiting. */
-static bool read_registers(const struct target *target, struct thread *thread)
+bool tracer_read_registers(const struct target *target, struct thread *thread)
 {
     uint8_t set[ARCH_REGISTER_SET_LIMIT] = {0};
     struct iovec vector = {set, sizeof set};
     if (ptrace(PTRACE_GETREGSET, (pid_t)thread->lwp, (void *)NT_PRSTATUS, &vector) != 0)
         return false;
     arch_decode_registers(target->arch, target_is_big_endian(target), set, &thread->registers);
-    thread->flags = 0;
     return true;
+}
+
+/* This takes the place of waiting. */
+static bool read_registers(const struct target *target, struct thread *thread)
+{
+    bool has_stopped = tracer_read_registers(target, thread);
+    if (has_stopped)
+        thread->flags = 0;
+    return has_stopped;
 }
 
 static void check_slow_thread(const struct tracer *tracer, struct thread *thread, uint64_t waited)
@@ -166,34 +172,33 @@ static void stop_all(struct tracer *tracer)
 }
 
 /* They depend on the kernel's address size, so one thread answers for all. */
-static void read_signature_bits(struct target *target)
+void tracer_read_signature_bits(struct target *target, const struct thread *stopped)
 {
     uint8_t masks[ARCH_PAC_MASKS_SIZE];
     struct iovec vector = {masks, sizeof masks};
-    FOR_EACH (thread, target->threads) {
-        if (thread->flags)
-            continue;
-        if (ptrace(PTRACE_GETREGSET, (pid_t)thread->lwp, (void *)ARCH_PAC_MASKS_NOTE, &vector) == 0)
-            target->signature_bits =
-                arch_decode_signature_bits(target_is_big_endian(target), masks);
-        return;
-    }
+    if (target->arch->signature_bits && !target->signature_bits
+        && ptrace(PTRACE_GETREGSET, (pid_t)stopped->lwp, (void *)ARCH_PAC_MASKS_NOTE, &vector) == 0)
+        target->signature_bits = arch_decode_signature_bits(target_is_big_endian(target), masks);
 }
 
 static void *trace(void *data)
 {
     struct tracer *tracer = data;
-    tracer->own_lwp = (pid_t)syscall(SYS_gettid);
+    tracer->own.lwp = (pid_t)syscall(SYS_gettid);
     stop_all(tracer);
-    if (tracer->target->arch->signature_bits && !tracer->target->signature_bits)
-        read_signature_bits(tracer->target);
+    FOR_EACH (thread, tracer->target->threads) {
+        if (!thread->flags) {
+            tracer_read_signature_bits(tracer->target, thread);
+            break;
+        }
+    }
     sem_post(&tracer->stopped);
     TEMP_FAILURE_RETRY(sem_wait(&tracer->released));
     return NULL;
 }
 
 /* The main thread is left alone: its status is the process's, and its parent's to take. */
-static void reap_ended_threads(pid_t pid)
+void tracer_reap_ended_threads(pid_t pid)
 {
     lwps_t lwps = {0};
     proc_list_threads(pid, &lwps);
@@ -207,43 +212,65 @@ static void reap_ended_threads(pid_t pid)
     free(lwps.items);
 }
 
+struct timespec tracer_deadline(uint64_t delay)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t ns = (uint64_t)now.tv_nsec + delay;
+    return (struct timespec){now.tv_sec + (time_t)(ns / NS_PER_SECOND), (long)(ns % NS_PER_SECOND)};
+}
+
 /* An exec waits until the seized threads that it killed are reaped, while it holds a lock that
    PTRACE_SEIZE waits for.  Only another thread of the tracer's process can undo that. */
 static void await_tracer(struct tracer *tracer)
 {
     for (int before = 0;;) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_nsec += REAPING_INTERVAL;
-        until.tv_sec += until.tv_nsec / (long)NS_PER_SECOND;
-        until.tv_nsec %= (long)NS_PER_SECOND;
+        struct timespec until = tracer_deadline(REAPING_INTERVAL);
         if (sem_timedwait(&tracer->stopped, &until) == 0)
             return;
         int now = atomic_load(&tracer->seizing);
         if (now && now == before)
-            reap_ended_threads(tracer->pid);
+            tracer_reap_ended_threads(tracer->pid);
         before = now;
     }
 }
 
-static int start_thread(struct tracer *tracer)
+bool tracer_start_thread(struct tracing_thread *thread, void *(*routine)(void *), void *data,
+                         struct failure *failure)
 {
     sigset_t all;
+    sigset_t before;
     sigfillset(&all);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, TRACER_STACK_SIZE);
-    pthread_sigmask(SIG_SETMASK, &all, &tracer->signals);
-    int error = pthread_create(&tracer->thread, &attributes, trace, tracer);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(&thread->handle, &attributes, routine, data);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
+    return !error
+           || failure_set(failure, FAILURE_OTHER,
+                          "cannot start a thread: %s. Raise ulimit -u, or look with --no-stop.",
+                          strerror(error));
+}
 
-    /* Ctrl-Z must not leave the target stopped along with ompstack. */
-    sigset_t held = tracer->signals;
+sigset_t tracer_hold_job_control(void)
+{
+    sigset_t held;
+    sigset_t before;
+    sigemptyset(&held);
     sigaddset(&held, SIGTSTP);
     sigaddset(&held, SIGTTIN);
     sigaddset(&held, SIGTTOU);
-    pthread_sigmask(SIG_SETMASK, error ? &tracer->signals : &held, NULL);
-    return error;
+    pthread_sigmask(SIG_BLOCK, &held, &before);
+    return before;
+}
+
+void tracer_await_release(const struct tracing_thread *thread)
+{
+    for (uint64_t deadline = clock_ns() + RUNNABLE_DEADLINE;
+         syscall(SYS_tgkill, getpid(), thread->lwp, 0) == 0 && clock_ns() < deadline;)
+        sleep_ns(SHORTEST_NAP);
 }
 
 /* A main thread that has ended stays, since it bears the process's id. */
@@ -267,12 +294,10 @@ struct tracer *tracer_stop(struct target *target, struct failure *failure)
     tracer->pid = (pid_t)target->process.pid;
     sem_init(&tracer->stopped, 0, 0);
     sem_init(&tracer->released, 0, 0);
-    int error = start_thread(tracer);
-    if (error) {
+    tracer->signals = tracer_hold_job_control();
+    if (!tracer_start_thread(&tracer->own, trace, tracer, failure)) {
+        pthread_sigmask(SIG_SETMASK, &tracer->signals, NULL);
         free(tracer);
-        failure_set(failure, FAILURE_OTHER,
-                    "cannot start a thread: %s. Raise ulimit -u, or look with --no-stop.",
-                    strerror(error));
         return NULL;
     }
     await_tracer(tracer);
@@ -280,7 +305,7 @@ struct tracer *tracer_stop(struct target *target, struct failure *failure)
         return tracer;
 
     pid_t refused = tracer->refused;
-    error = tracer->error ? tracer->error : ESRCH;
+    int error = tracer->error ? tracer->error : ESRCH;
     tracer_release(tracer);
     refusal_explain((pid_t)target->process.pid, refused, error, failure);
     return NULL;
@@ -289,11 +314,8 @@ struct tracer *tracer_stop(struct target *target, struct failure *failure)
 uint64_t tracer_release(struct tracer *tracer)
 {
     sem_post(&tracer->released);
-    pthread_join(tracer->thread, NULL);
-    /* The join returns a little before the kernel has let the traced threads go. */
-    for (uint64_t deadline = clock_ns() + RUNNABLE_DEADLINE;
-         syscall(SYS_tgkill, getpid(), tracer->own_lwp, 0) == 0 && clock_ns() < deadline;)
-        sleep_ns(SHORTEST_NAP);
+    pthread_join(tracer->own.handle, NULL);
+    tracer_await_release(&tracer->own);
     uint64_t pause = tracer->first_stop ? clock_ns() - tracer->first_stop : 0;
     pthread_sigmask(SIG_SETMASK, &tracer->signals, NULL);
     sem_destroy(&tracer->stopped);

@@ -36,6 +36,7 @@ TOOLS = """
     inspect/capture
     inspect/crash
     inspect
+    inspect/sampling
     target
     debugger
     ompstack/common

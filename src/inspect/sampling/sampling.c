@@ -1,0 +1,286 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampling.h"
+
+#include <string.h>
+
+#include "activity.h"
+#include "choice.h"
+#include "inspect/capture/threads.h"
+#include "inspect/capture/waits.h"
+#include "inspect/flow/flow.h"
+#include "inspect/frames/stacks.h"
+#include "inspect/inspect.h"
+#include "inspect/libc/waits.h"
+#include "inspect/python/reader.h"
+#include "inspect/snapshot/runtimes.h"
+#include "report/python.h"
+#include "teams.h"
+
+enum {
+    ADDRESS_LIMIT = 1 << 15, /* whose names are kept; then all are forgotten */
+    STACK_LIMIT = 512,       /* frames; the outer ones are left out */
+    RETRY_INTERVAL = 32      /* ticks between attempts at a libgomp that cannot be read */
+};
+
+struct sampling {
+    struct session *session;
+    struct catalog *catalog;
+    struct choice choice;
+    struct lore lore;
+    struct report *report; /* holds the last sample */
+    uint64_t ticks;
+    uint64_t pid;
+};
+
+static void forget_lore(struct lore *lore)
+{
+    if (lore->flow)
+        flow_close(lore->flow);
+    symbolizer_release(&lore->symbolizer);
+    report_free(lore->home.report);
+    map_clear(&lore->frames, NULL);
+    map_clear(&lore->calls, NULL);
+    map_clear(&lore->words, NULL);
+    map_clear(&lore->locks, NULL);
+    *lore = (struct lore){0};
+}
+
+static void renew_lore(struct lore *lore, struct session *session)
+{
+    forget_lore(lore);
+    lore->home = (struct snapshot){.session = session, .report = report_new()};
+    lore->symbolizer.snapshot = &lore->home;
+    lore->flow = flow_open(session);
+}
+
+static const struct runtime *find_unreadable(const struct session *session)
+{
+    FOR_EACH (runtime, session->runtimes)
+        if (runtime->is_libgomp && !runtime->handle)
+            return runtime;
+    return NULL;
+}
+
+static void prepare(struct sampling *sampling)
+{
+    struct session *session = sampling->session;
+    struct lore *lore = &sampling->lore;
+    uint64_t files_hash = session->files_hash;
+    bool retries = find_unreadable(session);
+    if (retries && sampling->ticks % RETRY_INTERVAL)
+        return;
+    struct failure ignored;
+    inspect_prepare(session, true, &ignored);
+    size_t addresses =
+        lore->symbolizer.frames[0].count + lore->symbolizer.frames[FRAME_AFTER_CALL].count;
+    if (!lore->flow || retries || files_hash != session->files_hash || addresses > ADDRESS_LIMIT)
+        renew_lore(lore, session);
+}
+
+/* ---- Stacks ---- */
+
+struct stack_walk {
+    struct tick *tick;
+    const struct report_frame *frames[STACK_LIMIT];
+    size_t count;
+};
+
+static void add_native_frame(const struct report_thread *thread, size_t index, void *data)
+{
+    struct stack_walk *walk = data;
+    struct map *known = &walk->tick->lore->frames;
+    const struct report_frame *frame = thread->frames.items[index];
+    if (walk->count == STACK_LIMIT || frame->runtime
+        || (thread->python_frames.count && frame_serves_python(frame)))
+        return;
+    if (!map_get(known, (uintptr_t)frame))
+        map_put(known, (uintptr_t)frame, (void *)catalog_frame(walk->tick->catalog, frame));
+    walk->frames[walk->count++] = map_get(known, (uintptr_t)frame);
+}
+
+static void add_python_frame(const struct report_thread *thread, const struct python_frame *frame,
+                             void *data)
+{
+    struct stack_walk *walk = data;
+    struct report_frame place = frame->place;
+    (void)thread;
+    place.origin = ORIGIN_PROGRAM;
+    if (walk->count < STACK_LIMIT)
+        walk->frames[walk->count++] = catalog_frame(walk->tick->catalog, &place);
+}
+
+static sampled_stack_t make_stack(struct tick *tick, const struct report_thread *thread)
+{
+    struct report *report = tick->snapshot.report;
+    struct stack_walk walk;
+    walk.tick = tick;
+    walk.count = 0;
+    python_walk(report, thread, add_native_frame, add_python_frame, &walk);
+    return (sampled_stack_t){
+        arena_duplicate(&report->arena, walk.frames, walk.count, sizeof(struct report_frame *)),
+        walk.count};
+}
+
+/* ---- Threads ---- */
+
+static void assemble_threads(struct tick *tick)
+{
+    struct snapshot *snapshot = &tick->snapshot;
+    stacks_assemble(snapshot, &tick->lore->symbolizer);
+    FOR_EACH (thread, snapshot->threads) {
+        struct report_thread *reported = reported_thread(snapshot, thread);
+        reported->lwp = (report_lwp_t)thread->lwp;
+        reported->region = thread->region;
+        reported->on_cpu = !thread->asleep;
+        reported->wait = waits_make(snapshot, &tick->lore->symbolizer, &thread->wait);
+    }
+    libc_waits_reader.describe(snapshot);
+    python_reader.copy(snapshot);
+    python_reader.describe(snapshot);
+}
+
+static report_lwp_t find_owner(const struct snapshot *snapshot, const struct seen_thread *worker)
+{
+    FOR_EACH (thread, snapshot->threads)
+        if (thread->info.role == gompd_role_initial && thread->info.pool == worker->info.pool)
+            return (report_lwp_t)thread->lwp;
+    return 0;
+}
+
+static void add_thread(struct tick *tick, const struct seen_thread *thread,
+                       struct known_thread *known)
+{
+    const struct snapshot *snapshot = &tick->snapshot;
+    if (thread->info.level == 1)
+        known->number = (int32_t)thread->info.thread_num;
+    struct sampled_thread sampled = {
+        .lwp = (report_lwp_t)thread->lwp,
+        .weight = known->weight,
+        .asleep = thread->asleep,
+        .number = thread->info.level > 0                          ? (int32_t)thread->info.thread_num
+                  : thread->info.role == gompd_role_pool_worker   ? known->number
+                  : thread->info.role == gompd_role_nested_worker ? REPORT_NONE
+                                                                  : 0,
+        .team = thread->region};
+    /* Without its team, its time would count as serial code's. */
+    if (!tick->sample->unknown_reason && (thread->region >= 0 || thread->info.level < 1))
+        activity_find(tick, thread, &sampled);
+    if (sampled.activity == ACTIVITY_IDLE)
+        sampled.owner = find_owner(snapshot, thread);
+    else
+        sampled.stack = make_stack(tick, reported_thread(snapshot, thread));
+    tick->sample->threads.items[tick->sample->threads.count++] = sampled;
+}
+
+/* A nested worker outlives its team by a moment. */
+static bool is_between_teams(const struct seen_thread *thread)
+{
+    return thread->info.role == gompd_role_nested_worker && thread->region < 0;
+}
+
+static void add_threads(struct sampling *sampling, struct tick *tick)
+{
+    struct snapshot *snapshot = &tick->snapshot;
+    struct choice *choice = &sampling->choice;
+    tick->sample->threads.items =
+        report_alloc(snapshot->report, snapshot->threads.count, sizeof(struct sampled_thread));
+    bool has_libgomp = false;
+    FOR_EACH (runtime, snapshot->session->runtimes)
+        has_libgomp |= runtime->handle != NULL;
+    FOR_EACH (thread, snapshot->threads) {
+        struct known_thread *known = choice_find(choice, thread->lwp);
+        bool is_alone = !has_libgomp && thread->lwp == sampling->pid;
+        bool leads = is_alone || thread->info.role == gompd_role_initial
+                     || (thread->info.level > 0 && thread->info.thread_num == 0);
+        choice_note(choice, known,
+                    leads                  ? STANDING_LEADER
+                    : thread->runtime >= 0 ? STANDING_MEMBER
+                                           : STANDING_OUTSIDER);
+        if (is_alone || (thread->runtime >= 0 && !is_between_teams(thread)))
+            add_thread(tick, thread, known);
+    }
+    FOR_EACH (region, snapshot->regions) {
+        const struct seen_thread *seen = snapshot_thread(snapshot, region->info.primary);
+        struct known_thread *primary = choice_find(choice, seen ? seen->lwp : region->info.primary);
+        if (primary)
+            choice_note(choice, primary, STANDING_LEADER);
+    }
+}
+
+/* The reason, if no thread's activity can be told. */
+static const char *find_obstacle(const struct session *session)
+{
+    if (find_unreadable(session))
+        return "Its libgomp cannot be read. A look with ompstack PID says why.";
+    if (runtimes_have_other(session) && !runtimes_have_libgomp(session))
+        return "It uses LLVM's or Intel's OpenMP runtime, and only GCC's libgomp can be profiled.";
+    return NULL;
+}
+
+struct sample *sampling_read(struct sampling *sampling)
+{
+    struct session *session = sampling->session;
+    prepare(sampling);
+    struct tick tick = {
+        .lore = &sampling->lore, .catalog = sampling->catalog, .count = sampling->ticks++};
+    struct snapshot *snapshot = &tick.snapshot;
+    snapshot_init(snapshot, session, false);
+    snapshot->is_tick = true;
+    tick.sample = report_alloc(snapshot->report, 1, sizeof *tick.sample);
+    tick.sample->unknown_reason = find_obstacle(session);
+
+    snapshot_freeze(snapshot);
+    threads_list(snapshot);
+    threads_capture_listed(snapshot);
+    teams_capture(&tick);
+    assemble_threads(&tick);
+    teams_assemble(&tick);
+    add_threads(sampling, &tick);
+    snapshot_thaw(snapshot);
+
+    report_free(sampling->report);
+    sampling->report = snapshot_finish(snapshot);
+    return tick.sample;
+}
+
+void sampling_set_threads(struct sampling *sampling, const uint64_t *lwps, size_t count)
+{
+    choice_set_threads(&sampling->choice, lwps, count);
+    struct known_thread *main_thread = choice_find(&sampling->choice, sampling->pid);
+    if (main_thread && !sampling->ticks)
+        choice_note(&sampling->choice, main_thread, STANDING_LEADER);
+}
+
+size_t sampling_choose(struct sampling *sampling, const inspect_choice_t **choices)
+{
+    choice_make(&sampling->choice);
+    *choices = sampling->choice.chosen.items;
+    return sampling->choice.chosen.count;
+}
+
+bool sampling_has_libgomp(const struct sampling *sampling)
+{
+    return runtimes_have_libgomp(sampling->session);
+}
+
+struct sampling *sampling_open(const inspect_host_t *host, struct catalog *catalog)
+{
+    struct sampling *sampling = allocate(1, sizeof *sampling);
+    inspect_process_t process = {0};
+    host->get_process(host->context, &process);
+    sampling->pid = process.pid;
+    sampling->session = inspect_open(host);
+    sampling->session->has_frames = true;
+    sampling->catalog = catalog;
+    prepare(sampling);
+    return sampling;
+}
+
+void sampling_close(struct sampling *sampling)
+{
+    forget_lore(&sampling->lore);
+    report_free(sampling->report);
+    choice_release(&sampling->choice);
+    inspect_close(sampling->session);
+    free(sampling);
+}

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT */
+#include "sampler.h"
+
+#include "inspect/sampling/sampling.h"
+#include "ompstack/common/look.h"
+#include "target/live/refusal.h"
+#include "target/live/ticker.h"
+#include "util/clock.h"
+
+/* After ompstack was stopped or starved, one sample must not outweigh all the others. */
+#define LONGEST_WEIGHT (NS_PER_SECOND / 4)
+
+enum {
+    /* An exec takes a moment, during which the process cannot be read. */
+    FAILED_TICK_LIMIT = 8
+};
+
+struct sampler {
+    pid_t pid;
+    const struct options *options;
+    struct catalog catalog;
+    bool has_runtime;
+    uint64_t last_tick;
+    unsigned failed_ticks; /* in a row */
+    struct sample empty;
+
+    /* For the process's present program. */
+    struct live live;
+    struct ticker *ticker; /* NULL while these are closed */
+    struct sampling *sampling;
+    uint64_t edition; /* of the list of threads that `sampling` has */
+};
+
+static void close_program(struct sampler *sampler)
+{
+    if (!sampler->ticker)
+        return;
+    sampling_close(sampler->sampling);
+    ticker_close(sampler->ticker);
+    live_close(&sampler->live);
+    sampler->ticker = NULL;
+}
+
+static bool open_program(struct sampler *sampler, struct failure *failure)
+{
+    if (!live_open(&sampler->live, sampler->pid, look_settings(sampler->options), failure)) {
+        live_close(&sampler->live);
+        return false;
+    }
+    sampler->pid = sampler->live.pid;
+    sampler->ticker = ticker_open(&sampler->live, !sampler->options->no_stop);
+    inspect_host_t host = ticker_host(sampler->ticker);
+    sampler->sampling = sampling_open(&host, &sampler->catalog);
+    sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
+    sampler->edition = 0;
+    sampler->last_tick = clock_ns();
+    return true;
+}
+
+struct sampler *sampler_open(pid_t pid, const struct options *options, struct failure *failure)
+{
+    struct sampler *sampler = allocate(1, sizeof *sampler);
+    sampler->pid = pid;
+    sampler->options = options;
+    if (open_program(sampler, failure)
+        && (options->no_stop || refusal_check_untraced(sampler->pid, failure)))
+        return sampler;
+    sampler_close(sampler);
+    return NULL;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    close_program(sampler);
+    catalog_release(&sampler->catalog);
+    free(sampler);
+}
+
+bool sampler_has_runtime(const struct sampler *sampler)
+{
+    return sampler->has_runtime;
+}
+
+static const char *unknown_reason(enum stopping stopping)
+{
+    switch (stopping) {
+    case STOPPING_FORBIDDEN:
+        return "With --no-stop, a thread on a CPU may be working, or spinning for a lock or a "
+               "task.";
+    case STOPPING_UNSAFE:
+        return "Its threads were not stopped, since that could make LeakSanitizer fail. Profile a "
+               "build without sanitizers.";
+    default:
+        return NULL;
+    }
+}
+
+static enum capture capture(struct sampler *sampler, struct failure *failure)
+{
+    uint64_t edition;
+    const lwps_t *lwps = ticker_threads(sampler->ticker, &edition);
+    if (edition != sampler->edition)
+        sampling_set_threads(sampler->sampling, lwps->items, lwps->count);
+    sampler->edition = edition;
+    const inspect_choice_t *choices;
+    size_t count = sampling_choose(sampler->sampling, &choices);
+    return ticker_capture(sampler->ticker, choices, count, failure);
+}
+
+static const struct sample *follow_exec(struct sampler *sampler, struct failure *failure)
+{
+    close_program(sampler);
+    if (open_program(sampler, failure)) {
+        sampler->failed_ticks = 0;
+        return &sampler->empty;
+    }
+    return refusal_check_alive(sampler->pid, failure) && ++sampler->failed_ticks < FAILED_TICK_LIMIT
+               ? &sampler->empty
+               : NULL;
+}
+
+const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure)
+{
+    uint64_t now = clock_ns();
+    uint64_t elapsed = now - sampler->last_tick;
+    sampler->last_tick = now;
+    switch (sampler->ticker ? capture(sampler, failure) : CAPTURE_REPLACED) {
+    case CAPTURE_FAILED:
+        return NULL;
+    case CAPTURE_SUSPENDED:
+        return &sampler->empty;
+    case CAPTURE_REPLACED:
+        return follow_exec(sampler, failure);
+    case CAPTURE_TAKEN:
+        break;
+    }
+    struct sample *sample = sampling_read(sampler->sampling);
+    sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
+    sample->weight_ns = MIN(elapsed, LONGEST_WEIGHT);
+    if (!sample->unknown_reason)
+        sample->unknown_reason = unknown_reason(ticker_stopping(sampler->ticker));
+    return sample;
+}

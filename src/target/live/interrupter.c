@@ -1,0 +1,211 @@
+/* A thread is traced only from just before its stop until its release.  A lasting tracer would have
+   to pass on each signal, lock out debuggers, and disarm set-user-ID programs.
+
+   As in tracer.c, the tracing is done by a thread of ompstack's own, and no stop is taken out of
+   the kernel's queue.  So that thread's end, or ompstack's, frees all and loses no signal.  But
+   starting one costs more than a tick may, so it is ended only to give up a thread that does not
+   stop.
+   SPDX-License-Identifier: MIT */
+#include "interrupter.h"
+
+#include <errno.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tracer.h"
+#include "util/clock.h"
+
+/* For a thread that lacks a CPU, or has gone to sleep beyond reach.  No other waits for it. */
+#define STOP_DEADLINE (100 * NS_PER_MS)
+#define ENDING_INTERVAL NS_PER_MS
+
+typedef VECTOR(struct thread *) thread_list_t;
+
+struct interrupter {
+    struct target *target;
+    struct interruption steps;
+    struct tracing_thread own;
+    bool is_running;
+    sem_t started;
+    sem_t finished;
+    bool must_end; /* to let go of a thread that cannot be detached */
+    thread_list_t awaited;
+    thread_list_t stopped;
+};
+
+int interrupter_stop(struct interrupter *interrupter, struct thread *thread)
+{
+    if (ptrace(PTRACE_SEIZE, (pid_t)thread->lwp, NULL, NULL) != 0)
+        return errno;
+    ptrace(PTRACE_INTERRUPT, (pid_t)thread->lwp, NULL, NULL);
+    VECTOR_ADD(interrupter->awaited, thread);
+    return 0;
+}
+
+/* A stop makes epoll_wait and a few other calls fail with EINTR.  The code that replaces it has the
+   kernel make the call again, unless a handler runs.  A failed close has closed its descriptor.
+   Other architectures have lost the call's first argument by now. */
+static void undo_interruption(const struct target *target, const struct thread *thread)
+{
+#ifdef __x86_64__
+    enum { RESULT = 0, I386_CLOSE = 6, ERESTARTNOHAND = 514 };
+    const gompd_registers_t *registers = &thread->registers.general;
+    bool is_i386 = target->arch->word_size == 4;
+    uint64_t interrupted = is_i386 ? (uint32_t)-EINTR : (uint64_t)-EINTR;
+    if (registers->syscall >= 0 && registers->syscall != (is_i386 ? I386_CLOSE : SYS_close)
+        && registers->value[RESULT] == interrupted)
+        ptrace(PTRACE_POKEUSER, (pid_t)thread->lwp, (void *)offsetof(struct user, regs.rax),
+               (void *)-(intptr_t)ERESTARTNOHAND);
+#else
+    (void)target;
+    (void)thread;
+#endif
+}
+
+/* It may have stopped for a signal instead, which is handed back. */
+static void release(struct interrupter *interrupter, const struct thread *thread)
+{
+    siginfo_t stop = {0};
+    waitid(P_PID, (id_t)thread->lwp, &stop, WSTOPPED | WNOHANG | WNOWAIT | __WALL);
+    intptr_t signal = stop.si_status >> 8 == PTRACE_EVENT_STOP ? 0 : stop.si_status;
+    if (ptrace(PTRACE_DETACH, (pid_t)thread->lwp, NULL, (void *)signal) != 0)
+        interrupter->must_end = true;
+}
+
+/* Gives whether any had stopped. */
+static bool serve_stopped(struct interrupter *interrupter)
+{
+    size_t left = 0;
+    interrupter->stopped.count = 0;
+    FOR_EACH (thread, interrupter->awaited) {
+        if (tracer_read_registers(interrupter->target, *thread)) {
+            undo_interruption(interrupter->target, *thread);
+            VECTOR_ADD(interrupter->stopped, *thread);
+        } else {
+            interrupter->awaited.items[left++] = *thread;
+        }
+    }
+    interrupter->awaited.count = left;
+    if (!interrupter->stopped.count)
+        return false;
+    tracer_read_signature_bits(interrupter->target, interrupter->stopped.items[0]);
+    interrupter->steps.copy(interrupter->steps.data, interrupter->stopped.items,
+                            interrupter->stopped.count);
+    FOR_EACH (thread, interrupter->stopped)
+        release(interrupter, *thread);
+    return true;
+}
+
+static void allow_cancelling(bool allowed)
+{
+    pthread_setcancelstate(allowed ? PTHREAD_CANCEL_ENABLE : PTHREAD_CANCEL_DISABLE, NULL);
+}
+
+/* What wakes it with no awaited thread stopped is an exit or an exec.  Ending leaves a thread's
+   remains to the kernel, and the process's status to its parent. */
+static void serve_all(struct interrupter *interrupter)
+{
+    while (interrupter->awaited.count && !interrupter->must_end) {
+        siginfo_t event;
+        allow_cancelling(true);
+        waitid(P_ALL, 0, &event, WSTOPPED | WEXITED | WNOWAIT | __WALL | __WNOTHREAD);
+        allow_cancelling(false);
+        if (!serve_stopped(interrupter))
+            interrupter->must_end = true;
+    }
+}
+
+/* From Linux 6.12, a thread that asks for short turns gets a busy CPU as soon as it wakes. */
+static void ask_for_short_turns(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0
+        || attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = NS_PER_MS / 4;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void *serve_rounds(void *data)
+{
+    struct interrupter *interrupter = data;
+    allow_cancelling(false);
+    interrupter->own.lwp = (pid_t)syscall(SYS_gettid);
+    ask_for_short_turns();
+    while (!interrupter->must_end) {
+        allow_cancelling(true);
+        TEMP_FAILURE_RETRY(sem_wait(&interrupter->started));
+        allow_cancelling(false);
+        interrupter->steps.choose(interrupter->steps.data);
+        serve_all(interrupter);
+        sem_post(&interrupter->finished);
+    }
+    return NULL;
+}
+
+/* It may be stuck in PTRACE_SEIZE behind an exec, which waits for the threads that it has killed.
+ */
+static void end_thread(struct interrupter *interrupter)
+{
+    pthread_cancel(interrupter->own.handle);
+    for (;;) {
+        struct timespec until = tracer_deadline(ENDING_INTERVAL);
+        if (pthread_timedjoin_np(interrupter->own.handle, NULL, &until) == 0)
+            break;
+        tracer_reap_ended_threads((pid_t)interrupter->target->process.pid);
+    }
+    tracer_await_release(&interrupter->own);
+    sem_destroy(&interrupter->started);
+    sem_destroy(&interrupter->finished);
+    interrupter->is_running = interrupter->must_end = false;
+    interrupter->awaited.count = 0;
+}
+
+bool interrupter_run(struct interrupter *interrupter, struct failure *failure)
+{
+    if (!interrupter->is_running) {
+        sem_init(&interrupter->started, 0, 0);
+        sem_init(&interrupter->finished, 0, 0);
+        interrupter->is_running =
+            tracer_start_thread(&interrupter->own, serve_rounds, interrupter, failure);
+        if (!interrupter->is_running)
+            return false;
+    }
+    sigset_t signals = tracer_hold_job_control();
+    struct timespec until = tracer_deadline(STOP_DEADLINE);
+    sem_post(&interrupter->started);
+    if (TEMP_FAILURE_RETRY(sem_timedwait(&interrupter->finished, &until)) != 0
+        || interrupter->must_end)
+        end_thread(interrupter);
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    return true;
+}
+
+struct interrupter *interrupter_new(struct target *target, struct interruption steps)
+{
+    struct interrupter *interrupter = allocate(1, sizeof *interrupter);
+    interrupter->target = target;
+    interrupter->steps = steps;
+    return interrupter;
+}
+
+void interrupter_free(struct interrupter *interrupter)
+{
+    if (interrupter->is_running)
+        end_thread(interrupter);
+    free(interrupter->awaited.items);
+    free(interrupter->stopped.items);
+    free(interrupter);
+}

@@ -1,0 +1,36 @@
+/* The threads of a process that is read again and again, with their files in /proc kept open.
+   SPDX-License-Identifier: MIT */
+#ifndef TARGET_LIVE_ROSTER_H
+#define TARGET_LIVE_ROSTER_H
+
+#include "live.h"
+
+struct roster_entry {
+    uint64_t lwp;
+    uint64_t inner_lwp;    /* 0 until it is asked for */
+    int descriptor;        /* of its file "syscall", or -1 */
+    uint64_t spared_until; /* the ticker's own */
+};
+
+/* Set `live`, and zero the rest, to begin. */
+struct roster {
+    const struct live *live;
+    lwps_t lwps;
+    VECTOR(struct roster_entry) entries; /* in the same order */
+    uint64_t edition;
+    bool is_outdated;
+};
+
+void roster_release(struct roster *roster);
+
+/* Lists the threads again if their number has changed, or if one was found to be gone. */
+void roster_update(struct roster *roster);
+
+/* Each takes a thread that is listed. */
+struct roster_entry *roster_find(const struct roster *roster, uint64_t lwp);
+/* 0 unless the process is in another PID namespace. */
+uint64_t roster_inner_lwp(const struct roster *roster, uint64_t lwp);
+enum proc_sight roster_read_registers(struct roster *roster, struct roster_entry *entry,
+                                      struct registers *registers);
+
+#endif

@@ -1,0 +1,348 @@
+/* SPDX-License-Identifier: MIT */
+#include "ticker.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "image.h"
+#include "interrupter.h"
+#include "refusal.h"
+#include "roster.h"
+#include "target/host.h"
+#include "target/unwind/unwind.h"
+#include "util/clock.h"
+#include "util/hash.h"
+#include "working_set.h"
+
+#define REFRESH_INTERVAL NS_PER_SECOND
+/* How long a thread is left alone after it was seen in a call that a stop could cut short. */
+#define SPARING_TIME NS_PER_SECOND
+
+enum {
+    REFRESH_SHARE = 500, /* routine readings of the mappings take one part in so many of the time */
+    URGENT_REFRESH_SHARE = 10,
+    STACK_BELOW = 128,  /* the red zone */
+    STACK_ABOVE = 4096, /* is copied in any case; the working set has the rest */
+    SEED_SIZE = 16,
+    CUT_SLEEP_LIMIT = 4096,
+    REFUSAL_LIMIT = 8
+};
+
+struct ticker {
+    struct live *live;
+    enum stopping stopping;
+    struct roster roster;
+    struct working_set memory;
+    struct interrupter *interrupter;
+    struct map cut_sleeps; /* the places where /proc shows too few registers to unwind */
+    uint64_t seed_address; /* of the random bytes that the kernel gives each new program */
+    uint8_t seed[SEED_SIZE];
+    uint64_t refreshed_at;
+    uint64_t refresh_cost;
+    size_t most_threads; /* at any refresh: the first workers come with libgomp */
+    bool has_stopped_any;
+    unsigned refusals; /* ticks in a row */
+
+    /* Of the capture under way. */
+    uint64_t now;
+    VECTOR(struct thread *) examined;
+    bool is_copied;
+    pid_t refused; /* a thread that could not be traced */
+    int error;
+};
+
+static uint64_t sp_of(const struct ticker *ticker, const struct thread *thread)
+{
+    return thread->registers.general.value[ticker->live->target.arch->sp];
+}
+
+static uint64_t place_of(const struct ticker *ticker, const struct thread *thread)
+{
+    return hash_number(thread->registers.general.pc, sp_of(ticker, thread));
+}
+
+/* The lists of system calls below are those of ompstack's own architecture. */
+static bool is_in_call(const struct ticker *ticker, const struct thread *thread, const long *calls,
+                       size_t count)
+{
+    for (size_t i = 0; i < count && ticker->live->target.arch->word_size == sizeof(long); i++)
+        if (thread->registers.general.syscall == calls[i])
+            return true;
+    return false;
+}
+
+/* The kernel resumes these after a stop, with what is left of their time. */
+static bool sleeps_through_stop(const struct ticker *ticker, const struct thread *thread)
+{
+    static const long calls[] = {SYS_futex, SYS_nanosleep, SYS_clock_nanosleep,
+                                 SYS_wait4, SYS_waitid,    SYS_restart_syscall};
+    return is_in_call(ticker, thread, calls, COUNT_OF(calls));
+}
+
+/* A stop makes these return what they have moved so far. */
+static bool may_be_cut_short(const struct ticker *ticker, const struct thread *thread)
+{
+    static const long calls[] = {SYS_write,    SYS_writev, SYS_sendto,   SYS_sendmsg,
+                                 SYS_sendfile, SYS_splice, SYS_recvfrom, SYS_recvmsg};
+    return is_in_call(ticker, thread, calls, COUNT_OF(calls));
+}
+
+/* Gives whether it should be stopped. */
+static bool read_from_proc(struct ticker *ticker, struct thread *thread)
+{
+    struct roster_entry *entry = roster_find(&ticker->roster, thread->lwp);
+    thread->registers.general.size = 0;
+    enum proc_sight sight = roster_read_registers(&ticker->roster, entry, &thread->registers);
+    thread->flags = sight == PROC_ASLEEP ? INSPECT_THREAD_ASLEEP
+                    : sight == PROC_GONE ? INSPECT_THREAD_EXITED
+                                         : 0;
+    if (sight == PROC_ASLEEP && may_be_cut_short(ticker, thread))
+        entry->spared_until = ticker->now + SPARING_TIME;
+    if (ticker->stopping != STOPPING_ALLOWED)
+        return false;
+    if (sight == PROC_ASLEEP)
+        return sleeps_through_stop(ticker, thread)
+               && map_get(&ticker->cut_sleeps, place_of(ticker, thread));
+    return sight == PROC_RUNNING && ticker->now >= entry->spared_until;
+}
+
+static bool stop_if_needed(struct ticker *ticker, struct thread *thread)
+{
+    if (!read_from_proc(ticker, thread))
+        return false;
+    int error = interrupter_stop(ticker->interrupter, thread);
+    if (error) {
+        ticker->error = error;
+        ticker->refused = (pid_t)thread->lwp;
+    }
+    ticker->has_stopped_any |= !error;
+    thread->flags |= error ? 0 : INSPECT_THREAD_NOT_STOPPED; /* until it has */
+    return !error;
+}
+
+/* A sleeper may have been woken by a thread that was stopped after it was read. */
+static void choose(void *data)
+{
+    struct ticker *ticker = data;
+    size_t last_stopped = 0;
+    for (size_t i = 0; i < ticker->examined.count; i++)
+        if (stop_if_needed(ticker, ticker->examined.items[i]))
+            last_stopped = i;
+    for (size_t i = 0; i < last_stopped; i++)
+        if (ticker->examined.items[i]->flags == INSPECT_THREAD_ASLEEP)
+            stop_if_needed(ticker, ticker->examined.items[i]);
+}
+
+static void want_stack(struct ticker *ticker, const struct thread *thread)
+{
+    uint64_t sp = sp_of(ticker, thread);
+    const struct mapping *stack = target_mapping(&ticker->live->target, sp);
+    working_set_want(&ticker->memory, sp - STACK_BELOW,
+                     stack ? MIN(stack->end, sp + STACK_ABOVE) : sp + STACK_ABOVE);
+}
+
+static void copy(void *data, struct thread *const *stopped, size_t count)
+{
+    struct ticker *ticker = data;
+    for (size_t i = 0; i < count; i++) {
+        stopped[i]->flags &= ~(uint64_t)INSPECT_THREAD_NOT_STOPPED;
+        want_stack(ticker, stopped[i]);
+    }
+    FOR_EACH (thread, ticker->examined)
+        if (!ticker->is_copied && (*thread)->flags == INSPECT_THREAD_ASLEEP)
+            want_stack(ticker, *thread);
+    working_set_copy(&ticker->memory);
+    ticker->is_copied = true;
+}
+
+static bool has_thread_to_stop(struct ticker *ticker)
+{
+    FOR_EACH (thread, ticker->examined)
+        if (read_from_proc(ticker, *thread))
+            return true;
+    return false;
+}
+
+/* A thread that has been woken stops on its way out of the kernel, perhaps only once it has a CPU.
+   It has waited until now, which shows if the call's result is left out, as /proc does. */
+static void hide_end_of_wait(const struct arch *arch, gompd_registers_t *registers)
+{
+    enum { RESULT = 0, X86_64_FUTEX = 202 };
+    int command = (int)registers->value[arch->syscall_arguments[1]] & FUTEX_CMD_MASK;
+    if (arch->machine == EM_X86_64 && registers->syscall == X86_64_FUTEX
+        && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET))
+        registers->known &= ~BIT(RESULT);
+}
+
+static void list_chosen(struct ticker *ticker, const inspect_choice_t *choices, size_t count)
+{
+    struct target *target = &ticker->live->target;
+    target_forget_threads(target);
+    for (size_t i = 0; i < count; i++)
+        VECTOR_ADD(target->threads,
+                   (struct thread){.lwp = choices[i].lwp,
+                                   .inner_lwp = roster_inner_lwp(&ticker->roster, choices[i].lwp)});
+    VECTOR_SORT(target->threads);
+    ticker->examined.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (choices[i].wants_registers)
+            VECTOR_ADD(ticker->examined, target_thread(target, choices[i].lwp));
+}
+
+/* A debugger may come and go, and meanwhile the threads that it traces are not known.  It may have
+   gone again before it is looked for, so only a run of refusals counts. */
+static bool check_permission(struct ticker *ticker, struct failure *failure)
+{
+    pid_t pid = ticker->live->pid;
+    struct proc_status status;
+    bool is_refused = ticker->error && ticker->error != ESRCH && !ticker->has_stopped_any
+                      && proc_read_status(pid, ticker->refused, &status) && !status.tracer;
+    ticker->refusals = is_refused ? ticker->refusals + 1 : 0;
+    return ticker->refusals < REFUSAL_LIMIT
+           || refusal_explain(pid, ticker->refused, ticker->error, failure);
+}
+
+static bool is_suspended(const struct ticker *ticker)
+{
+    pid_t sleeper = 0;
+    FOR_EACH (thread, ticker->examined) {
+        if (!((*thread)->flags & (INSPECT_THREAD_ASLEEP | INSPECT_THREAD_EXITED)))
+            return false;
+        sleeper = (*thread)->flags & INSPECT_THREAD_ASLEEP ? (pid_t)(*thread)->lwp : sleeper;
+    }
+    struct proc_stat stat;
+    return sleeper && proc_read_stat(ticker->live->pid, sleeper, &stat)
+           && (stat.state == 'T' || stat.state == 't');
+}
+
+static bool is_replaced(struct ticker *ticker)
+{
+    uint8_t seed[SEED_SIZE];
+    return !reader_get(&ticker->live->target.source, ticker->seed_address, sizeof seed, seed)
+           || memcmp(seed, ticker->seed, sizeof seed) != 0;
+}
+
+static void refresh_modules(struct ticker *ticker)
+{
+    struct live *live = ticker->live;
+    struct reader copied = live->target.source;
+    uint64_t start = clock_ns();
+    size_t count = live->target.modules.count;
+    live->target.source = (struct reader){image_read, live};
+    if (image_update(live))
+        target_finish_modules(&live->target);
+    /* It traces the threads at the program's exit, and fails if another tracer is there. */
+    uint64_t address;
+    if (live->target.modules.count != count
+        && target_find_symbol(&live->target, "__lsan_do_leak_check", NULL, &address))
+        ticker->stopping = STOPPING_UNSAFE;
+    live->target.source = copied;
+    ticker->most_threads = MAX(ticker->most_threads, ticker->roster.lwps.count);
+    ticker->refreshed_at = clock_ns();
+    ticker->refresh_cost = ticker->refreshed_at - start;
+}
+
+static bool is_refresh_due(const struct ticker *ticker, uint64_t share, uint64_t interval)
+{
+    return ticker->now > ticker->refreshed_at + MAX(ticker->refresh_cost * share, interval);
+}
+
+/* Gives whether a stack ends in memory that was not there when the mappings were last read. */
+static bool unwind_all(struct ticker *ticker)
+{
+    struct target *target = &ticker->live->target;
+    bool has_strayed = false;
+    FOR_EACH (each, ticker->examined) {
+        struct thread *thread = *each;
+        thread->unwound = false;
+        thread->frames.count = 0;
+        if (!thread->registers.general.size)
+            continue;
+        unwind_thread(target, thread);
+        if (!thread->frames_cut || !thread->frames.count)
+            continue;
+        const struct mapping *last = target_mapping(target, VECTOR_END(thread->frames)[-1].pc);
+        has_strayed |= !last || !(last->access & PF_X);
+        if (ticker->cut_sleeps.count == CUT_SLEEP_LIMIT)
+            map_clear(&ticker->cut_sleeps, NULL);
+        if (thread->flags & INSPECT_THREAD_ASLEEP)
+            map_add(&ticker->cut_sleeps, place_of(ticker, thread));
+    }
+    return has_strayed;
+}
+
+enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choices, size_t count,
+                            struct failure *failure)
+{
+    struct target *target = &ticker->live->target;
+    ticker->now = clock_ns();
+    ticker->is_copied = false;
+    ticker->error = 0;
+    list_chosen(ticker, choices, count);
+    working_set_begin(&ticker->memory);
+    if (has_thread_to_stop(ticker) && !interrupter_run(ticker->interrupter, failure))
+        return CAPTURE_FAILED;
+    if (!ticker->is_copied)
+        copy(ticker, NULL, 0);
+    if (is_replaced(ticker))
+        return CAPTURE_REPLACED;
+    if (!check_permission(ticker, failure))
+        return CAPTURE_FAILED;
+    if (is_suspended(ticker))
+        return CAPTURE_SUSPENDED;
+    FOR_EACH (thread, ticker->examined)
+        hide_end_of_wait(target->arch, &(*thread)->registers.general);
+    bool has_news = unwind_all(ticker) || ticker->roster.lwps.count > ticker->most_threads;
+    if (has_news ? is_refresh_due(ticker, URGENT_REFRESH_SHARE, 0)
+                 : is_refresh_due(ticker, REFRESH_SHARE, REFRESH_INTERVAL)) {
+        refresh_modules(ticker);
+        unwind_all(ticker);
+    }
+    return CAPTURE_TAKEN;
+}
+
+const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition)
+{
+    roster_update(&ticker->roster);
+    *edition = ticker->roster.edition;
+    return &ticker->roster.lwps;
+}
+
+enum stopping ticker_stopping(const struct ticker *ticker)
+{
+    return ticker->stopping;
+}
+
+inspect_host_t ticker_host(struct ticker *ticker)
+{
+    return target_host(&ticker->live->target);
+}
+
+struct ticker *ticker_open(struct live *live, bool may_stop)
+{
+    struct target *target = &live->target;
+    struct ticker *ticker = allocate(1, sizeof *ticker);
+    ticker->roster.live = ticker->memory.live = ticker->live = live;
+    ticker->stopping = may_stop ? STOPPING_ALLOWED : STOPPING_FORBIDDEN;
+    ticker->interrupter = interrupter_new(target, (struct interruption){choose, copy, ticker});
+    ticker->seed_address =
+        target_auxv_value(target, (uint8_t *)live->auxv, live->auxv_size, AT_RANDOM);
+    image_read(live, ticker->seed_address, sizeof ticker->seed, ticker->seed);
+    target->source = (struct reader){working_set_read, &ticker->memory};
+    refresh_modules(ticker);
+    ticker->refresh_cost = 0; /* the first opens every file */
+    return ticker;
+}
+
+void ticker_close(struct ticker *ticker)
+{
+    ticker->live->target.source = (struct reader){image_read, ticker->live};
+    interrupter_free(ticker->interrupter);
+    working_set_release(&ticker->memory);
+    roster_release(&ticker->roster);
+    map_clear(&ticker->cut_sleeps, NULL);
+    free(ticker->examined.items);
+    free(ticker);
+}

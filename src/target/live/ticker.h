@@ -1,0 +1,41 @@
+/* A running process as a sampler sees it: at each tick a few of its threads, and the memory that
+   goes with them.  Sleeping threads are read from /proc, and only those on a CPU are stopped.
+   SPDX-License-Identifier: MIT */
+#ifndef TARGET_LIVE_TICKER_H
+#define TARGET_LIVE_TICKER_H
+
+#include "live.h"
+
+struct ticker;
+
+/* `live` must outlast it.  Without `may_stop`, a thread on a CPU has no registers. */
+struct ticker *ticker_open(struct live *live, bool may_stop);
+void ticker_close(struct ticker *ticker);
+
+enum stopping {
+    STOPPING_ALLOWED,
+    STOPPING_FORBIDDEN,
+    STOPPING_UNSAFE /* the program has LeakSanitizer */
+};
+
+enum stopping ticker_stopping(const struct ticker *ticker);
+
+/* Has no `stop` or `resume`.  It shows the last capture. */
+inspect_host_t ticker_host(struct ticker *ticker);
+
+/* The process's threads, in ascending order, and a number that changes when they do.  They are
+   listed anew only if there is a sign of that. */
+const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition);
+
+enum capture {
+    CAPTURE_FAILED,
+    CAPTURE_TAKEN,
+    CAPTURE_SUSPENDED, /* by a signal or a debugger */
+    CAPTURE_REPLACED   /* it has another program, or has ended */
+};
+
+/* The host then lists those of the chosen threads that still live. */
+enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choices, size_t count,
+                            struct failure *failure);
+
+#endif

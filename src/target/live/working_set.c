@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: MIT */
+#include "working_set.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+#include "image.h"
+
+enum {
+    COPIED_PAGE_LIMIT = 256, /* during one stop, apart from those that are wanted by name */
+    PAGE_LIMIT = 1024,       /* more are read piece by piece, and not kept */
+    BATCH_SIZE = 64,
+    /* A page that has been needed once is copied for a few ticks.  One that comes into use again
+       belongs to a phase that recurs, and is copied for longer. */
+    SHORT_STAY = 2,
+    LONG_STAY = 32,
+    FORGETTING_INTERVAL = 64
+};
+
+enum page_state { PAGE_OLD, PAGE_WANTED, PAGE_COPIED, PAGE_UNREADABLE };
+
+struct set_page {
+    uint64_t address;
+    uint64_t last_use; /* a tick */
+    uint64_t stay;
+    enum page_state state;
+    uint8_t bytes[PAGE_BYTES];
+};
+
+void working_set_release(struct working_set *set)
+{
+    map_clear(&set->by_address, free);
+    free(set->pages.items);
+}
+
+static void forget_unused(struct working_set *set)
+{
+    size_t count = 0;
+    map_clear(&set->by_address, NULL);
+    FOR_EACH (each, set->pages) {
+        struct set_page *page = *each;
+        if (set->tick - page->last_use > FORGETTING_INTERVAL) {
+            free(page);
+        } else {
+            set->pages.items[count++] = page;
+            map_put(&set->by_address, page->address, page);
+        }
+    }
+    set->pages.count = count;
+}
+
+void working_set_begin(struct working_set *set)
+{
+    if (++set->tick % FORGETTING_INTERVAL == 0)
+        forget_unused(set);
+    size_t wanted = 0;
+    FOR_EACH (each, set->pages) {
+        struct set_page *page = *each;
+        bool is_wanted = page->state != PAGE_UNREADABLE && set->tick - page->last_use <= page->stay
+                         && wanted++ < COPIED_PAGE_LIMIT;
+        page->state = is_wanted ? PAGE_WANTED : PAGE_OLD;
+    }
+}
+
+/* NULL if the set is full. */
+static struct set_page *find_or_add(struct working_set *set, uint64_t address)
+{
+    struct set_page *page = map_get(&set->by_address, address);
+    if (page || set->pages.count == PAGE_LIMIT)
+        return page;
+    page = allocate(1, sizeof *page);
+    page->address = address;
+    VECTOR_ADD(set->pages, page);
+    map_put(&set->by_address, address, page);
+    return page;
+}
+
+void working_set_want(struct working_set *set, uint64_t start, uint64_t end)
+{
+    for (uint64_t address = PAGE_START(start); address < end; address += PAGE_BYTES) {
+        struct set_page *page = find_or_add(set, address);
+        if (page)
+            page->state = PAGE_WANTED;
+    }
+}
+
+/* A page that cannot be read ends the call.  Gives how many are done, with that one. */
+static size_t copy_pages(const struct working_set *set, struct set_page **pages, size_t count)
+{
+    struct iovec local[BATCH_SIZE];
+    struct iovec remote[BATCH_SIZE];
+    for (size_t i = 0; i < count; i++) {
+        local[i] = (struct iovec){pages[i]->bytes, PAGE_BYTES};
+        remote[i] = (struct iovec){(void *)(uintptr_t)pages[i]->address, PAGE_BYTES};
+    }
+    ssize_t size = process_vm_readv(set->live->reader, local, count, remote, count, 0);
+    size_t done = (size_t)MAX(size, 0) / PAGE_BYTES;
+    for (size_t i = 0; i < done; i++)
+        pages[i]->state = PAGE_COPIED;
+    if (done < count)
+        pages[done++]->state = PAGE_OLD;
+    return done;
+}
+
+void working_set_copy(struct working_set *set)
+{
+    struct set_page *batch[BATCH_SIZE];
+    for (size_t next = 0; next < set->pages.count;) {
+        size_t count = 0;
+        for (; next < set->pages.count && count < BATCH_SIZE; next++)
+            if (set->pages.items[next]->state == PAGE_WANTED)
+                batch[count++] = set->pages.items[next];
+        for (size_t done = 0; done < count;)
+            done += copy_pages(set, batch + done, count - done);
+    }
+}
+
+static void use(struct working_set *set, struct set_page *page)
+{
+    if (page->state == PAGE_OLD || page->state == PAGE_WANTED)
+        page->state = image_read(set->live, page->address, PAGE_BYTES, page->bytes) == PAGE_BYTES
+                          ? PAGE_COPIED
+                          : PAGE_UNREADABLE;
+    if (page->last_use != set->tick)
+        page->stay = page->last_use ? LONG_STAY : SHORT_STAY;
+    page->last_use = set->tick;
+}
+
+size_t working_set_read(void *source, uint64_t address, size_t size, void *buffer)
+{
+    struct working_set *set = source;
+    size_t done = 0;
+    while (done < size) {
+        uint64_t at = address + done;
+        struct set_page *page = find_or_add(set, PAGE_START(at));
+        if (!page)
+            return done + image_read(set->live, at, size - done, (char *)buffer + done);
+        use(set, page);
+        if (page->state != PAGE_COPIED)
+            break;
+        size_t count = MIN(size - done, PAGE_BYTES - at % PAGE_BYTES);
+        memcpy((char *)buffer + done, page->bytes + at % PAGE_BYTES, count);
+        done += count;
+    }
+    return done;
+}
