@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+#include "remedies.h"
+
+#include <inttypes.h>
+
+#include "util/text.h"
+
+/* Two threads lose less to a quota of 1.8 than one thread would. */
+int64_t threads_for_quota(double cpus)
+{
+    const double slack = 0.25;
+    return (int64_t)MIN(MAX(cpus + slack, 1.0), (double)INT32_MAX);
+}
+
+const char *remedy_cpu_quota(struct arena *arena, double cpus)
+{
+    return arena_format(arena,
+                        "Set OMP_NUM_THREADS=%" PRId64 ", or raise the quota (docker --cpus, a "
+                        "Kubernetes CPU limit, systemd's CPUQuota). libgomp sizes its teams by the "
+                        "CPUs that it sees, and knows nothing of a quota.",
+                        threads_for_quota(cpus));
+}
+
+const char *remedy_idle_spinning(void)
+{
+    return "Set OMP_WAIT_POLICY=passive, or a small GOMP_SPINCOUNT such as 10000, so that idle "
+           "workers sleep. Spinning pays only if the next region comes within milliseconds.";
+}
+
+static bool draws_random_numbers(const char *call)
+{
+    return call && text_matches(call, "*(_)?(s)@(rand|random)");
+}
+
+const char *remedy_contention(enum wait_kind kind, const char *call)
+{
+    if (draws_random_numbers(call))
+        return "Give each thread a generator of its own: rand_r, random_r, erand48, or an engine "
+               "of C++'s <random>. rand and random have one state, behind one lock.";
+    switch (kind) {
+    case WAIT_ALLOCATOR:
+        return "Allocate outside the loop and reuse the memory, and free it in the thread that "
+               "allocated it. If MALLOC_ARENA_MAX is set, raise it; or preload an allocator such "
+               "as jemalloc.";
+    case WAIT_STDIO:
+    case WAIT_FORTRAN_IO:
+        return "Have each thread collect its output in a buffer or a file of its own, and write "
+               "that in large pieces, or after the region.";
+    case WAIT_CRITICAL:
+        return "Do less inside the critical section, or enter it less often: use a reduction or "
+               "`omp atomic`, or collect results in each thread and merge them once. Sections "
+               "that guard different data can have different names.";
+    case WAIT_ATOMIC:
+        return "The processor cannot update this type atomically, so all such updates share one "
+               "lock. Use a reduction, or a type of at most 8 bytes.";
+    case WAIT_SYSTEM_LOCK:
+    case WAIT_LOADER:
+        return "Move that call out of the loop, or use a form of it that keeps its state in the "
+               "caller's memory.";
+    default:
+        return "Hold the lock for less time or take it less often, or give each part of the data "
+               "a lock of its own.";
+    }
+}
+
+static const char *thread_variable_of(const char *library)
+{
+    static const char *const variables[][2] = {{"OpenBLAS", "OPENBLAS_NUM_THREADS"},
+                                               {"BLIS", "BLIS_NUM_THREADS"},
+                                               {"MKL", "MKL_NUM_THREADS"}};
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (same_text(library, variables[i][0]))
+            return variables[i][1];
+    return NULL;
+}
+
+const char *remedy_oversubscribed(struct arena *arena, const char *library)
+{
+    const char *variable = thread_variable_of(library);
+    if (!variable)
+        return "Use no more threads than CPUs (OMP_NUM_THREADS), counting nested teams and every "
+               "pool, or give the process more CPUs.";
+    return arena_format(arena,
+                        "%s has a pool of its own beside OpenMP's. Set %s=1 if it is called from "
+                        "parallel regions; else keep that and OMP_NUM_THREADS together within the "
+                        "CPUs, or use a build of it that runs on OpenMP.",
+                        library, variable);
+}
+
+const char *remedy_crowded_host(struct arena *arena, int64_t processes, int64_t cpus)
+{
+    if (processes > cpus)
+        return arena_format(arena,
+                            "Start at most %" PRId64 " of these processes here, each with "
+                            "OMP_NUM_THREADS=1, or give them more CPUs.",
+                            cpus);
+    return arena_format(arena,
+                        "Set OMP_NUM_THREADS=%" PRId64 " for each process, or bind each to CPUs of "
+                        "its own. By default, each makes a thread for every CPU that it may use.",
+                        cpus / processes);
+}
