@@ -38,9 +38,9 @@ typedef VECTOR(gompd_frame_t) frames_t;
 static frames_t read_frames(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
     frames_t frames = {0};
-    gompd_frame_t frame = {.size = sizeof frame};
+    gompd_frame_t frame;
     while (frames.count < MAX_DEPTH
-           && ASK_HOST(snapshot->session, get_frame, thread->lwp, frames.count, &frame))
+           && session_frame(snapshot->session, thread->lwp, frames.count, &frame))
         VECTOR_ADD(frames, frame);
     const struct report_thread *reported = reported_thread(snapshot, thread);
     if (frames.count == MAX_DEPTH || reported->frames_cut || reported->in_handler)

@@ -19,13 +19,6 @@ enum {
 /* x86-64's ucontext_t, in words.  The kernel fills these in for every handler. */
 enum { CONTEXT_SP = 20, CONTEXT_PC = 21, CONTEXT_TRAP = 25, CONTEXT_ADDRESS = 27, CONTEXT_WORDS };
 
-static bool get_frame(const struct snapshot *snapshot, const struct seen_thread *thread,
-                      uint64_t index, gompd_frame_t *frame)
-{
-    *frame = (gompd_frame_t){.size = sizeof *frame};
-    return ASK_HOST(snapshot->session, get_frame, thread->lwp, index, frame);
-}
-
 /* Looks through `size` bytes for the record of a page fault at exactly that frame. */
 static bool find_record(const struct session *session, ompd_addr_t start, size_t size,
                         const gompd_frame_t *struck, uint64_t *address)
@@ -63,7 +56,7 @@ report_index_t fault_find(const struct snapshot *snapshot, const struct seen_thr
     struct report *report = snapshot->report;
     const struct report_thread *thread = reported_thread(snapshot, seen);
     gompd_frame_t inner;
-    if (!thread->frames.count || !get_frame(snapshot, seen, 0, &inner))
+    if (!thread->frames.count || !session_frame(snapshot->session, seen->lwp, 0, &inner))
         return REPORT_NONE;
     bool found = report->has_fault_address;
     uint64_t address = report->fault_address;
@@ -73,7 +66,7 @@ report_index_t fault_find(const struct snapshot *snapshot, const struct seen_thr
     size_t struck = 0;
     gompd_frame_t frame;
     for (uint64_t i = 1; i < MAX_HANDLER_FRAMES && dying_raises_signal(thread, struck)
-                         && get_frame(snapshot, seen, i, &frame);
+                         && session_frame(snapshot->session, seen->lwp, i, &frame);
          i++, inner = frame) {
         report_index_t index = stacks_index(snapshot, seen, (ompd_word_t)i);
         if (!(frame.flags & GOMPD_FRAME_INTERRUPTED) || seen->hidden_frames & BIT(i) || index < 0)

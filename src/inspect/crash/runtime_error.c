@@ -117,10 +117,10 @@ static void read_message(const struct snapshot *snapshot, struct flow *flow,
 {
     const struct session *session = snapshot->session;
     for (uint64_t i = index; i < index + MAX_FATAL_FRAMES; i++) {
-        gompd_frame_t fatal = {.size = sizeof fatal};
-        gompd_frame_t caller = fatal;
-        if (!ASK_HOST(session, get_frame, thread->lwp, i, &fatal)
-            || !ASK_HOST(session, get_frame, thread->lwp, i + 1, &caller))
+        gompd_frame_t fatal;
+        gompd_frame_t caller;
+        if (!session_frame(session, thread->lwp, i, &fatal)
+            || !session_frame(session, thread->lwp, i + 1, &caller))
             return;
         ompd_addr_t arguments = find_arguments(session, fatal.sp, caller.sp);
         uint64_t address;

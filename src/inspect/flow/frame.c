@@ -8,8 +8,8 @@ enum { MAX_TERM_DEPTH = 6 };
 
 bool frame_find(struct flow *flow, gompd_lwp_t lwp, uint64_t index, struct live_frame *frame)
 {
-    gompd_frame_t found = {.size = sizeof found};
-    if (!ASK_HOST(flow->session, get_frame, lwp, index, &found))
+    gompd_frame_t found;
+    if (!session_frame(flow->session, lwp, index, &found))
         return false;
     *frame = (struct live_frame){lwp, index, found.pc, found.sp,
                                  index && !(found.flags & GOMPD_FRAME_INTERRUPTED)};

@@ -47,9 +47,9 @@ static void add_claims(struct search *search, const struct seen_thread *thread)
 {
     const struct session *session = search->snapshot->session;
     size_t limit = search->claims.count + MAX_CLAIMS_PER_THREAD;
-    gompd_frame_t frame = {.size = sizeof frame};
+    gompd_frame_t frame;
     for (uint64_t index = 0; index < MAX_FRAMES && search->claims.count < limit
-                             && ASK_HOST(session, get_frame, thread->lwp, index, &frame);
+                             && session_frame(session, thread->lwp, index, &frame);
          index++) {
         const struct loaded_file *file = file_at(session, frame.pc);
         if (!file || file->origin == ORIGIN_SYSTEM || file->origin == ORIGIN_OPENMP)

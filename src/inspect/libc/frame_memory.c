@@ -6,11 +6,11 @@
 bool frame_memory_get(const struct snapshot *snapshot, const struct seen_thread *thread,
                       size_t index, struct frame_memory *frame)
 {
-    gompd_frame_t own = {.size = sizeof own};
-    gompd_frame_t caller = {.size = sizeof caller};
-    if (snapshot->is_probe || !ASK_HOST(snapshot->session, get_frame, thread->lwp, index, &own))
+    gompd_frame_t own;
+    gompd_frame_t caller;
+    if (snapshot->is_probe || !session_frame(snapshot->session, thread->lwp, index, &own))
         return false;
-    bool has_caller = ASK_HOST(snapshot->session, get_frame, thread->lwp, index + 1, &caller);
+    bool has_caller = session_frame(snapshot->session, thread->lwp, index + 1, &caller);
     *frame = (struct frame_memory){.pc = own.pc,
                                    .start = own.sp,
                                    .end = has_caller ? MAX(caller.sp, own.sp) : own.sp,

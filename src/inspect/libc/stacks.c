@@ -96,9 +96,9 @@ static const struct report_frame *find_crossing(const struct snapshot *snapshot,
 {
     const struct report_thread *reported = reported_thread(snapshot, thread);
     ompd_word_t crossing = REPORT_NONE;
-    gompd_frame_t frame = {.size = sizeof frame};
+    gompd_frame_t frame;
     for (uint64_t index = 0; index < reported->frames.count; index++) {
-        if (!ASK_HOST(snapshot->session, get_frame, thread->lwp, index, &frame))
+        if (!session_frame(snapshot->session, thread->lwp, index, &frame))
             break;
         if (frame.sp < start)
             crossing = (ompd_word_t)index;

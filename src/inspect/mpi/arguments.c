@@ -87,13 +87,13 @@ static void learn_from_caller(const struct mpi_reading *reading, const struct pe
     const struct mpi_call *facts = call->facts;
     size_t peer = facts->source ? facts->source : facts->destination;
     size_t wanted[] = {facts->communicator, facts->root, peer, peer ? peer + 1 : 0};
-    gompd_frame_t caller = {.size = sizeof caller};
+    gompd_frame_t caller;
     struct flow_callee callee;
     for (size_t i = 0; i < COUNT_OF(wanted); i++) {
         uint64_t value;
         if (wanted[i] && !arguments->at[wanted[i]].size
-            && ASK_HOST(reading->session, get_frame, call->seen->lwp,
-                        VECTOR_END(call->frames)[-1].index + 1, &caller)
+            && session_frame(reading->session, call->seen->lwp,
+                             VECTOR_END(call->frames)[-1].index + 1, &caller)
             && flow_callee(reading->flow, caller.pc, &callee)
             && is_named_as(callee.name, call->wait->call)
             && flow_constant_argument(reading->flow, caller.pc, wanted[i] - 1, &value))

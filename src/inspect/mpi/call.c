@@ -28,11 +28,11 @@ static void list_frames(const struct session *session, struct pending_call *call
     const struct report_frame *const *end = VECTOR_END(call->thread->frames);
     const struct report_frame *const *own = next + last;
     for (uint64_t i = 0; next <= own && i < MAX_CALL_FRAMES; i++) {
-        gompd_frame_t frame = {.size = sizeof frame};
+        gompd_frame_t frame;
         const struct report_frame *const *real = next;
         while (real < end && (*real)->inlined)
             real++;
-        if (real == end || !ASK_HOST(session, get_frame, call->seen->lwp, i, &frame))
+        if (real == end || !session_frame(session, call->seen->lwp, i, &frame))
             return;
         if ((*real)->pc != frame.pc)
             continue;

@@ -6,13 +6,6 @@
 
 typedef VECTOR(struct python_state *) own_states_t;
 
-static bool get_frame(const struct snapshot *snapshot, const struct seen_thread *thread,
-                      uint64_t index, gompd_frame_t *frame)
-{
-    *frame = (gompd_frame_t){.size = sizeof *frame};
-    return ASK_HOST(snapshot->session, get_frame, thread->lwp, index, frame);
-}
-
 /* The thread whose stack holds `anchor`, which is the one whose stack pointer is next below it. */
 static struct seen_thread *find_runner(const struct snapshot *snapshot, ompd_addr_t anchor)
 {
@@ -49,8 +42,8 @@ static size_t place_by_anchors(const struct cpython *python, const struct snapsh
             && (!copied->anchor || copied->anchor == copied[-1].anchor))
             copied->frame.runner = copied[-1].frame.runner;
         for (uint64_t i = first; copied->frame.runner < 0 && i < limit; i++) {
-            if (!get_frame(snapshot, state->thread, i, &inner)
-                || !get_frame(snapshot, state->thread, i + 1, &outer))
+            if (!session_frame(snapshot->session, state->thread->lwp, i, &inner)
+                || !session_frame(snapshot->session, state->thread->lwp, i + 1, &outer))
                 break;
             if (copied->anchor >= inner.sp && copied->anchor < outer.sp
                 && cpython_holds(python, inner.pc)) {

@@ -57,4 +57,12 @@ struct session {
     ((session)->host.callback                                                                      \
      && (session)->host.callback((session)->host.context, __VA_ARGS__) == ompd_rc_ok)
 
+/* A thread's machine frame; index 0 is the innermost.  False past the last that was unwound. */
+static inline bool session_frame(const struct session *session, gompd_lwp_t lwp, uint64_t index,
+                                 gompd_frame_t *frame)
+{
+    *frame = (gompd_frame_t){.size = sizeof *frame};
+    return ASK_HOST(session, get_frame, lwp, index, frame);
+}
+
 #endif
