@@ -68,9 +68,7 @@ static const struct report_thread *serial_rank(const struct report *report)
 {
     bool is_serial = report->verdict == VERDICT_IDLE
                      || (report->verdict == VERDICT_UNKNOWN && !report->runtimes.count);
-    return report->mpi && is_serial && !report->exit_thread
-               ? report_find_thread(report, (report_lwp_t)report->pid)
-               : NULL;
+    return report->mpi && is_serial && !report->exit_thread ? report_main_thread(report) : NULL;
 }
 
 static void draw_summary(struct writer *out, struct outline *outline, size_t number)

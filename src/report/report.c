@@ -48,6 +48,11 @@ const struct report_thread *report_find_thread(const struct report *report, repo
                    compare_lwp);
 }
 
+const struct report_thread *report_main_thread(const struct report *report)
+{
+    return report_find_thread(report, (report_lwp_t)report->pid);
+}
+
 const struct report_region *thread_region(const struct report *report,
                                           const struct report_thread *thread)
 {

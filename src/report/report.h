@@ -373,6 +373,7 @@ void report_warn(struct report *report, const char *sentence);
 
 /* Each gives NULL if there is none. */
 const struct report_thread *report_find_thread(const struct report *report, report_lwp_t lwp);
+const struct report_thread *report_main_thread(const struct report *report);
 const struct report_region *thread_region(const struct report *report,
                                           const struct report_thread *thread);
 /* Who holds what it waits for, or whom it joins. */

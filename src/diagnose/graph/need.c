@@ -243,9 +243,9 @@ static bool handler_may_end(const struct need_finder *finder, const struct repor
     if (!thread_waits(thread, WAIT_PYTHON_LOCK))
         return thread_wait_has(thread, HANDLER_MAY_END);
     const struct report *report = finder->report;
-    const struct report_thread *first = report_find_thread(report, (report_lwp_t)report->pid);
-    return !first || !same_text(first->python_name, "MainThread")
-           || !thread_wait_has(first, IN_OPENMP);
+    const struct report_thread *main_thread = report_main_thread(report);
+    return !main_thread || !same_text(main_thread->python_name, "MainThread")
+           || !thread_wait_has(main_thread, IN_OPENMP);
 }
 
 struct need need_of(const struct need_finder *finder, const struct report_thread *thread)

@@ -86,14 +86,14 @@ static void show_held_up(struct rank_threads *threads, const struct graph *graph
 /* The thread that says most about a rank that is not in MPI. */
 static const struct report_thread *busiest(const struct report *report, const struct graph *graph)
 {
-    const struct report_thread *main = report_find_thread(report, (report_lwp_t)report->pid);
-    if (main && graph_outlook(graph, main) == OUTLOOK_FREE)
-        return main;
+    const struct report_thread *main_thread = report_main_thread(report);
+    if (main_thread && graph_outlook(graph, main_thread) == OUTLOOK_FREE)
+        return main_thread;
     FOR_EACH (thread, report->threads)
         if (graph_outlook(graph, thread) == OUTLOOK_FREE && !thread->helper
             && thread->state != STATE_IDLE)
             return thread;
-    return main;
+    return main_thread;
 }
 
 static bool is_stopped(const struct report *report)

@@ -132,7 +132,7 @@ static const char *say_unknown(struct report *report, const struct hang *hang)
 /* Nothing else tells one worker of a data loader or a pool from the next. */
 static const char *with_python_line(struct report *report, const char *summary)
 {
-    const struct report_thread *thread = report_find_thread(report, (report_lwp_t)report->pid);
+    const struct report_thread *thread = report_main_thread(report);
     return thread && thread->python_frames.count
                ? SAY("%s; the main thread %s", summary, say_doing(report, thread, 1))
                : summary;

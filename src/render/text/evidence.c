@@ -55,7 +55,7 @@ static void add_loop(struct text *text, size_t indent, const struct report_loop 
 static const char *common_name(const struct report *report, const numbers_t *threads)
 {
     const char *name = report->threads.items[threads->items[0]].name;
-    const struct report_thread *main_thread = report_find_thread(report, (report_lwp_t)report->pid);
+    const struct report_thread *main_thread = report_main_thread(report);
     if (!main_thread || same_text(name, main_thread->name))
         return NULL;
     for (size_t i = 1; i < threads->count; i++)
