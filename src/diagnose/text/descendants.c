@@ -13,14 +13,15 @@ typedef VECTOR(const struct report_descendant *) descendants_t;
 /* "descendants 12, 13 and 14 (python)" */
 static const char *say_list(struct report *report, const descendants_t *chosen)
 {
-    const char *list = by_count(chosen->count, "descendant ", "descendants ");
+    const char *pids = "";
     size_t named = MIN(chosen->count, MAX_NAMED);
-    for (size_t i = 0; i < named; i++) {
-        const char *joint = i + 1 == chosen->count ? " and " : ", ";
-        list = SAY("%s%s%" PRId64, list, i ? joint : "", chosen->items[i]->pid);
-    }
+    for (size_t i = 0; i < named; i++)
+        pids = say_joined(report, pids, SAY("%" PRId64, chosen->items[i]->pid),
+                          i + 1 == chosen->count);
     if (named < chosen->count)
-        list = SAY("%s and %zu more", list, chosen->count - named);
+        pids = say_joined(report, pids, SAY("%zu more", chosen->count - named), true);
+    const char *list = SAY("%s %s", by_count(chosen->count, "descendant", "descendants"), pids);
+
     const char *program = chosen->items[0]->program;
     FOR_EACH (descendant, *chosen)
         if (!same_text((*descendant)->program, program))

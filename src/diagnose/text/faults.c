@@ -124,19 +124,19 @@ static bool is_same_function(const struct report_frame *a, const struct report_f
 }
 
 /* The other threads that have the faulting function on their stacks.  Each member has the body. */
-static threads_t find_company(const struct report *report, const struct report_thread *culprit,
-                              const struct report_frame *function)
+static threads_t find_threads_in(const struct report *report, const struct report_thread *culprit,
+                                 const struct report_frame *function)
 {
-    threads_t company = {0};
+    threads_t others = {0};
     FOR_EACH (thread, report->threads) {
         const struct report_frame *innermost = dying_program_frame(thread, 0);
         bool is_there = innermost && is_same_function(function, innermost);
         FOR_EACH (frame, thread->frames)
             is_there |= !function->owner && is_same_function(function, *frame);
         if (is_there && thread != culprit && thread->region == culprit->region)
-            VECTOR_ADD(company, thread);
+            VECTOR_ADD(others, thread);
     }
-    return company;
+    return others;
 }
 
 static const struct report_frame *faulting_function(const struct report *report,
@@ -148,20 +148,21 @@ static const struct report_frame *faulting_function(const struct report *report,
     return named ? named : innermost;
 }
 
-/* Gives whether there is any. */
-static bool show_company(struct wording *wording, const struct report_thread *thread)
+/* Gives whether there are any. */
+static bool show_threads_in_same_function(struct wording *wording,
+                                          const struct report_thread *thread)
 {
     struct report *report = wording->report;
     const struct report_frame *function = faulting_function(report, thread);
     if (!function || (thread->region >= 0 && !thread_in_team(report, thread)))
         return false;
-    threads_t company = find_company(report, thread, function);
-    if (company.count)
+    threads_t others = find_threads_in(report, thread, function);
+    if (others.count)
         show_line(wording,
-                  SAY("%s %s in the same function, %s", say_threads(report, &company),
-                      by_count(company.count, "is", "are"), say_function(report, function)));
-    free(company.items);
-    return company.count > 0;
+                  SAY("%s %s in the same function, %s", say_threads(report, &others),
+                      by_count(others.count, "is", "are"), say_function(report, function)));
+    free(others.items);
+    return others.count > 0;
 }
 
 /* The innermost is the library that has raised the signal for the last time. */
@@ -199,7 +200,7 @@ void note_fault(struct report *report)
     const struct report_thread *exiting = crash_exiting_thread(report);
     show_fault(&wording);
     if (culprit)
-        show_company(&wording, culprit);
+        show_threads_in_same_function(&wording, culprit);
     if (culprit && exiting && exiting != culprit)
         show_line(&wording, SAY("%s is inside exit(), called%s, which destroys what other threads "
                                 "may still use",
@@ -247,7 +248,7 @@ void word_crash_in_region(struct wording *wording, const struct finding *finding
     wording->headline = say_death(report);
     wording->message = SAY("%s%s.", wording->headline, say_inside(report, thread));
     show_fault(wording);
-    bool has_company = show_company(wording, thread);
+    bool others_are_there = show_threads_in_same_function(wording, thread);
 
     int64_t usual = nthreads_var(report, thread);
     if (report->signal == SIGSYS && has_seccomp(report))
@@ -267,7 +268,7 @@ void word_crash_in_region(struct wording *wording, const struct finding *finding
             "See whether it also happens with a team of one (OMP_NUM_THREADS=1, and no "
             "num_threads clause). If not, look for data that %s without a lock, and for private "
             "variables that are used before they are set.",
-            has_company ? "these threads share in that function" : "the threads share");
+            others_are_there ? "these threads share in that function" : "the threads share");
 }
 
 void word_exit_in_region(struct wording *wording, const struct finding *finding)

@@ -144,13 +144,13 @@ void word_outside_release(struct wording *wording, const struct finding *finding
     wording->message = SAY("%s.", wording->headline);
     if (!wording->is_explained) {
         show_threads(wording, &finding->waiters);
-        name_holders(wording, &finding->waiters);
+        show_holders(wording, &finding->waiters);
     }
     show_threads(wording, &finding->threads);
 }
 
-/* Whether a healthy program has the same waits, until a thread outside them ends them. */
-static bool may_be_passing(enum finding_kind kind)
+/* Whether a healthy program can show such waits for a while, until another thread ends them. */
+static bool may_be_temporary(enum finding_kind kind)
 {
     return kind == FINDING_BLOCKED_FOREVER || kind == FINDING_LOCK_NEVER_RELEASED
            || kind == FINDING_TASK_NEVER_COMPLETES || kind == FINDING_TASKS_STARVED
@@ -160,7 +160,7 @@ static bool may_be_passing(enum finding_kind kind)
 void word_unconfirmed_stall(struct report *report)
 {
     if (report->verdict != VERDICT_STALLED || !report->unconfirmed || !report->findings.count
-        || !may_be_passing(report->findings.items[0].kind))
+        || !may_be_temporary(report->findings.items[0].kind))
         return;
     report->summary = SAY("at the one moment that was seen, %s", report->summary);
     report_append(report, &report->notes,
@@ -168,6 +168,6 @@ void word_unconfirmed_stall(struct report *report)
                   "another thread or a signal. To see whether the waits last, run ompstack on the "
                   "running process, or compare a later core.");
     FOR_EACH (finding, report->findings)
-        if (may_be_passing(finding->kind))
+        if (may_be_temporary(finding->kind))
             finding->remedy = SAY("This applies only if the waits last. %s", finding->remedy);
 }

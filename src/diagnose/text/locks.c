@@ -15,6 +15,13 @@ static const char *say_lock(const struct report_wait *wait)
     return wait->kind == WAIT_CRITICAL ? "a critical section" : "a lock";
 }
 
+/* ", taken in g at x.c:4", as far as that is known. */
+static const char *say_taken(struct report *report, const struct report_wait *wait, char separator)
+{
+    const char *place = say_held_from(report, wait);
+    return wait->held_from ? SAY("%c taken%s", separator, place) : place;
+}
+
 /* "thread 1 waits for lock b in f at x.c:9, held by thread 2, taken in g at x.c:4". */
 static const char *say_link(struct report *report, const struct report_thread *thread,
                             const struct report_thread *next)
@@ -23,8 +30,7 @@ static const char *say_link(struct report *report, const struct report_thread *t
     const char *other = next == thread ? "itself" : say_thread(report, next);
     if (!thread_wait_has(thread, FOR_LOCK))
         return SAY("%s, for %s", start, other);
-    return SAY("%s, held by %s%s%s", start, other, thread->wait->held_from ? ", taken" : "",
-               say_held_from(report, thread->wait));
+    return SAY("%s, held by %s%s", start, other, say_taken(report, thread->wait, ','));
 }
 
 static const char *cycle_remedy(const threads_t *cycle)
@@ -80,43 +86,51 @@ void word_wait_cycle(struct wording *wording, const struct finding *finding)
     wording->remedy = library_remedy(cycle) ? library_remedy(cycle) : cycle_remedy(cycle);
 }
 
-static void show_holders(struct wording *wording, const threads_t *threads)
+/* Gives a line on who holds the lock that `waiter` waits for, or NULL. */
+typedef const char *holder_line_t(struct report *report, const struct report_thread *waiter);
+
+static const char *say_holder(struct report *report, const struct report_thread *waiter)
 {
-    struct report *report = wording->report;
+    const struct report_thread *holder = thread_holder(report, waiter);
+    if (!holder || !thread_wait_has(waiter, FOR_LOCK))
+        return NULL;
+    return SAY("%s is held by %s%s", say_lock(waiter->wait), say_thread(report, holder),
+               say_taken(report, waiter->wait, ','));
+}
+
+static const char *say_holder_in_full(struct report *report, const struct report_thread *waiter)
+{
+    const struct report_wait *wait = waiter->wait;
+    const struct report_thread *holder = thread_holder(report, waiter);
+    if (holder)
+        return SAY("%s is held by %s, which %s%s", say_lock(wait), say_thread(report, holder),
+                   say_doing(report, holder, 1), say_taken(report, wait, ';'));
+    if (!wait->absent_holder)
+        return NULL;
+    return SAY("%s is held by LWP %u, which has ended or %s", say_lock(wait), wait->absent_holder,
+               wait->sharing == SHARING_PRIVATE ? "was left behind by a fork"
+                                                : "is another process's");
+}
+
+static void show_each_lock(struct wording *wording, const threads_t *waiters, holder_line_t *say)
+{
     struct map shown = {0};
-    FOR_EACH (thread, *threads) {
-        const struct report_wait *wait = (*thread)->wait;
-        const struct report_thread *holder = thread_holder(report, *thread);
-        if ((!holder && !wait->absent_holder) || shown.count == MAX_LOCKS_SHOWN
-            || !map_add(&shown, wait->address))
+    FOR_EACH (waiter, *waiters) {
+        const struct report_wait *wait = (*waiter)->wait;
+        if (!wait || shown.count == MAX_LOCKS_SHOWN || map_get(&shown, wait->address))
             continue;
-        if (holder)
-            show_line(wording, SAY("%s is held by %s, which %s%s%s", say_lock(wait),
-                                   say_thread(report, holder), say_doing(report, holder, 1),
-                                   wait->held_from ? "; taken" : "", say_held_from(report, wait)));
-        else
-            show_line(wording, SAY("%s is held by LWP %u, which has ended or %s", say_lock(wait),
-                                   wait->absent_holder,
-                                   wait->sharing == SHARING_PRIVATE ? "was left behind by a fork"
-                                                                    : "is another process's"));
+        const char *line = say(wording->report, *waiter);
+        if (line) {
+            show_line(wording, line);
+            map_add(&shown, wait->address);
+        }
     }
     map_clear(&shown, NULL);
 }
 
-void name_holders(struct wording *wording, const threads_t *threads)
+void show_holders(struct wording *wording, const threads_t *threads)
 {
-    struct report *report = wording->report;
-    struct map shown = {0};
-    FOR_EACH (thread, *threads) {
-        const struct report_wait *wait = (*thread)->wait;
-        const struct report_thread *holder =
-            thread_wait_has(*thread, FOR_LOCK) ? thread_holder(report, *thread) : NULL;
-        if (holder && shown.count < MAX_LOCKS_SHOWN && map_add(&shown, wait->address))
-            show_line(wording,
-                      SAY("%s is held by %s%s%s", say_lock(wait), say_thread(report, holder),
-                          wait->held_from ? ", taken" : "", say_held_from(report, wait)));
-    }
-    map_clear(&shown, NULL);
+    show_each_lock(wording, threads, say_holder);
 }
 
 /* Of a lock without a known holder, what the threads' code shows.  `address` 0 stands for the locks
@@ -156,47 +170,53 @@ static void show_set_locks(struct wording *wording, const threads_t *threads)
     map_clear(&seen, NULL);
 }
 
+static const char *never_released_remedy(struct report *report, const threads_t *waiters,
+                                         bool one_lock)
+{
+    bool agent_would_help = false;
+    bool holders_are_gone = true;
+    FOR_EACH (waiter, *waiters) {
+        const struct report_wait *wait = (*waiter)->wait;
+        agent_would_help |= !wait->holder && !wait->absent_holder;
+        holders_are_gone &= wait->absent_holder && wait->sharing == SHARING_PRIVATE;
+    }
+    FOR_EACH (runtime, report->runtimes)
+        agent_would_help &= !runtime->agent;
+
+    if (holders_are_gone)
+        return "A lock stays taken when its holder ends, and in a child that is forked while "
+               "another thread holds it. Release it on every path out of that thread. If this "
+               "process was forked, exec at once, or take the lock around the fork with "
+               "pthread_atfork.";
+    if (library_remedy(waiters))
+        return library_remedy(waiters);
+    const char *advice =
+        one_lock && thread_waits(waiters->items[0], WAIT_CRITICAL)
+            ? "Look for a critical section entered again from inside one of the same name, or for "
+              "a barrier or another lock within it."
+            : "Look for a path that does not unset a lock, for locks taken twice or in different "
+              "orders, and for one that was never initialised.";
+    if (!agent_would_help)
+        return advice;
+    return SAY("%s libgomp records no holder: run the program under `ompstack run` to see who took "
+               "it, and where.",
+               advice);
+}
+
 void word_lock_never_released(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
     const struct report_thread *first = finding->threads.items[0];
     bool one_lock = true;
-    bool agent_would_help = false;
-    bool holders_are_gone = true;
-    FOR_EACH (thread, finding->threads) {
+    FOR_EACH (thread, finding->threads)
         one_lock &= (*thread)->wait->address == first->wait->address;
-        agent_would_help |= !(*thread)->wait->holder && !(*thread)->wait->absent_holder;
-        holders_are_gone &=
-            (*thread)->wait->absent_holder && (*thread)->wait->sharing == SHARING_PRIVATE;
-    }
-    FOR_EACH (runtime, report->runtimes)
-        agent_would_help &= !runtime->agent;
     wording->headline = SAY("%s %s %s, which %s release", say_threads(report, &finding->threads),
                             by_count(finding->threads.count, "waits", "wait"),
                             one_lock ? say_wait(first) : "for locks", say_nobody_will(report));
     wording->message = SAY("%s.", wording->headline);
     show_threads(wording, &finding->threads);
-    show_holders(wording, &finding->threads);
+    show_each_lock(wording, &finding->threads, say_holder_in_full);
     show_readers(wording, &finding->threads);
     show_set_locks(wording, &finding->threads);
-    wording->remedy =
-        holders_are_gone
-            ? "A lock stays taken when its holder ends, and in a child that is forked while "
-              "another "
-              "thread holds it. Release it on every path out of that thread. If this process was "
-              "forked, exec at once, or take the lock around the fork with pthread_atfork."
-            : library_remedy(&finding->threads);
-    if (wording->remedy)
-        return;
-    wording->remedy =
-        SAY("%s%s",
-            one_lock && thread_waits(first, WAIT_CRITICAL)
-                ? "Look for a critical section entered again from inside one of the same name, or "
-                  "for a barrier or another lock within it."
-                : "Look for a path that does not unset a lock, for locks taken twice or in "
-                  "different orders, and for one that was never initialised.",
-            agent_would_help
-                ? " libgomp records no holder: run the program under `ompstack run` to see who "
-                  "took it, and where."
-                : "");
+    wording->remedy = never_released_remedy(report, &finding->threads, one_lock);
 }

@@ -8,6 +8,6 @@
 void word_wait_cycle(struct wording *wording, const struct finding *finding);
 void word_lock_never_released(struct wording *wording, const struct finding *finding);
 /* A line for each lock that the threads await, and whose holder is known. */
-void name_holders(struct wording *wording, const threads_t *threads);
+void show_holders(struct wording *wording, const threads_t *threads);
 
 #endif

@@ -50,10 +50,9 @@ static void word_thread_failure(struct wording *wording, const struct finding *f
                                  which, region->team_size, stacks, made)
                            : SAY("%s%s, and ends the process.", wording->headline, stacks);
 
+    struct shortage shortage = {.of_threads = true, .bytes = MAX(error->worker_stack, 0)};
     bool is_short = !error->error || error->error == EAGAIN || error->error == ENOMEM;
-    const char *settings =
-        is_short ? show_limits_hit(wording, (struct shortage){true, MAX(error->worker_stack, 0)})
-                 : NULL;
+    const char *settings = is_short ? show_limits_hit(wording, shortage) : NULL;
     wording->remedy =
         settings
             ? SAY("Raise %s, or ask for fewer threads (OMP_NUM_THREADS): by default there is one "
@@ -71,7 +70,8 @@ static void word_memory_failure(struct wording *wording, const struct report_thr
                             error->bytes > 0 ? say_size(report, (uint64_t)error->bytes) : "memory",
                             say_where(report, thread));
     wording->message = SAY("%s, and ends the process.", wording->headline);
-    const char *settings = show_limits_hit(wording, (struct shortage){false, MAX(error->bytes, 0)});
+    const char *settings =
+        show_limits_hit(wording, (struct shortage){.bytes = MAX(error->bytes, 0)});
     wording->remedy =
         SAY("%sSee what that construct has libgomp store: each task holds a copy of its "
             "firstprivate variables, and a team has a record for each thread.",

@@ -17,7 +17,7 @@ const char *say_capital(struct report *report, const char *text)
     return *text ? SAY("%c%s", toupper((unsigned char)*text), text + 1) : text;
 }
 
-static const char *join(struct report *report, const char *list, const char *item, bool is_last)
+const char *say_joined(struct report *report, const char *list, const char *item, bool is_last)
 {
     return *list ? SAY("%s%s%s", list, is_last ? " and " : ", ", item) : item;
 }
@@ -27,15 +27,15 @@ const char *say_numbers(struct report *report, const uint32_t *numbers, size_t c
     const char *list = "";
     for (size_t first = 0, listed = 0, end; first < count; first = end, listed++) {
         if (listed == MAX_LISTED)
-            return join(report, list, SAY("%zu more", count - first), true);
+            return say_joined(report, list, SAY("%zu more", count - first), true);
         for (end = first + 1; end < count && numbers[end] == numbers[end - 1] + 1;)
             end++;
         if (end - first == 2)
             end--;
-        list = join(report, list,
-                    end - first == 1 ? SAY("%u", numbers[first])
-                                     : SAY("%u-%u", numbers[first], numbers[end - 1]),
-                    end == count);
+        list = say_joined(report, list,
+                          end - first == 1 ? SAY("%u", numbers[first])
+                                           : SAY("%u-%u", numbers[first], numbers[end - 1]),
+                          end == count);
     }
     return list;
 }
@@ -86,8 +86,8 @@ const char *say_threads(struct report *report, const threads_t *threads)
     if (has_member && !one_team && threads->count <= MAX_NAMED_SINGLY) {
         const char *list = "";
         for (size_t i = 0; i < threads->count; i++)
-            list =
-                join(report, list, say_thread(report, threads->items[i]), i + 1 == threads->count);
+            list = say_joined(report, list, say_thread(report, threads->items[i]),
+                              i + 1 == threads->count);
         return list;
     }
     uint32_t *numbers = report_alloc(report, threads->count, sizeof *numbers);
@@ -356,7 +356,7 @@ const char *say_handlers(struct report *report)
     const char *names = "";
     for (int signal = 1; signal <= LAST_SIGNAL; signal++)
         if (hang_useful_handlers(report) & BIT(signal - 1))
-            names = join(report, names, say_signal(report, signal), false);
+            names = say_joined(report, names, say_signal(report, signal), false);
     return names;
 }
 

@@ -27,6 +27,8 @@ void show_line(struct wording *wording, const char *line);
 /* Says what the threads do, like ones together. */
 void show_threads(struct wording *wording, const threads_t *threads);
 
+/* `list`, which may be empty, with one more item: "a, b and c". */
+const char *say_joined(struct report *report, const char *list, const char *item, bool is_last);
 /* "0-2, 5 and 7". */
 const char *say_numbers(struct report *report, const uint32_t *numbers, size_t count);
 /* "thread 2", "threads 0-2, 5 and 7", from ascending numbers. */

@@ -52,8 +52,7 @@ static void note_deadlock(struct report *report, const struct hang *hang)
              "forbidden, but works.");
     else if (has_lock && hang_useful_handlers(report))
         note(report, SAY("Signal handlers are installed (%s). One could end the wait only by "
-                         "releasing a lock, "
-                         "which a handler may not do.",
+                         "releasing a lock, which a handler may not do.",
                          say_handlers(report)));
     if (hang->doubt == DOUBT_HANDLERS)
         note(
@@ -129,7 +128,7 @@ static const char *say_unknown(struct report *report, const struct hang *hang)
                                   : "no OpenMP runtime is loaded";
 }
 
-/* Nothing else tells one worker of a data loader or a pool from the next. */
+/* The main thread's Python line is all that tells a pool's worker processes apart. */
 static const char *with_python_line(struct report *report, const char *summary)
 {
     const struct report_thread *thread = report_main_thread(report);
@@ -138,7 +137,7 @@ static const char *with_python_line(struct report *report, const char *summary)
                : summary;
 }
 
-/* That OpenMP has nothing to do is then no news. */
+/* For a rank that waits in MPI, this replaces the summary and notes on OpenMP being idle. */
 static void word_wait_in_mpi(struct report *report)
 {
     const struct report_thread *thread = report_thread_in_mpi(report);
