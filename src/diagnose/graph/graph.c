@@ -34,14 +34,15 @@ static uint64_t sharing_key(const struct report_thread *thread)
     return 0;
 }
 
-/* What a thread that runs may do about waits that are not known to need it. */
-static void note_powers(const struct report_thread *thread, struct assumptions assumptions,
-                        bool *as_anyone, bool *as_program)
+/* Records that the thread, once it runs, could meet NEED_ANYONE, and perhaps NEED_PROGRAM. */
+static void note_what_it_can_meet(const struct report_thread *thread,
+                                  struct assumptions assumptions, bool *meets_anyone,
+                                  bool *meets_program)
 {
     if (assumptions.insiders && !map_get(assumptions.insiders, thread->lwp))
         return;
-    *as_anyone = true;
-    *as_program |=
+    *meets_anyone = true;
+    *meets_program |=
         !thread->helper || (thread->calls_back && assumptions.ownership == OWNERSHIP_BROKEN);
 }
 
@@ -52,7 +53,7 @@ static void add_needs(struct graph *graph, struct assumptions assumptions)
     need_finder_init(&finder, graph->report, assumptions);
     FOR_EACH (thread, graph->report->threads) {
         if (!need_is_blocked(&finder, thread)) {
-            note_powers(thread, assumptions, &graph->anyone_runs, &graph->program_runs);
+            note_what_it_can_meet(thread, assumptions, &graph->anyone_runs, &graph->program_runs);
             continue;
         }
         struct node *node = node_of(graph, thread);
@@ -63,8 +64,8 @@ static void add_needs(struct graph *graph, struct assumptions assumptions)
         if (key)
             map_put_index(&shared, key, node->need);
         struct need *need = &graph->needs.items[node->need];
-        if (!thread_is_docked(thread)) /* its owner speaks for it */
-            note_powers(thread, assumptions, &need->frees_anyone, &need->frees_program);
+        if (!thread_is_docked(thread)) /* an idle worker runs only if its owner does */
+            note_what_it_can_meet(thread, assumptions, &need->frees_anyone, &need->frees_program);
         bool is_parked = (thread_is_docked(thread) && need->kind != NEED_ABSENT)
                          || (thread->helper && !thread_wait_has(thread, FOR_LOCK));
         node->outlook = is_parked ? OUTLOOK_PARKED : OUTLOOK_STUCK;
@@ -204,8 +205,8 @@ void graph_free(struct graph *graph)
 }
 
 /* Breadth first, leaving a trail in `reached_from`; gives the thread that awaits `start`. */
-static const struct report_thread *search(struct graph *graph, const struct report_thread *start,
-                                          threads_t *queue)
+static const struct report_thread *
+search_for_waiter(struct graph *graph, const struct report_thread *start, threads_t *queue)
 {
     uint32_t search = ++graph->searches;
     VECTOR_ADD(*queue, start);
@@ -233,7 +234,7 @@ static const struct report_thread *search(struct graph *graph, const struct repo
 threads_t graph_find_cycle(struct graph *graph, const struct report_thread *thread)
 {
     threads_t cycle = {0};
-    const struct report_thread *last = search(graph, thread, &cycle);
+    const struct report_thread *last = search_for_waiter(graph, thread, &cycle);
     /* The queue began with `thread` and held the rest of the cycle, so it has room. */
     cycle.count = last ? 1 : 0;
     for (const struct report_thread *step = last; step && step != thread;

@@ -23,7 +23,7 @@ uint64_t hang_useful_handlers(const struct report *report)
 /* ---- Stalls ---- */
 
 /* An outermost team with all that is nested in it, or a thread in serial code. */
-struct party {
+struct group {
     bool moves;
     bool waits_in_openmp;
     bool waits_for_process; /* a member does, so that it is merely late if others wait for it */
@@ -48,21 +48,21 @@ static bool some_team_runs(const struct graph *graph)
 }
 
 /* A wait for a lock is no stall while another team is at work. */
-static void join_party(const struct graph *graph, const struct report_thread *thread,
-                       bool team_runs, struct party *party)
+static void add_to_group(const struct graph *graph, const struct report_thread *thread,
+                         bool team_runs, struct group *group)
 {
     if (thread && waits_for_process(graph, thread)) {
-        party->waits_for_process = true;
+        group->waits_for_process = true;
         return;
     }
-    party->moves |= !thread || graph_outlook(graph, thread) != OUTLOOK_WAITING
+    group->moves |= !thread || graph_outlook(graph, thread) != OUTLOOK_WAITING
                     || thread_wait_has(thread, IS_BRIEF)
                     || (team_runs && thread_wait_has(thread, FOR_LOCK));
-    party->waits_in_openmp |= thread && thread_wait_has(thread, IN_OPENMP);
+    group->waits_in_openmp |= thread && thread_wait_has(thread, IN_OPENMP);
 }
 
 /* Serial code that waits outside OpenMP is as a rule just idle, but not if it waits for itself. */
-static bool main_thread_is_caught(const struct graph *graph, const struct report_thread *thread)
+static bool main_thread_blocks_itself(const struct graph *graph, const struct report_thread *thread)
 {
     const struct need *need = graph_need(graph, thread);
     return thread->lwp == graph->report->pid && need
@@ -70,13 +70,13 @@ static bool main_thread_is_caught(const struct graph *graph, const struct report
 }
 
 static bool stalls(const struct graph *graph, const struct report_thread *thread,
-                   struct party party)
+                   struct group group)
 {
-    if (party.moves)
+    if (group.moves)
         return false;
-    if (party.waits_in_openmp)
-        return !party.waits_for_process;
-    return thread_in_team(graph->report, thread) || main_thread_is_caught(graph, thread);
+    if (group.waits_in_openmp)
+        return !group.waits_for_process;
+    return thread_in_team(graph->report, thread) || main_thread_blocks_itself(graph, thread);
 }
 
 static bool helper_may_release(const struct graph *graph, const threads_t *stalled)
@@ -107,13 +107,13 @@ static void find_releasers(struct hang *hang)
 }
 
 /* The teams of LLVM's or Intel's runtime are not known, so all its threads count as one. */
-static struct party other_runtime_party(const struct graph *graph, bool team_runs)
+static struct group other_runtime_group(const struct graph *graph, bool team_runs)
 {
-    struct party party = {0};
+    struct group group = {0};
     FOR_EACH (thread, graph->report->threads)
         if (other_runtime_has(graph->report, thread) && !thread_is_docked(thread))
-            join_party(graph, thread, team_runs, &party);
-    return party;
+            add_to_group(graph, thread, team_runs, &group);
+    return group;
 }
 
 static void find_stall(struct hang *hang)
@@ -121,38 +121,38 @@ static void find_stall(struct hang *hang)
     const struct graph *graph = &hang->graph;
     const struct report *report = graph->report;
     bool team_runs = some_team_runs(graph);
-    struct party *parties = allocate(report->regions.count, sizeof *parties);
+    struct group *groups = allocate(report->regions.count, sizeof *groups);
     size_t *outermost = allocate(report->regions.count, sizeof *outermost);
     for (size_t i = 0; i < report->regions.count; i++) {
         const struct report_region *region = &report->regions.items[i];
         outermost[i] = region->level > 1 && region->parent >= 0 ? outermost[region->parent] : i;
-        parties[outermost[i]].moves |= !region->settled;
+        groups[outermost[i]].moves |= !region->settled;
         FOR_EACH (lwp, region->members)
-            join_party(graph, report_find_thread(report, *lwp), team_runs, &parties[outermost[i]]);
+            add_to_group(graph, report_find_thread(report, *lwp), team_runs, &groups[outermost[i]]);
     }
-    struct party others = other_runtime_party(graph, team_runs);
+    struct group others = other_runtime_group(graph, team_runs);
     FOR_EACH (thread, report->threads) {
-        struct party party = {0};
+        struct group group = {0};
         if (thread->region >= 0)
-            party = parties[outermost[thread->region]];
+            group = groups[outermost[thread->region]];
         else if (other_runtime_has(report, thread) && !thread_is_docked(thread))
-            party = others;
+            group = others;
         else
-            join_party(graph, thread, team_runs, &party);
+            add_to_group(graph, thread, team_runs, &group);
         /* A team that could not be read may be at work. */
-        party.moves |= thread->region < 0 && thread_wait_has(thread, FOR_TEAM | FOR_TASKS);
-        if (stalls(graph, thread, party))
+        group.moves |= thread->region < 0 && thread_wait_has(thread, FOR_TEAM | FOR_TASKS);
+        if (stalls(graph, thread, group))
             VECTOR_ADD(hang->stalled, thread);
     }
     find_releasers(hang);
-    /* An idle worker that is on its way to sleep releases nothing, and the next look will show
-     * that. */
+    /* An idle worker that is still on its way to sleep is no releaser.  With no other, the stall is
+       left for the next look, which will find it asleep. */
     FOR_EACH (thread, report->threads)
         if (!hang->releasers.count && thread->state == STATE_IDLE && !thread->blocked
             && !thread->unread && !thread->wait_unknown)
             hang->stalled.count = 0;
     free(outermost);
-    free(parties);
+    free(groups);
 }
 
 /* ---- Certainty ---- */
@@ -226,7 +226,8 @@ void hang_find(struct hang *hang, const struct report *report)
                             : RELEASE_THREAD;
 }
 
-/* Leaves out the bystanders, which are stuck only because they too were supposed to get no help. */
+/* Keeps, of the deadlocked threads, the stalled ones and those that they await.  The others are
+   stuck only by the assumption that no bystander acts. */
 static void keep_involved(struct graph *graph, const threads_t *stalled, struct map *involved)
 {
     threads_t queue = {0};
