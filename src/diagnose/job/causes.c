@@ -13,8 +13,8 @@ struct finder {
     bool *is_listed;       /* by process: among some cause's ranks, or those that have ended */
 };
 
-/* NULL for any node but that of a rank which is not in MPI_Finalize, or of a process in trouble. */
-static struct process *actor_at(const struct finder *finder, node_t node)
+/* The process at `node` if it could be a cause: one in trouble, or a rank not in MPI_Finalize. */
+static struct process *candidate_at(const struct finder *finder, node_t node)
 {
     if (node >= finder->job->processes.count)
         return NULL;
@@ -22,7 +22,7 @@ static struct process *actor_at(const struct finder *finder, node_t node)
     return process->trouble || (process->mpi && !process->mpi->is_finalizing) ? process : NULL;
 }
 
-static int32_t find_cause(struct finder *finder, uint64_t signature, struct cause cause)
+static int32_t find_or_add_cause(struct finder *finder, uint64_t signature, struct cause cause)
 {
     VECTOR_RESERVE(finder->causes, 1); /* which also tells the analyzer that there are items */
     if (!map_get(&finder->by_signature, signature))
@@ -88,7 +88,7 @@ static enum cause_kind classify(const processes_t *ranks, enum grade grade)
 }
 
 /* Causes are alike if their ranks are at the same places.  One mismatch may come in parts. */
-static uint64_t sign(const processes_t *ranks, enum cause_kind kind, enum grade grade)
+static uint64_t signature_of(const processes_t *ranks, enum cause_kind kind, enum grade grade)
 {
     const struct rank *first = ranks->items[0]->mpi;
     uint64_t signature = hash_number(hash_number((uintptr_t)first->world, kind), grade);
@@ -118,8 +118,8 @@ static void list_process(struct finder *finder, processes_t *list, struct proces
 static int32_t add_cause(struct finder *finder, const processes_t *ranks, enum grade grade)
 {
     enum cause_kind kind = classify(ranks, grade);
-    int32_t index =
-        find_cause(finder, sign(ranks, kind, grade), (struct cause){.kind = kind, .grade = grade});
+    int32_t index = find_or_add_cause(finder, signature_of(ranks, kind, grade),
+                                      (struct cause){.kind = kind, .grade = grade});
     struct cause *cause = &finder->causes.items[index];
     cause->count++;
     FOR_EACH (process, *ranks)
@@ -148,7 +148,7 @@ static void visit_component(struct finder *finder, const node_t *nodes, size_t c
     int32_t cause = REPORT_NONE;
     ranks->count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct process *process = actor_at(finder, nodes[i]);
+        struct process *process = candidate_at(finder, nodes[i]);
         if (process && process->trouble)
             cause = map_get_index(&finder->by_signature, (uintptr_t)process->trouble);
         else if (process)
@@ -177,7 +177,8 @@ static void follow_waits(struct finder *finder)
     free(ranks.items);
 }
 
-static uint64_t meeting_of(const struct call *call)
+/* Equal for ranks in the same collective; 0 for another call. */
+static uint64_t hash_collective(const struct call *call)
 {
     const struct collective *collective = call->collective;
     return collective && collective->comm->identity
@@ -185,8 +186,8 @@ static uint64_t meeting_of(const struct call *call)
                : 0;
 }
 
-/* Ranks that wait at one place for the same thing. */
-static uint64_t request_of(const struct call *call)
+/* Equal for ranks that wait at one place for the same message; 0 if that is not known. */
+static uint64_t hash_request(const struct call *call)
 {
     const struct transfer *request = call_request(call);
     if (!request || request->peer == REPORT_NONE)
@@ -196,47 +197,49 @@ static uint64_t request_of(const struct call *call)
     return hash_number(hash_number(hash, (uint64_t)request->peer), (uint64_t)request->tag);
 }
 
-/* Which of several like ranks a collective happens to wait for is the library's affair. */
-static void note_meetings(struct map *meetings, struct cause *cause)
+/* Enters the cause's collectives and, if it has any, its other calls too: which of several like
+   ranks a collective happens to wait for is up to the MPI library. */
+static void index_calls(struct map *by_call, struct cause *cause)
 {
     bool has_collective = false;
     FOR_EACH (process, cause->ranks)
         FOR_EACH (call, (*process)->mpi->calls)
-            if (meeting_of(call)) {
-                map_put(meetings, meeting_of(call), cause);
+            if (hash_collective(call)) {
+                map_put(by_call, hash_collective(call), cause);
                 has_collective = true;
             }
     if (!has_collective)
         return;
     FOR_EACH (process, cause->ranks)
         FOR_EACH (call, (*process)->mpi->calls)
-            if (request_of(call))
-                map_put(meetings, request_of(call), cause);
+            if (hash_request(call))
+                map_put(by_call, hash_request(call), cause);
 }
 
-/* Which members of a collective happen to wait directly for the cause is the library's affair, so
-   all that are in it share one fate. */
+/* Which members of a collective happen to wait directly for the cause is up to the MPI library, so
+   a rank in the same call as one of a cause's ranks joins that cause. */
 static void add_waiters(struct finder *finder)
 {
     if (!finder->causes.items)
         return;
-    struct map meetings = {0};
+    struct map by_call = {0};
     FOR_EACH (cause, finder->causes)
         if (!cause->trouble)
-            note_meetings(&meetings, cause);
+            index_calls(&by_call, cause);
     FOR_EACH (process, finder->job->processes) {
         node_t node = (*process)->node;
         int32_t index = finder->of_component[finder->solver->nodes.items[node].component];
-        if (index < 0 || finder->is_listed[node] || !actor_at(finder, node))
+        if (index < 0 || finder->is_listed[node] || !candidate_at(finder, node))
             continue;
         struct cause *shared = NULL;
         FOR_EACH (call, (*process)->mpi->calls)
             if (!shared)
-                shared = map_get(&meetings, call->collective ? meeting_of(call) : request_of(call));
+                shared = map_get(&by_call,
+                                 call->collective ? hash_collective(call) : hash_request(call));
         list_process(finder, shared ? &shared->ranks : &finder->causes.items[index].waiting,
                      *process);
     }
-    map_clear(&meetings, NULL);
+    map_clear(&by_call, NULL);
 }
 
 /* The ranks in MPI_Finalize at which the waits of a cause's ranks end. */
@@ -255,7 +258,7 @@ static void add_ended(struct finder *finder, struct cause *cause, uint32_t *visi
             visits[*next] = visit;
             if (*next >= finder->job->processes.count)
                 VECTOR_ADD(queue, *next);
-            else if (!actor_at(finder, *next))
+            else if (!candidate_at(finder, *next))
                 list_process(finder, &cause->ended, finder->job->processes.items[*next]);
         }
     }
@@ -322,9 +325,10 @@ static bool is_in_unfollowed_call(const struct process *process)
     return false;
 }
 
-/* The library's own messages may join a call on a window or a file to the ranks that wait for it.
-   What is not known is still the former, in every rank that is in one. */
-static void keep_unfollowed(struct cause *cause)
+/* Calls on a window or a file are not followed, and the library's own messages may put them in one
+   cycle with the ranks that wait for them.  Those in such a call are the unknown cause, and the
+   rest only wait. */
+static void blame_unfollowed_calls(struct cause *cause)
 {
     processes_t unfollowed = {0};
     processes_t others = {0};
@@ -359,7 +363,7 @@ static void sort_processes(processes_t *processes)
         qsort(processes->items, processes->count, sizeof(struct process *), compare_processes);
 }
 
-static int gravity(const struct cause *cause)
+static int severity(const struct cause *cause)
 {
     bool has_crashed = cause->trouble && cause->trouble->verdict == VERDICT_CRASH;
     /* What is known to be at work says more than what is not known. */
@@ -372,8 +376,8 @@ static int compare_causes(const void *left, const void *right)
 {
     const struct cause *a = left;
     const struct cause *b = right;
-    if (gravity(a) != gravity(b))
-        return COMPARE(gravity(b), gravity(a));
+    if (severity(a) != severity(b))
+        return COMPARE(severity(b), severity(a));
     if (a->waiting.count != b->waiting.count)
         return COMPARE(b->waiting.count, a->waiting.count);
     return compare_processes(a->ranks.items, b->ranks.items);
@@ -394,7 +398,7 @@ static enum grade choose_floor(const struct finder *finder)
 {
     enum grade highest = finder->job->troubles.count ? GRADE_LASTED : GRADE_NONE;
     FOR_EACH (process, finder->job->processes)
-        if (actor_at(finder, (*process)->node))
+        if (candidate_at(finder, (*process)->node))
             highest = MAX(highest, solver_stuck(finder->solver, (*process)->node));
     return highest >= GRADE_SEEN ? MIN(highest, GRADE_LASTED) : GRADE_BUSY;
 }
@@ -410,9 +414,9 @@ causes_t causes_find(const struct job *job, const struct solver *solver)
     finder.floor = choose_floor(&finder);
     FOR_EACH (trouble, job->troubles) {
         enum grade grade = (*trouble)->verdict == VERDICT_STALLED ? GRADE_LASTED : GRADE_PROVEN;
-        int32_t index =
-            find_cause(&finder, (uintptr_t)*trouble,
-                       (struct cause){.kind = CAUSE_TROUBLE, .grade = grade, .trouble = *trouble});
+        int32_t index = find_or_add_cause(
+            &finder, (uintptr_t)*trouble,
+            (struct cause){.kind = CAUSE_TROUBLE, .grade = grade, .trouble = *trouble});
         FOR_EACH (process, (*trouble)->processes)
             list_process(&finder, &finder.causes.items[index].ranks, *process);
     }
@@ -422,7 +426,7 @@ causes_t causes_find(const struct job *job, const struct solver *solver)
         if (cause->kind == CAUSE_BUSY)
             keep_awaited(&finder, cause);
         else if (cause->kind == CAUSE_UNKNOWN)
-            keep_unfollowed(cause);
+            blame_unfollowed_calls(cause);
     sort_causes(&finder.causes);
     add_finalizing(&finder);
     sort_causes(&finder.causes);

@@ -7,18 +7,18 @@
 struct job *job_new(void)
 {
     struct job *job = allocate(1, sizeof *job);
-    job->words = report_new();
+    job->storage = report_new();
     return job;
 }
 
 void job_add(struct job *job, const struct report *report)
 {
-    process_add(job, report);
+    processes_add(job, report);
 }
 
 void job_add_note(struct job *job, const char *sentence)
 {
-    report_append(job->words, &job->words->notes, report_copy(job->words, sentence));
+    report_append(job->storage, &job->storage->notes, report_copy(job->storage, sentence));
 }
 
 static bool some_process_is(const struct job *job, enum verdict verdict)
@@ -85,13 +85,13 @@ const struct job_report *job_diagnose(struct job *job)
     processes_gather(job);
     needs_solve(job, &solver);
     causes_t causes = causes_find(job, &solver);
-    struct job_report *result = report_alloc(job->words, 1, sizeof *result);
+    struct job_report *result = report_alloc(job->storage, 1, sizeof *result);
     *result = (struct job_report){.verdict = choose_verdict(job, &solver, &causes),
                                   .has_mpi = job->worlds.count > 0,
                                   .is_unsettled = is_unsettled(job, &solver)};
     word_job(job, &solver, &causes, result);
-    FOR_EACH (note, job->words->notes)
-        report_append(job->words, &result->notes, *note);
+    FOR_EACH (note, job->storage->notes)
+        report_append(job->storage, &result->notes, *note);
     causes_free(&causes);
     solver_free(&solver);
     return result;
@@ -100,6 +100,6 @@ const struct job_report *job_diagnose(struct job *job)
 void job_free(struct job *job)
 {
     processes_free(job);
-    report_free(job->words);
+    report_free(job->storage);
     free(job);
 }

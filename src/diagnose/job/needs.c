@@ -34,6 +34,7 @@ struct builder {
     size_t request_count;
 };
 
+/* Counts one more request, and gives false once the rank has more than MAX_NEEDS. */
 static bool has_room(struct builder *builder)
 {
     return builder->request_count++ < MAX_NEEDS;
@@ -162,8 +163,8 @@ static node_t need_receive_by_arrivals(struct builder *builder, const struct cal
                >= count_alike(&process->mpi->sends, send, false))
         return await(builder, call, true, receiver->node);
     /* A rank that is not in MPI takes nothing in. */
-    bool is_deaf = !receiver->mpi->calls.count || receiver->mpi->is_halted;
-    if (is_deaf)
+    bool is_outside_mpi = !receiver->mpi->calls.count || receiver->mpi->is_halted;
+    if (is_outside_mpi)
         return await(builder, call,
                      send->synchronous && in_flight && !traffic_takers(receiver, process, send)
                          && (call->class == CALL_SEND || process->mpi->is_confirmed),
@@ -219,7 +220,7 @@ static node_t need_receive(struct builder *builder, const struct call *call,
 
 /* ---- Collectives ---- */
 
-static bool differ(const struct collective *a, const struct collective *b)
+static bool collectives_differ(const struct collective *a, const struct collective *b)
 {
     bool roots_differ = a->root >= 0 && b->root >= 0 && a->root != b->root && !a->comm->is_inter;
     return a->call && b->call && (a->call != b->call || roots_differ);
@@ -233,8 +234,8 @@ static bool is_absent(const struct process *member, const struct collective *col
     FOR_EACH (own, member->mpi->collectives)
         if (comms_may_be_same(own->comm, collective->comm)
             && (!is_counted || own->sequence == collective->sequence)
-            && (is_counted || !differ(own, collective)))
-            return own->comm->identity && differ(own, collective);
+            && (is_counted || !collectives_differ(own, collective)))
+            return own->comm->identity && collectives_differ(own, collective);
     if (!is_counted)
         return true;
     return membership && membership->collectives >= 0
@@ -474,7 +475,7 @@ static void add_rank(struct builder *builder, struct process *process)
 }
 
 /* Of needs that hold equally, one for which a wrong message has come says most. */
-static void note_holders(const struct builder *builder)
+static void choose_firmest_needs(const struct builder *builder)
 {
     FOR_EACH (need, builder->needs) {
         struct call *call = need->call;
@@ -507,7 +508,7 @@ void needs_solve(struct job *job, struct solver *solver)
             add_rank(&builder, *process);
     }
     solver_solve(solver);
-    note_holders(&builder);
+    choose_firmest_needs(&builder);
     map_clear(&builder.shared, NULL);
     map_clear(&builder.counted, NULL);
     map_clear(&builder.meeting_counts, NULL);

@@ -34,25 +34,32 @@ struct group {
 
 /* ---- Phrases ---- */
 
+report_numbers_t take_distinct(struct report *report, numbers_t *numbers)
+{
+    report_numbers_t distinct = {0};
+    VECTOR_SORT(*numbers);
+    FOR_EACH (number, *numbers)
+        if (number == numbers->items || *number != number[-1])
+            LIST_ADD(&report->arena, distinct, (uint32_t)*number);
+    free(numbers->items);
+    *numbers = (numbers_t){0};
+    return distinct;
+}
+
 const char *say_processes(const struct job *job, const processes_t *processes)
 {
-    struct report *report = job->words;
+    struct report *report = job->storage;
     bool are_ranks = true;
     FOR_EACH (process, *processes)
         are_ranks &= (*process)->rank >= 0;
-    numbers_t sorted = {0};
+    numbers_t ids = {0};
     FOR_EACH (process, *processes)
-        VECTOR_ADD(sorted, are_ranks ? (*process)->rank : MAX((*process)->pid, 0));
-    VECTOR_SORT(sorted);
-    VECTOR(uint32_t) numbers = {0};
-    FOR_EACH (number, sorted)
-        if (number == sorted.items || *number != number[-1])
-            VECTOR_ADD(numbers, (uint32_t)*number);
+        VECTOR_ADD(ids, are_ranks ? (*process)->rank : MAX((*process)->pid, 0));
+    report_numbers_t numbers = take_distinct(report, &ids);
     const char *noun = are_ranks ? by_count(numbers.count, "rank", "ranks")
                                  : by_count(numbers.count, "process", "processes");
     const char *text = SAY("%s %s", noun, say_numbers(report, numbers.items, numbers.count));
-    free(sorted.items);
-    free(numbers.items);
+
     const struct rank *rank = processes->count ? processes->items[0]->mpi : NULL;
     return job->worlds.count > 1 && rank && rank->world->name
                ? SAY("%s of job %s", text, rank->world->name)
@@ -153,7 +160,7 @@ static const char *say_group(const struct parties *parties, struct group group)
 
 static const char *say_line(const struct parties *parties, struct group group, enum party_role role)
 {
-    struct report *report = parties->job->words;
+    struct report *report = parties->job->storage;
     const struct call *call = group.items->call;
     const struct rank *rank = group.items->process->mpi;
     const char *who = say_group(parties, group);
@@ -174,7 +181,7 @@ static int32_t add_party(struct parties *parties, enum party_role role, const ch
 {
     if (parties->result->parties.count >= MAX_PARTIES)
         return REPORT_NONE;
-    return (int32_t)LIST_ADD(&parties->job->words->arena, parties->result->parties,
+    return (int32_t)LIST_ADD(&parties->job->storage->arena, parties->result->parties,
                              (struct job_party){.role = role, .text = text});
 }
 
@@ -186,12 +193,12 @@ static void add_link(struct parties *parties, int32_t from, int32_t to)
     FOR_EACH (known, *awaits)
         if (*known == (uint32_t)to)
             return;
-    LIST_ADD(&parties->job->words->arena, *awaits, (uint32_t)to);
+    LIST_ADD(&parties->job->storage->arena, *awaits, (uint32_t)to);
 }
 
 static int32_t add_line(struct parties *parties, enum party_role role, const char *text)
 {
-    report_append(parties->job->words, &parties->lines, text);
+    report_append(parties->job->storage, &parties->lines, text);
     return add_party(parties, role, text);
 }
 
@@ -216,7 +223,7 @@ void add_trouble_party(struct parties *parties, const struct cause *cause, const
 
 static void show_near_miss(struct parties *parties, struct group group)
 {
-    struct report *report = parties->job->words;
+    struct report *report = parties->job->storage;
     const struct entry *entry = group.items;
     const struct incoming *message = entry->call->near_miss;
     struct process *sender = world_find(entry->process->mpi->world, message->source);
@@ -241,7 +248,7 @@ static void show_near_miss(struct parties *parties, struct group group)
 static void show_held_up(struct parties *parties, struct group group, int32_t party,
                          enum party_role role)
 {
-    struct report *report = parties->job->words;
+    struct report *report = parties->job->storage;
     const struct entry *first = group.items;
     const struct rank *rank = first->process->mpi;
     if (first->call != rank->calls.items)
@@ -323,7 +330,7 @@ static int compare_groups(const void *left, const void *right)
 
 static void show_ranks(struct parties *parties, const processes_t *ranks, enum party_role role)
 {
-    struct report *report = parties->job->words;
+    struct report *report = parties->job->storage;
     VECTOR(entries_t *) groups = {0};
     struct map by_hash = {0};
     FOR_EACH (process, *ranks) {

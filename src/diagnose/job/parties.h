@@ -22,6 +22,8 @@ void parties_finish(struct parties *parties);
 
 /* "rank 2", "ranks 0-2 and 7", "process 4711". */
 const char *say_processes(const struct job *job, const processes_t *processes);
+/* Each of `numbers` once, ascending, in the report's arena.  Leaves `numbers` empty. */
+report_numbers_t take_distinct(struct report *report, numbers_t *numbers);
 
 /* Adds lines. */
 void show_cause(struct parties *parties, const struct cause *cause);

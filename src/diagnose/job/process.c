@@ -16,8 +16,6 @@ enum {
     MIN_OVERLAP_MS = JOB_STALL_MS / 4
 };
 
-#define KEEP(job, item) arena_duplicate(&(job)->words->arena, &(item), 1, sizeof(item))
-
 static const struct comm unknown_comm;
 
 /* Most texts are the same in most ranks, and so can be compared by their address. */
@@ -28,7 +26,7 @@ static const char *keep_text(struct job *job, const char *text)
     uint64_t hash = hash_text(0, text);
     char *kept = map_get(&job->texts, hash);
     if (!same_text(kept, text)) {
-        kept = arena_duplicate(&job->words->arena, text, strlen(text) + 1, 1);
+        kept = arena_duplicate(&job->storage->arena, text, strlen(text) + 1, 1);
         map_put(&job->texts, hash, kept);
     }
     return kept;
@@ -38,7 +36,7 @@ static report_strings_t keep_texts(struct job *job, const report_strings_t *text
 {
     report_strings_t kept = {0};
     FOR_EACH (text, *texts)
-        report_append(job->words, &kept, keep_text(job, *text));
+        report_append(job->storage, &kept, keep_text(job, *text));
     return kept;
 }
 
@@ -78,7 +76,7 @@ static void add_trouble(struct job *job, struct process *process, const struct r
         kind = report->verdict;
     struct trouble *trouble = map_get(&job->troubles_by_kind, kind);
     if (!trouble) {
-        trouble = report_alloc(job->words, 1, sizeof *trouble);
+        trouble = report_alloc(job->storage, 1, sizeof *trouble);
         trouble->verdict = report->verdict;
         map_put(&job->troubles_by_kind, kind, trouble);
         VECTOR_ADD(job->troubles, trouble);
@@ -93,7 +91,7 @@ static void add_trouble(struct job *job, struct process *process, const struct r
                                                    .evidence = keep_texts(job, &finding->evidence),
                                                    .remedy = keep_text(job, finding->remedy)};
         FOR_EACH (lwp, finding->threads)
-            LIST_ADD(&job->words->arena, trouble->finding.threads, *lwp);
+            LIST_ADD(&job->storage->arena, trouble->finding.threads, *lwp);
     }
     VECTOR_ADD(trouble->processes, process);
     process->trouble = trouble;
@@ -158,11 +156,11 @@ static const struct comm *keep_comm(struct job *job, const struct report *report
         key = hash_number(key, communicator->handle);
     struct comm *kept = map_get(&job->comms, key);
     if (!kept) {
-        comm.name = keep_text(job, mpi_communicator_words(&job->words->arena, communicator));
+        comm.name = keep_text(job, mpi_communicator_words(&job->storage->arena, communicator));
         if (comm.peers.count)
-            comm.peers.items =
-                arena_duplicate(&job->words->arena, comm.peers.items, comm.peers.count, sizeof all);
-        kept = KEEP(job, comm);
+            comm.peers.items = arena_duplicate(&job->storage->arena, comm.peers.items,
+                                               comm.peers.count, sizeof all);
+        kept = arena_duplicate(&job->storage->arena, &comm, 1, sizeof comm);
         map_put(&job->comms, key, kept);
     }
     return kept;
@@ -183,8 +181,8 @@ const struct membership *rank_membership(const struct rank *rank, const struct c
 static void keep_comms(struct job *job, const struct report *report, struct rank *rank)
 {
     size_t count = report->mpi->communicators.count;
-    LIST_ALLOCATE(&job->words->arena, rank->comms, count);
-    LIST_ALLOCATE(&job->words->arena, rank->memberships, count);
+    LIST_ALLOCATE(&job->storage->arena, rank->comms, count);
+    LIST_ALLOCATE(&job->storage->arena, rank->memberships, count);
     for (size_t i = 0; i < count; i++) {
         const struct mpi_communicator *communicator = &report->mpi->communicators.items[i];
         const struct comm *comm = keep_comm(job, report, rank->world, communicator);
@@ -218,7 +216,7 @@ static transfers_t keep_transfers(struct job *job, const struct report *report,
                                   enum call_class class)
 {
     transfers_t kept;
-    LIST_ALLOCATE(&job->words->arena, kept, requests->count + rank->calls.count);
+    LIST_ALLOCATE(&job->storage->arena, kept, requests->count + rank->calls.count);
     kept.count = 0;
     FOR_EACH (request, *requests) {
         struct transfer transfer = transfer_of(rank, &request->envelope);
@@ -263,7 +261,7 @@ static void add_call(struct job *job, const struct report *report, struct rank *
                         .requests_known = wait->requests_known,
                         .is_settled = wait->polling && is_still && !report->torn,
                         .has_lasted = lasted_ms >= JOB_STALL_MS};
-    LIST_ADD(&job->words->arena, rank->calls, call);
+    LIST_ADD(&job->storage->arena, rank->calls, call);
     if (call.has_lasted && mpi->watched_until_ms >= 0) {
         struct world *world = rank->world;
         double until = (double)mpi->watched_until_ms;
@@ -271,7 +269,7 @@ static void add_call(struct job *job, const struct report *report, struct rank *
         world->watched_until = MIN(world->watched_until, until);
     }
     if (call.class == CALL_COLLECTIVE)
-        LIST_ADD(&job->words->arena, rank->collectives,
+        LIST_ADD(&job->storage->arena, rank->collectives,
                  (struct collective){.call = mpi_call_find(wait->call),
                                      .comm = call.comm,
                                      .sequence = wait->sequence,
@@ -294,7 +292,7 @@ static enum counting counting_of(const struct report_mpi *mpi)
 static void keep_lists(struct job *job, const struct report *report, struct rank *rank)
 {
     const struct report_mpi *mpi = report->mpi;
-    struct arena *arena = &job->words->arena;
+    struct arena *arena = &job->storage->arena;
     FOR_EACH (request, mpi->collectives)
         LIST_ADD(arena, rank->collectives,
                  (struct collective){.call = mpi_call_find(request->call),
@@ -335,7 +333,7 @@ static struct world *world_of(struct job *job, const struct report_mpi *mpi)
     uint64_t key = hash_text((uint64_t)mpi->size, mpi->job);
     struct world *world = map_get(&job->worlds_by_name, key);
     if (!world) {
-        world = report_alloc(job->words, 1, sizeof *world);
+        world = report_alloc(job->storage, 1, sizeof *world);
         *world = (struct world){
             .name = keep_text(job, mpi->job), .size = mpi->size, .watched_until = INFINITY};
         map_put(&job->worlds_by_name, key, world);
@@ -378,7 +376,7 @@ static void join_world(struct world *world, struct process *process)
 static void add_rank(struct job *job, struct process *process, const struct report *report)
 {
     const struct report_mpi *mpi = report->mpi;
-    struct rank *rank = report_alloc(job->words, 1, sizeof *rank);
+    struct rank *rank = report_alloc(job->storage, 1, sizeof *rank);
     *rank = (struct rank){.world = world_of(job, mpi),
                           .counting = counting_of(mpi),
                           .has_moved = mpi->moved,
@@ -407,9 +405,9 @@ static void add_rank(struct job *job, struct process *process, const struct repo
     process->mpi = rank;
 }
 
-void process_add(struct job *job, const struct report *report)
+void processes_add(struct job *job, const struct report *report)
 {
-    struct process *process = report_alloc(job->words, 1, sizeof *process);
+    struct process *process = report_alloc(job->storage, 1, sizeof *process);
     *process =
         (struct process){.node = (node_t)job->processes.count,
                          .pid = report->pid,

@@ -135,7 +135,7 @@ struct rank {
 };
 
 struct job {
-    struct report *words; /* its arena holds all that is kept, and its notes the caller's */
+    struct report *storage; /* its arena holds all that is kept, and its notes job_add_note's */
     processes_t processes;
     VECTOR(struct world *) worlds;
     VECTOR(struct trouble *) troubles;
@@ -145,7 +145,7 @@ struct job {
     struct map troubles_by_kind;
 };
 
-void process_add(struct job *job, const struct report *report);
+void processes_add(struct job *job, const struct report *report);
 /* After the last is added: lists the ranks of each world. */
 void processes_gather(struct job *job);
 void processes_free(struct job *job);

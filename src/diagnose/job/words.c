@@ -196,6 +196,13 @@ static void word_misaddressed(struct speaker *speaker, const struct cause *cause
                           has_arrived ? "receive names" : "send names", wording->remedy);
 }
 
+/* The process whose words, with its own threads, stand for all that have this trouble. */
+static const char *say_first_of(struct speaker *speaker, const struct trouble *trouble)
+{
+    processes_t first = {.items = trouble->processes.items, .count = 1};
+    return say_processes(speaker->job, &first);
+}
+
 static const char *say_trouble(struct speaker *speaker, const struct cause *cause)
 {
     struct report *report = speaker->report;
@@ -210,26 +217,17 @@ static const char *say_trouble(struct speaker *speaker, const struct cause *caus
         return text;
     if (count == 1)
         return SAY("%s: %s", text, trouble->summary);
-    /* The words are those of one of them, with its own threads. */
-    processes_t first = {trouble->processes.items, 1, 1};
-    return SAY("%s; in %s, %s", text, say_processes(speaker->job, &first), trouble->summary);
+
+    return SAY("%s; in %s, %s", text, say_first_of(speaker, trouble), trouble->summary);
 }
 
 /* ---- Findings ---- */
 
-static void add_ranks(struct speaker *speaker, report_numbers_t *ranks, const processes_t *first,
-                      const processes_t *second)
+static void collect_ranks(numbers_t *ranks, const processes_t *processes)
 {
-    numbers_t sorted = {0};
-    FOR_EACH (process, *first)
-        VECTOR_ADD(sorted, (*process)->rank);
-    FOR_EACH (process, *second)
-        VECTOR_ADD(sorted, (*process)->rank);
-    VECTOR_SORT(sorted);
-    FOR_EACH (rank, sorted)
-        if (*rank >= 0 && (rank == sorted.items || *rank != rank[-1]))
-            LIST_ADD(&speaker->report->arena, *ranks, (uint32_t)*rank);
-    free(sorted.items);
+    FOR_EACH (process, *processes)
+        if ((*process)->rank >= 0)
+            VECTOR_ADD(*ranks, (*process)->rank);
 }
 
 static void add_finding(struct speaker *speaker, const struct cause *cause,
@@ -238,8 +236,12 @@ static void add_finding(struct speaker *speaker, const struct cause *cause,
     struct job_finding added = {.finding = finding};
     show_waiting(&speaker->parties, cause);
     added.finding.evidence = take_lines(speaker);
-    add_ranks(speaker, &added.ranks, &cause->ranks, &cause->ended);
-    add_ranks(speaker, &added.waiting_ranks, &cause->waiting, &(processes_t){0});
+    numbers_t ranks = {0};
+    collect_ranks(&ranks, &cause->ranks);
+    collect_ranks(&ranks, &cause->ended);
+    added.ranks = take_distinct(speaker->report, &ranks);
+    collect_ranks(&ranks, &cause->waiting);
+    added.waiting_ranks = take_distinct(speaker->report, &ranks);
     LIST_ADD(&speaker->report->arena, speaker->result->findings, added);
 }
 
@@ -257,8 +259,8 @@ static const char *word_trouble(struct speaker *speaker, const struct cause *cau
         return headline;
     }
     struct report_finding finding = trouble->finding;
-    processes_t first = {trouble->processes.items, 1, 1};
-    finding.message = SAY("In %s%s: %s", say_processes(speaker->job, &first),
+
+    finding.message = SAY("In %s%s: %s", say_first_of(speaker, trouble),
                           cause->ranks.count > 1
                               ? SAY(", for one of %s", say_processes(speaker->job, &cause->ranks))
                               : "",
@@ -343,7 +345,7 @@ static const char *say_common_call(const processes_t *ranks)
 }
 
 /* What is no hang, or is not known to be one, makes no finding. */
-static const char *word_lesser(struct speaker *speaker, const struct cause *cause)
+static const char *word_no_hang(struct speaker *speaker, const struct cause *cause)
 {
     struct report *report = speaker->report;
     if (cause->kind == CAUSE_BUSY && !cause->waiting.count)
@@ -432,7 +434,7 @@ static const char *say_signalled(struct speaker *speaker, const char *summary, b
     return summary;
 }
 
-static const char *say_calm(const struct job_report *result)
+static const char *say_no_cause(const struct job_report *result)
 {
     if (result->verdict == VERDICT_UNKNOWN)
         return "too little could be read of some processes";
@@ -441,11 +443,23 @@ static const char *say_calm(const struct job_report *result)
     return result->has_mpi ? "no rank is known to be stuck" : "no process is known to be stuck";
 }
 
+static report_numbers_t awaited_ranks(struct report *report, const causes_t *causes)
+{
+    numbers_t ranks = {0};
+    FOR_EACH (cause, *causes) {
+        if (cause->grade >= GRADE_LASTED || (cause->kind == CAUSE_BUSY && cause->waiting.count)) {
+            collect_ranks(&ranks, &cause->ranks);
+            collect_ranks(&ranks, &cause->ended);
+        }
+    }
+    return take_distinct(report, &ranks);
+}
+
 void word_job(const struct job *job, const struct solver *solver, const causes_t *causes,
               struct job_report *result)
 {
-    struct speaker speaker = {.job = job, .result = result, .report = job->words};
-    struct report *report = job->words;
+    struct speaker speaker = {.job = job, .result = result, .report = job->storage};
+    struct report *report = job->storage;
     parties_init(&speaker.parties, job, solver, result);
     const char *summary = NULL;
     const struct cause *doubtful = NULL;
@@ -453,9 +467,9 @@ void word_job(const struct job *job, const struct solver *solver, const causes_t
         const struct cause *cause = &causes->items[i];
         if (cause->grade == GRADE_SEEN && i > 0)
             continue;
-        const char *headline = cause->trouble                 ? word_trouble(&speaker, cause, !i)
+        const char *headline = cause->trouble ? word_trouble(&speaker, cause, i == 0)
                                : cause->grade >= GRADE_LASTED ? word_hang(&speaker, cause)
-                                                              : word_lesser(&speaker, cause);
+                                                              : word_no_hang(&speaker, cause);
         if (!summary && (cause->grade != GRADE_UNKNOWN || result->verdict == VERDICT_UNKNOWN))
             summary = headline;
         if (!doubtful && !cause->trouble && cause->grade >= GRADE_SEEN
@@ -470,19 +484,9 @@ void word_job(const struct job *job, const struct solver *solver, const causes_t
     parties_finish(&speaker.parties);
 
     const struct cause *first = causes->items;
-    result->summary = summary ? summary : say_calm(result);
+    result->summary = summary ? summary : say_no_cause(result);
     if (!first || !first->trouble || first->trouble->verdict != VERDICT_CRASH)
         result->summary =
             say_signalled(&speaker, result->summary, first && first->grade >= GRADE_LASTED);
-    processes_t awaited = {0};
-    FOR_EACH (cause, *causes) {
-        if (cause->grade < GRADE_LASTED && !(cause->kind == CAUSE_BUSY && cause->waiting.count))
-            continue;
-        FOR_EACH (process, cause->ranks)
-            VECTOR_ADD(awaited, *process);
-        FOR_EACH (process, cause->ended)
-            VECTOR_ADD(awaited, *process);
-    }
-    add_ranks(&speaker, &result->awaited_ranks, &awaited, &(processes_t){0});
-    free(awaited.items);
+    result->awaited_ranks = awaited_ranks(report, causes);
 }
