@@ -1,7 +1,7 @@
 /* The functions on which a debugger breaks. */
 #include "agent.h"
 
-/* Each must keep its own address and be called, although they all do the same nothing. */
+/* Each must keep its own address and be called, although all are empty. */
 #define BREAKPOINT(name)                                                                           \
     EXPORT __attribute__((noinline)) void name(void)                                               \
     {                                                                                              \

@@ -35,7 +35,7 @@ static inspect_thread_details_t details_now(const struct snapshot *snapshot,
 }
 
 /* On a loaded machine, a lock's holder can go without a CPU for a long time. */
-static bool had_a_chance(const struct snapshot *snapshot, const threads_t *releasers)
+static bool releasers_have_had_cpu(const struct snapshot *snapshot, const threads_t *releasers)
 {
     for (size_t i = 0; i < MIN(releasers->count, MAX_WATCHED); i++) {
         const struct seen_thread *thread = seen_of(snapshot, releasers->items[i]);
@@ -106,7 +106,7 @@ static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
     if (!is_stall)
         sleep_ns(DEADLOCK_DELAY_MS * NS_PER_MS);
     for (int round = 0; is_stall && round < MAX_STALL_ROUNDS; round++) {
-        if (round >= MIN_STALL_ROUNDS && had_a_chance(snapshot, &hang->releasers))
+        if (round >= MIN_STALL_ROUNDS && releasers_have_had_cpu(snapshot, &hang->releasers))
             break;
         sleep_ns(STALL_ROUND_MS * NS_PER_MS);
     }

@@ -4,7 +4,7 @@
 static void note_made(const struct call *call, const word *a,
                       const struct operation_record *operation)
 {
-    /* It is the last argument, but for a request. */
+    /* The new communicator is the last argument, or the one before a request. */
     uint64_t handle = handle_at(a[call->is.arguments - (call->is.request ? 1 : 0)], 0);
     if (handle == library.no_communicator)
         return;

@@ -55,7 +55,7 @@ static void cancel(struct request_record **link)
     status_needs += needs_status(operation);
 }
 
-/* A send goes on, and has been counted.  Of a receive nothing more is ever heard. */
+/* A send goes on, and has been counted.  Whether a receive completes will never be known. */
 static void abandon(struct request_record **link)
 {
     const struct operation_record *operation = &(*link)->operation;

@@ -15,7 +15,7 @@
 
 enum { MAX_ABORT_MESSAGE = 1024 };
 
-/* glibc keeps its last words for debuggers, in a mapping that starts with its own size. */
+/* glibc keeps the message of an abort for debuggers, in a mapping that starts with its size. */
 static bool read_abort_message(const struct session *session, char text[MAX_ABORT_MESSAGE])
 {
     ompd_addr_t pointer = 0;
@@ -34,6 +34,7 @@ static bool read_abort_message(const struct session *session, char text[MAX_ABOR
     return length > 0;
 }
 
+/* Reads the message during the stop only so that the host keeps its page. */
 void crash_copy(const struct snapshot *snapshot)
 {
     inspect_process_t process = {0};

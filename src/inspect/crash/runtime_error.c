@@ -229,8 +229,9 @@ const struct report_runtime_error *runtime_error_read(const struct snapshot *sna
 {
     struct report *report = snapshot->report;
     const struct report_thread *thread = reported_thread(snapshot, seen);
-    size_t caller = (size_t)dying_exit_frame(thread) + 1; /* 0 for none */
-    if (!caller || caller == thread->frames.count
+    report_index_t exit_frame = dying_exit_frame(thread);
+    size_t caller = (size_t)exit_frame + 1;
+    if (exit_frame < 0 || caller == thread->frames.count
         || !is_libgomps(snapshot, thread->frames.items[caller]))
         return NULL;
     struct report_runtime_error error = {.thread = thread->lwp,

@@ -9,7 +9,7 @@
 
 enum { MAX_STUB_INSTRUCTIONS = 6, MAX_STUB_HOPS = 2 };
 
-/* One that is missing here only loses answers. */
+/* A function that this list lacks can cost an answer, but not make one wrong. */
 static bool never_returns(const char *name)
 {
     static const char *const names[] = {"abort",

@@ -19,7 +19,7 @@ struct search {
     struct symbolizer *symbolizer;
     struct flow *flow;
     VECTOR(struct claim) claims; /* each thread's are together, outermost last */
-    struct map answers;          /* the wait that has been settled, by its address */
+    struct map answers;          /* a wait that has been answered, by its lock's address */
     bool has_checked_pairing;
     bool unsets_are_paired;
 };
@@ -34,7 +34,7 @@ static bool records_no_holder(enum wait_kind kind)
     return kind == WAIT_CRITICAL || kind == WAIT_ATOMIC || kind == WAIT_LOCK;
 }
 
-static bool is_wanted(const struct report_wait *wait)
+static bool needs_code_search(const struct report_wait *wait)
 {
     if (!wait || !wait->address || wait->absent_holder || wait->held_from)
         return false;
@@ -193,9 +193,9 @@ static void correct_kind(const struct search *search, const struct seen_thread *
     }
 }
 
-/* Many threads may wait for one lock. */
-static void settle(struct search *search, const struct seen_thread *waiter,
-                   struct report_wait *wait)
+/* Many threads may wait for one lock, so each answer is kept. */
+static void find_holder_once(struct search *search, const struct seen_thread *waiter,
+                             struct report_wait *wait)
 {
     const struct report_wait *answer = map_get(&search->answers, wait->address);
     if (answer && answer->kind == wait->kind) {
@@ -232,10 +232,10 @@ static void search_code(const struct snapshot *snapshot, struct symbolizer *symb
     bool lacks_lock_holder = false;
     FOR_EACH (thread, snapshot->threads) {
         struct report_wait *wait = reported_thread(snapshot, thread)->wait;
-        if (!is_wanted(wait))
+        if (!needs_code_search(wait))
             continue;
         correct_kind(&search, thread);
-        settle(&search, thread, wait);
+        find_holder_once(&search, thread, wait);
         lacks_lock_holder |= is_user_lock(wait->kind) && !wait->holder;
     }
     if (lacks_lock_holder)
@@ -255,7 +255,7 @@ void holders_find(const struct snapshot *snapshot, struct symbolizer *symbolizer
             wait->holder_source = thread->wait.held_from || records_no_holder(wait->kind)
                                       ? HOLDER_FROM_AGENT
                                       : HOLDER_FROM_MEMORY;
-        is_needed |= is_wanted(wait);
+        is_needed |= needs_code_search(wait);
     }
     /* Without a stop, the stacks are not all of one moment. */
     if (is_needed && !snapshot->is_probe && !snapshot->report->torn)

@@ -46,7 +46,8 @@ ompd_rc_t gompd_new_thread_handle(ompd_address_space_handle_t *owner,
     return gompd_new_handle(&model, sizeof model, handle);
 }
 
-/* A worker lasts as long as its team, and the main thread's record is always mapped. */
+/* Spares listing the threads if this one is known to live: the tool still has it, or it is in the
+   main thread's present team.  The main thread's record is always mapped, so it can be asked. */
 static ompd_rc_t vouch_for(const ompd_thread_handle_t *handle)
 {
     struct gompd_space *space = &handle->owner->space;

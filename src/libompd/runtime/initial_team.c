@@ -19,16 +19,17 @@ static ompd_rc_t find_innermost(struct gompd_space *space, const struct gompd_re
 }
 
 /* A target region gets a pool of its own, so a region with another pool lies outside it. */
-static ompd_rc_t is_put_aside(struct gompd_space *space, const struct gompd_region *region,
-                              struct gompd_thread *primary, bool *put_aside)
+static ompd_rc_t is_outside_target(struct gompd_space *space, const struct gompd_region *region,
+                                   struct gompd_thread *primary, bool *outside_target)
 {
     TRY(gompd_thread_read_state(space, region->primary, primary));
-    *put_aside = region->pool && primary->pool != region->pool;
+    *outside_target = region->pool && primary->pool != region->pool;
     return ompd_rc_ok;
 }
 
-static ompd_rc_t find_meant(struct gompd_space *space, const struct gompd_region *region,
-                            const struct gompd_agent_body **record)
+/* As find_innermost, but past a target region that the primary thread has entered since. */
+static ompd_rc_t find_around_region(struct gompd_space *space, const struct gompd_region *region,
+                                    const struct gompd_agent_body **record)
 {
     TRY(find_innermost(space, region, record));
     const struct gompd_agent_body *target = *record;
@@ -37,9 +38,9 @@ static ompd_rc_t find_meant(struct gompd_space *space, const struct gompd_region
     if (!target)
         return ompd_rc_ok;
     struct gompd_thread primary;
-    bool put_aside;
-    TRY(is_put_aside(space, region, &primary, &put_aside));
-    if (put_aside)
+    bool outside_target;
+    TRY(is_outside_target(space, region, &primary, &outside_target));
+    if (outside_target)
         *record = target->outer_initial;
     return ompd_rc_ok;
 }
@@ -54,7 +55,7 @@ ompd_rc_t gompd_initial_region_ids(struct gompd_space *space, const struct gompd
                                    struct gompd_initial_ids *ids)
 {
     const struct gompd_agent_body *record;
-    TRY(find_meant(space, region, &record));
+    TRY(find_around_region(space, region, &record));
     *ids = (struct gompd_initial_ids){.region = ids_of(record).region};
     return ompd_rc_ok;
 }
@@ -63,7 +64,7 @@ ompd_rc_t gompd_initial_task_ids(struct gompd_space *space, const struct gompd_r
                                  struct gompd_initial_ids *ids)
 {
     const struct gompd_agent_body *record;
-    TRY(find_meant(space, region, &record));
+    TRY(find_around_region(space, region, &record));
     bool is_between = record && record->kind == GOMPD_BODY_TEAMS && !record->id;
     *ids = ids_of(is_between ? record->outer_initial : record);
     return ompd_rc_ok;
@@ -112,9 +113,9 @@ static ompd_rc_t read_league(struct gompd_space *space, const struct gompd_regio
     if (!region)
         return ompd_rc_ok;
     struct gompd_thread primary;
-    bool put_aside;
-    TRY(is_put_aside(space, region, &primary, &put_aside));
-    if (put_aside)
+    bool outside_target;
+    TRY(is_outside_target(space, region, &primary, &outside_target));
+    if (outside_target)
         return ompd_rc_unavailable;
     TRY(READ(space, {F_THREAD_NUM_TEAMS, region->primary, size},
              {F_THREAD_TEAM_NUM, region->primary, number}));

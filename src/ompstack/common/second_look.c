@@ -83,7 +83,7 @@ static void start_watching(struct watched *watched, const struct first_look *fir
     }
 }
 
-static bool had_a_chance(const struct watched *watched)
+static bool callers_have_had_cpu(const struct watched *watched)
 {
     FOR_EACH (caller, watched->callers) {
         pid_t lwp = (pid_t)caller->thread->lwp;
@@ -108,7 +108,7 @@ static void note_returns(struct watched *watched, double apart_ms)
         if (caller->returns < 0 || !returns_count(caller->returns, &count))
             continue;
         mpi->moved |= count > 0;
-        if (!mpi->moved && watched->is_seen_twice && had_a_chance(watched))
+        if (!mpi->moved && watched->is_seen_twice && callers_have_had_cpu(watched))
             caller->thread->wait->mpi.lasted_ms = apart_ms;
     }
 }
@@ -117,7 +117,7 @@ static void look_again(struct watched *watched, const struct options *options)
 {
     struct report *report = watched->first->report;
     double apart_ms = (double)(clock_ns() - watched->since) / NS_PER_MS;
-    bool is_fair = had_a_chance(watched);
+    bool is_fair = callers_have_had_cpu(watched);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     struct failure failure;

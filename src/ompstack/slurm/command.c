@@ -21,8 +21,8 @@ enum { READ_SIZE = 64 << 10, COMPLAINT_SIZE = 1024, STATUS_NOT_STARTED = 127 };
 #define GRACE NS_PER_SECOND
 #define REAPING_INTERVAL (5 * NS_PER_MS)
 
-/* Writes errno to `alarm` if it fails. */
-static _Noreturn void execute(const char *const *argv, int output, int errors, int alarm)
+/* Writes errno to `exec_error` if it fails. */
+static _Noreturn void execute(const char *const *argv, int output, int errors, int exec_error)
 {
     /* srun takes its step with it on SIGTERM, and would leave it to run on SIGKILL. */
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -31,25 +31,26 @@ static _Noreturn void execute(const char *const *argv, int output, int errors, i
         && dup2(nothing, STDIN_FILENO) >= 0)
         execvp(argv[0], (char *const *)argv);
     int error = errno;
-    _exit(write(alarm, &error, sizeof error) > 0 ? STATUS_NOT_STARTED : EXIT_FAILURE);
+    _exit(write(exec_error, &error, sizeof error) > 0 ? STATUS_NOT_STARTED : EXIT_FAILURE);
 }
 
 bool child_start(struct child *child, const char *const *argv, struct failure *failure)
 {
     signal(SIGCHLD, SIG_DFL); /* if it was ignored, there would be no status */
     int output[2] = {-1, -1};
-    int alarm[2] = {-1, -1};
+    int exec_error[2] = {-1, -1};
     int errors = memfd_create("errors", MFD_CLOEXEC);
-    bool is_ready = errors >= 0 && pipe2(output, O_CLOEXEC) == 0 && pipe2(alarm, O_CLOEXEC) == 0;
+    bool is_ready =
+        errors >= 0 && pipe2(output, O_CLOEXEC) == 0 && pipe2(exec_error, O_CLOEXEC) == 0;
     pid_t pid = is_ready ? fork() : -1;
     if (pid == 0)
-        execute(argv, output[1], errors, alarm[1]);
+        execute(argv, output[1], errors, exec_error[1]);
     int error = pid < 0 ? errno : 0;
     close(output[1]);
-    close(alarm[1]);
-    if (pid > 0 && read(alarm[0], &error, sizeof error) > 0)
+    close(exec_error[1]);
+    if (pid > 0 && read(exec_error[0], &error, sizeof error) > 0)
         waitpid(pid, NULL, 0);
-    close(alarm[0]);
+    close(exec_error[0]);
     *child = (struct child){.pid = error ? 0 : pid, .output = output[0], .errors = errors};
     if (error == ENOENT)
         return failure_set(failure, FAILURE_OTHER,

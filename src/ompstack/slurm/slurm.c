@@ -17,15 +17,17 @@
 /* A node that is down holds up the step that it is in, and each step costs the controller time. */
 enum { MAX_STEPS = 16 };
 
-/* Steps that have answered are let finish, or they would be accounted as cancelled. */
+/* Steps that have answered get this long to end, or Slurm would record them as cancelled. */
 #define FINISHING_TIME NS_PER_SECOND
+
+typedef VECTOR(char) characters_t;
 
 struct node {
     const char *name;
     const struct allocation *allocation;
     size_t srun; /* an index */
-    VECTOR(char) report;
-    VECTOR(char) complaint;
+    characters_t report;
+    characters_t complaint;
     struct map steps; /* their ids, by pid */
     bool has_answered;
 };
@@ -136,9 +138,11 @@ static bool start_steps(struct inquiry *inquiry, const allocations_t *allocation
 
 /* ---- Answers ---- */
 
-#define APPEND_TEXT(vector, text)                                                                  \
-    for (const char *letter = (text); *letter; letter++)                                           \
-    VECTOR_ADD(vector, *letter)
+static void append_text(characters_t *buffer, const char *text)
+{
+    for (; *text; text++)
+        VECTOR_ADD(*buffer, *text);
+}
 
 static void note_failure(struct inquiry *inquiry)
 {
@@ -166,9 +170,9 @@ static void take_line(struct inquiry *inquiry, size_t srun, char *line)
     struct node *node = &inquiry->nodes.items[index];
     char kind = *text++;
     if (kind == LINE_REPORT) {
-        APPEND_TEXT(node->report, text);
+        append_text(&node->report, text);
     } else if (kind == LINE_COMPLAINT || kind == LINE_MORE) {
-        APPEND_TEXT(node->complaint, text);
+        append_text(&node->complaint, text);
         if (kind == LINE_COMPLAINT)
             pass_on_complaint(node);
     } else if (kind == LINE_STEP) {
@@ -224,7 +228,7 @@ static void merge_report(struct inquiry *inquiry, struct node *node)
     }
     fclose(report);
     free(node->report.items);
-    memset(&node->report, 0, sizeof node->report);
+    node->report = (characters_t){0};
 }
 
 /* With `is_last`, it passes over those that have not answered. */

@@ -8,5 +8,6 @@
 #define TASK_FILL "#dce9f7"
 #define FAULT_FILL "#f8c4c4"
 #define WAIT_COLOR "#b2182b"
+#define DEPENDENCE_COLOR "#2166ac"
 
 #endif

@@ -281,8 +281,8 @@ static void add_task_edges(struct picture *picture)
     const node_t *nodes = picture->task_nodes;
     FOR_EACH (dependence, report->dependences) {
         if (dependence->task >= 0 && dependence->predecessor >= 0)
-            add_edge(picture, nodes[dependence->task], nodes[dependence->predecessor], "#2166ac",
-                     dependence->name ? dependence->name : "depends on");
+            add_edge(picture, nodes[dependence->task], nodes[dependence->predecessor],
+                     DEPENDENCE_COLOR, dependence->name ? dependence->name : "depends on");
     }
     for (size_t i = 0; i < report->tasks.count; i++) {
         const struct report_task *task = &report->tasks.items[i];
