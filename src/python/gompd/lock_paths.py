@@ -14,12 +14,18 @@ from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 from .errors import ReadError
 from .target import LOCK_TYPES, Target
 
+MAX_THREADS = 64  # whose variables a debugger offers to the search
 MAX_HOPS = 5
 MAX_DEPTH = 32
 MAX_NAME = 256
 MAX_STEPS_OF_VARIABLE = 1 << 12
 MAX_STEPS = 1 << 15
 PAGE_SIZE = 4096
+
+
+def is_source_name(name: str) -> bool:
+    """Whether the program named the variable, and not the compiler or a library."""
+    return bool(name) and not name.startswith("__") and "." not in name
 
 
 class Kind(enum.Enum):

@@ -9,13 +9,12 @@ from typing import Iterable, Iterator
 
 import gdb
 
-from ..lock_paths import Dimension, Kind, Search, Types
+from ..lock_paths import MAX_THREADS, Dimension, Kind, Search, Types, is_source_name
 from ..target import Guard, Target
 from .stacks import Stacks, frames_from
-from .strings import decoded, path_of
-from .variables import MAX_FRAMES, blocks_of
+from .strings import decoded
+from .variables import MAX_FRAMES, blocks_of, is_fortran
 
-MAX_THREADS = 64
 _SYSTEM_LIBRARY = re.compile(r"/(ld-|lib(c|m|gomp|gfortran|stdc\+\+|python[\d.]*)[.-])[^/]*$")
 
 
@@ -113,10 +112,9 @@ def lock_paths(target: Target, stacks: Stacks, addresses: Iterable[int]) -> dict
             break
         with contextlib.suppress(gdb.error, TypeError, UnicodeError):  # it is optimized out
             name = symbol.name.rpartition("::")[2]
-            is_hidden = name.startswith("__") or "." in name
-            if is_hidden or not (symbol.is_variable or symbol.is_argument):
+            if not is_source_name(name) or not (symbol.is_variable or symbol.is_argument):
                 continue
-            fortran = ".f" in path_of(symbol.symtab).lower()[-4:]
+            fortran = is_fortran(symbol)
             if search.may_lead_to_lock(symbol.type, fortran):
                 _start_from(search, name, symbol, frame, fortran)
     return search.names

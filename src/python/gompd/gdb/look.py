@@ -70,7 +70,8 @@ class Look(View):
         """The selected thread, to the copy of libgomp whose region it is in.  It needs no report
         unless there are several copies."""
         spaces = self.spaces()
-        region = next(self.regions_of(self.selected_thread().lwp), None) if spaces[1:] else None
+        several = len(spaces) > 1
+        region = next(self.regions_of(self.selected_thread().lwp), None) if several else None
         for space in spaces:
             with contextlib.suppress(Unavailable):
                 thread = space.thread(self.selected_lwp or 0)

@@ -12,6 +12,7 @@ import contextlib
 import functools
 import os
 import re
+from typing import NamedTuple
 
 import gdb
 
@@ -40,24 +41,35 @@ def _definitions(table: str, name: str) -> list[int]:
     return list(dict.fromkeys(address for _, address in sorted(found)))
 
 
+class _Section(NamedTuple):
+    start: int
+    end: int
+    name: str
+    flags: str
+    file_offset: int
+
+
 class Module:
     def __init__(self, objfiles: list[gdb.Objfile], listing: str) -> None:
         self.objfiles = objfiles  # itself, and then its separate debug files
         self.path = path_of(objfiles[0])
         self.name = os.path.basename(self.path)
-        spans = [(int(start, 16), int(end, 16), name, "READONLY" in flags, int(offset, 16))
-                 for start, end, offset, name, flags in _SECTION.findall(listing)
-                 if name != ".tbss"]
+        sections = [_Section(int(start, 16), int(end, 16), name, flags, int(offset, 16))
+                    for start, end, offset, name, flags in _SECTION.findall(listing)
+                    if name != ".tbss"]
         # After patchelf, as in a wheel, the first section may be pages after the header.
-        self.start, self.end = min(spans)[0] - min(spans)[4], max(spans)[1]
-        self.read_only_end = min((span[0] for span in spans if not span[3]), default=self.start)
-        self._build_id_end = next((span[1] for span in spans if "gnu.build-id" in span[2]), None)
+        first, last = min(sections), max(sections)
+        self.start, self.end = first.start - first.file_offset, last.end
+        self.read_only_end = min((each.start for each in sections if "READONLY" not in each.flags),
+                                 default=self.start)
+        self._build_id_end = next((each.end for each in sections if "gnu.build-id" in each.name),
+                                  None)
         self.is_small = self.end - self.start < SMALL_MODULE
         self._tables: dict[gdb.Objfile, str] = {}
 
     def definitions(self, name: str, debug_files: bool = True) -> list[int]:
         """The addresses at which it defines `name`, in any version; global ones first."""
-        for objfile in self.objfiles[:None if debug_files else 1]:
+        for objfile in self.objfiles if debug_files else self.objfiles[:1]:
             if objfile not in self._tables:
                 file = re.sub(r"""([\s'"\\])""", r"\\\1", path_of(objfile))
                 self._tables[objfile] = output_of(f"maint print msymbols -objfile {file}")

@@ -47,7 +47,9 @@ class RegisterReader:
             except (gdb.error, ValueError):
                 pass
         syscall = _unsigned(frame, self._syscall) if self._syscall else None
-        return Registers(frame.pc(), values, NO_SYSCALL if (syscall or 0) & 1 << 31 else syscall)
+        if syscall is not None and syscall & 1 << 31:  # the kernel's -1, at either width
+            syscall = NO_SYSCALL
+        return Registers(frame.pc(), values, syscall)
 
 
 def read_argument(frame: gdb.Frame, index: int) -> int | None:

@@ -18,6 +18,11 @@ MAX_FRAMES = 256  # of one thread, searched for a local variable
 MAX_STACK_DISTANCE = 1 << 30  # from a thread's stack pointer up to a variable on that stack
 
 
+def is_fortran(symbol: gdb.Symbol) -> bool:
+    """By the suffix of its file, such as .f, .F90 or .for."""
+    return ".f" in path_of(symbol.symtab).lower()[-4:]
+
+
 def _is_lock(kind: gdb.Type) -> bool:
     while kind.name not in LOCK_TYPES and kind.code == gdb.TYPE_CODE_TYPEDEF:
         kind = kind.target()
@@ -59,8 +64,7 @@ def _name_within(symbol: gdb.Symbol, frame: gdb.Frame | None, address: int) -> s
         value = symbol.value() if frame is None else symbol.value(frame)
         if value.address is None or not 0 <= address - int(value.address) < value.type.sizeof:
             return None
-        fortran = ".f" in path_of(symbol.symtab).lower()[-4:]
-        path = _path(value.type, address - int(value.address), fortran)
+        path = _path(value.type, address - int(value.address), is_fortran(symbol))
     except (gdb.error, TypeError, UnicodeError):  # optimized out, or in need of a frame
         return None
     return None if path is None else decoded(lambda: symbol.print_name + path)

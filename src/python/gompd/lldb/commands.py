@@ -86,7 +86,7 @@ def _backtrace(view: _View) -> Iterator[str]:
 
 
 def _number(words: list[str]) -> int | None:
-    if words[1:] or words and not words[0].isdecimal():
+    if len(words) > 1 or not all(word.isdecimal() for word in words):
         raise BadInput(f'"{" ".join(words)}" is not the id of a region: see "omp regions".')
     return int(words[0]) if words else None
 

@@ -7,11 +7,9 @@ from typing import Iterable, Iterator
 
 import lldb
 
-from ..lock_paths import Dimension, Kind, Search, Types
+from ..lock_paths import MAX_THREADS, Dimension, Kind, Search, Types, is_source_name
 from ..target import Target
 from .variables import MAX_FRAMES
-
-MAX_THREADS = 64
 
 
 class _Types(Types):
@@ -71,7 +69,7 @@ def lock_paths(target: Target, process: lldb.SBProcess, addresses: Iterable[int]
         name, kind = (value.GetName() or "").rpartition("::")[2], value.GetType()
         if search.is_over:
             break
-        if not name or name.startswith("__") or "." in name:
+        if not is_source_name(name):
             continue
         if kind.IsPointerType():
             search.start_from_pointer(name, kind, value.GetValueAsUnsigned(), False)
