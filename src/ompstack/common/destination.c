@@ -3,11 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "complain.h"
+#include "target/process/rank.h"
 #include "util/memory.h"
 #include "util/numbers.h"
 #include "util/text.h"
@@ -40,7 +43,7 @@ bool destination_is_file(const char *path)
     return !standard_stream(path) && (stat(path, &status) != 0 || S_ISREG(status.st_mode));
 }
 
-int destination_check(const char *path)
+static int destination_check(const char *path)
 {
     struct stat status;
     if (standard_stream(path))
@@ -116,4 +119,57 @@ int destination_close(struct destination *destination, bool keep)
     free(destination->temporary);
     free(destination->final);
     return error;
+}
+
+void destination_complain(const char *name, int error)
+{
+    const char *remedy = "Give -o another file.";
+    if (error == ENOSPC || error == EDQUOT || error == EFBIG)
+        remedy = "Free some space, or give -o a file elsewhere.";
+    else if (error == ENOENT)
+        remedy = "Make its directory first.";
+    else if (error == EPIPE || !name)
+        remedy = "Use -o to write it to a file.";
+    complain("cannot write the report to %s: %s. %s", name ? name : "the output", strerror(error),
+             remedy);
+}
+
+/* A merged report may come from anywhere: its host must not lead into another directory. */
+static void write_host(FILE *name, const char *host)
+{
+    if (!host || !host[0] || host[0] == '.')
+        host = "unknown";
+    for (; *host; host++)
+        fputc(*host == '/' || (unsigned char)*host <= ' ' ? '_' : *host, name);
+}
+
+char *destination_name(const char *pattern, int64_t pid, const char *host, int64_t rank)
+{
+    if (!pattern)
+        return NULL;
+    char *text;
+    size_t length;
+    FILE *name = must_have(open_memstream(&text, &length));
+    for (const char *c = pattern; *c; c++) {
+        if (*c != '%' || *++c == '%')
+            fputc(*c, name);
+        else if (*c == 'h')
+            write_host(name, host);
+        else if (*c == 'r' && rank == RANK_NONE)
+            fputs("none", name);
+        else
+            fprintf(name, "%" PRId64, *c == 'r' ? rank : pid);
+    }
+    fclose(name);
+    return must_have(text);
+}
+
+bool destination_check_pattern(const char *pattern)
+{
+    char *directory = path_directory(pattern ? pattern : "");
+    int error = pattern && !strchr(directory, '%') ? destination_check(pattern) : 0;
+    free(directory);
+    if (error)
+        destination_complain(pattern, error);
+    return !error;
 }

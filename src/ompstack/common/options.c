@@ -20,6 +20,9 @@ enum { SAMPLE_LIMIT = 1000000, SECONDS_LIMIT = 1000000000, HELP_COLUMN = 28 };
 #define DEFAULT_INTERVAL 1.0
 #define DEFAULT_PATIENCE 60.0
 #define DEFAULT_NODE_TIMEOUT 30.0
+#define DEFAULT_RATE 100.0
+#define LOWEST_RATE 0.01
+#define HIGHEST_RATE 10000.0
 
 enum {
     LIVE = 1 << COMMAND_LIVE,
@@ -27,7 +30,9 @@ enum {
     RUN = 1 << COMMAND_RUN,
     MERGE = 1 << COMMAND_MERGE,
     SLURM = 1 << COMMAND_SLURM,
-    ALL = LIVE | CORE | RUN | MERGE | SLURM
+    PROFILE = 1 << COMMAND_PROFILE,
+    REPORTS = LIVE | CORE | RUN | MERGE | SLURM,
+    ALL = REPORTS | PROFILE
 };
 
 enum option_id {
@@ -48,6 +53,10 @@ enum option_id {
     PATIENCE,
     HOLD_SIGTERM,
     NO_PRELOAD,
+    DURATION,
+    RATE,
+    FOLDED,
+    SVG,
     DIAGNOSE,
     FORCE,
     SYSROOT,
@@ -66,17 +75,19 @@ static const struct description {
     const char *help;
 } descriptions[OPTION_COUNT] = {
     [JSON] = {"json", 0, ALL, NULL, "write the report as JSON"},
-    [DOT] = {"dot", 0, ALL, NULL, "write it as a Graphviz picture"},
+    [DOT] = {"dot", 0, REPORTS, NULL, "write it as a Graphviz picture"},
     [OUTPUT] = {"output", 'o', ALL, "FILE", "write it to FILE; %p, %h, %r: pid, host, rank"},
     [FULL] = {"full", 0, ALL, NULL, "shorten nothing; show every ICV and MPI's queues"},
-    [RUNTIME_FRAMES] = {"runtime-frames", 0, ALL, NULL, "show the frames of libgomp and libc too"},
+    [RUNTIME_FRAMES] = {"runtime-frames", 0, REPORTS, NULL,
+                        "show the frames of libgomp and libc too"},
     [COLOR] = {"color", 0, ALL, "WHEN", "auto (on a terminal), always or never"},
-    [FAIL_ON] = {"fail-on", 0, ALL, "VERDICT", "exit with 3 on this verdict; may be a list"},
-    [CHILDREN] = {"children", 0, LIVE | RUN | SLURM, NULL, "also look at every descendant"},
+    [FAIL_ON] = {"fail-on", 0, REPORTS, "VERDICT", "exit with 3 on this verdict; may be a list"},
+    [CHILDREN] = {"children", 0, LIVE | RUN | SLURM | PROFILE, NULL,
+                  "also look at every descendant"},
     [SLURM_JOB] = {"slurm", 0, SLURM, "JOBID", "look at every process of a running Slurm job"},
     [SAMPLES] = {"samples", 0, LIVE | SLURM, "N", "look N times, and say which threads moved"},
     [INTERVAL] = {"interval", 0, LIVE | SLURM, "SECONDS", "the time between two looks (default 1)"},
-    [NO_STOP] = {"no-stop", 0, LIVE | RUN | SLURM, NULL,
+    [NO_STOP] = {"no-stop", 0, LIVE | RUN | SLURM | PROFILE, NULL,
                  "do not stop the process; the report may be torn"},
     [TIMEOUT] = {"timeout", 0, RUN | SLURM, "SECONDS",
                  "run: report and end it; --slurm: wait for nodes"},
@@ -84,19 +95,24 @@ static const struct description {
     [PATIENCE] = {"patience", 0, RUN, "SECONDS", "end a doubtful hang after this long (60)"},
     [HOLD_SIGTERM] = {"hold-sigterm", 0, RUN, NULL, "also report descendants when a job is ended"},
     [NO_PRELOAD] = {"no-preload", 0, RUN, NULL, "load nothing into the program; see no crash"},
+    [DURATION] = {"duration", 0, PROFILE, "SECONDS", "give the result after this long"},
+    [RATE] = {"rate", 0, PROFILE, "HZ", "samples a second (default 100)"},
+    [FOLDED] = {"folded", 0, PROFILE, NULL, "write stacks for a flame graph"},
+    [SVG] = {"svg", 0, PROFILE, NULL, "write a picture of regions and threads"},
     [DIAGNOSE] = {"diagnose", 0, MERGE, NULL, "diagnose again, by this release's rules"},
     [FORCE] = {"force", 0, LIVE | CORE | RUN | SLURM, NULL,
                "show stacks even if no libgomp can be read"},
     [SYSROOT] = {"sysroot", 0, LIVE | CORE, "DIR", "where a core's libraries are"},
-    [DEBUG_DIR] = {"debug-dir", 0, LIVE | CORE | RUN | SLURM, "DIR",
-                   "where separate debug files are"},
-    [DEBUGINFOD] = {"debuginfod", 0, LIVE | CORE | RUN | SLURM, NULL,
+    [DEBUG_DIR] = {"debug-dir", 0, ALL & ~MERGE, "DIR", "where separate debug files are"},
+    [DEBUGINFOD] = {"debuginfod", 0, ALL & ~MERGE, NULL,
                     "download debug files from $DEBUGINFOD_URLS"},
     [SHOW_HELP] = {"help", 'h', ALL, NULL, "show this help"},
     [SHOW_VERSION] = {"version", 'V', ALL, NULL, "show the version"},
 };
 
+#define VERDICT_HELP "Verdicts: crash, deadlock, stalled, running, idle, unknown.\n"
 #define STATUS_HELP                                                                                \
+    VERDICT_HELP                                                                                   \
     "Exit status: 0 a complete report, whatever it says; 1 a partial one; 2 none;\n"               \
     "3 a verdict named by --fail-on; 64 bad usage.\n"
 
@@ -105,23 +121,35 @@ static const struct {
     const char *usage;
     const char *ending;
 } commands[] = {
-    [COMMAND_LIVE] = {"a live process",
-                      "Usage: ompstack [OPTIONS] PID...\n"
-                      "       ompstack [OPTIONS] CORE [EXECUTABLE]\n"
-                      "       ompstack [OPTIONS] CORE CORE... [EXECUTABLE]\n"
-                      "       ompstack [OPTIONS] --slurm JOBID\n"
-                      "       ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
-                      "       ompstack merge [OPTIONS] REPORT...\n"
-                      "Say what a GCC OpenMP program is doing, and why it hangs or has crashed.\n",
-                      STATUS_HELP},
+    [COMMAND_LIVE] =
+        {"a live process",
+         "Usage: ompstack [OPTIONS] PID...\n"
+         "       ompstack [OPTIONS] CORE [EXECUTABLE]\n"
+         "       ompstack [OPTIONS] CORE CORE... [EXECUTABLE]\n"
+         "       ompstack [OPTIONS] --slurm JOBID\n"
+         "       ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
+         "       ompstack profile [OPTIONS] PID... | -- PROGRAM [ARGUMENT...]\n"
+         "       ompstack merge [OPTIONS] REPORT...\n"
+         "Say what a GCC OpenMP program is doing, and why it hangs, crashes or is slow.\n",
+         STATUS_HELP},
     [COMMAND_CORE] = {"a core file", NULL, NULL},
     [COMMAND_SLURM] = {"--slurm", NULL, NULL},
     [COMMAND_RUN] =
         {"ompstack run",
          "Usage: ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
          "Start PROGRAM with the agent; report if it deadlocks, crashes or times out.\n",
+         VERDICT_HELP
          "Exit status: the program's own, or 128+N for signal N; 124 if it was ended\n"
          "for a deadlock, a time-out or SIGTERM; 3 for a verdict named by --fail-on.\n"},
+    [COMMAND_PROFILE] =
+        {"ompstack profile",
+         "Usage: ompstack profile [OPTIONS] PID...\n"
+         "       ompstack profile [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
+         "Sample the processes and their descendants; say where OpenMP's threads lose time.\n",
+         "The result comes at the end, after --duration, or on Ctrl-C or SIGTERM.\n"
+         "After --duration, PROGRAM runs on and ompstack waits for it.\n"
+         "Exit status: PROGRAM's own, or 128+N for signal N. With PIDs: 0 a profile;\n"
+         "1 one that lacks some process; 2 none. 64 bad usage.\n"},
     [COMMAND_MERGE] = {"ompstack merge",
                        "Usage: ompstack merge [OPTIONS] REPORT...\n"
                        "Join JSON reports, such as one from each node, into one.\n",
@@ -156,14 +184,14 @@ __attribute__((noreturn)) static void show_help(enum command command)
             continue;
         int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
         width += printf("--%s %s", option->name, option->argument ? option->argument : "");
-        const char *only = option->commands == RUN     ? "run: "
-                           : option->commands == MERGE ? "merge: "
-                                                       : "";
+        const char *only = option->commands == RUN       ? "run: "
+                           : option->commands == MERGE   ? "merge: "
+                           : option->commands == PROFILE ? "profile: "
+                                                         : "";
         printf("%*s%s%s\n", HELP_COLUMN - width, "", command == COMMAND_LIVE ? only : "",
                option->help);
     }
-    printf("\nVerdicts: crash, deadlock, stalled, running, idle, unknown.\n%s",
-           commands[command].ending);
+    printf("\n%s", commands[command].ending);
     exit_after_printing();
 }
 
@@ -199,10 +227,20 @@ static double parse_seconds(enum option_id id, const char *text)
     char *end;
     double seconds = strtod(text, &end);
     if (end == text || *end || !(seconds >= 0 && seconds <= SECONDS_LIMIT)
-        || (id == TIMEOUT && seconds == 0))
+        || ((id == TIMEOUT || id == DURATION) && seconds == 0))
         refuse("--%s takes a number of seconds, such as 30 or 0.5, not '%s'", descriptions[id].name,
                text);
     return seconds;
+}
+
+static double parse_rate(const char *text)
+{
+    char *end;
+    double rate = strtod(text, &end);
+    if (*end || !(rate >= LOWEST_RATE && rate <= HIGHEST_RATE))
+        refuse("--rate takes a number of samples a second from %g to %g, not '%s'", LOWEST_RATE,
+               HIGHEST_RATE, text);
+    return rate;
 }
 
 static unsigned parse_verdicts(const char *list)
@@ -268,6 +306,16 @@ static void apply(struct options *options, enum option_id id, const char *argume
     case DOT:
         options->format = id == JSON ? FORMAT_JSON : FORMAT_DOT;
         break;
+    case FOLDED:
+    case SVG:
+        options->format = id == FOLDED ? FORMAT_FOLDED : FORMAT_SVG;
+        break;
+    case DURATION:
+        options->duration = parse_seconds(id, argument);
+        break;
+    case RATE:
+        options->rate = parse_rate(argument);
+        break;
     case OUTPUT:
         options->output = parse_output(argument);
         break;
@@ -323,7 +371,7 @@ static uint64_t read_options(int argc, char **argv, struct options *options)
                                     descriptions[id].argument ? required_argument : no_argument,
                                     NULL, FIRST_CODE + id};
     /* The options of the program that is run are its own. */
-    const char *letters = options->command == COMMAND_RUN ? "+:o:hV" : ":o:hV";
+    const char *letters = options->starts_program ? "+:o:hV" : ":o:hV";
     uint64_t used = 0;
     for (int code; (code = getopt_long(argc, argv, letters, table, NULL)) != -1;) {
         if (code == ':')
@@ -353,11 +401,33 @@ static bool is_same_file(const char *a, const char *b)
            && first.st_ino == second.st_ino;
 }
 
+static enum command command_named(const char *word)
+{
+    return same_text(word, "run")       ? COMMAND_RUN
+           : same_text(word, "merge")   ? COMMAND_MERGE
+           : same_text(word, "profile") ? COMMAND_PROFILE
+                                        : COMMAND_LIVE;
+}
+
+/* Whether the operands that were taken for a program are process ids. */
+static bool are_pids(const struct options *options)
+{
+    return options->command == COMMAND_PROFILE && options->operand_count
+           && is_number(options->operands[0]) && strcmp(options->operands[-1], "--") != 0;
+}
+
+static void check_pids(const struct options *options)
+{
+    for (char **operand = options->operands; *operand; operand++)
+        if (!options_pid(*operand))
+            refuse("'%s' is not a process id; give either ids, or -- and a program", *operand);
+}
+
 /* Tells process ids from a core. */
 static void read_targets(struct options *options)
 {
     const char *first = options->operands[0];
-    if (strcmp(first, "run") == 0 || strcmp(first, "merge") == 0)
+    if (command_named(first) != COMMAND_LIVE)
         refuse("'%s' must come before the options; for a core of that name, write ./%s", first,
                first);
     options->command = is_number(first) ? COMMAND_LIVE : COMMAND_CORE;
@@ -391,6 +461,8 @@ static void check_combination(const struct options *options, uint64_t used)
                    commands[options->command].subject);
     if ((used & BIT(JSON)) && (used & BIT(DOT)))
         refuse("give --json or --dot, not both");
+    if (__builtin_popcountll(used & (BIT(JSON) | BIT(FOLDED) | BIT(SVG))) > 1)
+        refuse("give only one of --json, --folded and --svg");
     if (options->hold_sigterm && options->no_preload)
         refuse("--hold-sigterm needs the library that --no-preload leaves out");
     if ((used & BIT(INTERVAL)) && !(used & BIT(SAMPLES)))
@@ -402,14 +474,23 @@ static void check_combination(const struct options *options, uint64_t used)
 
 void options_parse(int argc, char **argv, struct options *options)
 {
-    *options = (struct options){
-        .argv = argv, .samples = 1, .interval = DEFAULT_INTERVAL, .patience = DEFAULT_PATIENCE};
-    if (argc > 1 && strcmp(argv[1], "run") == 0)
-        options->command = COMMAND_RUN;
-    if (argc > 1 && strcmp(argv[1], "merge") == 0)
-        options->command = COMMAND_MERGE;
-    int skipped = options->command != COMMAND_LIVE;
+    enum command command = argc > 1 ? command_named(argv[1]) : COMMAND_LIVE;
+    *options =
+        (struct options){.argv = argv,
+                         .command = command,
+                         .starts_program = command == COMMAND_RUN || command == COMMAND_PROFILE,
+                         .samples = 1,
+                         .interval = DEFAULT_INTERVAL,
+                         .patience = DEFAULT_PATIENCE,
+                         .rate = DEFAULT_RATE};
+    int skipped = command != COMMAND_LIVE;
     uint64_t used = read_options(argc - skipped, argv + skipped, options);
+    if (are_pids(options)) { /* which more options may follow */
+        options->starts_program = false;
+        optind = 0;
+        used = read_options(argc - skipped, argv + skipped, options);
+        check_pids(options);
+    }
     options->full = used & BIT(FULL);
     options->runtime_frames = used & BIT(RUNTIME_FRAMES);
     options->children = used & BIT(CHILDREN);
@@ -426,7 +507,9 @@ void options_parse(int argc, char **argv, struct options *options)
     else if (options->operand_count == 0)
         refuse("give %s", options->command == COMMAND_RUN     ? "a program to run"
                           : options->command == COMMAND_MERGE ? "the JSON reports to merge"
-                                                              : "a process id or a core file");
+                          : options->command == COMMAND_PROFILE
+                              ? "a process id, or -- and a program to run"
+                              : "a process id or a core file");
     if (options->command == COMMAND_LIVE)
         read_targets(options);
     check_combination(options, used);

@@ -18,8 +18,15 @@ enum status {
     STATUS_USAGE = 64
 };
 
-enum command { COMMAND_LIVE, COMMAND_CORE, COMMAND_RUN, COMMAND_MERGE, COMMAND_SLURM };
-enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT };
+enum command {
+    COMMAND_LIVE,
+    COMMAND_CORE,
+    COMMAND_RUN,
+    COMMAND_MERGE,
+    COMMAND_SLURM,
+    COMMAND_PROFILE
+};
+enum format { FORMAT_TEXT, FORMAT_JSON, FORMAT_DOT, FORMAT_FOLDED, FORMAT_SVG };
 enum color { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
 
 struct options {
@@ -29,6 +36,7 @@ struct options {
        A NULL ends them. */
     char **operands;
     size_t operand_count;
+    bool starts_program;
 
     enum format format;
     enum color color;
@@ -53,6 +61,10 @@ struct options {
     bool hold_sigterm;
     bool no_preload;
 
+    /* For COMMAND_PROFILE. */
+    double duration; /* seconds; 0 for none */
+    double rate;     /* ticks a second */
+
     bool diagnose; /* for COMMAND_MERGE */
 
     const char *sysroot;
@@ -63,7 +75,7 @@ struct options {
 /* Exits on bad usage, --help and --version. */
 void options_parse(int argc, char **argv, struct options *options);
 
-/* The number in an operand of COMMAND_LIVE. */
+/* The number in an operand that is a PID. */
 pid_t options_pid(const char *operand);
 /* One of the times above, in nanoseconds. */
 uint64_t options_ns(double seconds);

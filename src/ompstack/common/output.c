@@ -1,15 +1,13 @@
 #include "output.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include "complain.h"
+#include "descriptors.h"
 #include "destination.h"
 #include "diagnose/job/job.h"
 #include "render/render.h"
@@ -57,56 +55,10 @@ static struct actions ignore_write_signals(void)
     return swap_actions((struct actions){{{.sa_handler = SIG_IGN}, {.sa_handler = SIG_IGN}}});
 }
 
-static void complain_of(const char *name, int error)
-{
-    const char *remedy = "Give -o another file.";
-    if (error == ENOSPC || error == EDQUOT || error == EFBIG)
-        remedy = "Free some space, or give -o a file elsewhere.";
-    else if (error == ENOENT)
-        remedy = "Make its directory first.";
-    else if (error == EPIPE || !name)
-        remedy = "Use -o to write it to a file.";
-    complain("cannot write the report to %s: %s. %s", name ? name : "the output", strerror(error),
-             remedy);
-}
-
-/* A merged report may come from anywhere: its host must not lead into another directory. */
-static void write_host(FILE *name, const char *host)
-{
-    if (!host || !host[0] || host[0] == '.')
-        host = "unknown";
-    for (; *host; host++)
-        fputc(*host == '/' || (unsigned char)*host <= ' ' ? '_' : *host, name);
-}
-
-static char *expand(const char *pattern, const struct report *report)
-{
-    char *text;
-    size_t length;
-    FILE *name = must_have(open_memstream(&text, &length));
-    for (const char *c = pattern; *c; c++) {
-        if (*c != '%' || *++c == '%')
-            fputc(*c, name);
-        else if (*c == 'h')
-            write_host(name, report->host);
-        else if (*c == 'r' && report->rank == REPORT_NONE)
-            fputs("none", name);
-        else
-            fprintf(name, "%" PRId64, *c == 'r' ? report->rank : report->pid);
-    }
-    fclose(name);
-    return must_have(text);
-}
-
 struct output *output_open(const struct options *options, FILE *stream)
 {
-    char *directory = path_directory(options->output ? options->output : "");
-    int error = options->output && !strchr(directory, '%') ? destination_check(options->output) : 0;
-    free(directory);
-    if (error) {
-        complain_of(options->output, error);
+    if (!destination_check_pattern(options->output))
         return NULL;
-    }
     struct output *output = allocate(1, sizeof *output);
     output->options = options;
     output->stream = stream;
@@ -124,28 +76,20 @@ static bool wants_color(const struct options *options, FILE *stream)
            && !(terminal && strcmp(terminal, "dumb") == 0);
 }
 
-static struct render_job *start_rendering(const struct options *options, FILE *stream)
+struct render_options output_style(const struct options *options, FILE *stream)
 {
-    static const enum render_format formats[] = {
-        [FORMAT_TEXT] = RENDER_TEXT, [FORMAT_JSON] = RENDER_JSON, [FORMAT_DOT] = RENDER_DOT};
+    static const enum render_format formats[] = {[FORMAT_TEXT] = RENDER_TEXT,
+                                                 [FORMAT_JSON] = RENDER_JSON,
+                                                 [FORMAT_DOT] = RENDER_DOT,
+                                                 [FORMAT_FOLDED] = RENDER_TEXT,
+                                                 [FORMAT_SVG] = RENDER_TEXT};
     struct winsize window = {0};
     ioctl(fileno(stream), TIOCGWINSZ, &window);
-    struct render_options style = {.format = formats[options->format],
+    return (struct render_options){.format = formats[options->format],
                                    .color = wants_color(options, stream),
                                    .runtime_frames = options->runtime_frames,
                                    .full = options->full,
                                    .width = window.ws_col};
-    return must_have(render_open(stream, &style));
-}
-
-/* A large job may have a file open for each rank. */
-static void allow_more_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }
 
 /* Takes over `name`.  What cannot go to its file goes to the stream, so as not to be lost. */
@@ -158,16 +102,17 @@ static struct sink *sink_for(struct output *output, char *name)
         }
     }
     if (output->sinks.count == 1)
-        allow_more_files();
+        descriptors_allow_more(); /* a large job may have a file open for each rank */
     struct sink sink = {.name = name, .destination.stream = output->stream};
     int error = name ? destination_open(&sink.destination, name) : 0;
     if (error) {
-        complain_of(name, error);
+        destination_complain(name, error);
         free(name);
         output->failed = true;
         return sink_for(output, NULL);
     }
-    sink.job = start_rendering(output->options, sink.destination.stream);
+    struct render_options style = output_style(output->options, sink.destination.stream);
+    sink.job = must_have(render_open(sink.destination.stream, &style));
     VECTOR_ADD(output->sinks, sink);
     return &output->sinks.items[output->sinks.count - 1];
 }
@@ -176,7 +121,8 @@ void output_add(struct output *output, const struct report *report)
 {
     const struct options *options = output->options;
     struct actions actions = ignore_write_signals();
-    struct sink *sink = sink_for(output, options->output ? expand(options->output, report) : NULL);
+    struct sink *sink = sink_for(
+        output, destination_name(options->output, report->pid, report->host, report->rank));
     render_add(sink->job, report);
     if (!sink->error && ferror(sink->destination.stream))
         sink->error = errno;
@@ -207,7 +153,7 @@ enum status output_close(struct output *output)
         render_close(sink->job);
         int error = destination_close(&sink->destination, !sink->error);
         if (sink->error || error) {
-            complain_of(sink->name, sink->error ? sink->error : error);
+            destination_complain(sink->name, sink->error ? sink->error : error);
             output->failed = true;
         }
         free(sink->name);

@@ -6,9 +6,13 @@
 #include <stdio.h>
 
 #include "options.h"
+#include "render/common/options.h"
 #include "report/report.h"
 
 struct output;
+
+/* How the options and `stream` want text to look. */
+struct render_options output_style(const struct options *options, FILE *stream);
 
 /* `stream` is used without -o.  Creates no file yet, but complains and gives NULL if it is plain
    that -o cannot be written. */

@@ -7,7 +7,7 @@
 #include "ompstack/common/descendants.h"
 #include "ompstack/common/launcher.h"
 #include "ompstack/common/second_look.h"
-#include "threads.h"
+#include "ompstack/common/threads.h"
 #include "util/clock.h"
 #include "util/text.h"
 

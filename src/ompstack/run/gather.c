@@ -6,10 +6,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "descriptors.h"
+#include "ompstack/common/descriptors.h"
+#include "ompstack/common/threads.h"
 #include "report/json/read.h"
 #include "report/json/write.h"
-#include "threads.h"
 #include "util/clock.h"
 #include "util/hash.h"
 

@@ -1,16 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 #include "launch.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "agent/crash/notice.h"
-#include "descriptors.h"
 #include "ompstack/common/complain.h"
+#include "ompstack/common/program.h"
 #include "util/failure.h"
 #include "util/numbers.h"
 #include "util/text.h"
@@ -65,6 +63,7 @@ struct preloads {
     char *run;
     char *mpi;
     const char *socket_name;
+    bool hold_sigterm;
 };
 
 static struct preloads find_preloads(const char *socket_name)
@@ -92,15 +91,16 @@ static struct preloads find_preloads(const char *socket_name)
     return preloads;
 }
 
-static void set_environment(const struct options *options, const struct preloads *preloads)
+static void set_environment(const void *context)
 {
+    const struct preloads *preloads = context;
     if (preloads->mpi)
         prepend("LD_PRELOAD", preloads->mpi);
     /* The later in the list starts first, and gompd-run.so asks the agent about libgomp. */
     if (preloads->agent)
         prepend("LD_PRELOAD", preloads->agent);
     if (preloads->run) {
-        char *sigterm_pid = text_format("%d", options->hold_sigterm ? 0 : getpid());
+        char *sigterm_pid = text_format("%d", preloads->hold_sigterm ? 0 : getpid());
         setenv(NOTICE_SOCKET_VARIABLE, preloads->socket_name, 1);
         setenv(NOTICE_SIGTERM_VARIABLE, sigterm_pid, 1);
         free(sigterm_pid);
@@ -111,52 +111,22 @@ static void set_environment(const struct options *options, const struct preloads
         prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-static _Noreturn void execute(char **argv)
-{
-    execvp(argv[0], argv);
-    int error = errno;
-    bool is_here = !strchr(argv[0], '/') && access(argv[0], X_OK) == 0;
-    complain("cannot run %s: %s.%s", argv[0], strerror(error),
-             error == ENOENT && is_here ? " It is not in PATH: put ./ before its name." : "");
-    _exit(error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_EXECUTE);
-}
-
-/* In the child.  It waits for `gate` to close, so that the witness sees all that it does. */
-static void prepare_child(const struct relay *relay, pid_t parent, const int gate[2])
-{
-    /* Whoever kills ompstack outright means to kill the program. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    close(gate[1]);
-    descriptors_await(&gate[0], 1, NEVER);
-    if (getppid() != parent)
-        raise(SIGKILL);
-    sigaction(SIGCHLD, &relay->old_child_action, NULL);
-    sigprocmask(SIG_SETMASK, &relay->old_mask, NULL);
-}
-
 bool launch_program(const struct options *options, const struct notices *notices,
                     struct relay *relay, bool *sees_crashes, struct failure *failure)
 {
     struct preloads preloads =
         options->no_preload ? (struct preloads){0} : find_preloads(notices_name(notices));
+    preloads.hold_sigterm = options->hold_sigterm;
     *sees_crashes = preloads.run;
-    pid_t parent = getpid();
-    int gate[2] = {-1, -1};
-    relay->program = pipe2(gate, O_CLOEXEC) == 0 ? fork() : -1;
-    if (relay->program == 0) {
-        set_environment(options, &preloads);
-        prepare_child(relay, parent, gate);
-        execute(options->operands);
-    }
-    if (relay->program > 0)
-        witness_start(&relay->witness, relay->program, notices->fd, options->operands);
-    else
-        failure_set(failure, FAILURE_OTHER, "cannot start a process: %s. Raise ulimit -u or -n.",
-                    strerror(errno));
-    close(gate[0]);
-    close(gate[1]);
+    /* Whoever kills ompstack outright means to kill the program. */
+    struct program program = {.argv = options->operands,
+                              .dies_with_ompstack = true,
+                              .notices = notices->fd,
+                              .prepare = set_environment,
+                              .context = &preloads};
+    bool has_started = program_start(&program, relay, failure);
     free(preloads.agent);
     free(preloads.run);
     free(preloads.mpi);
-    return relay->program > 0;
+    return has_started;
 }

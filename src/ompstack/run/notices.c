@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "descriptors.h"
+#include "ompstack/common/descriptors.h"
 #include "util/clock.h"
 
 /* For a process that has connected to say why. */

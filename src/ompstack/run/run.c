@@ -6,22 +6,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "descriptors.h"
 #include "examine.h"
 #include "jobs.h"
 #include "launch.h"
 #include "notices.h"
 #include "ompstack/common/complain.h"
+#include "ompstack/common/descriptors.h"
 #include "ompstack/common/family.h"
 #include "ompstack/common/launcher.h"
+#include "ompstack/common/program.h"
+#include "ompstack/common/relay.h"
+#include "ompstack/common/rescue.h"
+#include "ompstack/common/threads.h"
 #include "oom.h"
-#include "relay.h"
 #include "reports.h"
-#include "rescue.h"
 #include "supervised.h"
 #include "target/live/proc.h"
 #include "target/process/rank.h"
-#include "threads.h"
 #include "util/map.h"
 
 enum { STATUS_ENDED = 124 }; /* as timeout(1) has it */
@@ -65,15 +66,9 @@ struct run {
     uint64_t kill_time;
 };
 
-static int shell_status(int wait_status)
-{
-    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status)
-                                  : STATUS_SIGNAL + WTERMSIG(wait_status);
-}
-
 static struct rescue_state state_of(const struct run *run, int owed_signal)
 {
-    int status = run->time_out ? shell_status(run->relay.wait_status) : STATUS_ENDED;
+    int status = run->time_out ? program_shell_status(run->relay.wait_status) : STATUS_ENDED;
     return (struct rescue_state){.program = run->relay.program,
                                  .deadline = run->time_out,
                                  .status = run->relay.has_exited ? status : -1,
@@ -383,7 +378,7 @@ static int program_status(struct run *run)
                  program_name(run), strsignal(WTERMSIG(status)));
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
         oom_explain(program_name(run), run->oom_kills);
-    return shell_status(status);
+    return program_shell_status(status);
 }
 
 static int supervise(struct run *run)

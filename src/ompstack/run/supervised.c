@@ -5,13 +5,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "descriptors.h"
 #include "ompstack/common/complain.h"
+#include "ompstack/common/descriptors.h"
 #include "ompstack/common/family.h"
 #include "ompstack/common/launcher.h"
+#include "ompstack/common/threads.h"
 #include "target/live/proc.h"
 #include "target/process/rank.h"
-#include "threads.h"
 #include "util/clock.h"
 
 /* A process cannot be read for a moment while it starts or ends. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "suspicion.h"
 
-#include "descriptors.h"
+#include "ompstack/common/descriptors.h"
 #include "util/clock.h"
 #include "util/numbers.h"
 

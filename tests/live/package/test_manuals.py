@@ -66,7 +66,8 @@ def complete(tmp_path):
         *words, cwd=tmp_path).stdout.split())
 
 
-@pytest.mark.parametrize("command", [(), ("run",), ("merge",)], ids=["pid", "run", "merge"])
+@pytest.mark.parametrize("command", [(), ("run",), ("profile",), ("merge",)],
+                         ids=["pid", "run", "profile", "merge"])
 def test_completes_options(complete, command):
     assert complete(*command, "--") == sorted(options_in_help(*command))
 
@@ -78,7 +79,7 @@ def test_completion_knows_which_options_take_what(complete, tmp_path_factory, mo
     monkeypatch.setenv("PATH", str(squeue.parent), prepend=":")
     offers = {"FILE": ["report.json", "root"], "DIR": ["root"], "N": [], "SECONDS": [],
               "WHEN": ["always", "auto", "never"], "VERDICT": sorted(verdicts_in_help()),
-              "JOBID": ["12_3"], "": ["report.json", "root"]}
+              "JOBID": ["12_3"], "HZ": [], "": ["report.json", "root"]}
     for option, value in options_in_help().items():
         assert complete(option, "") == offers[value], option
 
@@ -90,4 +91,6 @@ def test_completes_operands_and_joined_values(complete):
     assert complete("--color", "=", "al") == ["always"]
     assert complete("--fail-on", "crash,d") == ["crash,deadlock"]
     assert "bash" in complete("run", "--", "bas")
+    assert "bash" in complete("profile", "--", "bas")
+    assert str(os.getpid()) in complete("profile", str(os.getpid())[:1])
     assert complete("run", "--", "bash", "--j") == []

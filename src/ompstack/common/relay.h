@@ -1,8 +1,8 @@
 /* ompstack stands where the program would.  This takes the signals that were meant for the program,
    and shows ompstack's parent what happens to it.
    SPDX-License-Identifier: MIT */
-#ifndef OMPSTACK_RUN_RELAY_H
-#define OMPSTACK_RUN_RELAY_H
+#ifndef OMPSTACK_COMMON_RELAY_H
+#define OMPSTACK_COMMON_RELAY_H
 
 #include <signal.h>
 
@@ -46,6 +46,9 @@ received_t relay_receive(struct relay *relay);
 
 /* Unless the program has had it already. */
 void relay_pass_on(struct relay *relay, const struct received *received);
+
+/* Lets a signal that ompstack has blocked stop or end it. */
+void relay_take_default_action(int number);
 
 /* Stops ompstack by `stop_signal` if the program is still stopped, until `deadline` at most. */
 void relay_follow_stop(struct relay *relay, uint64_t deadline);

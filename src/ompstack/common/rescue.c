@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "ompstack/common/options.h"
+#include "options.h"
 #include "util/memory.h"
 #include "util/numbers.h"
 

@@ -1,7 +1,7 @@
-/* What /proc says of a supervised process's threads, without disturbing them.
+/* What /proc says of a process's threads, without disturbing them.
    SPDX-License-Identifier: MIT */
-#ifndef OMPSTACK_RUN_THREADS_H
-#define OMPSTACK_RUN_THREADS_H
+#ifndef OMPSTACK_COMMON_THREADS_H
+#define OMPSTACK_COMMON_THREADS_H
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,7 +1,7 @@
 /* Waiting for file descriptors, and letting go of those that are the program's.
    SPDX-License-Identifier: MIT */
-#ifndef OMPSTACK_RUN_DESCRIPTORS_H
-#define OMPSTACK_RUN_DESCRIPTORS_H
+#ifndef OMPSTACK_COMMON_DESCRIPTORS_H
+#define OMPSTACK_COMMON_DESCRIPTORS_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -21,5 +21,8 @@ bool descriptors_await(const int *descriptors, size_t count, uint64_t deadline);
 void descriptors_leave_to_program(const char *output);
 
 void descriptors_close_all_but(int kept, int also_kept);
+
+/* Raises ulimit -n as far as it goes.  A program that is started later inherits that. */
+void descriptors_allow_more(void);
 
 #endif

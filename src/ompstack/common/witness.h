@@ -3,8 +3,8 @@
    The kernel does not say whether a signal was sent to one process or to many.  If the witness has
    got it too, then so has the program, and passing it on would double it.
    SPDX-License-Identifier: MIT */
-#ifndef OMPSTACK_RUN_WITNESS_H
-#define OMPSTACK_RUN_WITNESS_H
+#ifndef OMPSTACK_COMMON_WITNESS_H
+#define OMPSTACK_COMMON_WITNESS_H
 
 #include <stdbool.h>
 #include <stdint.h>

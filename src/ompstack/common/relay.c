@@ -119,7 +119,7 @@ void relay_pass_on(struct relay *relay, const struct received *received)
         kill(relay->program, received->signal);
 }
 
-static void take_default_action(int number)
+void relay_take_default_action(int number)
 {
     sigset_t one;
     sigemptyset(&one);
@@ -137,7 +137,7 @@ void relay_follow_stop(struct relay *relay, uint64_t deadline)
     if ((number == SIGSTOP && !relay->witness.pid) || !threads_are_stopped(relay->program))
         return;
     witness_start_waking(&relay->witness, deadline);
-    take_default_action(number);
+    relay_take_default_action(number);
     witness_stop_waking(&relay->witness);
 }
 
@@ -145,5 +145,5 @@ void relay_follow_interrupt(const struct relay *relay)
 {
     if (relay->has_exited && WIFSIGNALED(relay->wait_status)
         && WTERMSIG(relay->wait_status) == SIGINT && !relay->was_interrupted_alone)
-        take_default_action(SIGINT);
+        relay_take_default_action(SIGINT);
 }

@@ -2,8 +2,8 @@
    executes itself anew, which lets go of whatever it had stopped or kept waiting, and keeps its
    children.  The new one only passes signals on, keeps the time-out, and waits.
    SPDX-License-Identifier: MIT */
-#ifndef OMPSTACK_RUN_RESCUE_H
-#define OMPSTACK_RUN_RESCUE_H
+#ifndef OMPSTACK_COMMON_RESCUE_H
+#define OMPSTACK_COMMON_RESCUE_H
 
 #include <stdbool.h>
 #include <stdint.h>

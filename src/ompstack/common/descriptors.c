@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -82,4 +83,13 @@ void descriptors_close_all_but(int kept, int also_kept)
         if (*fd != kept && *fd != also_kept)
             close((int)*fd);
     free(descriptors.items);
+}
+
+void descriptors_allow_more(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }
