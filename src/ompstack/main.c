@@ -8,6 +8,8 @@
 #include "merge.h"
 #include "ompstack/common/options.h"
 #include "ompstack/common/output.h"
+#include "ompstack/profile/attached.h"
+#include "ompstack/profile/started.h"
 #include "ompstack/run/run.h"
 #include "ompstack/slurm/node.h"
 #include "ompstack/slurm/slurm.h"
@@ -31,6 +33,8 @@ int main(int argc, char **argv)
     options_parse(argc, argv, &options);
     if (options.command == COMMAND_RUN)
         return run_command(&options);
+    if (options.command == COMMAND_PROFILE)
+        return options.starts_program ? profile_started(&options) : profile_attached(&options);
     if (options.command == COMMAND_SLURM && slurm_is_on_node())
         return node_command(&options);
 

@@ -9,6 +9,8 @@
 #define NS_PER_SECOND UINT64_C(1000000000)
 
 uint64_t clock_ns(void);
+/* The CPU time of all threads of this process. */
+uint64_t clock_cpu_ns(void);
 void sleep_ns(uint64_t duration);
 
 #endif

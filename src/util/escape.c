@@ -44,22 +44,36 @@ static void write_json(FILE *stream, uint32_t code)
         putc_unlocked((int)code, stream);
 }
 
+/* NULL for a character that XML takes as it is. */
+static const char *xml_entity(uint32_t code)
+{
+    return code == '&'   ? "&amp;"
+           : code == '<' ? "&lt;"
+           : code == '>' ? "&gt;"
+           : code == '"' ? "&quot;"
+                         : NULL;
+}
+
 size_t escape_write(FILE *stream, enum escape_for use, const char *text, size_t length)
 {
     const unsigned char *bytes = (const unsigned char *)text;
     size_t shown = 0;
+    bool is_quoted = use == ESCAPE_DOT || use == ESCAPE_JSON;
     for (size_t at = 0; at < length;) {
         uint32_t code = 0;
         size_t size = decode(bytes + at, length - at, &code);
-        if (size == 0 || (use != ESCAPE_JSON && is_control(code))) {
-            fprintf(stream, use == ESCAPE_TERMINAL ? "\\x%02x" : "\\\\x%02x", bytes[at++]);
+        if (size == 0 || (use != ESCAPE_JSON && is_control(code))
+            || (use == ESCAPE_FOLDED && code == ';')) {
+            fprintf(stream, is_quoted ? "\\\\x%02x" : "\\x%02x", bytes[at++]);
             shown += strlen("\\xNN");
             continue;
         }
-        if (use != ESCAPE_TERMINAL && (code == '"' || code == '\\'))
+        if (is_quoted && (code == '"' || code == '\\'))
             putc_unlocked('\\', stream);
         if (use == ESCAPE_JSON)
             write_json(stream, code);
+        else if (use == ESCAPE_XML && xml_entity(code))
+            fputs(xml_entity(code), stream);
         else
             for (size_t i = 0; i < size; i++)
                 putc_unlocked(bytes[at + i], stream);

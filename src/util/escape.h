@@ -8,6 +8,8 @@
 enum escape_for {
     ESCAPE_TERMINAL, /* control characters and invalid bytes become \xNN */
     ESCAPE_DOT,      /* the same, quoted for a label */
+    ESCAPE_XML,      /* the same, with entities, for text or an attribute */
+    ESCAPE_FOLDED,   /* the same, and a semicolon too, for a frame in a folded stack */
     ESCAPE_JSON      /* only invalid bytes do; quoted for a string, in ASCII */
 };
 

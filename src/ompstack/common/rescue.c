@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "options.h"
@@ -93,4 +94,14 @@ bool rescue_has_happened(struct rescue_state *state)
         return false;
     prctl(PR_SET_NAME, "ompstack"); /* and not "exe" */
     return true;
+}
+
+void rescue_take_over(struct relay *relay, const struct rescue_state *state, char **argv)
+{
+    relay->program = state->program;
+    relay->has_exited = state->status >= 0;
+    relay->wait_status = W_EXITCODE(MAX(state->status, 0), 0);
+    witness_start(&relay->witness, state->program, -1, argv);
+    if (state->owed_signal)
+        relay_pass_on(relay, &(struct received){.signal = state->owed_signal});
 }

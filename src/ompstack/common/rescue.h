@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "relay.h"
+
 /* What the new one needs to know. */
 struct rescue_state {
     pid_t program;
@@ -26,5 +28,7 @@ void rescue_save(struct rescue_state state);
 
 /* Whether this ompstack has taken over from one that failed.  If so, gives what that one saved. */
 bool rescue_has_happened(struct rescue_state *state);
+/* Gives `relay`, which is open, that program and a new witness.  `argv` is the program's. */
+void rescue_take_over(struct relay *relay, const struct rescue_state *state, char **argv);
 
 #endif

@@ -420,12 +420,7 @@ static void take_over(struct run *run, const struct rescue_state *state)
              program_name(run));
     run->is_blind = true;
     run->time_out = state->deadline;
-    run->relay.program = state->program;
-    run->relay.has_exited = state->status >= 0;
-    run->relay.wait_status = W_EXITCODE(MAX(state->status, 0), 0);
-    witness_start(&run->relay.witness, state->program, -1, run->options->operands);
-    if (state->owed_signal)
-        relay_pass_on(&run->relay, &(struct received){.signal = state->owed_signal});
+    rescue_take_over(&run->relay, state, run->options->operands);
 }
 
 static bool start(struct run *run, struct failure *failure)

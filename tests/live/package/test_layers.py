@@ -24,7 +24,7 @@ TOOLS = """
     diagnose
     profile
     render/common
-    render/text render/dot
+    render/text render/dot render/profile
     render
     inspect/snapshot
     inspect/flow

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+#include "pace.h"
+
+#include "ompstack/common/options.h"
+#include "util/clock.h"
+#include "util/hash.h"
+#include "util/numbers.h"
+
+/* The interval follows the cost of many ticks.  If it followed the last one's, a sample's weight
+   would depend on what the program had just been doing. */
+#define REVIEW_TIME (250 * NS_PER_MS)
+enum { REVIEW_TICKS = 16, CPU_PARTS = 4 /* ticks take at most one part in this many of a CPU */ };
+
+struct pace pace_at(double rate)
+{
+    uint64_t interval = options_ns(1 / rate);
+    return (struct pace){.wanted = interval, .interval = interval, .since = clock_ns()};
+}
+
+uint64_t pace_next(struct pace *pace, uint64_t due)
+{
+    /* Evenly spaced ticks could keep step with a loop of the program's. */
+    uint64_t step = pace->interval / 2 + hash_number(due, pace->draws++) % pace->interval;
+    uint64_t now = clock_ns();
+    /* Ticks that were missed are not made up for: they would all see the same. */
+    return due + step > now + pace->interval / 4 ? due + step : now + step;
+}
+
+void pace_charge(struct pace *pace, uint64_t cost, size_t processes)
+{
+    pace->cost += cost;
+    uint64_t now = clock_ns();
+    if (++pace->ticks < REVIEW_TICKS || now - pace->since < REVIEW_TIME)
+        return;
+    pace->interval = MAX(pace->wanted, pace->cost / pace->ticks * processes * CPU_PARTS);
+    pace->since = now;
+    pace->cost = pace->ticks = 0;
+}
