@@ -1,6 +1,286 @@
 /* SPDX-License-Identifier: MIT */
 #include "findings.h"
+
+#include <math.h>
+
+#include "crowding.h"
+#include "diagnose/text/remedies.h"
+#include "statistics.h"
+#include "util/text.h"
+
+enum { MAX_PER_KIND = 3, MAX_EVIDENCE = 3, MIN_SAMPLES = 20 };
+
+/* Of all thread time: a smaller loss is not worth a finding. */
+#define MIN_LOSS 0.05
+/* Of a row's thread time. */
+#define MIN_BARRIER 0.2
+#define MIN_BARRIER_IF_EVEN 0.3
+/* At or below this load balance, the same threads have more work all along. */
+#define UNEVEN 0.85
+/* Of the time that threads wanted a CPU: so much without one can make any of them late. */
+#define STARVED 0.1
+/* Of a process's thread time. */
+#define MIN_LONG_SPINNING 0.1
+#define MIN_ACTIVE_SPINNING 0.3
+#define MOSTLY 0.5
+#define SOMETIMES 0.1
+
+#define SAY(...) arena_format(&profile->arena, __VA_ARGS__)
+#define SHOW(finding, ...) LIST_ADD(&profile->arena, (finding)->evidence, SAY(__VA_ARGS__))
+
+/* It lasts until the next is added.  `row` may be NULL. */
+static struct report_finding *add_finding(struct profile *profile, enum finding_kind kind,
+                                          const struct profile_row *row)
+{
+    struct profile_finding finding = {.finding.kind = kind};
+    if (row) {
+        finding.function = row->function;
+        finding.file = row->file;
+        finding.line = row->line;
+    }
+    size_t index = LIST_ADD(&profile->arena, profile->findings, finding);
+    return &profile->findings.items[index].finding;
+}
+
+/* "the process", "rank 3", "rank 3 (and 7 more processes)". */
+static const char *say_process(struct profile *profile, const struct profile_process *process,
+                               size_t count)
+{
+    if (profile->processes.count == 1)
+        return "the process";
+    const char *name = profile_process_words(&profile->arena, process);
+    return count > 1 ? SAY("%s (and %zu more)", name, count - 1) : name;
+}
+
+/* ---- CPUs ---- */
+
+static bool find_cpu_quota(struct profile *profile)
+{
+    const struct profile_process *worst = NULL;
+    size_t count = 0;
+    FOR_EACH (process, profile->processes) {
+        if (process->cpu.throttled < THROTTLED_SHARE)
+            continue;
+        count++;
+        worst = !worst || process->cpu.throttled > worst->cpu.throttled ? process : worst;
+    }
+    if (!worst)
+        return false;
+    const struct profile_cpu *cpu = &worst->cpu;
+    struct report_finding *finding = add_finding(profile, FINDING_CPU_QUOTA, NULL);
+    finding->message =
+        SAY("The cgroup of %s has a quota of %.3g CPU%s, and was throttled in %.0f%% "
+            "of its periods. All its threads then stand still.",
+            say_process(profile, worst, count), cpu->quota, cpu->quota > 1 ? "s" : "",
+            100 * cpu->throttled);
+    SHOW(finding, "it has %d OpenMP thread%s, and sees %d CPU%s", (int)worst->table.threads,
+         worst->table.threads == 1 ? "" : "s", (int)cpu->allowed, cpu->allowed == 1 ? "" : "s");
+    finding->remedy =
+        worst->table.threads > threads_for_quota(cpu->quota)
+            ? remedy_cpu_quota(&profile->arena, cpu->quota)
+            : "Raise the quota, or run fewer processes or other threads in the cgroup.";
+    return true;
+}
+
+static bool find_oversubscription(struct profile *profile)
+{
+    struct crowd crowd = crowd_find(profile);
+    if (!crowd.process)
+        return false;
+    const struct profile_cpu *cpu = &crowd.process->cpu;
+    const char *cpus = SAY("%d CPU%s", (int)cpu->allowed, cpu->allowed == 1 ? "" : "s");
+    struct report_finding *finding = add_finding(profile, FINDING_OVERSUBSCRIBED, NULL);
+    if (crowd.count > 1)
+        finding->message = SAY("%zu processes share %s, and on average %.1f of their threads "
+                               "wanted one.",
+                               crowd.count, cpus, crowd.wanted);
+    else if (crowd.wanted >= MIN_CROWDING * cpu->allowed)
+        finding->message = SAY("On average %.1f threads of %s wanted a CPU, and it may use %s.",
+                               crowd.wanted, say_process(profile, crowd.process, 1), cpus);
+    else
+        finding->message = SAY("For %.0f%% of the time, %s had more threads awake than its %s.",
+                               100 * cpu->crowded, say_process(profile, crowd.process, 1), cpus);
+    SHOW(finding, "threads had no CPU for %.0f%% of the time that they wanted one",
+         100 * (1 - fraction(crowd.used, crowd.wanted)));
+    SHOW(finding, "OpenMP had up to %d thread%s", crowd.threads, crowd.threads == 1 ? "" : "s");
+    bool has_others = crowd.others >= MOSTLY * fmax(crowd.wanted - cpu->allowed, 1);
+    if (has_others)
+        SHOW(finding, "on average %.1f of the threads that wanted a CPU were not OpenMP's",
+             crowd.others);
+
+    const char *fewer =
+        crowd.count > 1 ? remedy_crowded_host(&profile->arena, (int64_t)crowd.count, cpu->allowed)
+                        : remedy_oversubscribed(&profile->arena, NULL);
+    finding->remedy =
+        SAY("%s%s", fewer,
+            has_others ? " If the other threads are a BLAS library's, limit them with "
+                         "OPENBLAS_NUM_THREADS or MKL_NUM_THREADS, or with threadpoolctl."
+                       : "");
+    return true;
+}
+
+/* The largest part of the time, in any process, that threads which wanted a CPU had none. */
+static double starvation(const struct profile *profile)
+{
+    double most = 0;
+    FOR_EACH (process, profile->processes)
+        most = fmax(most, cpu_starvation(&process->cpu));
+    return most;
+}
+
+/* A short spin between regions is what makes the next one start quickly. */
+static void find_idle_spinning(struct profile *profile)
+{
+    const struct profile_process *worst = NULL;
+    size_t count = 0;
+    FOR_EACH (process, profile->processes) {
+        bool spins = process->long_spinning >= MIN_LONG_SPINNING
+                     || (process->spins_forever && process->idle_spinning >= MIN_ACTIVE_SPINNING);
+        if (!spins || process->table.samples < MIN_SAMPLES)
+            continue;
+        count++;
+        worst = !worst || process->idle_spinning > worst->idle_spinning ? process : worst;
+    }
+    if (!worst)
+        return;
+    const struct profile_table *table = &worst->table;
+    struct report_finding *finding = add_finding(profile, FINDING_IDLE_SPINNING, NULL);
+    finding->message =
+        SAY("Idle workers of %s spin instead of sleeping%s: %.0f%% of its threads' time.",
+            say_process(profile, worst, count),
+            worst->spins_forever ? ", since the wait policy is active" : "",
+            100 * worst->idle_spinning);
+    SHOW(finding, "on average %.1f idle workers were on a CPU",
+         worst->idle_spinning * table->thread_seconds / table->seconds);
+    finding->remedy = remedy_idle_spinning();
+}
+
+/* ---- Regions ---- */
+
+static bool is_notable(const struct profile_row *row, enum activity activity, double part_of_row)
+{
+    double loss = row->split.of[activity];
+    return row->samples >= MIN_SAMPLES && loss >= MIN_LOSS && loss > row->error.of[activity]
+           && loss >= part_of_row * split_total(&row->split);
+}
+
+/* "critical(matrix)", "a lock in rand". */
+static const char *say_lock(struct profile *profile, const struct profile_lock *lock)
+{
+    return lock->name || !lock->site.call
+               ? profile_lock_words(lock)
+               : SAY("%s in %s", profile_lock_words(lock), lock->site.call);
+}
+
+static bool find_contention(struct profile *profile, const struct profile_row *row)
+{
+    if (!is_notable(row, ACTIVITY_LOCK, CONTENDED_SHARE) || !row->function || !row->locks.count)
+        return false;
+    double lock = row->split.of[ACTIVITY_LOCK];
+    const struct profile_lock *first = row->locks.items;
+    struct report_finding *finding = add_finding(profile, FINDING_CONTENTION, row);
+    finding->message =
+        SAY("In %s, threads spend %.0f%% of their time waiting for %s.",
+            profile_row_words(&profile->arena, row), 100 * lock / split_total(&row->split),
+            first->site.share >= MOSTLY * lock ? say_lock(profile, first) : "locks");
+    for (size_t i = 0; i < MIN(row->locks.count, MAX_EVIDENCE); i++) {
+        const struct profile_lock *each = &row->locks.items[i];
+        if (i == 0 || each->site.share >= MIN_LOSS * lock)
+            SHOW(finding, "%.0f%% of that is for %s, in %s", 100 * each->site.share / lock,
+                 profile_lock_words(each), profile_line_words(&profile->arena, &each->site));
+    }
+    finding->remedy = remedy_contention(first->kind, first->site.call);
+    return true;
+}
+
+static const char *remedy_straggler(const struct profile_row *row)
+{
+    const struct profile_lateness *late = &row->lateness;
+    if (late->mpi >= MOSTLY)
+        return "The late thread is in MPI. Overlap the communication with the other threads' "
+               "work, or see which rank it waits for.";
+    if (late->asleep >= MOSTLY)
+        return "The late thread sleeps in the kernel, as for I/O. Take that out of the region, or "
+               "give the other threads work meanwhile.";
+    if (late->tasks >= MOSTLY)
+        return "The late threads run tasks, and there is none left for the others. Split the "
+               "longest tasks, start them first, or shorten the chain of dependences.";
+    /* A schedule is known only at some ticks. */
+    if (late->dynamic >= SOMETIMES && same_text(row->schedule, schedule_name(SCHEDULE_SECTIONS)))
+        return "Each section is run by one thread. Split the longest section, or put it first.";
+    if (late->dynamic >= SOMETIMES)
+        return "The loop's iterations are already handed out as threads come free. Use smaller "
+               "chunks, put the longest iterations first, or split them.";
+    if (late->alone >= MOSTLY)
+        return "Only one thread at a time was seen in that code, as in a single or master part. "
+               "Share it among the team, or let the others go on meanwhile (nowait).";
+    return "Share the work more evenly. If it is a loop with a static schedule whose iterations "
+           "differ in cost, try schedule(dynamic) or schedule(guided).";
+}
+
+/* Waiting for a lock, or for a CPU, makes threads late too.  So with too few CPUs only a lasting
+   difference in work counts, after the time without a CPU has been taken out of it. */
+static bool has_straggler(const struct profile_row *row, bool lacks_cpus)
+{
+    const struct profile_lateness *late = &row->lateness;
+    const double *of = row->split.of;
+    bool is_uneven = row->balance >= 0 && row->balance <= UNEVEN && late->balance <= UNEVEN;
+    return late->samples >= MIN_SAMPLES && late->wall >= MIN_BARRIER * row->wall
+           && is_notable(row, ACTIVITY_BARRIER, is_uneven ? MIN_BARRIER : MIN_BARRIER_IF_EVEN)
+           && of[ACTIVITY_LOCK] + of[ACTIVITY_SCHEDULING] < of[ACTIVITY_BARRIER] / 2
+           && (is_uneven || !lacks_cpus);
+}
+
+static void add_straggler(struct profile *profile, const struct profile_row *row)
+{
+    const struct profile_lateness *late = &row->lateness;
+    struct report_finding *finding = add_finding(profile, FINDING_STRAGGLER, row);
+    finding->message = SAY("In %s, threads spend %.0f%% of their time at barriers, waiting for %s.",
+                           profile_row_words(&profile->arena, row),
+                           100 * row->split.of[ACTIVITY_BARRIER] / split_total(&row->split),
+                           row->late_thread >= 0    ? SAY("thread %d", (int)row->late_thread)
+                           : row->balance <= UNEVEN ? "those that have more work"
+                                                    : "now one thread and now another");
+    SHOW(finding, "half of the team or more waited in %lld of %lld samples%s",
+         (long long)late->samples, (long long)row->samples,
+         row->late_thread < 0
+             ? ""
+             : SAY(", and in %.0f%% of those for thread %d",
+                   100 * row->members.items[row->late_thread].late, (int)row->late_thread));
+    if (row->balance <= UNEVEN)
+        SHOW(finding, "on average a thread has %.0f%% of the busiest one's work",
+             100 * row->balance);
+    if (late->line.function || late->line.call)
+        SHOW(finding, "%.0f%% of the late threads' time is in %s", 100 * late->line.share,
+             profile_line_words(&profile->arena, &late->line));
+    finding->remedy = remedy_straggler(row);
+}
+
 void profile_find(struct profile *profile)
 {
-    (void)profile;
+    bool is_throttled = find_cpu_quota(profile);
+    bool is_crowded = find_oversubscription(profile);
+    double starved = starvation(profile);
+    bool lacks_cpus = is_throttled || is_crowded || starved >= STARVED;
+    if (lacks_cpus)
+        LIST_ADD(
+            &profile->arena, profile->notes,
+            SAY("%s counts as what they were about to do, and makes others wait for them. With "
+                "enough CPUs the shares and the gains would differ.",
+                is_throttled || is_crowded
+                    ? "The time in which threads had no CPU"
+                    : SAY("Threads had no CPU for %.0f%% of the time that they wanted one: "
+                          "the machine may be busy. That time",
+                          100 * starved)));
+
+    size_t contended = 0, held_up = 0;
+    FOR_EACH (row, profile->table.rows) {
+        if (contended < MAX_PER_KIND)
+            contended += find_contention(profile, row);
+        if (held_up < MAX_PER_KIND && has_straggler(row, lacks_cpus)) {
+            add_straggler(profile, row);
+            held_up++;
+        }
+    }
+    find_idle_spinning(profile);
 }

@@ -86,6 +86,12 @@ static void add_cpu(struct arena *arena, struct profile_process *process,
         return;
     if (cpu->quota > 0)
         cpu->throttled = fraction((double)usage->throttled_periods, (double)usage->periods);
+    /* A kernel without CONFIG_SCHED_INFO counts nothing. */
+    bool is_counted = false;
+    FOR_EACH (thread, usage->last)
+        is_counted |= thread->running_ns > 0;
+    if (!is_counted)
+        return;
     cpu->used = usage->running / seconds;
     cpu->wanted = (usage->running + usage->queued) / seconds;
     cpu->others = usage->others / seconds;

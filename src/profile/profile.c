@@ -2,6 +2,7 @@
 #include "profile.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "report/names.h"
 #include "util/text.h"
@@ -45,6 +46,8 @@ const char *profile_place(struct arena *arena, const char *function, const char 
 {
     char *name = name_shorten(function);
     arena_adopt(arena, name);
+    if (strlen(name) > LONG_NAME)
+        memcpy(name + LONG_NAME - strlen("..."), "...", sizeof "...");
     if (!file)
         return name;
     return line ? arena_format(arena, "%s at %s:%u", name, path_base(file), (unsigned)line)
@@ -77,8 +80,13 @@ const char *profile_line_words(struct arena *arena, const struct profile_line *l
 
 const char *profile_lock_words(const struct profile_lock *lock)
 {
-    const char *words = lock->kind == WAIT_UNKNOWN ? "a lock" : wait_kind_words(lock->kind);
-    return lock->name ? lock->name : starts_with(words, "for ") ? words + sizeof "for" : words;
+    if (lock->name)
+        return lock->name;
+    if (lock->kind == WAIT_UNKNOWN || wait_kind_has(lock->kind, IS_VAGUE)
+        || wait_kind_has(lock->kind, IS_VARIABLE))
+        return "a lock";
+    const char *words = wait_kind_words(lock->kind);
+    return starts_with(words, "for ") ? words + strlen("for ") : words;
 }
 
 double process_useful(const struct profile_process *process)

@@ -91,7 +91,7 @@ struct profile_table {
     int32_t threads;       /* the most at one time, summed over the processes */
     double error;          /* of any share, at most */
     struct profile_split split;
-    double serial;                 /* the serial row's `wall` */
+    double serial;                 /* the serial row's `wall`, less that in MPI */
     double serial_gain;            /* as in a profile_gain, if all threads shared serial code */
     double speedup_limit;          /* over the present time, with any number of threads */
     LIST(struct profile_row) rows; /* by falling `wall` */

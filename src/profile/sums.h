@@ -101,7 +101,8 @@ struct process_sums {
     struct weights ticks;        /* by their elapsed time */
     struct weights thread_ticks; /* by their thread time */
     int32_t most_threads;
-    double crowded; /* elapsed, with more threads awake than CPUs */
+    double crowded;    /* elapsed, with more threads awake than CPUs */
+    double serial_mpi; /* elapsed, in serial code that is in MPI */
     double since_region;
     double idle_spinning;
     double long_spinning;

@@ -132,15 +132,21 @@ static struct profile_gain largest_gain(const parts_t *parts)
     return most;
 }
 
-static double serial_gain(const struct table_source *sources, size_t count)
+/* Amdahl's law.  Time in MPI is left out: it may be a wait for another rank's regions. */
+static void add_scaling(struct profile_table *table, const struct table_source *sources,
+                        size_t count)
 {
-    double most = 0;
+    double elapsed = 0, serial = 0;
     for (const struct table_source *source = sources; source < sources + count; source++) {
         const struct process_sums *sums = source->sums;
-        double serial = sums->rows.items[0]->wall / sums->seconds;
-        most = fmax(most, serial * (1 - 1.0 / MAX(sums->most_threads, 1)));
+        double own = fmax(sums->rows.items[0]->wall - sums->serial_mpi, 0);
+        double gain = own / sums->seconds * (1 - 1.0 / MAX(sums->most_threads, 1));
+        table->serial_gain = fmax(table->serial_gain, gain);
+        elapsed += sums->seconds;
+        serial += own;
     }
-    return most;
+    table->serial = fraction(serial, elapsed);
+    table->speedup_limit = table->serial > 0 ? 1 / table->serial : -1;
 }
 
 /* ---- The table ---- */
@@ -209,9 +215,7 @@ void table_make(struct arena *arena, struct profile_table *table,
         finish_row(arena, draft, table, &ticks);
         split_add(&table->split, &draft->row.split, 1);
     }
-    table->serial = drafts.items[0].row.wall;
-    table->serial_gain = serial_gain(sources, count);
-    table->speedup_limit = table->serial > 0 ? 1 / table->serial : -1;
+    add_scaling(table, sources, count);
 
     qsort(drafts.items, drafts.count, sizeof *drafts.items, by_falling_wall);
     LIST_ALLOCATE(arena, table->rows, drafts.count);

@@ -211,6 +211,10 @@ static void add_rows(const struct tick *tick)
     tick->process->rows.items[0]->samples++;
     tick->process->rows.items[0]->wall += tick->seconds;
     tick->process->since_region += tick->seconds;
+    bool in_mpi = false;
+    FOR_EACH (thread, tick->sample->threads)
+        in_mpi |= thread->in_mpi;
+    tick->process->serial_mpi += in_mpi ? tick->seconds : 0;
 }
 
 /* A worker that is left idle while its pool's owner runs a region is that region's loss. */

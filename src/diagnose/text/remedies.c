@@ -53,6 +53,14 @@ const char *remedy_contention(enum wait_kind kind, const char *call)
     case WAIT_ATOMIC:
         return "The processor cannot update this type atomically, so all such updates share one "
                "lock. Use a reduction, or a type of at most 8 bytes.";
+    case WAIT_GIL:
+        return "Only one thread runs Python at a time. Call into Python less often from the "
+               "region, or move that code out of it.";
+    case WAIT_ORDERED:
+    case WAIT_DOACROSS:
+        return "Iterations wait for earlier ones. Do less in the ordered part, or store the "
+               "results and go through them in order after the loop. With large chunks the "
+               "threads can only take turns: try schedule(static,1).";
     case WAIT_SYSTEM_LOCK:
     case WAIT_LOADER:
         return "Move that call out of the loop, or use a form of it that keeps its state in the "

@@ -19,7 +19,7 @@ static bool is_label(const struct writer *out)
     return out->options->format == RENDER_DOT;
 }
 
-static size_t width(const struct writer *out)
+size_t writer_width(const struct writer *out)
 {
     size_t columns = out->options->width;
     if (is_label(out))
@@ -40,7 +40,7 @@ static void break_line(struct writer *out)
 static void write_word(struct writer *out, const char *word, size_t length)
 {
     if (out->hang && out->spaces && out->column > out->hang
-        && out->column + out->spaces + length >= width(out)) {
+        && out->column + out->spaces + length >= writer_width(out)) {
         break_line(out);
         out->spaces = out->hang;
     }

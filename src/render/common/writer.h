@@ -24,6 +24,8 @@ struct writer {
     size_t word_length;
 };
 
+/* The column that no wrapped line reaches. */
+size_t writer_width(const struct writer *out);
 void writer_start(struct writer *out, size_t indent);
 /* Lets the rest of the line wrap, at spaces, to column `hang`. */
 void writer_wrap(struct writer *out, size_t hang);

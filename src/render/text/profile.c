@@ -12,9 +12,9 @@
 
 enum {
     MAX_SHOWN_ROWS = 12,
-    MAX_NAME_WIDTH = 44,
+    MIN_NAME_WIDTH = 20,
+    MAX_NAME_WIDTH = 48,
     MIN_REMARK_WIDTH = 34,
-    TABLE_WIDTH = 100,
     NAME_COLUMN = 7,
     MAX_GAINS = 5,
     MAX_ROWS_WITH_LINES = 5,
@@ -35,6 +35,13 @@ struct page {
 };
 
 #define SAY(...) arena_format(&page->arena, __VA_ARGS__)
+
+static void add_sentence(struct page *page, const char *text)
+{
+    writer_wrap(page->out, 2);
+    writer_add(page->out, "%s", text);
+    writer_end(page->out);
+}
 
 /* ---- Numbers ---- */
 
@@ -131,6 +138,9 @@ static void add_headline(struct page *page)
     add_subject(page);
     writer_add(out, ": %.1f s, ", table->seconds);
     writer_count(out, (size_t)table->threads, "thread");
+    double mean_threads = fraction(table->thread_seconds, table->seconds);
+    if (table->samples > 0 && mean_threads < (1 - NOTABLE_SHARE) * table->threads)
+        writer_add(out, " (%.1f on average)", mean_threads);
     writer_add(out, ", %s sample%s", with_commas(page, table->samples),
                table->samples == 1 ? "" : "s");
     writer_end(out);
@@ -171,17 +181,27 @@ static const char *cut_name(struct page *page, const char *function, size_t room
     return strlen(name) <= room ? name : SAY("...%s", name + strlen(name) - (room - strlen("...")));
 }
 
+static size_t label_room(const struct page *page)
+{
+    size_t taken = NAME_COLUMN + 1;
+    FOR_EACH_COLUMN (column)
+        taken += column_is_shown(page, column) ? column_width(column) : 0;
+    return MIN(MAX(writer_width(page->out), taken + MIN_NAME_WIDTH) - taken, MAX_NAME_WIDTH);
+}
+
 static const char *row_label(struct page *page, const struct profile_row *row)
 {
     if (!row->function)
         return "serial code";
+    size_t room = label_room(page);
     const char *function = !row->line && row->outlined ? row->outlined : row->function;
     if (!row->file)
-        return cut_name(page, function, MAX_NAME_WIDTH);
-    const char *file = cut_name(page, path_base(row->file), MAX_NAME_WIDTH / 2);
+        return cut_name(page, function, room);
+    const char *file = path_base(row->file);
     const char *place = row->line ? SAY("%s:%" PRIu32, file, row->line) : file;
-    size_t room = MAX_NAME_WIDTH - MIN(strlen(place) + 2, MAX_NAME_WIDTH * 3 / 4);
-    return SAY("%s  %s", cut_name(page, function, room), place);
+    room -= strlen("  ");
+    function = cut_name(page, function, room - MIN(strlen(place), room / 2));
+    return SAY("%s  %s", function, cut_name(page, place, room - MIN(strlen(function), room)));
 }
 
 static const char *lock_remark(struct page *page, const struct profile_lock *lock)
@@ -227,7 +247,7 @@ static void add_row(struct page *page, double wall, const char *label, size_t la
     writer_add(out, "%5s  %s", percent(page, wall), label);
     size_t end = add_columns(page, NAME_COLUMN + label_width, split) + 2;
     if (remark) {
-        bool fits = end + MIN(strlen(remark), MIN_REMARK_WIDTH) < TABLE_WIDTH;
+        bool fits = end + MIN(strlen(remark), MIN_REMARK_WIDTH) < writer_width(out);
         if (!fits)
             writer_end(out);
         size_t column = fits ? end : NAME_COLUMN + 2;
@@ -299,8 +319,8 @@ static void add_legend(struct page *page)
         walls += row->wall;
     writer_end(page->out);
     writer_style(page->out, STYLE_FAINT);
-    writer_paragraph(
-        page->out, 0,
+    add_sentence(
+        page,
         SAY("wall is the share of the elapsed time%s; the other columns split the threads' time in "
             "that row. Shares of the whole are good to %.1f points (95%% confidence); a small "
             "row's split is rougher.",
@@ -355,10 +375,9 @@ static void add_gains(struct page *page, const rows_t *rows)
         gains.count--;
     if (gains.count > 0) {
         writer_end(out);
-        writer_paragraph(out, 0,
-                         page->profile->processes.count > 1
-                             ? "The most that each fix could save of one process's elapsed time:"
-                             : "The most that each fix could save of the elapsed time:");
+        add_sentence(page, page->profile->processes.count > 1
+                               ? "The most that each fix could save of one process's elapsed time:"
+                               : "The most that each fix could save of the elapsed time:");
     }
     for (size_t i = 0; i < writer_limit(out, gains.count, MAX_GAINS); i++) {
         writer_wrap(out, NAME_COLUMN);
@@ -374,13 +393,14 @@ static void add_scaling(struct page *page)
     if (table->serial < MIN_GAIN)
         return;
     writer_end(page->out);
-    writer_paragraph(page->out, 0,
-                     table->rows.count == 1
-                         ? "No parallel region was seen, so more OpenMP threads would not help."
-                         : SAY("Serial code takes %s of the time, so more threads can make this at "
-                               "most %.*f times as fast.",
-                               percent(page, table->serial), table->speedup_limit < 10,
-                               table->speedup_limit));
+    if (table->rows.count == 1) {
+        add_sentence(page, "No parallel region was seen in this time.");
+        return;
+    }
+    add_sentence(page, SAY("Serial code%s takes %s of the time, so more threads can make this at "
+                           "most %.*f times as fast.",
+                           table->split.mpi > 0 ? " outside MPI" : "", percent(page, table->serial),
+                           table->speedup_limit < 10, table->speedup_limit));
 }
 
 /* ---- Lines ---- */
@@ -396,7 +416,7 @@ static void add_lines(struct page *page, const rows_t *rows)
             continue;
         if (shown++ == 0) {
             writer_end(out);
-            writer_paragraph(out, 0, "The hottest lines, as shares of all the threads' time:");
+            add_sentence(page, "The hottest lines, as shares of all the threads' time:");
         }
         writer_paragraph(out, 2, SAY("in %s", profile_row_words(&page->arena, row)));
         for (size_t i = 0; i < writer_limit(out, row->lines.count, MAX_LINES_OF_ROW); i++) {
@@ -437,11 +457,11 @@ static void add_processes(struct page *page)
     size_t left_out = sorted.count - shown;
 
     writer_end(out);
-    writer_paragraph(out, 0,
-                     profile->process_balance < 0
-                         ? "By process:"
-                         : SAY("By process, the busiest first; on average they do %s of its work:",
-                               percent(page, profile->process_balance)));
+    add_sentence(page,
+                 profile->process_balance < 0
+                     ? "By process:"
+                     : SAY("By process, the busiest first; on average they do %s of its work:",
+                           percent(page, profile->process_balance)));
     writer_tab(out, width + 2);
     writer_add(out, "threads");
     size_t start = width + 2 + strlen("threads");
@@ -492,7 +512,7 @@ void text_profile(struct writer *out, const struct profile *profile)
         add_processes(&page);
     if (profile->findings.count > 0) {
         writer_end(out);
-        writer_paragraph(out, 0, "Findings:");
+        add_sentence(&page, "Findings:");
     }
     for (size_t i = 0; i < profile->findings.count; i++)
         text_finding(out, &profile->findings.items[i].finding, i);

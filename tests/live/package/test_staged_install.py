@@ -18,6 +18,7 @@ PROMISED = {
     "lib/pkgconfig/gompd.pc",
     "share/bash-completion/completions/ompstack",
     "share/gompd/gompd-gdb.py",
+    "share/gompd/profile.schema.json",
     "share/gompd/report.schema.json",
     "share/man/man1/ompstack.1",
     "share/man/man3/libompd.3",

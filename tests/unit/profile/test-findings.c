@@ -1,0 +1,232 @@
+#include "../tools.h"
+#include "scene.h"
+
+static void assert_no_finding(void)
+{
+    ck_assert_msg(scene_profile()->findings.count == 0, "%.3000s", scene_text());
+}
+
+static const struct report_finding *only_finding(enum finding_kind kind)
+{
+    ck_assert_msg(scene_profile()->findings.count == 1, "%.3000s", scene_text());
+    const struct report_finding *finding = &scene_profile()->findings.items->finding;
+    ck_assert_str_eq(finding_name(finding->kind), finding_name(kind));
+    ck_assert_uint_gt(finding->evidence.count, 0);
+    return finding;
+}
+
+/* A region that begins with all at work, and ends as `end` says. */
+static void play_region(const char *end, int count, const char *schedule)
+{
+    struct sampled_construct *construct = new_construct("solve", 6);
+    ticks(construct, "WWWW", 400 - count);
+    struct sample sample = {0};
+    sample_add(&sample, construct, end, 100)->schedule = schedule;
+    repeat(&sample, count);
+}
+
+START_TEST(a_straggler_gets_the_advice_that_fits)
+{
+    static const struct {
+        const char *end, *schedule, *advice;
+    } cases[] = {{"BBBW", NULL, "schedule(dynamic)"},     {"BBWW", "static", "schedule(dynamic)"},
+                 {"BBBW", "dynamic", "smaller chunks"},   {"BBBW", "guided", "smaller chunks"},
+                 {"BBBW", "sections", "longest section"}, {"BBBt", NULL, "longest tasks"},
+                 {"oBBB", NULL, "single or master"},      {"MBBB", NULL, "in MPI"},
+                 {"BzBB", NULL, "sleeps in the kernel"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        scene_start();
+        play_region(cases[i].end, 200, cases[i].schedule);
+        const char *remedy = only_finding(FINDING_STRAGGLER)->remedy;
+        assert_has(remedy, cases[i].advice);
+        ck_assert(i < 2 || !strstr(remedy, "dynamic"));
+    }
+    assert_has(only_finding(FINDING_STRAGGLER)->message, "solve at scale.c:6");
+    assert_has(only_finding(FINDING_STRAGGLER)->message, "for thread 1.");
+}
+END_TEST
+
+START_TEST(a_single_part_is_known_whichever_thread_runs_it)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("solve", 6);
+    ticks(construct, "WW", 100);
+    ticks(construct, "oB", 150);
+    ticks(construct, "Bo", 150);
+    assert_has(only_finding(FINDING_STRAGGLER)->remedy, "single or master");
+    ck_assert_int_eq(scene_profile()->table.rows.items->late_thread, REPORT_NONE);
+}
+END_TEST
+
+START_TEST(some_waiting_is_healthy)
+{
+    scene_start();
+    play_region("BBBW", 60, NULL);
+    assert_no_finding();
+
+    scene_start();
+    play_region("WLWW", 100, NULL);
+    assert_no_finding();
+
+    /* Bad regions that hardly matter. */
+    scene_start();
+    ticks(new_construct("solve", 6), "WWWW", 1000);
+    ticks(new_construct("report", 9), "BBBW", 30);
+    ticks(new_construct("merge", 12), "LLLW", 30);
+    assert_no_finding();
+}
+END_TEST
+
+START_TEST(a_lock_that_makes_threads_late_is_contention)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("solve", 6);
+    const char *const turns[] = {"WLLL", "BWLL", "BBWL", "BBBW"};
+    for (size_t i = 0; i < COUNT_OF(turns); i++)
+        ticks(construct, turns[i], 100);
+    const struct report_finding *finding = only_finding(FINDING_CONTENTION);
+    assert_has(finding->message, "critical(matrix)");
+    assert_has(finding->evidence.items[0], "scale.c:8");
+
+    scene_start();
+    ticks(new_construct("draw", 6), "RRWR", 100);
+    assert_has(only_finding(FINDING_CONTENTION)->remedy, "rand_r");
+    assert_has(only_finding(FINDING_CONTENTION)->message, "rand");
+}
+END_TEST
+
+static void play_counted(const char *end, int count, struct counts counts)
+{
+    counts.seconds = 0;
+    count_usage(counts);
+    play_region(end, count, NULL);
+    counts.seconds = 4;
+    count_usage(counts);
+}
+
+START_TEST(a_thread_that_lacks_a_cpu_is_no_straggler)
+{
+    scene_start();
+    play_counted(
+        "BBBW", 200,
+        (struct counts){
+            .cpus = 4, .threads = 4, .running = {0.5, 0.5, 0.5, 0.5}, .queued = {0, 0, 0, 0.5}});
+    assert_no_finding();
+    assert_has(scene_text(), "no CPU for 20% of the time");
+
+    /* All lack one alike, and one has more work. */
+    scene_start();
+    play_counted("BBBW", 200,
+                 (struct counts){.cpus = 4,
+                                 .threads = 4,
+                                 .running = {0.25, 0.25, 0.25, 0.5},
+                                 .queued = {0.25, 0.25, 0.25, 0.5}});
+    only_finding(FINDING_STRAGGLER);
+}
+END_TEST
+
+START_TEST(a_quota_matters_if_it_throttles_during_the_profile)
+{
+    struct counts counts = {.cpus = 8, .threads = 4, .running = {1, 1, 1, 1}, .quota = 1.5};
+    scene_start();
+    play_counted("WWWW", 0, counts);
+    assert_no_finding();
+
+    counts.throttled = 0.9;
+    scene_start();
+    play_counted("WWWW", 0, counts);
+    assert_has(only_finding(FINDING_CPU_QUOTA)->message, "1.5 CPUs");
+    assert_has(only_finding(FINDING_CPU_QUOTA)->message, "90%");
+    assert_has(only_finding(FINDING_CPU_QUOTA)->remedy, "OMP_NUM_THREADS");
+
+    counts.quota = 4;
+    scene_start();
+    play_counted("WWWW", 0, counts);
+    assert_lacks(only_finding(FINDING_CPU_QUOTA)->remedy, "OMP_NUM_THREADS");
+}
+END_TEST
+
+START_TEST(processes_are_too_many_only_on_the_same_cpus_at_the_same_time)
+{
+    struct counts first = {
+        .cpus = 4, .threads = 4, .running = {0.5, 0.5, 0.5, 0.5}, .queued = {0.5, 0.5, 0.5, 0.5}};
+    struct counts seconds[] = {first, first, first};
+    seconds[0].first_cpu = 4;
+    seconds[1].start = 5;
+    for (size_t i = 0; i < COUNT_OF(seconds); i++) {
+        scene_start();
+        play_counted("WWWW", 0, first);
+        scene_add_process(REPORT_NONE);
+        play_counted("WWWW", 0, seconds[i]);
+        if (i < 2)
+            assert_no_finding();
+    }
+    assert_has(only_finding(FINDING_OVERSUBSCRIBED)->message, "2 processes share 4 CPUs");
+    assert_has(only_finding(FINDING_OVERSUBSCRIBED)->remedy, "OMP_NUM_THREADS=2");
+    assert_lacks(only_finding(FINDING_OVERSUBSCRIBED)->remedy, "BLAS");
+}
+END_TEST
+
+START_TEST(other_pools_count_only_if_they_are_busy)
+{
+    struct counts counts = {.cpus = 4, .threads = 8, .running = {1, 1, 1, 1}};
+    scene_start();
+    play_counted("WWWW", 0, counts);
+    assert_no_finding();
+
+    for (size_t i = 0; i < counts.threads; i++)
+        counts.running[i] = counts.queued[i] = 0.5;
+    scene_start();
+    play_counted("WWWW", 0, counts);
+    assert_has(only_finding(FINDING_OVERSUBSCRIBED)->remedy, "OPENBLAS_NUM_THREADS");
+}
+END_TEST
+
+START_TEST(a_large_team_is_too_many_though_the_average_is_not)
+{
+    struct counts counts = {
+        .cpus = 2, .threads = 4, .running = {0.8, 0.2, 0.2, 0.2}, .queued = {0.2, 0.2, 0.2, 0.2}};
+    scene_start();
+    count_usage(counts);
+    ticks(NULL, "WIII", 240);
+    ticks(new_construct("solve", 6), "WWWW", 160);
+    counts.seconds = 4;
+    count_usage(counts);
+    assert_has(only_finding(FINDING_OVERSUBSCRIBED)->message, "For 40% of the time");
+}
+END_TEST
+
+static void play_pauses(const char *pause, int length, bool is_active)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("solve", 6);
+    struct sample sample = {.spins_forever = is_active};
+    sample_add(&sample, NULL, pause, 100);
+    for (int i = 0; i < 400; i += length) {
+        ticks(construct, "WWWW", length);
+        repeat(&sample, length);
+    }
+}
+
+START_TEST(idle_workers_may_spin_briefly)
+{
+    play_pauses("Wiii", 1, false);
+    assert_no_finding();
+    play_pauses("WIII", 200, false);
+    assert_no_finding();
+
+    play_pauses("Wiii", 200, false);
+    assert_lacks(only_finding(FINDING_IDLE_SPINNING)->message, "active");
+    play_pauses("Wiii", 5, true);
+    assert_has(only_finding(FINDING_IDLE_SPINNING)->message, "active");
+    assert_has(only_finding(FINDING_IDLE_SPINNING)->remedy, "OMP_WAIT_POLICY=passive");
+}
+END_TEST
+
+RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
+          a_single_part_is_known_whichever_thread_runs_it, some_waiting_is_healthy,
+          a_lock_that_makes_threads_late_is_contention, a_thread_that_lacks_a_cpu_is_no_straggler,
+          a_quota_matters_if_it_throttles_during_the_profile,
+          processes_are_too_many_only_on_the_same_cpus_at_the_same_time,
+          other_pools_count_only_if_they_are_busy,
+          a_large_team_is_too_many_though_the_average_is_not, idle_workers_may_spin_briefly)

@@ -1,0 +1,326 @@
+#include <math.h>
+
+#include "../tools.h"
+#include "profile/sums.h"
+#include "scene.h"
+#include "util/clock.h"
+#include "util/hash.h"
+
+static void play_scale(void)
+{
+    struct sampled_construct *chemistry = new_construct("chemistry", 6);
+    ticks(chemistry, "WWWW", 48);
+    ticks(chemistry, "BBBW", 352);
+    ticks(new_construct("assemble", 11), "LWLL", 300);
+    ticks(NULL, "WIII", 300);
+}
+
+START_TEST(time_is_split_by_region_and_activity)
+{
+    scene_start();
+    play_scale();
+    const struct profile_table *table = &scene_profile()->table;
+    ck_assert_int_eq(table->samples, 1000);
+    assert_near(table->seconds, 10);
+    assert_near(table->thread_seconds, 40);
+    assert_near(table->speedup_limit, 1 / 0.3);
+    assert_near(table->serial_gain, 0.3 * 0.75);
+
+    const struct profile_row *row = table->rows.items;
+    ck_assert_str_eq(row->function, "chemistry");
+    assert_near(row->wall, 0.4);
+    assert_near(row->split.of[ACTIVITY_WORK], 0.136);
+    assert_near(row->split.of[ACTIVITY_BARRIER], 0.264);
+    assert_near(row->balance, 0.136 / 0.4);
+    assert_near(row->gain.barrier, 0.264);
+    ck_assert_int_eq(row->late_thread, 3);
+    ck_assert_uint_eq(row->lines.items->line, 7);
+
+    row = row_named(table, "assemble");
+    ck_assert_str_eq(row->locks.items->name, "critical(matrix)");
+    ck_assert_uint_eq(row->locks.items->site.line, 13);
+    assert_near(row->locks.items->site.share, 0.225);
+    assert_near(row_named(table, NULL)->split.of[ACTIVITY_IDLE], 0.225);
+}
+END_TEST
+
+START_TEST(the_text_has_the_table)
+{
+    scene_start();
+    play_scale();
+    const char *text = scene_text();
+    assert_has(text, "process 4711 (scale): 10.0 s, 4 threads, 1,000 samples\n29% of the threads'");
+    assert_has(text, " wall  region                work  barrier  lock  idle\n"
+                     "  40%  chemistry  scale.c:6   34%      66%              thread 3 is last in "
+                     "100% of waits\n");
+    assert_has(text, "25%            75%        critical(matrix) at scale.c:13\n");
+    assert_has(text, "25%                  75%  mostly main at scale.c:4\n");
+    assert_has(text, "at most 3.3 times as fast");
+}
+END_TEST
+
+START_TEST(no_samples_give_an_empty_profile)
+{
+    scene_start();
+    repeat(&(struct sample){0}, 5);
+    ck_assert_uint_eq(scene_profile()->processes.count, 0);
+    assert_has(scene_text(), "0 samples");
+    assert_has(scene_json(), "{\"format\": 1, \"profile\": {\n  \"samples\": 0,");
+}
+END_TEST
+
+START_TEST(ticks_count_by_their_weight)
+{
+    scene_start();
+    ticks(NULL, "WI", 100);
+    struct sample late = {.weight_ns = 3 * NS_PER_SECOND};
+    sample_add(&late, new_construct("solve", 6), "WB", 100);
+    late.threads.items[1].weight = 3;
+    repeat(&late, 1);
+    const struct profile_table *table = &scene_profile()->table;
+    assert_near(row_named(table, "solve")->wall, 0.75);
+    assert_near(row_named(table, "solve")->split.of[ACTIVITY_BARRIER], 9.0 / 14);
+    ck_assert_double_lt(table->effective_samples, 2);
+}
+END_TEST
+
+START_TEST(threads_count_while_they_exist)
+{
+    scene_start();
+    ticks(NULL, "W", 100);
+    ticks(new_construct("solve", 6), "WWWW", 100);
+    const struct profile_table *table = &scene_profile()->table;
+    assert_near(row_named(table, NULL)->split.of[ACTIVITY_WORK], 0.2);
+    assert_near(table->serial, 0.5);
+    assert_near(table->serial_gain, 0.375);
+    assert_has(scene_text(), "4 threads (2.5 on average)");
+}
+END_TEST
+
+START_TEST(idle_workers_belong_to_their_own_pools_region)
+{
+    scene_start();
+    struct sample sample = {0};
+    sample_add(&sample, NULL, "WIII", 200);
+    sample_add(&sample, new_construct("small", 6), "WI", 100);
+    sample_add(&sample, new_construct("other", 9), "WW", 300);
+    repeat(&sample, 100);
+    const struct profile_table *table = &scene_profile()->table;
+    assert_near(row_named(table, "small")->split.of[ACTIVITY_IDLE], 1.0 / 8);
+    assert_near(row_named(table, NULL)->split.of[ACTIVITY_IDLE], 3.0 / 8);
+    assert_near(row_named(table, "small")->wall, 1);
+    assert_near(row_named(table, "other")->wall, 1);
+    assert_near(table->serial, 0);
+    assert_has(scene_text(), "runs with one thread");
+}
+END_TEST
+
+START_TEST(nested_teams_have_their_own_row)
+{
+    scene_start();
+    struct sampled_construct *outer = new_construct("outer", 6), *inner = new_construct("inner", 9);
+    inner->parent = outer;
+    struct sample sample = {0};
+    sample_add(&sample, outer, "B", 100)->size = 3;
+    sample_add(&sample, inner, "WB", 200)->parent = 0;
+    sample_add(&sample, inner, "WW", 300)->parent = 0;
+    repeat(&sample, 100);
+    const struct profile_table *table = &scene_profile()->table;
+    const struct profile_row *row = row_named(table, "inner");
+    assert_near(row->wall, 1);
+    assert_near(row->split.of[ACTIVITY_WORK], 0.6);
+    assert_near(row->gain.barrier, 0.5);
+    ck_assert_str_eq(row->nested_in, "outer");
+    row = row_named(table, "outer");
+    assert_near(row->wall, 1);
+    assert_near(row->gain.barrier, 1.0 / 3);
+    ck_assert_double_lt(row->balance, 0);
+}
+END_TEST
+
+/* Two threads each need the lock for one half of the region.  Without it that takes half as long,
+   although only a quarter of their time is spent waiting for it. */
+START_TEST(a_locks_gain_includes_the_wait_that_it_causes_at_the_barrier)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("tally", 6);
+    ticks(construct, "WL", 100);
+    ticks(construct, "BW", 100);
+    const struct profile_row *row = scene_profile()->table.rows.items;
+    assert_near(row->gain.lock, 0.5);
+    assert_near(row->gain.scheduling, 0);
+}
+END_TEST
+
+START_TEST(constructs_without_names_are_not_serial_code)
+{
+    scene_start();
+    struct report_frame bodies[] = {{.module = "/opt/scale", .offset = 0x11d4},
+                                    {.function = "main._omp_fn.0"},
+                                    {.function = "main._omp_fn.1"}};
+    struct sampled_construct constructs[] = {{.body = bodies},
+                                             {.function = "main", .body = bodies + 1},
+                                             {.function = "main", .body = bodies + 2}};
+    for (size_t i = 0; i < COUNT_OF(constructs); i++)
+        ticks(&constructs[i], "WW", 100);
+    struct sample sample = {0};
+    sample_add(&sample, constructs, "WW", 100)->construct = NULL;
+    repeat(&sample, 100);
+    const struct profile_table *table = &scene_profile()->table;
+    ck_assert_uint_eq(table->rows.count, 5);
+    assert_near(row_named(table, "scale+0x11d4")->wall, 0.25);
+    assert_near(row_named(table, "(unknown region)")->wall, 0.25);
+    assert_has(scene_text(), "  25%  main._omp_fn.1 ");
+}
+END_TEST
+
+START_TEST(ranks_are_merged_by_source_place)
+{
+    scene_start();
+    for (int rank = 63; rank >= 0; rank--) {
+        scene_add_process(rank);
+        ticks(new_construct("solve", 6), "WW", rank == 17 ? 100 : 50);
+        ticks(NULL, "MI", rank == 17 ? 0 : 50);
+    }
+    const struct profile *profile = scene_profile();
+    ck_assert_uint_eq(profile->table.rows.count, 2);
+    ck_assert_int_eq(profile->processes.items[17].rank, 17);
+    assert_near(row_named(&profile->table, "solve")->wall, 65.0 / 128);
+    assert_near(profile->table.split.mpi, 63.0 / 256);
+    assert_near(profile->process_balance, 65.0 / 128);
+    assert_near(profile->table.effective_samples, 100);
+    ck_assert_double_lt(profile->table.speedup_limit, 0);
+    ck_assert_str_eq(row_named(&profile->table, NULL)->lines.items->call, "MPI_Allreduce");
+
+    const char *text = scene_text();
+    assert_has(text, "64 ranks (scale): 1.0 s, 128 threads");
+    assert_has(text, "idle\n  rank 17        2  100%\n");
+    assert_has(text, "... and 56 more processes");
+}
+END_TEST
+
+START_TEST(a_split_without_support_is_unknown)
+{
+    scene_start();
+    ticks(new_construct("solve", 6), "WB", 19);
+    assert_near(scene_profile()->table.split.of[ACTIVITY_UNKNOWN], 1);
+    assert_has(scene_text(), "With fewer than 20 samples");
+
+    struct sample sample = {.unknown_reason = "No thread was stopped."};
+    sample_add(&sample, new_construct("tiny", 9), "WL", 100)->brief = true;
+    repeat(&sample, 81);
+    const struct profile *profile = scene_profile();
+    const struct profile_row *row = row_named(&profile->table, "tiny");
+    assert_near(row->wall, 0.81);
+    assert_near(row->split.of[ACTIVITY_UNKNOWN], 0.81);
+    assert_near(profile->table.split.of[ACTIVITY_BARRIER], 0.095);
+    assert_near(profile->processes.items->threads.items->split.of[ACTIVITY_UNKNOWN], 0.81);
+    ck_assert_uint_eq(row->locks.count + row->members.count + profile->findings.count, 0);
+    ck_assert_double_lt(row->gain.all, 0);
+    FOR_EACH (stack, profile->stacks)
+        ck_assert_int_ne(stack->activity, ACTIVITY_LOCK);
+    assert_has(scene_text(), "Leave one CPU free");
+    assert_has(scene_text(), "note: No thread was stopped.");
+}
+END_TEST
+
+START_TEST(nothing_is_lost_at_the_limits)
+{
+    enum { TICKS = MAX_CELLS + 5000, CONSTRUCTS = MAX_ROWS + 76 };
+    scene_start();
+    struct sampled_construct *constructs[CONSTRUCTS];
+    for (uint32_t i = 0; i < CONSTRUCTS; i++)
+        constructs[i] = new_construct("solve", i + 1);
+    struct sample sample = {0};
+    struct sampled_team *team = sample_add(&sample, constructs[0], "W", 100);
+    const struct report_frame *frames[CUT_DEPTH + 1];
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        frames[i] = constructs[i]->body;
+    sample.threads.items->stack = (sampled_stack_t){frames, COUNT_OF(frames)};
+    for (uint32_t i = 0; i < TICKS; i++) {
+        team->construct = constructs[i % CONSTRUCTS];
+        frames[0] = constructs[i / CONSTRUCTS]->body;
+        sample.threads.items->lwp = 100 + i % 1031;
+        repeat(&sample, 1);
+    }
+    const struct profile *profile = scene_profile();
+    assert_near(profile->table.thread_seconds, TICKS * 0.01);
+    ck_assert_uint_eq(profile->table.rows.count, MAX_ROWS + 1);
+    ck_assert_str_eq(profile->table.rows.items->function, "(further regions)");
+    ck_assert_uint_eq(profile->processes.items->threads.count, MAX_THREADS + 1);
+    ck_assert_uint_le(profile->stacks.count, MAX_STACKS + MAX_ROWS + 1);
+    assert_has(scene_text(), "1023 smaller regions");
+    assert_has(scene_text(), "too many different stacks");
+}
+END_TEST
+
+START_TEST(names_stay_text_and_within_the_width)
+{
+    char name[300];
+    memset(name, 'n', sizeof name - 1);
+    name[sizeof name - 1] = '\0';
+    scene_start();
+    ticks(new_construct("a\033[2J\nb", 6), "WBLS", 100);
+    ticks(new_construct(name, 9), "M?BBI", 100);
+    ticks(new_construct(name, 12), "BBBW", 100);
+    assert_has(scene_text(), "a\\x1b[2J\\x0ab  scale.c:6");
+    assert_lacks(scene_text(), "\033");
+    assert_has(scene_json(), "\"a\\u001b[2J");
+}
+END_TEST
+
+static double random_fraction(uint64_t *state)
+{
+    *state = hash_number(*state, 0);
+    return (double)(*state >> 11) / (double)BIT(53);
+}
+
+/* The worst case: all threads of all ranks do the same, and one tick in twenty is ten times as long
+   as the others. */
+static bool bounds_hold(double truth, uint64_t seed)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("solve", 6);
+    struct sample samples[2] = {0};
+    sample_add(&samples[0], NULL, "WIII", 100);
+    sample_add(&samples[1], construct, "WWWW", 100);
+    for (int rank = 0; rank < 2; rank++) {
+        scene_add_process(rank);
+        uint64_t state = seed;
+        for (int i = 0; i < 200; i++) {
+            struct sample *sample = &samples[i == 0 || random_fraction(&state) < truth];
+            sample->weight_ns =
+                i == 0 ? 1 : (random_fraction(&state) < 0.05 ? 100 : 10) * NS_PER_MS;
+            repeat(sample, 1);
+        }
+    }
+    const struct profile_table *table = &scene_profile()->table;
+    const struct profile_row *row = row_named(table, "solve");
+    return fabs(row->wall - truth) <= fmin(row->wall_error, table->error)
+           && fabs(row->split.of[ACTIVITY_WORK] - truth) <= row->error.of[ACTIVITY_WORK];
+}
+
+START_TEST(error_bounds_hold_as_often_as_they_say)
+{
+    enum { RUNS = 1000 };
+    const double truths[] = {0.005, 0.05, 0.2, 0.5, 0.9};
+    for (size_t i = 0; i < COUNT_OF(truths); i++) {
+        int held = 0;
+        for (uint64_t run = 0; run < RUNS; run++)
+            held += bounds_hold(truths[i], hash_number(i, run));
+        /* 95%, less two standard deviations of this count. */
+        ck_assert_int_ge(held, 936);
+        if (truths[i] == 0.5)
+            ck_assert_int_le(held, 985);
+    }
+}
+END_TEST
+
+RUN_TESTS("sums", time_is_split_by_region_and_activity, the_text_has_the_table,
+          no_samples_give_an_empty_profile, ticks_count_by_their_weight,
+          threads_count_while_they_exist, idle_workers_belong_to_their_own_pools_region,
+          nested_teams_have_their_own_row,
+          a_locks_gain_includes_the_wait_that_it_causes_at_the_barrier,
+          constructs_without_names_are_not_serial_code, ranks_are_merged_by_source_place,
+          a_split_without_support_is_unknown, nothing_is_lost_at_the_limits,
+          names_stay_text_and_within_the_width, error_bounds_hold_as_often_as_they_say)
