@@ -1,47 +1,57 @@
 /* SPDX-License-Identifier: MIT */
 #include "cores.h"
 
-#include <fcntl.h>
-#include <gelf.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "input/core_operand.h"
 #include "ompstack/common/complain.h"
 #include "ompstack/common/look.h"
 
-/* ET_NONE for anything but an ELF file. */
-static unsigned elf_type(const char *path)
+struct operands {
+    char **cores;
+    size_t core_count;
+    const char *executable; /* may be NULL */
+};
+
+/* The executable comes last, or first as for GDB.  The second of two operands is taken for it even
+   if it is no program, so that a slip in its path gets the right message. */
+static struct operands sort_operands(char **words, size_t count)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return ET_NONE;
-    struct stat status;
-    elf_version(EV_CURRENT);
-    bool is_file = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode);
-    Elf *elf = is_file ? elf_begin(descriptor, ELF_C_READ, NULL) : NULL;
-    GElf_Ehdr header;
-    unsigned type = elf && gelf_getehdr(elf, &header) ? header.e_type : ET_NONE;
-    elf_end(elf);
-    close(descriptor);
-    return type;
+    if (count == 1)
+        return (struct operands){words, count, NULL};
+    if (core_operand_kind(words[0]) == OPERAND_PROGRAM)
+        return (struct operands){words + 1, count - 1, words[0]};
+    enum operand_kind last = core_operand_kind(words[count - 1]);
+    if (last == OPERAND_PROGRAM || (last == OPERAND_OTHER && count == 2))
+        return (struct operands){words, count - 1, words[count - 1]};
+    return (struct operands){words, count, NULL};
 }
 
-/* A last operand that is neither is taken for what is the more usual in its place. */
-static bool ends_with_executable(const struct options *options)
+/* An unpacked copy is gone when this returns, so many cores need room for only one. */
+static struct report *look_at_operand(const char *operand, const char *executable,
+                                      const struct options *options, struct failure *failure)
 {
-    if (options->operand_count == 1)
-        return false;
-    unsigned type = elf_type(options->operands[options->operand_count - 1]);
-    return type == ET_NONE ? options->operand_count == 2 : type != ET_CORE;
+    if (options_pid(operand) && access(operand, F_OK) != 0) {
+        failure_set(failure, FAILURE_OTHER,
+                    "there is no file %s. If that is a process id, give it without any file.",
+                    operand);
+        return NULL;
+    }
+    struct core_file file;
+    struct report *report = NULL;
+    if (core_operand_open(&file, operand, options->max_core_size, failure))
+        report = look_at_core(&file, executable, options, failure);
+    core_operand_close(&file);
+    return report;
 }
 
 void cores_command(const struct options *options, struct output *output)
 {
-    size_t count = options->operand_count - (ends_with_executable(options) ? 1 : 0);
-    const char *executable = options->operands[count];
-    for (size_t i = 0; i < count; i++) {
+    struct operands operands = sort_operands(options->operands, options->operand_count);
+    for (size_t i = 0; i < operands.core_count; i++) {
         struct failure failure;
-        struct report *report = look_at_core(options->operands[i], executable, options, &failure);
+        struct report *report =
+            look_at_operand(operands.cores[i], operands.executable, options, &failure);
         if (report) {
             output_add(output, report);
             report_free(report);

@@ -1,4 +1,4 @@
-/* ompstack CORE... [EXECUTABLE]
+/* ompstack CORE... [EXECUTABLE], or EXECUTABLE CORE...
    SPDX-License-Identifier: MIT */
 #ifndef OMPSTACK_CORES_H
 #define OMPSTACK_CORES_H

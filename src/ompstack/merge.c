@@ -5,8 +5,11 @@
 #include <string.h>
 
 #include "diagnose/diagnose.h"
+#include "input/libarchive.h"
+#include "input/unpacker.h"
 #include "ompstack/common/complain.h"
 #include "report/json/read.h"
+#include "util/memory.h"
 
 struct merge {
     struct output *output;
@@ -23,6 +26,29 @@ static void add_process(struct report *process, void *data)
     merge->process_count++;
 }
 
+static bool merge_plain(struct merge *merge, FILE *file, const char *name, struct failure *failure)
+{
+    return read_reports(file, add_process, merge, failure)
+           || failure_set(failure, FAILURE_OTHER, "%s %s", name, failure->message);
+}
+
+static ssize_t read_unpacked(void *unpacker, char *buffer, size_t size)
+{
+    return (ssize_t)unpacker_read(unpacker, buffer, size);
+}
+
+static bool merge_packed(struct merge *merge, FILE *file, const char *name, struct failure *failure)
+{
+    struct unpacker *unpacker = unpacker_open(file, name);
+    FILE *plain =
+        must_have(fopencookie(unpacker, "r", (cookie_io_functions_t){.read = read_unpacked}));
+    bool whole = merge_plain(merge, plain, name, failure);
+    enum unpacker_state state = unpacker_state(unpacker, failure);
+    fclose(plain);
+    unpacker_close(unpacker);
+    return whole && state == UNPACKER_ENDED;
+}
+
 static bool merge_file(struct merge *merge, const char *path)
 {
     bool is_input = strcmp(path, "-") == 0;
@@ -33,9 +59,14 @@ static bool merge_file(struct merge *merge, const char *path)
         return false;
     }
     struct failure failure;
-    bool whole = read_reports(file, add_process, merge, &failure);
+    const char *name = is_input ? "standard input" : path;
+    /* A report as ompstack writes it is not worth loading libarchive for. */
+    int first = ungetc(getc(file), file);
+    bool whole = first != '{' && first != EOF && libarchive_load()
+                     ? merge_packed(merge, file, name, &failure)
+                     : merge_plain(merge, file, name, &failure);
     if (!whole)
-        complain("%s %s", is_input ? "standard input" : path, failure.message);
+        complain("%s", failure.message);
     if (!is_input)
         fclose(file);
     return whole;

@@ -17,6 +17,7 @@
 #include "inspect/snapshot/runtimes.h"
 #include "target/core/core.h"
 #include "target/live/live.h"
+#include "util/file.h"
 #include "util/text.h"
 
 struct counts {
@@ -139,7 +140,8 @@ static bool print_calls(const char *path, const char *program, const char *sysro
 {
     struct core core;
     struct report *report = NULL;
-    if (core_open(&core, path, program, (struct target_settings){.sysroot = sysroot}, failure)) {
+    struct core_file file = {.name = path, .fd = open_regular(path)};
+    if (core_open(&core, &file, program, (struct target_settings){.sysroot = sysroot}, failure)) {
         inspect_host_t host = core_host(&core);
         struct session *session = inspect_open(&host);
         report = inspect_look(session, INSPECT_BRIEF | INSPECT_ANY_PROCESS, failure);
@@ -151,6 +153,7 @@ static bool print_calls(const char *path, const char *program, const char *sysro
         inspect_close(session);
     }
     core_close(&core);
+    close(file.fd);
     bool has_report = report;
     report_free(report);
     return has_report;

@@ -58,7 +58,8 @@ static bool defines(const struct session *session, const struct loaded_file *fil
            && address < file->end;
 }
 
-static void open_libgomp(struct session *session, struct runtime *runtime)
+static void open_libgomp(struct session *session, const struct loaded_file *file,
+                         struct runtime *runtime)
 {
     ompd_address_space_context_t *context = (ompd_address_space_context_t *)session;
     runtime->info = (gompd_runtime_info_t){.size = sizeof runtime->info};
@@ -67,6 +68,9 @@ static void open_libgomp(struct session *session, struct runtime *runtime)
         return;
     }
     runtime->handle = NULL;
+    /* Without the file's symbols, libompd would advise linking the libgomp that is there. */
+    if (!defines(session, file, "omp_get_thread_num") && module_is_libgomp(file->path))
+        return;
     const char *sentence;
     if (gompd_explain_incompatible(context, runtime->path, &sentence) == ompd_rc_ok)
         runtime->refusal = (char *)sentence;
@@ -82,7 +86,7 @@ static void examine_file(struct session *session, const struct loaded_file *file
         if (!module_is_libgomp(file->path) && !defines(session, file, "GOMP_PLUGIN_fatal")
             && !defines(session, file, "gomp_global_icv"))
             return;
-        open_libgomp(session, &runtime);
+        open_libgomp(session, file, &runtime);
     }
     VECTOR_ADD(session->runtimes, runtime);
 }

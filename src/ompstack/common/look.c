@@ -30,20 +30,23 @@ struct target_settings look_settings(const struct options *options)
     return (struct target_settings){.sysroot = options->sysroot,
                                     .debug_directory = options->debug_dir,
                                     .debuginfod = options->debuginfod,
+                                    .trust_files = options->force,
                                     .library_lines = options->runtime_frames};
 }
 
-struct report *look_at_core(const char *path, const char *executable, const struct options *options,
-                            struct failure *failure)
+struct report *look_at_core(const struct core_file *file, const char *executable,
+                            const struct options *options, struct failure *failure)
 {
     struct report *report = NULL;
     struct core core;
-    if (core_open(&core, path, executable, look_settings(options), failure)) {
+    if (core_open(&core, file, executable, look_settings(options), failure)) {
         inspect_host_t host = core_host(&core);
         struct session *session = inspect_open(&host);
-        report = inspect_look(session, flags_for(options), failure);
+        /* A gap may be why no runtime can be read, and the threads are still worth showing. */
+        uint64_t flags = flags_for(options) | (core.has_gaps ? INSPECT_ANY_PROCESS : 0);
+        report = inspect_look(session, flags, failure);
         if (!report) {
-            failure_set(failure, failure->kind, "%s: %s", path, failure->message);
+            failure_set(failure, failure->kind, "%s: %s", file->name, failure->message);
             core_explain(&core, failure);
         }
         inspect_close(session);

@@ -5,6 +5,7 @@
 
 #include "inspect/inspect.h"
 #include "options.h"
+#include "target/core/core_file.h"
 #include "target/process/target.h"
 #include "util/failure.h"
 
@@ -14,8 +15,8 @@ struct target_settings look_settings(const struct options *options);
 struct report *look_at_process(pid_t pid, const struct options *options, struct failure *failure);
 
 /* `executable` may be NULL. */
-struct report *look_at_core(const char *path, const char *executable, const struct options *options,
-                            struct failure *failure);
+struct report *look_at_core(const struct core_file *file, const char *executable,
+                            const struct options *options, struct failure *failure);
 
 /* For looking at a live process again and again.  It follows dlopen and exec, holds no ptrace
    attachment between calls and never takes the exit status of a child. */

@@ -1,5 +1,6 @@
 #include "options.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <limits.h>
@@ -19,6 +20,7 @@ enum { SAMPLE_LIMIT = 1000000, SECONDS_LIMIT = 1000000000, HELP_COLUMN = 28 };
 
 #define DEFAULT_INTERVAL 1.0
 #define DEFAULT_PATIENCE 60.0
+#define DEFAULT_MAX_CORE_SIZE (UINT64_C(64) << 30)
 #define DEFAULT_NODE_TIMEOUT 30.0
 #define DEFAULT_RATE 100.0
 #define LOWEST_RATE 0.01
@@ -60,6 +62,7 @@ enum option_id {
     DIAGNOSE,
     FORCE,
     SYSROOT,
+    MAX_CORE_SIZE,
     DEBUG_DIR,
     DEBUGINFOD,
     SHOW_HELP,
@@ -103,6 +106,8 @@ static const struct description {
     [FORCE] = {"force", 0, LIVE | CORE | RUN | SLURM, NULL,
                "show stacks even if no libgomp can be read"},
     [SYSROOT] = {"sysroot", 0, LIVE | CORE, "DIR", "where a core's libraries are"},
+    [MAX_CORE_SIZE] = {"max-core-size", 0, CORE, "SIZE",
+                       "unpack no core to more than this (default 64G)"},
     [DEBUG_DIR] = {"debug-dir", 0, ALL & ~MERGE, "DIR", "where separate debug files are"},
     [DEBUGINFOD] = {"debuginfod", 0, ALL & ~MERGE, NULL,
                     "download debug files from $DEBUGINFOD_URLS"},
@@ -126,11 +131,13 @@ static const struct {
          "Usage: ompstack [OPTIONS] PID...\n"
          "       ompstack [OPTIONS] CORE [EXECUTABLE]\n"
          "       ompstack [OPTIONS] CORE CORE... [EXECUTABLE]\n"
+         "       ompstack [OPTIONS] EXECUTABLE CORE...\n"
          "       ompstack [OPTIONS] --slurm JOBID\n"
          "       ompstack run [OPTIONS] -- PROGRAM [ARGUMENT...]\n"
          "       ompstack profile [OPTIONS] PID... | -- PROGRAM [ARGUMENT...]\n"
          "       ompstack merge [OPTIONS] REPORT...\n"
-         "Say what a GCC OpenMP program is doing, and why it hangs, crashes or is slow.\n",
+         "Say what a GCC OpenMP program is doing, and why it hangs, crashes or is slow.\n"
+         "A CORE may be compressed (zstd, xz, lz4, gzip, bzip2), or - for standard input.\n",
          STATUS_HELP},
     [COMMAND_CORE] = {"a core file", NULL, NULL},
     [COMMAND_SLURM] = {"--slurm", NULL, NULL},
@@ -243,6 +250,22 @@ static double parse_rate(const char *text)
     return rate;
 }
 
+/* Bytes, or a power of 1024 of them as in 64G, 64GB and 64GiB. */
+static uint64_t parse_size(enum option_id id, const char *text)
+{
+    static const char units[] = "KMGT";
+    char *rest;
+    double size = strtod(text, &rest);
+    const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+    if (unit) {
+        size *= (double)BIT(10 * (unit - units + 1));
+        rest += rest[1] == 'i' ? 2 : 1;
+    }
+    if ((*rest && strcasecmp(rest, "B") != 0) || !(size >= 1 && size < (double)INT64_MAX))
+        refuse("--%s takes a size, such as 500M or 200G, not '%s'", descriptions[id].name, text);
+    return (uint64_t)size;
+}
+
 static unsigned parse_verdicts(const char *list)
 {
     unsigned verdicts = 0;
@@ -348,6 +371,9 @@ static void apply(struct options *options, enum option_id id, const char *argume
     case SYSROOT:
         options->sysroot = parse_directory(id, argument);
         break;
+    case MAX_CORE_SIZE:
+        options->max_core_size = parse_size(id, argument);
+        break;
     case DEBUG_DIR:
         options->debug_dir = parse_directory(id, argument);
         break;
@@ -431,13 +457,18 @@ static void read_targets(struct options *options)
         refuse("'%s' must come before the options; for a core of that name, write ./%s", first,
                first);
     options->command = is_number(first) ? COMMAND_LIVE : COMMAND_CORE;
+    bool reads_input = false;
     for (char **operand = options->operands; *operand; operand++) {
+        bool is_input = same_text(*operand, "-");
+        if (is_input && reads_input)
+            refuse("standard input holds only one core, so give - once");
+        reads_input |= is_input;
         if (options->command == COMMAND_LIVE && !options_pid(*operand))
             refuse("'%s' is not a process id; for a core with a number as its name, write ./%s",
                    *operand, first);
         if (options->command == COMMAND_CORE && options->output
-            && is_same_file(*operand, options->output))
-            refuse("-o would overwrite %s", *operand);
+            && is_same_file(is_input ? "/dev/stdin" : *operand, options->output))
+            refuse("-o would overwrite %s", is_input ? options->output : *operand);
     }
 }
 
@@ -482,6 +513,7 @@ void options_parse(int argc, char **argv, struct options *options)
                          .samples = 1,
                          .interval = DEFAULT_INTERVAL,
                          .patience = DEFAULT_PATIENCE,
+                         .max_core_size = DEFAULT_MAX_CORE_SIZE,
                          .rate = DEFAULT_RATE};
     int skipped = command != COMMAND_LIVE;
     uint64_t used = read_options(argc - skipped, argv + skipped, options);

@@ -67,6 +67,7 @@ struct options {
 
     bool diagnose; /* for COMMAND_MERGE */
 
+    uint64_t max_core_size; /* of an unpacked copy, in bytes */
     const char *sysroot;
     const char *debug_dir;
     bool debuginfod;

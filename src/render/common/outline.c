@@ -296,3 +296,9 @@ const struct report_thread *outline_sample(const struct outline *outline,
 {
     return &outline->report->threads.items[threads->members.items[threads->members.count - 1]];
 }
+
+const char *outline_outside_heading(const struct outline *outline)
+{
+    return report_may_miss_openmp(outline->report) ? "threads in no known team"
+                                                   : "threads outside OpenMP";
+}

@@ -37,6 +37,9 @@ struct outline {
 struct outline *outline_new(const struct report *report, bool runtime_frames);
 void outline_free(struct outline *outline);
 
+/* For OUTLINE_OUTSIDE, which also gets the threads of a libgomp that cannot be read. */
+const char *outline_outside_heading(const struct outline *outline);
+
 /* The thread that stands for a group.  It is the last, so a worker if there is one, whose stack
    shows where it joins that of the thread that started the region. */
 const struct report_thread *outline_sample(const struct outline *outline,

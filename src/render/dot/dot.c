@@ -302,7 +302,7 @@ static void draw(struct picture *picture)
     add_regions(picture, &outline->parts[OUTLINE_SERIAL], 0);
     add_part(picture, OUTLINE_SERIAL, "serial code");
     add_part(picture, OUTLINE_UNPLACED, "OpenMP threads in no known region");
-    add_part(picture, OUTLINE_OUTSIDE, "threads outside OpenMP");
+    add_part(picture, OUTLINE_OUTSIDE, outline_outside_heading(outline));
     add_part(picture, OUTLINE_HELPERS, "libraries' helper threads");
     if (outline->parts[OUTLINE_IDLE].threads.count > 0) {
         open_node(picture, IDLE_FILL, "");

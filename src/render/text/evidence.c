@@ -442,7 +442,7 @@ void text_evidence(struct writer *out, struct outline *outline)
     add_regions(&text, &outline->parts[OUTLINE_SERIAL], 0);
     add_part(&text, OUTLINE_SERIAL, "serial code");
     add_part(&text, OUTLINE_UNPLACED, "OpenMP threads in no known region");
-    add_part(&text, OUTLINE_OUTSIDE, "threads outside OpenMP");
+    add_part(&text, OUTLINE_OUTSIDE, outline_outside_heading(outline));
     if (out->options->runtime_frames || out->options->full)
         add_part(&text, OUTLINE_HELPERS, "libraries' helper threads");
     else

@@ -4,6 +4,7 @@
 #ifndef TARGET_CORE_CORE_H
 #define TARGET_CORE_CORE_H
 
+#include "core_file.h"
 #include "target/process/target.h"
 #include "util/vector.h"
 
@@ -18,13 +19,13 @@ struct extent {
 
 struct core {
     struct target target; /* first: it is the host's context */
-    const char *path;
+    struct core_file file;
     const char *given_executable; /* may be NULL */
     bool given_matches;
-    int fd;
     uint64_t size;
     uint64_t full_size; /* more than `size` if it is cut off */
     bool from_debugger;
+    bool has_gaps;   /* see gaps.h */
     bool has_warned; /* of lost files */
     VECTOR(struct extent) extents;
     struct reader dumped; /* the memory without the modules' files */
@@ -36,8 +37,9 @@ struct core {
     char *file_note; /* holds their paths */
 };
 
-/* `executable` may be NULL.  Whatever the result, core_close follows. */
-bool core_open(struct core *core, const char *path, const char *executable,
+/* `executable` may be NULL.  `file` stays the caller's.  Whatever the result, core_close follows.
+ */
+bool core_open(struct core *core, const struct core_file *file, const char *executable,
                struct target_settings settings, struct failure *failure);
 void core_close(struct core *core);
 

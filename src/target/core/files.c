@@ -39,12 +39,41 @@ static void try_beside(struct core *core, struct module *module, const char *fil
     free(directory);
 }
 
+/* The last of the adjoining mappings of the file that `first` begins. */
+static const struct file_mapping *last_mapping(const struct core *core,
+                                               const struct file_mapping *first)
+{
+    const struct file_mapping *end = core->files.items + core->files.count;
+    const struct file_mapping *last = first;
+    /* In a small file, several segments begin on the first page. */
+    while (last + 1 < end && strcmp(last[1].path, first->path) == 0
+           && (last[1].offset != 0 || last->offset == 0))
+        last++;
+    return last;
+}
+
+/* A file is checked against its first page or its dynamic section, which lies near its end.  If a
+   gap has taken both, only the addresses of the module are known. */
+static void note_missing_evidence(const struct core *core, struct module *module)
+{
+    const struct file_mapping *first = VECTOR_FLOOR(core->files, module->start);
+    if (!core->has_gaps || module->headers.segments.count || !first
+        || first->start != module->start)
+        return;
+    uint64_t end = last_mapping(core, first)->end;
+    char byte;
+    module->lacks_evidence = !reader_get(&core->dumped, end - 1, 1, &byte);
+    if (module->lacks_evidence)
+        module->end = end;
+}
+
 /* Any place will do, since a file is taken only if it matches. */
-static void find_file(struct core *core, struct module *module)
+static void search_for_file(struct core *core, struct module *module)
 {
     const struct target *target = &core->target;
     const char *sysroot = target->settings.sysroot;
-    if (core->given_executable && !core->given_matches) {
+    if (core->given_executable && !core->given_matches
+        && (module->entry || !module->lacks_evidence)) {
         /* A program that was started through the loader is mapped like a library. */
         core->given_matches = try_file(core, module, text_copy(core->given_executable));
         free(module->rejected);
@@ -59,24 +88,40 @@ static void find_file(struct core *core, struct module *module)
     try_file(core, module, text_copy(module->path));
     if (target->executable && target->executable->file)
         try_beside(core, module, target->executable->file);
-    try_beside(core, module, core->path);
-    match_finish(module, &core->dumped, &target->search);
-    module->is_later_copy =
-        module->binary->identity.modified_ns / NS_PER_SECOND > target->process.time;
+    if (core->file.directory)
+        try_in(core, module, core->file.directory, path_base(module->path));
 }
 
-static bool refuse_executable(const struct core *core, struct failure *failure)
+static void find_file(struct core *core, struct module *module)
+{
+    const struct target *target = &core->target;
+    note_missing_evidence(core, module);
+    if (!module->lacks_evidence || target->settings.trust_files)
+        search_for_file(core, module);
+    match_finish(module, &core->dumped, &target->search);
+    module->is_later_copy =
+        target->process.time
+        && module->binary->identity.modified_ns / NS_PER_SECOND > target->process.time;
+}
+
+static bool check_given_executable(const struct core *core, struct failure *failure)
 {
     const char *given = core->given_executable;
+    if (!given || core->given_matches)
+        return true;
     int fd = open_regular(given);
     if (fd < 0)
         return failure_set(failure, FAILURE_OTHER, "cannot open %s: %s. Check the path.", given,
                            errno == ESPIPE ? "it is not a regular file" : strerror(errno));
     close(fd);
+    const struct module *program = core->target.executable;
+    if (core->has_gaps && (!program || program->lacks_evidence || !core->files.count))
+        return true;
     return failure_set(failure, FAILURE_OTHER,
                        "%s does not match the program that dumped %s (%s). Give the very build "
                        "that ran.",
-                       given, core->path, core->target.program ? core->target.program : "unnamed");
+                       given, core->file.name,
+                       core->target.program ? core->target.program : "unnamed");
 }
 
 static struct module *new_mapped_module(struct core *core, const struct file_mapping *first)
@@ -107,6 +152,22 @@ static const struct file_mapping *first_mapping(const struct core *core, uint64_
     return first;
 }
 
+/* Without its first page, only its file can show that it is no mere data.  Failing that, the loader
+   maps a library in several parts, of which one is code.  gcore may not list that part. */
+static bool is_loaded(const struct core *core, const struct file_mapping *first,
+                      const struct module *module)
+{
+    if (!module->lacks_evidence || module->binary->elf)
+        return target_is_loaded(&core->target, &core->files, module);
+    const struct file_mapping *last = last_mapping(core, first);
+    for (const struct file_mapping *part = first; part < last; part++) {
+        const struct mapping *mapping = target_mapping(&core->target, part->start);
+        if (!mapping || (mapping->access & PF_X))
+            return true;
+    }
+    return false;
+}
+
 static void add_mapped_modules(struct core *core)
 {
     struct target *target = &core->target;
@@ -118,8 +179,7 @@ static void add_mapped_modules(struct core *core)
         struct module *module = new_mapped_module(core, file);
         if (module && count++ < MODULE_LIMIT)
             find_file(core, module);
-        /* Without its first page, only its file can show that it is no mere data. */
-        if (module && count <= MODULE_LIMIT && target_is_loaded(target, &core->files, module))
+        if (module && count <= MODULE_LIMIT && is_loaded(core, file, module))
             target_add_module(target, module);
         else
             module_free(module);
@@ -131,8 +191,12 @@ static struct module *new_executable(struct core *core)
 {
     struct target *target = &core->target;
     const struct file_mapping *first = first_mapping(core, auxv_value(core, AT_ENTRY));
-    if (first)
-        return new_mapped_module(core, first);
+    if (first) {
+        struct module *module = new_mapped_module(core, first);
+        if (module && core->has_gaps && !module->headers.segments.count)
+            module->entry = auxv_value(core, AT_ENTRY);
+        return module;
+    }
     if (!auxv_value(core, AT_PHDR))
         return NULL;
     char *name = target_read_string(target, auxv_value(core, AT_EXECFN), PATH_MAX);
@@ -224,5 +288,5 @@ bool files_find(struct core *core, struct failure *failure)
     add_mapped_modules(core);
     add_vdso(core);
     add_linked_modules(core);
-    return !core->given_executable || core->given_matches || refuse_executable(core, failure);
+    return check_given_executable(core, failure);
 }

@@ -9,7 +9,7 @@ enum { NAMED_LOSS_LIMIT = 8 };
 
 static bool is_lost(const struct module *module)
 {
-    return !module->binary->elf;
+    return !module->binary->elf && !module->lacks_evidence;
 }
 
 static char *describe_loss(const struct core *core, const struct module *module)
@@ -42,9 +42,35 @@ static void warn_of_loss(struct core *core, const struct module *module, bool pa
     free(loss);
 }
 
+static void warn_of_unchecked_files(struct core *core)
+{
+    struct target *target = &core->target;
+    const struct module *example = NULL;
+    size_t count = 0;
+    FOR_EACH (placed, target->modules) {
+        const struct module *module = placed->module;
+        if (!module->lacks_evidence)
+            continue;
+        count++;
+        if (!example || (!loss_matters(core, example) && loss_matters(core, module)))
+            example = module;
+    }
+    if (example)
+        target_warn(target, true,
+                    "The core holds too little of %zu of the program's files, such as %s, to check "
+                    "the copies on disk. %s",
+                    count, path_base(example->path),
+                    target->settings.trust_files
+                        ? "Because of --force they are used where their layout fits: if one is of "
+                          "another build, all that comes from it may be wrong."
+                        : "So stacks end where they reach one. If the files are still those that "
+                          "ran, --force uses them.");
+}
+
 void lost_files_warn(struct core *core)
 {
     struct target *target = &core->target;
+    warn_of_unchecked_files(core);
     size_t named = 0;
     size_t unnamed = 0;
     FOR_EACH (placed, target->modules) {

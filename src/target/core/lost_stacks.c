@@ -46,6 +46,6 @@ void lost_stacks_discard(struct core *core)
                     "not read past the guard pages of glibc 2.42 and later. Take the core with "
                     "GDB 18 or later, let the kernel write it (kill -ABRT), or give ompstack the "
                     "running process.",
-                    core->path, lost.count, target->threads.count);
+                    core->file.name, lost.count, target->threads.count);
     free(lost.items);
 }

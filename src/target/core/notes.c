@@ -102,7 +102,7 @@ static bool read_files(struct core *core, const struct note *note)
     if (core->file_note || note->size < 2 * word || note->size > FILE_NOTE_SIZE_LIMIT)
         return false;
     char *bytes = core->file_note = allocate(note->size + 1, 1);
-    if (read_at(core->fd, note->position, note->size, bytes) != note->size)
+    if (read_at(core->file.fd, note->position, note->size, bytes) != note->size)
         return false;
     uint64_t count = number_at(core, bytes, 0, word);
     uint64_t page_size = number_at(core, bytes, word, word);
@@ -127,7 +127,7 @@ static bool read_signature_bits(struct core *core, const struct note *note)
 {
     uint8_t masks[ARCH_PAC_MASKS_SIZE];
     if (note->size < sizeof masks
-        || read_at(core->fd, note->position, sizeof masks, masks) != sizeof masks)
+        || read_at(core->file.fd, note->position, sizeof masks, masks) != sizeof masks)
         return false;
     core->target.signature_bits =
         arch_decode_signature_bits(target_is_big_endian(&core->target), masks);
@@ -148,7 +148,7 @@ static bool read_note(struct core *core, const struct note *note)
         return true;
 
     uint8_t bytes[SMALL_NOTE_SIZE] = {0};
-    size_t size = read_at(core->fd, note->position, MIN(note->size, sizeof bytes), bytes);
+    size_t size = read_at(core->file.fd, note->position, MIN(note->size, sizeof bytes), bytes);
     if (note->type == NT_PRSTATUS)
         return read_thread(core, bytes, size);
     if (note->type == NT_PRPSINFO)
@@ -176,7 +176,7 @@ static bool drop_repeated_threads(struct target *target)
 
 bool notes_read(struct core *core, const struct headers *headers)
 {
-    struct reader file = reader_of_file(&core->fd);
+    struct reader file = reader_of_file(&core->file.fd);
     bool sound = true;
     size_t count = 0;
     FOR_EACH (segment, headers->segments) {

@@ -105,7 +105,8 @@ static bool matches(const struct module *module, const struct candidate *candida
     const GElf_Phdr *dynamic = headers_find(&candidate->headers, PT_DYNAMIC);
     if (module->dynamic && (!dynamic || candidate->bias + dynamic->p_vaddr != module->dynamic))
         return false;
-    return same_constants(candidate) && same_dynamic(candidate, !has_layout && dynamic);
+    return same_constants(candidate)
+           && same_dynamic(candidate, !has_layout && dynamic && !module->lacks_evidence);
 }
 
 static bool is_whole(const struct headers *headers, uint64_t file_size)

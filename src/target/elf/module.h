@@ -21,6 +21,7 @@ struct module {
     struct binary *binary; /* match.h sets it, before the module is added to a target */
     char *file;            /* where the binary was found; NULL if no file matched */
     bool is_proven;        /* a build id in memory shows that the file is the same build */
+    bool lacks_evidence;   /* the core has lost all that a file could be checked against */
     bool is_later_copy;    /* the file's time may not be that of the one that was loaded */
     char *rejected;        /* the first file that did not match */
     bool was_needed;       /* something was asked that only the file could answer */

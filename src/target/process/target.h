@@ -17,6 +17,7 @@ struct target_settings {
     const char *sysroot;         /* a directory with copies of the target's files, or NULL */
     const char *debug_directory; /* one with separate debug files, or NULL */
     bool debuginfod;             /* whether debug files may be downloaded */
+    bool trust_files;            /* whether to use files that a core holds too little of to check */
     bool library_lines; /* whether source lines are wanted in the system's libraries and Python */
 };
 

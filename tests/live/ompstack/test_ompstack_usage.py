@@ -85,7 +85,8 @@ def test_no_runtime(start):
 @pytest.mark.parametrize("contents, words", [
     (b"", "is empty"),
     (b"plain text\n" * 20, "is not a core file. Give a process id"),
-    (b"\x28\xb5\x2f\xfd" + bytes(100), "zstd -d"),
+    (b"ProblemType: Crash\nCoreDump: base64\n", "apport-unpack REPORT DIR"),
+    (bytes(5000), "begins with zeros"),
     (b'{"format": 1}', "ompstack merge"),
     (b"\x7fELF\2\1\1", "cut off"),
 ])

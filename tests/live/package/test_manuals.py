@@ -79,7 +79,7 @@ def test_completion_knows_which_options_take_what(complete, tmp_path_factory, mo
     monkeypatch.setenv("PATH", str(squeue.parent), prepend=":")
     offers = {"FILE": ["report.json", "root"], "DIR": ["root"], "N": [], "SECONDS": [],
               "WHEN": ["always", "auto", "never"], "VERDICT": sorted(verdicts_in_help()),
-              "JOBID": ["12_3"], "HZ": [], "": ["report.json", "root"]}
+              "JOBID": ["12_3"], "HZ": [], "SIZE": [], "": ["report.json", "root"]}
     for option, value in options_in_help().items():
         assert complete(option, "") == offers[value], option
 

@@ -128,7 +128,9 @@ def changed(key, **changes):
     (b'{"format": 1,\n"processes": [\n{"pid": 1x}]}', "line 3"),
     (GOOD.encode()[:2000], "is cut off"),
     (GOOD.encode("utf-16"), "UTF-16"),
-    (gzip.compress(GOOD.encode()), "compressed"),
+    (gzip.compress(GOOD.encode())[:200], "its compressed data end early"),
+    (gzip.compress(GOOD.encode())[:-8] + bytes(8), "is damaged"),
+    (gzip.compress(b"[1]"), "is not an ompstack report"),
     (b"\x7fELF", "ompstack --json CORE"),
     (changed("threads", lwp="1"), '"lwp" should be a whole number'),
     (changed("tasks", kind="Implicit"), '"kind" should be one of the names'),
@@ -145,6 +147,12 @@ def test_a_bad_file_is_named_and_does_not_spoil_the_rest(tmp_path, content, comp
     together = ompstack("merge", "--json", bad, good, status=1)
     assert together.stderr == alone.stderr
     assert holds(json.loads(together.stdout), json.loads(GOOD))
+
+
+def test_a_compressed_report_is_read(tmp_path):
+    (tmp_path / "packed").write_bytes(gzip.compress(GOOD.encode()))
+    expected = ompstack("merge", "-", input=GOOD).stdout
+    assert ompstack("merge", tmp_path / "packed").stdout == expected
 
 
 def test_what_cannot_be_opened_is_named(tmp_path):
