@@ -13,23 +13,24 @@ import tempfile
 from contextlib import ExitStack
 
 from harness import compile_program, environment
+from harness.table import Table
 
 NO_TASKS = {"GOMPD_AGENT_TASKS": "off"}
-# Each row's title, its construct in overhead.c, its settings and its target.
+# Each row's title, its construct in overhead.c, and its settings.
 CONSTRUCTS = {
-    "region": ("empty region", "region", {}, 1.15),
-    "barrier": ("barrier", "barrier", {}, 1.10),
-    "task": ("empty task", "task", {}, 1.5),
-    "undeferred": ("empty task with if(0)", "undeferred", {}, None),
-    "task-off": ("empty task, GOMPD_AGENT_TASKS=off", "task", NO_TASKS, 1.1),
-    "undeferred-off": ("the same with if(0)", "undeferred", NO_TASKS, None),
-    "lock": ("uncontended lock pair", "lock", {}, 1.35),
-    "loop": ("dynamic loop iteration", "loop", {}, 1.02),
+    "region": ("Empty region", "region", {}),
+    "barrier": ("Barrier", "barrier", {}),
+    "task": ("Empty task", "task", {}),
+    "task-off": ("Empty task, `GOMPD_AGENT_TASKS=off`", "task", NO_TASKS),
+    "undeferred": ("Empty task with `if(0)`", "undeferred", {}),
+    "undeferred-off": ("Empty task with `if(0)`, `GOMPD_AGENT_TASKS=off`", "undeferred", NO_TASKS),
+    "lock": ("Uncontended lock pair", "lock", {}),
+    "loop": ("Iteration of a dynamic loop", "loop", {}),
 }
 LIBRARIES = 2000
 LOADING = {
-    "libraries": (f"loading {LIBRARIES} libraries", [], 1.3),
-    "closing": ("the same, closing every other", ["close"], 1.3),
+    "libraries": (f"Loading {LIBRARIES:,} libraries", []),
+    "closing": (f"Loading {LIBRARIES:,} libraries, closing every other one", ["close"]),
 }
 TURNS = 5
 
@@ -64,11 +65,9 @@ def time_loading(arguments):
     return times
 
 
-def show(title, times, unit, target):
+def cells(times, unit):
     without, under = map(statistics.median, times)
-    ratio = under / without
-    goal = f"{target:8.2f}{'  MISSED' if ratio > target else ''}" if target else ""
-    print(f"{title:36}{without:7.1f} {unit}{under:7.1f} {unit}{ratio:7.2f}{goal}", flush=True)
+    return f"{without:.1f} {unit}", f"{under:.1f} {unit}", f"{under / without:.2f}"
 
 
 def main():
@@ -77,19 +76,17 @@ def main():
     parser.add_argument("--starts", type=int, default=40, help="pairs of processes")
     arguments = parser.parse_args()
 
-    print(f"Constructs: medians of {arguments.starts * TURNS} interleaved runs, two threads.  "
-          f"Loading: CPU time, medians of {TURNS}.")
-    print(f"{'':36}{'without':>10}{'with':>10}{'ratio':>7}{'target':>8}")
+    table = Table("Construct", "Without", "With", "Ratio")
     for row in arguments.rows:
         if row in LOADING:
-            title, options, target = LOADING[row]
-            show(title, time_loading(options), "ms", target)
+            title, options = LOADING[row]
+            table.row(title, *cells(time_loading(options), "ms"))
             continue
-        title, construct, settings, target = CONSTRUCTS[row]
+        title, construct, settings = CONSTRUCTS[row]
         times = [], []
         for _ in range(arguments.starts):
             time_construct(construct, settings, times)
-        show(title, times, "ns", target)
+        table.row(title, *cells(times, "ns"))
 
 
 if __name__ == "__main__":

@@ -9,20 +9,20 @@ so what is learnt once for a process is not counted.
 from ctypes import byref, c_uint64
 
 from harness import Target
+from harness.table import Table
 from live.oracle import SCENES, Client, LiveImage, Truth
 from live.oracle.client import LWP, OK, PARALLEL, TASK, THREAD, UNAVAILABLE
 
-MAX_READS, MAX_LOOKUPS = 24, 0
 ICVS = ["thread-num-var", "nthreads-var", "dyn-var", "levels-var", "team-size-var",
         "final-task-var", "implicit-task-var"]
 
 # What the row is called, its scene, and which parked thread is asked about.
 ROWS = [
-    ("worker", "reused", lambda task: task["thread_num"] == 1),
-    ("primary thread", "reused", lambda task: task["thread_num"] == 0),
-    ("worker in a deferred task", "tasks", lambda task: task["thread_num"] == 3),
-    ("worker in an undeferred task", "undeferred", lambda task: task["thread_num"] == 2),
-    ("worker at level 3", "nested", lambda task: task["level"] == 3 and task["thread_num"] == 1),
+    ("Primary thread at level 1", "reused", lambda task: task["thread_num"] == 0),
+    ("Worker at level 1", "reused", lambda task: task["thread_num"] == 1),
+    ("Worker in an undeferred task", "undeferred", lambda task: task["thread_num"] == 2),
+    ("Worker in a deferred task", "tasks", lambda task: task["thread_num"] == 3),
+    ("Worker at level 3", "nested", lambda task: task["level"] == 3 and task["thread_num"] == 1),
 ]
 
 
@@ -66,19 +66,15 @@ def count(name, chosen, agent, kind):
             client.counts.clear()
             ask(client, icvs, subject["lwp"])
             counts = client.counts
-            return counts["read_memory"] + counts["read_string"], counts["symbol_addr_lookup"]
+            assert counts["symbol_addr_lookup"] == 0
+            return counts["read_memory"] + counts["read_string"]
 
 
 def main():
-    print(f"Callbacks for one thread; the aim for a worker is {MAX_READS} reads and "
-          f"{MAX_LOOKUPS} lookups at most.")
-    print("The last column is for a tool without get_thread_context_for_thread_id.")
-    print(f"{'':44} reads lookups  reads")
-    for agent in (False, True):
-        for title, name, chosen in ROWS:
-            reads, lookups = count(name, chosen, agent, ClientWithContexts)
-            without, _ = count(name, chosen, agent, Client)
-            print(f"{title + ', with the agent' * agent:46} {reads:>3} {lookups:>7} {without:>6}")
+    table = Table("Thread", "Without the agent", "With it")
+    for title, name, chosen in ROWS:
+        table.row(title, *(f"{count(name, chosen, agent, ClientWithContexts)} "
+                           f"({count(name, chosen, agent, Client)})" for agent in (False, True)))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 from harness import mpi, ompstack, wait_until
+from harness.table import Table
 from merge import RANKS_A_HOST, measure
 
 
@@ -50,7 +51,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=10000)
     most = parser.parse_args().ranks
-    print(f"{'job':<12}{'ranks':>7}{'input':>9}{'time':>9}{'CPU':>9}{'memory':>10}")
+    table = Table("Ranks", "Waiting in a", "Input", "Time", "Memory")
     for make, scene, headline in ((ring, "recv_cycle", "wait for each other"),
                                   (collective, "collectives", "are in different collectives")):
         real = real_ranks(scene)
@@ -60,11 +61,10 @@ def main():
                 written = sum(Path(directory, name).write_text(
                     json.dumps({"format": 1, "processes": [make(real, rank, size)]}))
                     for rank, name in enumerate(names))
-                elapsed, cpu, memory = measure(directory, *names)
+                cost = measure(directory, *names)
                 text = Path(directory, "merged").read_text()
             assert text.startswith(f"DEADLOCK: ranks 0-{size - 1} {headline}"), text
-            print(f"{make.__name__:<12}{size:7}{written / 2**20:6.0f} MB{elapsed:7.2f} s"
-                  f"{cpu:7.2f} s{memory:7.1f} MB")
+            table.row(f"{size:,}", make.__name__, f"{written / 2**20:.0f} MB", *cost)
 
 
 if __name__ == "__main__":

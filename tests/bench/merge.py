@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 from harness import Target, compile_program, ompstack, products, run
+from harness.table import Table
 
 RANKS_A_HOST = 64
 
@@ -36,27 +37,26 @@ def write_job(directory, ranks, states, usual, odd):
 
 
 def measure(directory, *args):
-    """Seconds, seconds of CPU time, and the peak resident memory in MB."""
+    """The cells for the time and the peak resident memory."""
     # A child of this process would begin with our peak: time(1) starts ompstack from a small one.
-    usage = run("time", "-f", "%e %U %S %M", products.OMPSTACK, "merge", "-o", "merged", *args,
+    usage = run("time", "-f", "%e %M", products.OMPSTACK, "merge", "-o", "merged", *args,
                 cwd=directory).stderr
-    elapsed, user, system, kilobytes = map(float, usage.split())
-    return elapsed, user + system, kilobytes / 1024
+    elapsed, kilobytes = map(float, usage.split())
+    return f"{elapsed:.2f} s", f"{kilobytes / 1024:.1f} MB"
 
 
-def many_tasks(count):
+def many_tasks(table, count):
     """One process with that many tasks, which must read back as they were written."""
     document = json.loads(real_report("tasks", 3))
     tasks = document["processes"][0]["tasks"]
     tasks += [{**tasks[-1], "id": number + 1} for number in range(len(tasks), count)]
     with tempfile.TemporaryDirectory() as directory:
         size = Path(directory, "tasks.json").write_text(json.dumps(document)) / 2**20
-        elapsed, cpu, memory = measure(directory, "--json", "tasks.json")
+        cost = measure(directory, "--json", "tasks.json")
         with open(Path(directory, "merged")) as merged:
             last = f'    {json.dumps(tasks[-1])}],\n'
             assert last in merged
-    print(f"{1:7}{1:8}{size:6.0f} MB  {f'json, {count} tasks':<22}"
-          f"{elapsed:6.2f} s{cpu:7.2f} s{memory:7.1f} MB")
+    table.row(f"1, with {count:,} tasks", "1", f"{size:.0f} MB", "JSON", *cost)
 
 
 def main():
@@ -66,28 +66,26 @@ def main():
     options = parser.parse_args()
     most = options.ranks
     usual, odd = real_report("idle"), real_report("mismatch")
-    print(f"{'ranks':>7}{'states':>8}{'input':>9}  {'output':<22}"
-          f"{'time':>8}{'CPU':>9}{'memory':>10}")
-    for ranks, states, formats in ((most // 10, 2, ["text"]), (most, 2, ["text", "dot", "json"]),
+    table = Table("Ranks", "Distinct states", "Input", "Output", "Time", "Memory")
+    for ranks, states, formats in ((most // 10, 2, ["text"]), (most, 2, ["text", "DOT", "JSON"]),
                                    (most, most // 10, ["text"])):
         with tempfile.TemporaryDirectory() as directory:
             names = write_job(directory, ranks, states, usual, odd)
             size = sum(os.path.getsize(Path(directory, name)) for name in names) / 2**20
-            row = f"{ranks:7}{states:8}{size:6.0f} MB  "
+            job = f"{ranks:,}", f"{states:,}", f"{size:.0f} MB"
             for name in formats:
-                flags = [] if name == "text" else [f"--{name}"]
-                elapsed, cpu, memory = measure(directory, *flags, *names)
-                print(f"{row}{name:<22}{elapsed:6.2f} s{cpu:7.2f} s{memory:7.1f} MB")
+                flags = [] if name == "text" else [f"--{name.lower()}"]
+                table.row(*job, name, *measure(directory, *flags, *names))
                 if name == "text":
                     totals, first = Path(directory, "merged").read_text().splitlines()[:2]
                     assert f"in {states} states" in totals and f"rank {ranks // 2} " in first
             if len(formats) > 1:
-                began, cpu = time.perf_counter(), time.process_time()
+                began = time.perf_counter()
                 for name in names:
                     json.loads(Path(directory, name).read_bytes())
-                print(f"{row}{'(Python, only parsed)':<22}{time.perf_counter() - began:6.2f} s"
-                      f"{time.process_time() - cpu:7.2f} s")
-    many_tasks(options.tasks)
+                table.row(*job, "none: Python's `json` only parses",
+                          f"{time.perf_counter() - began:.2f} s", "")
+    many_tasks(table, options.tasks)
 
 
 if __name__ == "__main__":

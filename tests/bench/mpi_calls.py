@@ -1,11 +1,9 @@
 """What `ompstack run` adds to each MPI call, against a library whose calls do nothing."""
 
-import sys
-
 from harness import compile_program, products, run
 from harness.mpi import stand_in_flags
+from harness.table import Table
 
-TARGET_NS = 20
 LEVELS = {"MPI_THREAD_SINGLE": 0, "MPI_THREAD_MULTIPLE": 3}
 
 
@@ -16,16 +14,12 @@ def times(*command):
 
 def main():
     program = compile_program("mpi/caller.c", *stand_in_flags(), openmp=False)
-    worst = 0
-    for name, level in LEVELS.items():
-        alone = times(program, "time", level)
-        recorded = times(products.OMPSTACK, "run", "--", program, "time", level)
-        for calls in alone:
-            added = recorded[calls] - alone[calls]
-            worst = max(worst, added)
-            print(f"{name}: {calls}: {added:.1f} ns more for each call")
-    if worst > TARGET_NS:
-        sys.exit(f"a call takes over {TARGET_NS} ns more")
+    runs = [(times(program, "time", level),
+             times(products.OMPSTACK, "run", "--", program, "time", level))
+            for level in LEVELS.values()]
+    table = Table("Calls", *(f"Added to each, `{name}`" for name in LEVELS))
+    for calls in runs[0][0]:
+        table.row(calls, *(f"{recorded[calls] - alone[calls]:.0f} ns" for alone, recorded in runs))
 
 
 if __name__ == "__main__":

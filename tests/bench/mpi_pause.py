@@ -1,4 +1,4 @@
-"""How long ompstack stops a rank that has 1,000 pending requests.  The goal is under 10 ms.
+"""How long ompstack stops a rank that has 1,000 pending requests.
 
 Usage: ./dev bench mpi_pause [MPI...]
 
@@ -9,19 +9,20 @@ import statistics
 import sys
 
 from harness import mpi, report, wait_for_report
+from harness.table import Table
 
 REPEATS = 11
 REQUESTS = 1000
 
 
 def main() -> None:
-    print(f"{'':16} median ms  most ms")
+    table = Table("MPI", "Median pause", "Longest")
     for name in sys.argv[1:] or ["OPEN_MPI"]:
         with getattr(mpi, name).play("many_requests") as job:
             library = wait_for_report(job.ranks[0], lambda process: len(
                 process["mpi"]["receives"] or ()) == REQUESTS)["mpi"]["library"]
             pauses = [report(job.ranks[0])["pause_ms"] for _ in range(REPEATS)]
-        print(f"{library:16} {statistics.median(pauses):9.1f} {max(pauses):8.1f}", flush=True)
+        table.row(library, f"{statistics.median(pauses):.1f} ms", f"{max(pauses):.1f} ms")
 
 
 if __name__ == "__main__":

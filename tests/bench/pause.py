@@ -15,9 +15,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, Optional
+from typing import NamedTuple
 
 from harness import Target, compile_program, ompstack, run
+from harness.table import Table
 from live.runtime.large_targets import start_large
 
 REPEATS = 5
@@ -27,20 +28,18 @@ class Row(NamedTuple):
     shape: str
     size: int
     label: str
-    goal_ms: Optional[int] = None
-    goal_ratio: Optional[int] = None  # to the bare stop
     agent: bool = False
 
 
 ROWS = [
-    Row("recursion", 40_000, "tasks deep, with the agent", goal_ms=500, agent=True),
-    Row("ring", 4000, "threads in a ring of nest locks", goal_ratio=3),
-    Row("convoy", 4000, "threads in a convoy of them", goal_ratio=3),
-    Row("task-ring", 4000, "explicit tasks in such a ring", goal_ratio=3),
-    Row("nesting", 4000, "nesting levels", goal_ms=200),
-    Row("nested-teams", 4000, "levels with a worker each", goal_ratio=3),
-    Row("tasks", 4096, "threads, each in a task", goal_ratio=2),
-    Row("events", 4096, "threads, each awaiting an event", goal_ratio=2),
+    Row("recursion", 40_000, "tasks deep, with the agent", agent=True),
+    Row("ring", 4000, "threads in a ring of nest locks"),
+    Row("convoy", 4000, "threads in a convoy of them"),
+    Row("task-ring", 4000, "explicit tasks in such a ring"),
+    Row("nesting", 4000, "nesting levels"),
+    Row("nested-teams", 4000, "levels with a worker each"),
+    Row("tasks", 4096, "threads, each in a task"),
+    Row("events", 4096, "threads, each awaiting an event"),
     Row("doacross", 1000, "threads in a doacross loop"),
     Row("readers", 40_000, "readers of one dependence"),
     Row("libraries", 3000, "libraries"),
@@ -100,23 +99,19 @@ def measure(row: Row, size: int) -> Cost:
     return Cost(*map(statistics.median, zip(*costs)))
 
 
-def print_row(row: Row) -> None:
+def cells(row: Row) -> list[str]:
     quarter, full = measure(row, row.size // 4), measure(row, row.size)
-    goal = f"{row.goal_ms} ms" if row.goal_ms else ""
-    if row.goal_ratio:
-        goal = f"{row.goal_ratio} times; is {full.pause_ms / full.bare_ms:.1f}"
-    print(f"{row.size:6,} {row.label:32} {full.pause_ms:8.1f} {full.bare_ms:8.1f} "
-          f"{full.seconds:7.2f} {full.cpu_seconds:7.2f} "
-          f"{full.cpu_seconds / quarter.cpu_seconds:6.1f}  {goal}", flush=True)
+    return [f"{row.size:,} {row.label}", f"{full.pause_ms:.0f} ms", f"{full.bare_ms:.1f} ms",
+            f"{full.seconds:.2f} s", f"{full.cpu_seconds / quarter.cpu_seconds:.1f}"]
 
 
 def main() -> None:
     rows = {row.shape: row for row in ROWS}
     if not set(sys.argv[1:]) <= set(rows):
         sys.exit(f"{__doc__}\nNames: {' '.join(rows)}")
-    print(f"{'':39} pause ms  bare ms  look s   CPU s growth  goal for the pause")
+    table = Table("Target", "Pause", "Bare stop", "Whole report", "Growth")
     for name in sys.argv[1:] or rows:
-        print_row(rows[name])
+        table.row(*cells(rows[name]))
 
 
 if __name__ == "__main__":

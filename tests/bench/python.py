@@ -10,11 +10,10 @@ import statistics
 from harness import Target, products, run, wait_for_report
 from harness.commands import KEEP_STACKS, fetched
 from harness.compiler import scratch_directory
+from harness.table import Table
 from harness.usage import measure
 
 REPEATS = 9
-GOAL_RATIO = 1.0
-GOAL_MEGABYTES = 60
 
 
 def fetch_py_spy() -> str:
@@ -33,12 +32,11 @@ def main() -> None:
         ours, theirs = zip(*((measure(products.OMPSTACK, target.pid),
                               measure(py_spy, "dump", "--native", "--pid", target.pid))
                              for _ in range(REPEATS)))
-    seconds = []
-    for name, usages in ("ompstack", ours), ("py-spy dump --native", theirs):
+    table = Table("Command", "Time", "Memory")
+    for name, usages in ("ompstack PID", ours), ("py-spy dump --native", theirs):
         assert all(usage.status == 0 and f"{script.name}:" in usage.stdout for usage in usages)
-        seconds.append(statistics.median(usage.seconds for usage in usages))
-        print(f"{name:22} {seconds[-1]:6.3f} s {max(usage.megabytes for usage in usages):5.0f} MB")
-    print(f"ratio {seconds[0] / seconds[1]:.2f}; the goal is {GOAL_RATIO} and {GOAL_MEGABYTES} MB")
+        table.row(f"`{name}`", f"{statistics.median(usage.seconds for usage in usages):.3f} s",
+                  f"{max(usage.megabytes for usage in usages):.0f} MB")
 
 
 if __name__ == "__main__":

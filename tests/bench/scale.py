@@ -1,6 +1,6 @@
 """ompstack on large targets, each measure beside its reference.
 
-Usage: ./dev bench scale [threads] [core] [tasks] [sparse] [growth]
+Usage: ./dev bench scale [threads] [core] [growth] [tasks] [sparse]
 """
 
 import statistics
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 
 from harness import Target, compile_program, products, report, run
+from harness.table import Table
 from harness.usage import measure
 
 REPEATS = 5
@@ -42,14 +43,13 @@ def cost(*args: object) -> tuple[float, float, int]:
             usage.stdout.count("\n"))
 
 
-def compare(name: str, ours: float, reference: str, theirs: float, unit: str, goal: float) -> None:
-    print(f"{name:34} {ours:8.3f} {unit:2}  {reference:16} {theirs:8.3f} {unit:2}  "
-          f"ratio {ours / theirs:.3f} (goal {goal})", flush=True)
+def compare(table: Table, name: str, ours: float, reference: str, theirs: float) -> None:
+    table.row(name, f"{ours:.3f} s", f"{reference}: {theirs:.3f} s", f"{ours / theirs:.3f}")
 
 
-def threads() -> None:
+def threads(table: Table) -> None:
     bare_stop = compile_program("ompstack/bare_stop.c", openmp=False)
-    for count, goal in ((512, 0.25), (4096, 0.15)):
+    for count in 512, 4096:
         with crowd(count) as target:
 
             def settled(measurement: Callable[[], float]) -> float:
@@ -61,57 +61,66 @@ def threads() -> None:
 
             theirs = settled_median(lambda: seconds("eu-stack", "-s", "-p", target.pid))
             # Only the second reads the C library's source lines, as eu-stack does.
-            for name, options in ((f"text report, {count} threads", []),
-                                  ("  with --runtime-frames", ["--runtime-frames"])):
+            for name, options in ((f"Text report, {count:,} threads", []),
+                                  ("The same with `--runtime-frames`", ["--runtime-frames"])):
                 ours = settled_median(lambda: seconds(products.OMPSTACK, *options, target.pid))
-                compare(name, ours, "eu-stack -s -p", theirs, "s", goal)
-            compare(f"pause, {count} threads",
-                    settled_median(lambda: report(target.pid)["pause_ms"]), "bare stop",
-                    settled_median(lambda: float(run(bare_stop, target.pid).stdout)), "ms", 3)
+                compare(table, name, ours, "`eu-stack -s -p`", theirs)
+            compare(table, f"Pause, {count:,} threads",
+                    settled_median(lambda: report(target.pid)["pause_ms"]) / 1000, "the bare stop",
+                    settled_median(lambda: float(run(bare_stop, target.pid).stdout)) / 1000)
 
 
-def core() -> None:
+def core(table: Table) -> None:
     with crowd(2048, depth=16) as target:
         path = target.kernel_core()
         frames = statistics.mode(len(thread["frames"]) for thread in report(path)["threads"])
         try:
-            reference, theirs = "eu-stack --core", seconds("eu-stack", "--core", path)
+            reference, theirs = "`eu-stack --core`", seconds("eu-stack", "--core", path)
         except subprocess.TimeoutExpired:
-            reference, theirs = "eu-stack, ended", PATIENCE
-        compare(f"core, 2048 threads of {frames} frames", cost(path)[0], reference, theirs, "s",
-                0.05)
+            reference, theirs = "`eu-stack --core`, ended unfinished", PATIENCE
+        compare(table, f"Core of 2,048 threads, {frames} frames each", cost(path)[0], reference,
+                theirs)
 
 
-def sparse() -> None:
+def add_cost(table: Table, name: str, source: object) -> None:
+    elapsed, megabytes, lines = cost(source)
+    table.row(name, f"{elapsed:.2f} s", f"{megabytes:.0f} MB", str(lines))
+
+
+def growth(table: Table) -> None:
+    for count in 400, 1000, 2000, 4000:
+        with crowd(count) as target:
+            add_cost(table, f"{count:,} threads", target.pid)
+
+
+def tasks(table: Table) -> None:
+    for count in 100_000, 300_000, 1_000_000:
+        with crowd(2, tasks=count) as target:
+            add_cost(table, f"{count:,} pending tasks", target.pid)
+
+
+def sparse(table: Table) -> None:
     with crowd(4, gibibytes=16) as target:
         path = target.kernel_core()
-        elapsed, megabytes, _ = cost(path)
-        print(f"sparse core of {path.stat().st_size / 2**30:.0f} GiB: {elapsed:.3f} s, "
-              f"{megabytes:.0f} MB (goal 100)")
+        add_cost(table, f"Sparse core of {path.stat().st_size / 2**30:.0f} GiB", path)
 
 
-def tasks() -> None:
-    for count in (100_000, 300_000, 1_000_000):
-        with crowd(2, tasks=count) as target:
-            elapsed, megabytes, lines = cost(target.pid)
-            print(f"{count:9,} pending tasks: {elapsed:.3f} s, {megabytes:.0f} MB (goal 300), "
-                  f"{lines} lines; {elapsed / count * 1e6:.2f} us a task", flush=True)
-
-
-def growth() -> None:
-    for count in (400, 1000, 2000, 4000):
-        with crowd(count) as target:
-            elapsed, megabytes, _ = cost(target.pid)
-            print(f"{count:9,} threads: {elapsed:.3f} s, {megabytes:.0f} MB; "
-                  f"{elapsed / count * 1e6:.0f} us a thread", flush=True)
+TABLES = {
+    ("Measure", "ompstack", "Reference", "Ratio"): (threads, core),
+    ("Target", "Time", "Memory", "Lines of text"): (growth, tasks, sparse),
+}
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (threads, core, tasks, sparse, growth)}
-    for name in sys.argv[1:] or parts:
-        if name not in parts:
-            sys.exit(__doc__)
-        parts[name]()
+    names = {part.__name__ for parts in TABLES.values() for part in parts}
+    chosen = set(sys.argv[1:]) or names
+    if not chosen <= names:
+        sys.exit(__doc__)
+    for headings, parts in TABLES.items():
+        if wanted := [part for part in parts if part.__name__ in chosen]:
+            table = Table(*headings)
+            for part in wanted:
+                part(table)
 
 
 if __name__ == "__main__":

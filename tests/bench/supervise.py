@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from harness import Target, compile_program, products, run, wait_until
+from harness.table import Table
 from harness.usage import measure
 
 RUN = (products.OMPSTACK, "run")
@@ -57,16 +58,18 @@ def main():
     arguments = parser.parse_args()
     children = arguments.children
 
+    table = Table("Measure", "Result")
     for what, scene in ("idle", "idle_child"), ("running", "running_child"):
         first, share, megabytes = watch(children, scene, arguments.seconds)
-        print(f"watching {children} {what} children: {first:.2f} CPU s at first, "
-              f"then {share:.2%} of a CPU; {megabytes:.0f} MB")
+        table.row(f"Watching {children} {what} children",
+                  f"{first:.2f} CPU seconds at first, then {share:.1%} of a CPU; "
+                  f"{megabytes:.0f} MB")
     usage = find_deadlock(children)
-    print(f"one of {children} deadlocks: started, reported and ended in {usage.seconds:.1f} s; "
-          f"{usage.megabytes:.0f} MB")
+    table.row(f"One of {children} children deadlocks: started, reported and ended",
+              f"{usage.seconds:.1f} s; {usage.megabytes:.0f} MB")
     alone, watched = (min(end_children(100, *prefix) for _ in range(5)) for prefix in [(), RUN])
-    print(f"a parent ends 100 children: {alone * 1000:.0f} ms alone, "
-          f"{watched * 1000:.0f} ms under run")
+    table.row("A parent ends 100 children",
+              f"{watched * 1000:.0f} ms, against {alone * 1000:.0f} ms alone")
 
 
 if __name__ == "__main__":
