@@ -157,6 +157,6 @@ void confirm_hang(struct snapshot *snapshot)
     report->unconfirmed = outcome == OUTCOME_FAILED;
     if (report->unconfirmed)
         report_warn(report,
-                    "The process could not be looked at again, so it is not confirmed that these "
+                    "The process could not be read again, so it is not confirmed that these "
                     "waits last. It may have ended, or a debugger may have attached to it.");
 }

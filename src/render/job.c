@@ -223,7 +223,7 @@ static void add_members(struct writer *out, struct state *state)
         writer_numbers(out, "pid", &state->unranked);
 }
 
-/* "ranks 0,1,3 on node1: 3 like processes, of which one is shown" */
+/* "ranks 0,1,3 on node1: 3 similar processes, one shown" */
 static void add_heading(struct writer *out, struct group *group)
 {
     struct state *state = group->data;
@@ -238,7 +238,7 @@ static void add_heading(struct writer *out, struct group *group)
     if (state->more_hosts)
         writer_add(out, " and others");
     if (state->process_count > 1)
-        writer_add(out, ": %zu like processes, one shown", state->process_count);
+        writer_add(out, ": %zu similar processes, one shown", state->process_count);
 }
 
 static void add_totals(struct writer *out, const struct states *states)

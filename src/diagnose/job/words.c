@@ -296,8 +296,8 @@ static void note_doubt(struct speaker *speaker, const struct cause *cause)
     else if (cause->grade == GRADE_LASTED)
         note(speaker, "These waits have lasted, but it is not proven that nothing can end them.");
     else
-        note(speaker, "Only a second look at the live ranks can show that these waits last: run "
-                      "ompstack on their processes.");
+        note(speaker, "Only the live ranks can show that these waits last: run ompstack on their "
+                      "processes.");
 }
 
 static const char *word_hang(struct speaker *speaker, const struct cause *cause)

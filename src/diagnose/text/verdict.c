@@ -119,7 +119,7 @@ static const char *say_idle(struct report *report, const struct hang *hang)
 static const char *say_unknown(struct report *report, const struct hang *hang)
 {
     if (hang->is_unproven)
-        return "it seemed to hang, but a second look could not be taken";
+        return "it seemed to hang, but it could not be read again to confirm that";
     if (report_has_active_region(report))
         return "a parallel region is active, but what its threads wait for could not be read";
     if (report_may_miss_openmp(report))

@@ -144,6 +144,6 @@ void process_add_warnings(struct snapshot *snapshot)
         report_warn(report, "The process may have threads that are not listed.");
     if (report->torn)
         report_append(report, &report->warnings,
-                      "The process was not stopped, so what is shown may be torn, and a thread "
-                      "that was on a CPU has no stack.");
+                      "The process was not stopped, so what is shown may be inconsistent, and "
+                      "a thread that was on a CPU has no stack.");
 }

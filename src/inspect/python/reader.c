@@ -82,7 +82,7 @@ static void explain_gaps(struct report *report, const struct python_session *own
                                  version ? " " : "", version ? version : "", own->python.refusal);
     else if (!own->lists_are_sound || own->unsound_states)
         sentence = "Some Python frames are not shown, because they were being changed or are "
-                   "damaged. If the process runs, look again.";
+                   "damaged. If the process runs, try again.";
     report_append(report, &report->warnings, sentence);
 }
 

@@ -113,7 +113,7 @@ ompd_rc_t gompd_layout_check_code(struct gompd_target *target, uint64_t *tls_off
         return refuse_code(target);
     if (!*tls_offset && !target->arch->tls_after_pthread)
         return gompd_refuse(target,
-                            "libgomp is still being loaded; let the program run further and look "
+                            "libgomp is still being loaded; let the program run further and try "
                             "again.",
                             NULL);
     return ompd_rc_ok;

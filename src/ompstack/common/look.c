@@ -152,7 +152,7 @@ struct report *watch_look(struct watch *watch, uint64_t flags, struct failure *f
             return NULL;
     }
     failure_set(failure, FAILURE_OTHER,
-                "process %d keeps replacing its program. Look again once it has settled.",
+                "process %d keeps replacing its program. Try again once it has settled.",
                 watch->id);
     return NULL;
 }

@@ -16,7 +16,7 @@ static bool fail_as_unknown(const char *job, struct failure *failure)
 {
     return failure_set(failure, FAILURE_OTHER,
                        "Slurm knows no job %s. `squeue --me` lists yours; one that has ended has "
-                       "no processes to look at.",
+                       "no processes to report on.",
                        job);
 }
 
@@ -45,7 +45,7 @@ static void explain_state(const char *job, const char *row[COLUMN_COUNT], struct
 {
     if (same_text(row[STATE], "PENDING"))
         failure_set(failure, FAILURE_OTHER,
-                    "job %s is pending (%s), so it has no processes yet. Look again once it runs.",
+                    "job %s is pending (%s), so it has no processes yet. Try again once it runs.",
                     job, row[REASON]);
     else
         failure_set(failure, FAILURE_OTHER,

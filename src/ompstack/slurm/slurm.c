@@ -291,7 +291,7 @@ static void inquire(struct inquiry *inquiry)
         if (!node->has_answered)
             name_silent_node(inquiry, node);
     if (!inquiry->process_count && !inquiry->has_failure)
-        complain("no process of job %s has OpenMP or MPI loaded. If it is still starting, look "
+        complain("no process of job %s has OpenMP or MPI loaded. If it is still starting, try "
                  "again; --force shows the stacks of any process.",
                  options->slurm_job);
 }

@@ -212,7 +212,7 @@ static void add_regions(struct picture *picture, struct section *parent, size_t 
         open_cluster(picture);
         describe_region(out, picture->report, section->region);
         if (like->count > 1) {
-            writer_add(out, ", the first of %zu like teams", like->count);
+            writer_add(out, ", the first of %zu similar teams", like->count);
         } else if (parent->region && section->region->primary) {
             writer_add(out, ", started by ");
             describe_thread(out, parent->region, section->region->primary);

@@ -299,7 +299,7 @@ static void add_starters(struct text *text, size_t indent, const struct report_r
     }
     writer_start_wrapped(out, indent + 2, indent + 4);
     if (regions->count > 1)
-        writer_add(out, "the first of %zu like teams%s", regions->count,
+        writer_add(out, "the first of %zu similar teams%s", regions->count,
                    starters.count ? ", " : "");
     if (starters.count > 0) {
         writer_add(out, "started by ");

@@ -29,7 +29,7 @@ static bool identify(struct live *live, pid_t id, struct failure *failure)
     if (!proc_read_status(id, id, &status) || !proc_read_stat(id, id, &stat)) {
         if (access("/proc/self/stat", R_OK) != 0)
             return failure_set(failure, FAILURE_OTHER,
-                               "cannot look at a live process without /proc. Mount it.");
+                               "cannot read a live process without /proc. Mount it.");
         return failure_set(failure, FAILURE_GONE,
                            "no such process: %d. Find the id with ps or pgrep, on the host and in "
                            "the container where the program runs.",

@@ -34,8 +34,8 @@ static bool explain_tracer(pid_t pid, pid_t tracer, struct failure *failure)
     struct proc_stat stat = {.name = "a debugger"};
     proc_read_stat(tracer, tracer, &stat);
     return failure_set(failure, FAILURE_OTHER,
-                       "process %d is already being traced, by %s (%d). Detach that first, look "
-                       "with --no-stop, or in GDB use gompd's omp commands.",
+                       "process %d is already being traced, by %s (%d). Detach that first, use "
+                       "--no-stop, or in GDB use gompd's omp commands.",
                        pid, stat.name, tracer);
 }
 

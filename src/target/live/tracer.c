@@ -250,7 +250,7 @@ bool tracer_start_thread(struct tracing_thread *thread, void *(*routine)(void *)
     pthread_attr_destroy(&attributes);
     return !error
            || failure_set(failure, FAILURE_OTHER,
-                          "cannot start a thread: %s. Raise ulimit -u, or look with --no-stop.",
+                          "cannot start a thread: %s. Raise ulimit -u, or use --no-stop.",
                           strerror(error));
 }
 

@@ -71,7 +71,7 @@ def test_a_second_look_that_fails_is_a_warning(start):
     options = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
     process = report(target.pid, env={"LD_PRELOAD": shim, "ASAN_OPTIONS": options}, status=1)
     assert (process["verdict"], process["unconfirmed"]) == ("deadlock", True)
-    assert "could not be looked at again" in " ".join(process["warnings"])
+    assert "could not be read again" in " ".join(process["warnings"])
 
 
 def test_a_source_that_was_edited_and_rebuilt_is_not_believed(start, tmp_path):

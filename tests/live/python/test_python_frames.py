@@ -108,7 +108,7 @@ def test_ranks_that_run_one_function_are_alike(scene):
                       {"function": "work", "file": "job.py", "line": 1 + number, "frame": None}]}
         return {**scene.process_report, "rank": number, "threads": [thread], "findings": []}
 
-    assert "2 like processes" in draw(rank(0), rank(1))
+    assert "2 similar processes" in draw(rank(0), rank(1))
 
 
 def test_threads_and_ranks_group_by_their_lines(start):

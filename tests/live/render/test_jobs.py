@@ -160,4 +160,4 @@ def test_ranks_that_repeat_are_listed_once():
     assert "64 processes" in text and "ranks 96-111 " in text
     assert "not in this report" not in text
     text = squeezed(draw(*(stored("lock_order", rank=100, pid=pid) for pid in range(1000, 1064))))
-    assert "rank 100 DEADLOCK" in text and "64 like processes" in text
+    assert "rank 100 DEADLOCK" in text and "64 similar processes" in text

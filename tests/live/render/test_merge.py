@@ -34,7 +34,7 @@ def test_like_ranks_are_folded_and_the_odd_one_comes_first():
     headings = re.findall(r"^==== (.*)", text, re.MULTILINE)
     assert re.fullmatch(r"rank 7 \(pid \d+\) on node3", headings[0])
     assert headings[1:] == [
-        "ranks 0-6,8-11 on node0, node1, node2 and others: 11 like processes, one shown"]
+        "ranks 0-6,8-11 on node0, node1, node2 and others: 11 similar processes, one shown"]
 
 
 def test_the_guilty_come_first_even_if_they_are_the_most():

@@ -53,7 +53,7 @@ def test_a_workers_stack_goes_on_through_each_level_up_to_main(start):
     assert f"nested [parallel] {place('/* inner */')} (thread 0)" in squeezed(text)
     assert "threads 0-7 in nested regions" in squeezed(text)
     assert f"nested parallel region in nested() at {place('/* inner */')}, level 2" in text
-    assert "the first of 8 like teams, started by threads 0-7 of level 1" in text
+    assert "the first of 8 similar teams, started by threads 0-7 of level 1" in text
 
 
 def test_an_idle_pool_takes_one_line_and_icvs_have_names(start):
