@@ -51,20 +51,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ranks", type=int, default=10000)
     most = parser.parse_args().ranks
-    table = Table("Ranks", "Waiting in a", "Input", "Time", "Memory")
+    table = Table("Ranks", "Waiting in a", "Time", "Memory")
     for make, scene, headline in ((ring, "recv_cycle", "wait for each other"),
                                   (collective, "collectives", "are in different collectives")):
         real = real_ranks(scene)
         for size in (most // 10, most // 2, most):
             with tempfile.TemporaryDirectory() as directory:
                 names = [f"{rank}.json" for rank in range(size)]
-                written = sum(Path(directory, name).write_text(
-                    json.dumps({"format": 1, "processes": [make(real, rank, size)]}))
-                    for rank, name in enumerate(names))
+                for rank, name in enumerate(names):
+                    Path(directory, name).write_text(
+                        json.dumps({"format": 1, "processes": [make(real, rank, size)]}))
                 cost = measure(directory, *names)
                 text = Path(directory, "merged").read_text()
             assert text.startswith(f"DEADLOCK: ranks 0-{size - 1} {headline}"), text
-            table.row(f"{size:,}", make.__name__, f"{written / 2**20:.0f} MB", *cost)
+            table.row(f"{size:,}", make.__name__, *cost)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from python_scenes import (ENV, PROGRAMS, ask_truth, check_finalizing, check_for
 
 from harness import ompstack, products, report, run, wait_for_report
 from harness.commands import KEEP_STACKS, fetched
+from live.manual.manual_session import follow
 
 RELEASES = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.13t", "3.14t"]
 each_release = pytest.mark.parametrize("release", RELEASES)
@@ -58,6 +59,10 @@ def test_a_forked_pool(start, library, row):
     assert process["summary"].endswith(f", in score_fold at fork_pool.py:{line}")
     text = words(ompstack(target.pid).stdout)
     assert row in text and f"score_fold fork_pool.py:{line} ... " in text
+
+
+def test_the_manuals_page(tmp_path):
+    follow(products.SOURCE / "docs/python-programs.md", tmp_path, [fetched("sklearn", "bin")])
 
 
 def test_the_pool_of_numpy_is_labelled(start):
