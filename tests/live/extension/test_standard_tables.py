@@ -95,4 +95,4 @@ def test_the_tables_are_true(start, agent):
 
     rows = re.findall(r"^\| (`[^|]*-var`) \| (\w+) \|", MANUAL, re.MULTILINE)
     assert {name: value for names, value in rows for name in re.findall("`(.*?)-var`", names)} == {
-        name: "withheld" if values[f"{name}-var"] is None else "given" for name in STANDARD_ICVS}
+        name: "unavailable" if values[f"{name}-var"] is None else "given" for name in STANDARD_ICVS}
