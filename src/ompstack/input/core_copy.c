@@ -94,6 +94,15 @@ static bool append_sparsely(struct copy *copy, const char *bytes, size_t size)
     return true;
 }
 
+/* The file may end in a hole.  NFS tells of a full disk only when a descriptor is closed. */
+static bool finish_writing(const struct copy *copy)
+{
+    if (ftruncate(copy->fd, (off_t)copy->size) != 0)
+        return false;
+    int spare = dup(copy->fd);
+    return spare >= 0 && close(spare) == 0;
+}
+
 static void show_progress(struct copy *copy)
 {
     if (!copy->shows_progress || clock_ns() < copy->progress_due)
@@ -126,8 +135,7 @@ static bool copy_chunks(struct copy *copy, struct unpacker *source, char *chunk,
             return refuse_directory(copy, failure);
         show_progress(copy);
     }
-    /* It may end in a hole, and a network's file system may only now find that it is full. */
-    if (ftruncate(copy->fd, (off_t)copy->size) != 0)
+    if (!finish_writing(copy))
         return refuse_directory(copy, failure);
     return unpacker_state(source, failure) != UNPACKER_FAILED;
 }

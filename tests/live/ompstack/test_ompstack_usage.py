@@ -103,6 +103,17 @@ def test_not_a_core_file(tmp_path, levels):
     assert r"cannot open \x1b[2J: No such file" in refusal("\x1b[2J")
 
 
+@pytest.mark.parametrize("words", [
+    "{}", "no{}", "merge {}", "merge no{}", "--{}", "--color={}", "--sysroot={}", "-o no/{} core",
+    "run -- ./{}", "run --{}", "profile {}"])
+def test_a_name_reaches_the_terminal_escaped(tmp_path, words):
+    name = os.fsdecode(b"a\xff\x1b\n\xc2\x9b")
+    (tmp_path / name).write_text("text")
+    result = ompstack(*[word.format(name) for word in words.split()], cwd=tmp_path, status=None)
+    assert r"a\xff\x1b\x0a\xc2\x9b" in result.stderr
+    assert result.stderr.isascii() and result.stderr[:-1].isprintable()
+
+
 def test_fail_on(hung):
     verdict = report(hung.pid)["verdict"]
     assert ompstack("--fail-on", f"crash,{verdict}", hung.pid, status=3).stdout
