@@ -125,7 +125,8 @@ bool report_may_miss_openmp(const struct report *report)
     FOR_EACH (runtime, report->runtimes)
         if (runtime->damaged || (runtime->is_libgomp && !runtime->examined))
             return true;
-    return false;
+    /* A libgomp that is linked statically is found only through the executable's file. */
+    return report->is_core && !report->complete && report->runtimes.count == 0;
 }
 
 bool thread_waits_for_lock_in_handler(const struct report_thread *thread)

@@ -29,6 +29,14 @@ static bool some_process_is(const struct job *job, enum verdict verdict)
     return false;
 }
 
+static bool some_process_is_unreadable(const struct job *job)
+{
+    FOR_EACH (process, job->processes)
+        if ((*process)->is_unreadable && (*process)->verdict == VERDICT_UNKNOWN)
+            return true;
+    return false;
+}
+
 static bool some_rank_moves(const struct job *job, const struct solver *solver)
 {
     FOR_EACH (process, job->processes)
@@ -46,7 +54,8 @@ static enum verdict choose_verdict(const struct job *job, const struct solver *s
     enum grade grade = causes->count ? causes->items[0].grade : GRADE_NONE;
     if (grade >= GRADE_LASTED)
         return grade == GRADE_PROVEN ? VERDICT_DEADLOCK : VERDICT_STALLED;
-    if (grade == GRADE_SEEN || (grade == GRADE_UNKNOWN && !some_rank_moves(job, solver)))
+    if (grade == GRADE_SEEN || (grade == GRADE_UNKNOWN && !some_rank_moves(job, solver))
+        || some_process_is_unreadable(job))
         return VERDICT_UNKNOWN;
     if (job->worlds.count || some_process_is(job, VERDICT_RUNNING))
         return VERDICT_RUNNING;

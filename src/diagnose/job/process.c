@@ -405,6 +405,12 @@ static void add_rank(struct job *job, struct process *process, const struct repo
     process->mpi = rank;
 }
 
+static bool is_core_without_stacks(const struct report *report)
+{
+    const struct report_thread *thread = report_main_thread(report);
+    return report->is_core && thread && thread->frames_cut && thread->frames.count <= 1;
+}
+
 void processes_add(struct job *job, const struct report *report)
 {
     struct process *process = report_alloc(job->storage, 1, sizeof *process);
@@ -414,7 +420,8 @@ void processes_add(struct job *job, const struct report *report)
                          .rank = mpi_rank(report) <= INT32_MAX ? mpi_rank(report) : REPORT_NONE,
                          .time = report->time,
                          .host = keep_text(job, report->host),
-                         .verdict = report->verdict};
+                         .verdict = report->verdict,
+                         .is_unreadable = is_core_without_stacks(report)};
     VECTOR_ADD(job->processes, process);
     if (report->mpi && process->rank >= 0 && report->facts && report->threads.count)
         add_rank(job, process, report);

@@ -102,6 +102,7 @@ struct process {
     int64_t time;
     const char *host;
     enum verdict verdict;
+    bool is_unreadable; /* a core without stacks, which may be waiting for anything */
     struct trouble *trouble;
     struct rank *mpi; /* NULL unless it is a rank that could be read */
 };

@@ -42,7 +42,8 @@ static void assemble_runtime(struct snapshot *snapshot, size_t index)
                                           "libgomp, so its teams, tasks and locks were not read.",
                                           runtime->path));
     if (runtime->is_libgomp && !runtime->handle)
-        report_warn(report, report_format(report, "%s cannot be read. %s", runtime->path,
+        report_warn(report, report_format(report, "%s cannot be read.%s%s", runtime->path,
+                                          runtime->refusal ? " " : "",
                                           runtime->refusal ? runtime->refusal : ""));
 }
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -36,6 +37,10 @@ def test_the_verdict_is_the_same_from_every_source(tmp_path):
         partial = ompstack(*cores, "absent", status=1)
         assert partial.stdout.startswith("DEADLOCK: rank 0 waits for a message")
         assert "absent" in partial.stderr
+
+        Path(f"/proc/{job.ranks[0]}/coredump_filter").write_text("0x12")
+        filtered = ompstack("--json", job.gcore(job.ranks[0]), cores[1], status=1).stdout
+        assert json.loads(filtered)["job"]["verdict"] == "unknown"
 
 
 def job_of_reports(*paths):
