@@ -254,9 +254,17 @@ typedef struct gompd_region_info {
     ompd_word_t start_frame; /* index, on that thread, of the first frame of the program's outside
                                 the region */
     ompd_word_t abandoned;   /* that thread is proven to have left it without ending it */
+    /* How many barriers the team has passed, modulo 2^29.  The count goes on in an outermost region
+       whose team is as large as the last one's, so only differences have a meaning. */
+    ompd_word_t barriers_passed;
 } gompd_region_info_t;
 
 ompd_rc_t gompd_get_region_info(ompd_parallel_handle_t *region, gompd_region_info_t *info);
+/* The same for a sampler, in a time that does not grow with the team: of its members it reads only
+   the primary and the one numbered `thread_num`.  `in_transition` is not known, and `function` only
+   if one of those two shows it. */
+ompd_rc_t gompd_get_region_outline(ompd_parallel_handle_t *region, ompd_word_t thread_num,
+                                   gompd_region_info_t *info);
 ompd_rc_t gompd_get_region_by_id(ompd_address_space_handle_t *handle, gompd_id_t id,
                                  ompd_parallel_handle_t **region);
 

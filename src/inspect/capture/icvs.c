@@ -176,3 +176,18 @@ void icvs_capture_threads(struct snapshot *snapshot)
         if (thread->region >= 0)
             capture_thread(snapshot, thread);
 }
+
+ompd_icv_id_t icvs_find_id(ompd_address_space_handle_t *handle, const char *name)
+{
+    ompd_icv_id_t id = ompd_icv_undefined;
+    const char *found;
+    ompd_scope_t scope;
+    for (int more = 1;
+         more && ompd_enumerate_icvs(handle, id, &id, &found, &scope, &more) == ompd_rc_ok;) {
+        bool is_wanted = same_text(found, name);
+        free((char *)found);
+        if (is_wanted)
+            return id;
+    }
+    return ompd_icv_undefined;
+}

@@ -11,4 +11,7 @@ void icvs_recheck_runtimes(struct snapshot *snapshot);
 /* Reads only the tasks, which regions_capture has read already. */
 void icvs_capture_threads(struct snapshot *snapshot);
 
+/* ompd_icv_undefined if the library has none of that name. */
+ompd_icv_id_t icvs_find_id(ompd_address_space_handle_t *handle, const char *name);
+
 #endif

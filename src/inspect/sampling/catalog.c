@@ -2,6 +2,7 @@
 #include "catalog.h"
 
 #include "util/hash.h"
+#include "util/text.h"
 
 enum { FRAME_LIMIT = 1 << 16, CONSTRUCT_LIMIT = 1 << 14, LOCK_LIMIT = 1 << 10 };
 
@@ -59,6 +60,9 @@ const struct report_frame *catalog_frame(struct catalog *catalog, const struct r
         kept = keep_frame(catalog, frame);
         map_put(&catalog->frames, hash_frame(frame), kept);
     }
+    /* It may not have been known at first what kind of body it is. */
+    if (frame->construct && same_text(kept->construct, "construct"))
+        kept->construct = frame->construct;
     return kept;
 }
 

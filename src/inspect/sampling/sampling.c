@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampling.h"
 
-#include <string.h>
-
 #include "activity.h"
+#include "arrivals.h"
 #include "choice.h"
+#include "inspect/capture/icvs.h"
 #include "inspect/capture/threads.h"
 #include "inspect/capture/waits.h"
 #include "inspect/flow/flow.h"
@@ -15,6 +15,9 @@
 #include "inspect/snapshot/runtimes.h"
 #include "report/python.h"
 #include "teams.h"
+
+/* Active waiting sets 30 times as much, which takes minutes. */
+#define ENDLESS_SPIN_COUNT UINT64_C(1000000000)
 
 enum {
     ADDRESS_LIMIT = 1 << 15, /* whose names are kept; then all are forgotten */
@@ -40,6 +43,7 @@ static void forget_lore(struct lore *lore)
     report_free(lore->home.report);
     map_clear(&lore->frames, NULL);
     map_clear(&lore->calls, NULL);
+    map_clear(&lore->subjects, NULL);
     map_clear(&lore->words, NULL);
     map_clear(&lore->locks, NULL);
     *lore = (struct lore){0};
@@ -51,6 +55,9 @@ static void renew_lore(struct lore *lore, struct session *session)
     lore->home = (struct snapshot){.session = session, .report = report_new()};
     lore->symbolizer.snapshot = &lore->home;
     lore->flow = flow_open(session);
+    FOR_EACH (runtime, session->runtimes)
+        if (runtime->handle)
+            lore->implicit_icv = icvs_find_id(runtime->handle, "implicit-task-var");
 }
 
 static const struct runtime *find_unreadable(const struct session *session)
@@ -182,8 +189,9 @@ static void add_threads(struct sampling *sampling, struct tick *tick)
 {
     struct snapshot *snapshot = &tick->snapshot;
     struct choice *choice = &sampling->choice;
+    /* With room for arrivals_apportion. */
     tick->sample->threads.items =
-        report_alloc(snapshot->report, snapshot->threads.count, sizeof(struct sampled_thread));
+        report_alloc(snapshot->report, 2 * snapshot->threads.count, sizeof(struct sampled_thread));
     bool has_libgomp = false;
     FOR_EACH (runtime, snapshot->session->runtimes)
         has_libgomp |= runtime->handle != NULL;
@@ -207,6 +215,23 @@ static void add_threads(struct sampling *sampling, struct tick *tick)
     }
 }
 
+/* libgomp has read its settings by the time that it has a worker. */
+static void read_spin_count(struct tick *tick)
+{
+    struct snapshot *snapshot = &tick->snapshot;
+    FOR_EACH (thread, snapshot->threads) {
+        if (tick->lore->has_spin_count || thread->runtime < 0
+            || thread->info.role == gompd_role_initial)
+            continue;
+        ompd_address_space_handle_t *handle =
+            snapshot->session->runtimes.items[thread->runtime].handle;
+        tick->lore->has_spin_count = true;
+        ompd_get_icv_from_scope(handle, ompd_scope_address_space,
+                                icvs_find_id(handle, "gomp-spin-count"), &tick->lore->spin_count);
+    }
+    tick->sample->spins_forever = (uint64_t)tick->lore->spin_count >= ENDLESS_SPIN_COUNT;
+}
+
 /* The reason, if no thread's activity can be told. */
 static const char *find_obstacle(const struct session *session)
 {
@@ -217,12 +242,12 @@ static const char *find_obstacle(const struct session *session)
     return NULL;
 }
 
-struct sample *sampling_read(struct sampling *sampling)
+struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_stop)
 {
     struct session *session = sampling->session;
     prepare(sampling);
-    struct tick tick = {
-        .lore = &sampling->lore, .catalog = sampling->catalog, .count = sampling->ticks++};
+    struct tick tick = {.lore = &sampling->lore, .catalog = sampling->catalog, .time = time};
+    sampling->ticks++;
     struct snapshot *snapshot = &tick.snapshot;
     snapshot_init(snapshot, session, false);
     snapshot->is_tick = true;
@@ -236,6 +261,9 @@ struct sample *sampling_read(struct sampling *sampling)
     assemble_threads(&tick);
     teams_assemble(&tick);
     add_threads(sampling, &tick);
+    read_spin_count(&tick);
+    if (!may_stop)
+        arrivals_apportion(&tick);
     snapshot_thaw(snapshot);
 
     report_free(sampling->report);

@@ -18,8 +18,9 @@ void sampling_close(struct sampling *sampling);
 void sampling_set_threads(struct sampling *sampling, const uint64_t *lwps, size_t count);
 /* Gives their number. */
 size_t sampling_choose(struct sampling *sampling, const inspect_choice_t **choices);
-/* The sample lasts until the next, and has no weight yet. */
-struct sample *sampling_read(struct sampling *sampling);
+/* The sample lasts until the next, and has no weight yet.  Its teams are `brief` whether or
+   not the sampler has a CPU to itself. */
+struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_stop);
 
 bool sampling_has_libgomp(const struct sampling *sampling);
 

@@ -1,25 +1,46 @@
 /* SPDX-License-Identifier: MIT */
 #include "teams.h"
 
+#include "entries.h"
 #include "inspect/capture/assemble.h"
 #include "inspect/frames/stacks.h"
+#include "util/clock.h"
+#include "util/hash.h"
+
+#define BRIEF_PHASE (NS_PER_MS / 5)
 
 enum { LEVEL_LIMIT = 64 };
 
-static report_index_t add_region(struct tick *tick, report_index_t runtime,
-                                 ompd_parallel_handle_t *handle, gompd_id_t id, int depth)
+/* The one through which a region is read. */
+struct member {
+    report_index_t runtime;
+    ompd_thread_handle_t *handle;
+};
+
+static bool read_outline(struct member member, ompd_parallel_handle_t *region,
+                         gompd_region_info_t *info)
+{
+    ompd_word_t number;
+    *info = (gompd_region_info_t){.size = sizeof *info};
+    return gompd_get_thread_num_in(member.handle, region, &number) == ompd_rc_ok
+           && gompd_get_region_outline(region, number, info) == ompd_rc_ok && info->level > 0;
+}
+
+/* A member may show the body where those before it did not. */
+static report_index_t add_region(struct tick *tick, struct member member,
+                                 ompd_parallel_handle_t *handle, gompd_id_t id)
 {
     struct snapshot *snapshot = &tick->snapshot;
-    struct map *by_id = &snapshot->runtimes[runtime].region_by_id;
-    struct seen_region region = {
-        .runtime = runtime, .parent = REPORT_NONE, .info.size = sizeof region.info};
-    if (map_get(by_id, id) || gompd_get_region_info(handle, &region.info) != ompd_rc_ok
-        || region.info.level < 1)
-        return map_get_index(by_id, id);
+    struct map *by_id = &snapshot->runtimes[member.runtime].region_by_id;
+    struct seen_region region = {.runtime = member.runtime, .parent = REPORT_NONE};
+    report_index_t index = map_get_index(by_id, id);
+    if ((index >= 0 && snapshot->regions.items[index].info.function)
+        || !read_outline(member, handle, &region.info) || region.info.level > LEVEL_LIMIT)
+        return index;
     ompd_parallel_handle_t *enclosing;
-    if (region.info.level > 1 && depth < LEVEL_LIMIT
+    if (region.info.level > 1
         && ompd_get_enclosing_parallel_handle(handle, &enclosing) == ompd_rc_ok) {
-        region.parent = add_region(tick, runtime, enclosing, region.info.parent, depth + 1);
+        region.parent = add_region(tick, member, enclosing, region.info.parent);
         ompd_rel_parallel_handle(enclosing);
     }
     /* Before any frame of theirs is named. */
@@ -28,7 +49,10 @@ static report_index_t add_region(struct tick *tick, report_index_t runtime,
         symbolizer_note_body(symbolizer, region.info.function, "parallel");
         symbolizer_note_caller(symbolizer, region.info.call_site);
     }
-    map_put_index(by_id, id, VECTOR_ADD(snapshot->regions, region));
+    if (index >= 0)
+        snapshot->regions.items[index].info.function = region.info.function;
+    else
+        map_put_index(by_id, id, VECTOR_ADD(snapshot->regions, region));
     return map_get_index(by_id, id);
 }
 
@@ -45,19 +69,35 @@ static ompd_thread_handle_t *open_thread(const struct snapshot *snapshot,
                : NULL;
 }
 
+/* An implicit task would give the region's body, perhaps after reading every member. */
+static void note_task_body(struct tick *tick, ompd_thread_handle_t *thread)
+{
+    ompd_task_handle_t *task;
+    if (ompd_get_curr_task_handle(thread, &task) != ompd_rc_ok)
+        return;
+    struct lore *lore = tick->lore;
+    ompd_word_t is_implicit = 1;
+    ompd_address_t body;
+    ompd_get_icv_from_scope(task, ompd_scope_task, lore->implicit_icv, &is_implicit);
+    if (!is_implicit && ompd_get_task_function(task, &body) == ompd_rc_ok)
+        symbolizer_note_body(&lore->symbolizer, body.address, "task");
+    ompd_rel_task_handle(task);
+}
+
 static void find_region(struct tick *tick, struct seen_thread *thread)
 {
-    thread->region =
-        map_get_index(&tick->snapshot.runtimes[thread->runtime].region_by_id, thread->info.region);
-    ompd_thread_handle_t *handle = thread->region < 0 ? open_thread(&tick->snapshot, thread) : NULL;
-    if (!handle)
+    struct member member = {thread->runtime, open_thread(&tick->snapshot, thread)};
+    if (!member.handle)
         return;
     ompd_parallel_handle_t *region;
-    if (ompd_get_curr_parallel_handle(handle, &region) == ompd_rc_ok) {
-        thread->region = add_region(tick, thread->runtime, region, thread->info.region, 0);
+    if (ompd_get_curr_parallel_handle(member.handle, &region) == ompd_rc_ok) {
+        thread->region = add_region(tick, member, region, thread->info.region);
         ompd_rel_parallel_handle(region);
     }
-    ompd_rel_thread_handle(handle);
+    if (thread->region >= 0 && thread->has_registers
+        && tick->snapshot.regions.items[thread->region].info.tasks_unfinished > 0)
+        note_task_body(tick, member.handle);
+    ompd_rel_thread_handle(member.handle);
 }
 
 /* A team of one leaves the pool as it is.  Any other has all of its workers, or ends the rest. */
@@ -103,6 +143,35 @@ static const char *find_schedule(const struct snapshot *snapshot, report_index_t
     return NULL;
 }
 
+/* By how many barriers its team has passed since the last tick that saw it. */
+static bool has_brief_phases(struct tick *tick, const gompd_region_info_t *info)
+{
+    struct pace *pace = &tick->lore->paces[hash_number(0, info->id) % PACE_COUNT];
+    ompd_word_t passed = pace->team == info->id ? info->barriers_passed - pace->barriers : 0;
+    bool is_brief = passed > 0 && (tick->time - pace->time) / (uint64_t)passed < BRIEF_PHASE;
+    *pace = (struct pace){info->id, info->barriers_passed, tick->time};
+    return is_brief;
+}
+
+/* No member runs the body while the primary starts their threads, or once all are done. */
+static void find_body_by_call(struct tick *tick, report_index_t index,
+                              const struct seen_thread *primary, struct report_region *reported)
+{
+    struct lore *lore = tick->lore;
+    ompd_addr_t site = reported->call_site ? reported->call_site->pc : 0;
+    if (!site && primary && primary->region == index) {
+        struct entry_call call = entries_find(lore, reported_thread(&tick->snapshot, primary));
+        if (!entry_starts_region(call.entry) || !call.site)
+            return;
+        site = call.site;
+        reported->call_site = symbolizer_call(&lore->symbolizer, site);
+        reported->start_frame = (report_index_t)call.caller;
+    }
+    ompd_addr_t body = site ? entries_subject(lore, site) : 0;
+    symbolizer_note_body(&lore->symbolizer, body, "parallel");
+    reported->body = symbolizer_entry(&lore->symbolizer, body);
+}
+
 static void assemble_team(struct tick *tick, report_index_t index)
 {
     struct snapshot *snapshot = &tick->snapshot;
@@ -117,6 +186,8 @@ static void assemble_team(struct tick *tick, report_index_t index)
         .primary = primary ? (report_lwp_t)primary->lwp : 0,
         .start_frame =
             primary ? stacks_index(snapshot, primary, region->info.start_frame) : REPORT_NONE};
+    if (!reported->body)
+        find_body_by_call(tick, index, primary, reported);
     assemble_region_place(reported);
 
     struct sampled_team *teams = tick->sample->teams.items;
@@ -129,7 +200,8 @@ static void assemble_team(struct tick *tick, report_index_t index)
                               .parent = region->parent,
                               .size = (int32_t)region->info.team_size,
                               .primary = reported->primary,
-                              .schedule = find_schedule(snapshot, index)};
+                              .schedule = find_schedule(snapshot, index),
+                              .brief = has_brief_phases(tick, &region->info)};
 }
 
 void teams_assemble(struct tick *tick)

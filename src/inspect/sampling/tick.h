@@ -6,16 +6,30 @@
 #include "catalog.h"
 #include "inspect/frames/symbolizer.h"
 
+enum { PACE_COUNT = 64 };
+
+/* How far a team had come when it was last seen. */
+struct pace {
+    gompd_id_t team;
+    ompd_word_t barriers;
+    uint64_t time;
+};
+
 /* What has been worked out about addresses.  It lasts until the modules change or it is full. */
 struct lore {
     struct snapshot home; /* has no threads; its report holds the symbolizer's frames */
     struct symbolizer symbolizer;
     struct flow *flow;
-    struct map frames; /* the catalog's, by the address of the symbolizer's */
-    struct map calls;  /* activity.c's: what each return address follows */
-    struct map words;  /* activity.c's: what threads have waited on each word for */
-    struct map locks;  /* the catalog's, by a lock's address and the call that waited */
+    struct map frames;   /* the catalog's, by the address of the symbolizer's */
+    struct map calls;    /* the entry point that each return address follows */
+    struct map subjects; /* and the constant that is passed to it */
+    struct map words;    /* what threads have waited for on each word */
+    struct map locks;    /* the catalog's, by a lock's address and the call that waited */
     unsigned lock_searches;
+    struct pace paces[PACE_COUNT]; /* by a hash of the team */
+    ompd_icv_id_t implicit_icv;    /* says whether a task is implicit */
+    int64_t spin_count;            /* libgomp's, once a pool has been seen */
+    bool has_spin_count;
 };
 
 struct tick {
@@ -23,7 +37,7 @@ struct tick {
     struct sample *sample;
     struct lore *lore;
     struct catalog *catalog;
-    uint64_t count; /* of the ticks before */
+    uint64_t time;
 };
 
 #endif

@@ -63,20 +63,36 @@ ompd_rc_t ompd_parallel_handle_compare(ompd_parallel_handle_t *parallel_handle_1
     return gompd_compare(identity(parallel_handle_1), identity(parallel_handle_2), cmp_value);
 }
 
+/* A league or a target region on the host is known only from the agent's record. */
+static ompd_rc_t give_region_info(ompd_parallel_handle_t *region, gompd_region_info_t *full,
+                                  gompd_region_info_t *info)
+{
+    if (full->level == 0 && region->unique_id) {
+        struct gompd_initial_team team;
+        TRY(gompd_initial_team_of_region(region, &team));
+        full->unique_id = region->unique_id;
+        full->function = team.record->region.function;
+        full->call_site = team.record->region.site;
+    }
+    gompd_fill(info, full);
+    return ompd_rc_ok;
+}
+
 ompd_rc_t gompd_get_region_info(ompd_parallel_handle_t *region, gompd_region_info_t *info)
 {
     ENTER_REGION(region, HAS_ROOM(info));
     gompd_region_info_t full;
     TRY(gompd_describe_region(space, &region->region, &full));
-    if (full.level == 0 && region->unique_id) {
-        struct gompd_initial_team team;
-        TRY(gompd_initial_team_of_region(region, &team));
-        full.unique_id = region->unique_id;
-        full.function = team.record->region.function;
-        full.call_site = team.record->region.site;
-    }
-    gompd_fill(info, &full);
-    return ompd_rc_ok;
+    return give_region_info(region, &full, info);
+}
+
+ompd_rc_t gompd_get_region_outline(ompd_parallel_handle_t *region, ompd_word_t thread_num,
+                                   gompd_region_info_t *info)
+{
+    ENTER_REGION(region, HAS_ROOM(info) && thread_num >= 0);
+    gompd_region_info_t full;
+    TRY(gompd_outline_region(space, &region->region, (uint64_t)thread_num, &full));
+    return give_region_info(region, &full, info);
 }
 
 struct region_search {

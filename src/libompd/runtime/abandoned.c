@@ -144,7 +144,7 @@ static ompd_rc_t lacks_body(const struct comparison *comparison, const struct go
         return ompd_rc_ok;
     ompd_addr_t function = 0;
     if (comparison->found)
-        ATTEMPT(gompd_workers_function(comparison->space, region, &function));
+        ATTEMPT(gompd_workers_function(comparison->space, region, GOMPD_ALL_WORKERS, &function));
     *lacks = !comparison->found
              || (function && !gompd_map_get(&comparison->body_functions, function, NULL));
     return ompd_rc_ok;

@@ -74,6 +74,7 @@ static ompd_rc_t describe_team(struct gompd_space *space, const struct gompd_tea
     info->arrived_inner = (ompd_word_t)team->arrived_inner;
     info->arrived_end = (ompd_word_t)team->arrived_end;
     info->awaits_tasks = (team->generation & GOMPD_BARRIER_AWAITS_TASKS) != 0;
+    info->barriers_passed = (ompd_word_t)((uint32_t)team->generation / GOMPD_BARRIER_STEP);
     info->cancelled = cancelled != 0;
     info->workshare_cancelled = work_share_cancelled != 0;
     info->tasks_unfinished = (ompd_word_t)unfinished;
@@ -82,17 +83,13 @@ static ompd_rc_t describe_team(struct gompd_space *space, const struct gompd_tea
     return ompd_rc_ok;
 }
 
-ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_region *region,
-                                gompd_region_info_t *info)
+static ompd_rc_t describe_region(struct gompd_space *space, const struct gompd_region *region,
+                                 const struct gompd_origin *origin, gompd_region_info_t *info)
 {
     struct gompd_team team;
     TRY(gompd_region_team(space, region, &team));
-    bool in_transition;
-    TRY(gompd_team_in_transition(space, region, &team, &in_transition));
     struct gompd_member primary;
     TRY(gompd_member_read(space, region, &team, 0, &primary));
-    const struct gompd_origin *origin;
-    TRY(gompd_origin_of(space, region, &origin));
     const struct gompd_agent_region *record;
     TRY(gompd_region_record(space, region, &record));
     *info = (gompd_region_info_t){
@@ -104,7 +101,7 @@ ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_re
         .active_level = (ompd_word_t)region->active_level,
         .team_size = (ompd_word_t)team.size,
         .requested_size = record ? record->requested_size : GOMPD_UNKNOWN,
-        .in_transition = in_transition,
+        .in_transition = GOMPD_UNKNOWN,
         .function = origin->function,
         .call_site = origin->call_site,
         .primary = primary.thread.native.lwp,
@@ -121,6 +118,29 @@ ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_re
         info->parent = gompd_region_id(&enclosing);
     }
     return team.address ? describe_team(space, &team, info) : ompd_rc_ok;
+}
+
+ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_region *region,
+                                gompd_region_info_t *info)
+{
+    struct gompd_team team;
+    TRY(gompd_region_team(space, region, &team));
+    bool in_transition;
+    TRY(gompd_team_in_transition(space, region, &team, &in_transition));
+    const struct gompd_origin *origin;
+    TRY(gompd_origin_of(space, region, &origin));
+    TRY(describe_region(space, region, origin, info));
+    info->in_transition = in_transition;
+    return ompd_rc_ok;
+}
+
+ompd_rc_t gompd_outline_region(struct gompd_space *space, const struct gompd_region *region,
+                               uint64_t number, gompd_region_info_t *info)
+{
+    struct gompd_origin origin = {0};
+    TRY(gompd_origin_find(space, region, (struct gompd_workers){number ? number : 1, number + 1},
+                          &origin));
+    return describe_region(space, region, &origin, info);
 }
 
 static ompd_rc_t find_counted(struct gompd_space *space, const struct gompd_task *task,

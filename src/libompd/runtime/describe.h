@@ -8,6 +8,9 @@ ompd_rc_t gompd_describe_thread(struct gompd_space *space, const struct gompd_th
                                 gompd_thread_info_t *info);
 ompd_rc_t gompd_describe_region(struct gompd_space *space, const struct gompd_region *region,
                                 gompd_region_info_t *info);
+/* Reads only its primary and the member with that number. */
+ompd_rc_t gompd_outline_region(struct gompd_space *space, const struct gompd_region *region,
+                               uint64_t number, gompd_region_info_t *info);
 ompd_rc_t gompd_describe_task(struct gompd_space *space, const struct gompd_task *task,
                               gompd_task_info_t *info);
 

@@ -141,12 +141,13 @@ ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_re
 }
 
 ompd_rc_t gompd_workers_function(struct gompd_space *space, const struct gompd_region *region,
-                                 ompd_addr_t *function)
+                                 struct gompd_workers workers, ompd_addr_t *function)
 {
     *function = 0;
     struct gompd_team team;
     TRY(gompd_region_team(space, region, &team));
-    for (uint64_t number = 1; number < team.size && !*function; number++) {
+    for (uint64_t number = workers.first; number < workers.end && number < team.size && !*function;
+         number++) {
         struct gompd_member member;
         TRY(gompd_member_read(space, region, &team, number, &member));
         /* Until it has taken its order, a worker may still be at the last region's barrier. */

@@ -24,9 +24,17 @@ ompd_rc_t gompd_member_read(struct gompd_space *space, const struct gompd_region
 ompd_rc_t gompd_member_position(struct gompd_space *space, const struct gompd_region *region,
                                 const struct gompd_member *member, struct gompd_position *position);
 
-/* The region's body, as its workers' stacks show it; or 0. */
+/* The workers that are numbered from `first` to before `end`, as far as the team has them. */
+struct gompd_workers {
+    uint64_t first;
+    uint64_t end;
+};
+
+#define GOMPD_ALL_WORKERS ((struct gompd_workers){1, UINT64_MAX})
+
+/* The region's body, as those workers' stacks show it; or 0. */
 ompd_rc_t gompd_workers_function(struct gompd_space *space, const struct gompd_region *region,
-                                 ompd_addr_t *function);
+                                 struct gompd_workers workers, ompd_addr_t *function);
 
 /* Whether the team is forming or disbanding, so that its counts prove nothing. */
 ompd_rc_t gompd_team_in_transition(struct gompd_space *space, const struct gompd_region *region,

@@ -1,7 +1,6 @@
 #include "origin.h"
 
 #include "../query/machine.h"
-#include "member.h"
 
 static ompd_rc_t find_stacked_task(struct gompd_space *space, const struct gompd_region *region,
                                    uint64_t number, const struct gompd_stacked_task **stacked)
@@ -50,13 +49,14 @@ static ompd_rc_t find_start(struct gompd_space *space, const struct gompd_stacke
 
 /* Members that have finished the body no longer have it on their stacks. */
 static ompd_rc_t find_function(struct gompd_space *space, const struct gompd_region *region,
-                               struct gompd_origin *origin)
+                               struct gompd_workers workers, struct gompd_origin *origin)
 {
     if (origin->function || !gompd_tool.extension.get_frame)
         return ompd_rc_ok;
     struct gompd_team team;
     TRY(gompd_region_team(space, region, &team));
-    for (uint64_t number = 0; number < team.size && !origin->function; number++) {
+    for (uint64_t number = 0; number < workers.end && number < team.size && !origin->function;
+         number = number ? number + 1 : workers.first) {
         const struct gompd_stacked_task *stacked;
         TRY(gompd_implicit_stacked_task(space, region, number, &stacked));
         if (stacked)
@@ -78,10 +78,9 @@ static ompd_rc_t find_argument(struct gompd_space *space, struct gompd_origin *o
     return ompd_rc_ok;
 }
 
-static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void *memo)
+ompd_rc_t gompd_origin_find(struct gompd_space *space, const struct gompd_region *region,
+                            struct gompd_workers workers, struct gompd_origin *origin)
 {
-    const struct gompd_region *region = input;
-    struct gompd_origin *origin = memo;
     origin->start_frame = GOMPD_UNKNOWN;
     if (region->level == 0)
         return ompd_rc_ok;
@@ -95,11 +94,16 @@ static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void
     if (gompd_tool.extension.get_frame)
         TRY(gompd_implicit_stacked_task(space, region, 0, &primary));
     TRY(find_start(space, primary, origin));
-    TRY(find_function(space, region, origin));
+    TRY(find_function(space, region, workers, origin));
     ATTEMPT(find_argument(space, origin));
     if (!origin->function && gompd_tool.extension.get_frame_register)
-        ATTEMPT(gompd_workers_function(space, region, &origin->function));
+        ATTEMPT(gompd_workers_function(space, region, workers, &origin->function));
     return ompd_rc_ok;
+}
+
+static ompd_rc_t build_origin(struct gompd_space *space, const void *input, void *memo)
+{
+    return gompd_origin_find(space, input, GOMPD_ALL_WORKERS, memo);
 }
 
 ompd_rc_t gompd_origin_of(struct gompd_space *space, const struct gompd_region *region,

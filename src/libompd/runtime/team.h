@@ -5,7 +5,7 @@
 #include "thread.h"
 
 /* Flags in a team barrier's generation. */
-enum { GOMPD_BARRIER_AWAITS_TASKS = 2, GOMPD_BARRIER_CANCELLED = 4 };
+enum { GOMPD_BARRIER_AWAITS_TASKS = 2, GOMPD_BARRIER_CANCELLED = 4, GOMPD_BARRIER_STEP = 8 };
 
 struct gompd_team {
     ompd_addr_t address;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler.h"
 
+#include <sched.h>
+
 #include "inspect/sampling/sampling.h"
 #include "ompstack/common/look.h"
 #include "target/live/refusal.h"
@@ -11,6 +13,7 @@
 #define LONGEST_WEIGHT (NS_PER_SECOND / 4)
 
 enum {
+    LONGEST_WEIGHT_IN_PERIODS = 4,
     /* An exec takes a moment, during which the process cannot be read. */
     FAILED_TICK_LIMIT = 8
 };
@@ -19,6 +22,7 @@ struct sampler {
     pid_t pid;
     const struct options *options;
     struct catalog catalog;
+    int cpus; /* that ompstack may use */
     bool has_runtime;
     uint64_t last_tick;
     unsigned failed_ticks; /* in a row */
@@ -62,6 +66,8 @@ struct sampler *sampler_open(pid_t pid, const struct options *options, struct fa
     struct sampler *sampler = allocate(1, sizeof *sampler);
     sampler->pid = pid;
     sampler->options = options;
+    cpu_set_t cpus;
+    sampler->cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
     if (open_program(sampler, failure)
         && (options->no_stop || refusal_check_untraced(sampler->pid, failure)))
         return sampler;
@@ -121,12 +127,23 @@ static const struct sample *follow_exec(struct sampler *sampler, struct failure 
                : NULL;
 }
 
+/* Then the others may have come to wait for that thread by the time that they are stopped. */
+static bool displaces_a_thread(const struct sampler *sampler, const struct sample *sample)
+{
+    double threads = 0;
+    FOR_EACH (thread, sample->threads)
+        threads += thread->team >= 0 ? thread->weight : 0;
+    return threads >= sampler->cpus;
+}
+
 const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure)
 {
-    uint64_t now = clock_ns();
+    enum capture outcome = sampler->ticker ? capture(sampler, failure) : CAPTURE_REPLACED;
+    /* A thread that was slow to stop has stayed as it was, so the wait counts for this sample. */
+    uint64_t now = outcome == CAPTURE_TAKEN ? ticker_time(sampler->ticker) : clock_ns();
     uint64_t elapsed = now - sampler->last_tick;
     sampler->last_tick = now;
-    switch (sampler->ticker ? capture(sampler, failure) : CAPTURE_REPLACED) {
+    switch (outcome) {
     case CAPTURE_FAILED:
         return NULL;
     case CAPTURE_SUSPENDED:
@@ -136,10 +153,15 @@ const struct sample *sampler_tick(struct sampler *sampler, struct failure *failu
     case CAPTURE_TAKEN:
         break;
     }
-    struct sample *sample = sampling_read(sampler->sampling);
+    enum stopping stopping = ticker_stopping(sampler->ticker);
+    struct sample *sample = sampling_read(sampler->sampling, now, stopping == STOPPING_ALLOWED);
     sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
-    sample->weight_ns = MIN(elapsed, LONGEST_WEIGHT);
+    uint64_t periods = options_ns(LONGEST_WEIGHT_IN_PERIODS / sampler->options->rate);
+    sample->weight_ns = MIN(elapsed, MAX(periods, LONGEST_WEIGHT));
     if (!sample->unknown_reason)
-        sample->unknown_reason = unknown_reason(ticker_stopping(sampler->ticker));
+        sample->unknown_reason = unknown_reason(stopping);
+    bool displaces = displaces_a_thread(sampler, sample);
+    FOR_EACH (team, sample->teams)
+        team->brief &= displaces;
     return sample;
 }

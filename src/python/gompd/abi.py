@@ -154,6 +154,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gompd_get_wait": (_HANDLE, c_uint64, _info(records.WaitInfo)),
     "gompd_get_futex_wait": (_CONTEXT, c_char_p, c_uint64, _info(records.WaitInfo)),
     "gompd_get_region_info": (_HANDLE, _info(records.RegionInfo)),
+    "gompd_get_region_outline": (_HANDLE, c_int64, _info(records.RegionInfo)),
     "gompd_get_region_by_id": (_HANDLE, c_uint64, _OUT),
     "gompd_get_task_info": (_HANDLE, _info(records.TaskInfo)),
     "gompd_get_task_by_id": (_HANDLE, c_uint64, _OUT),

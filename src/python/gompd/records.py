@@ -158,6 +158,7 @@ class RegionInfo(Record):
     primary: int | None = _address()
     start_frame: int | None = _number()
     abandoned: bool | None = _number(bool)
+    barriers_passed: int | None = _number()
 
 
 @dataclass(frozen=True)

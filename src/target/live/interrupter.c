@@ -121,29 +121,11 @@ static void serve_all(struct interrupter *interrupter)
     }
 }
 
-/* From Linux 6.12, a thread that asks for short turns gets a busy CPU as soon as it wakes. */
-static void ask_for_short_turns(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0
-        || attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime = NS_PER_MS / 4;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 static void *serve_rounds(void *data)
 {
     struct interrupter *interrupter = data;
     allow_cancelling(false);
     interrupter->own.lwp = (pid_t)syscall(SYS_gettid);
-    ask_for_short_turns();
     while (!interrupter->must_end) {
         allow_cancelling(true);
         TEMP_FAILURE_RETRY(sem_wait(&interrupter->started));

@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "image.h"
 #include "interrupter.h"
@@ -49,6 +51,7 @@ struct ticker {
     uint64_t now;
     VECTOR(struct thread *) examined;
     bool is_copied;
+    uint64_t copied_at;
     pid_t refused; /* a thread that could not be traced */
     int error;
 };
@@ -155,6 +158,7 @@ static void copy(void *data, struct thread *const *stopped, size_t count)
             want_stack(ticker, *thread);
     working_set_copy(&ticker->memory);
     ticker->is_copied = true;
+    ticker->copied_at = clock_ns();
 }
 
 static bool has_thread_to_stop(struct ticker *ticker)
@@ -174,6 +178,25 @@ static void hide_end_of_wait(const struct arch *arch, gompd_registers_t *registe
     if (arch->machine == EM_X86_64 && registers->syscall == X86_64_FUTEX
         && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET))
         registers->known &= ~BIT(RESULT);
+}
+
+/* A thread that starts another often loses its CPU to it, just where glibc has no unwind table.
+   All that is left for it to do there is to return. */
+static void leave_clone(struct target *target, gompd_registers_t *registers)
+{
+    enum { RESULT = 0, X86_64_CLONE = 56, X86_64_CLONE3 = 435, JUMP_DISTANCE = 4 };
+    /* test %rax,%rax; jl error; je child; ret */
+    static const uint8_t ending[] = {0x48, 0x85, 0xc0, 0x7c, 0, 0x74, 0x01, 0xc3};
+    uint8_t code[sizeof ending];
+    struct reader memory = target_memory(target);
+    if (target->arch->machine != EM_X86_64
+        || (registers->syscall != X86_64_CLONE && registers->syscall != X86_64_CLONE3)
+        || !registers->value[RESULT] || !reader_get(&memory, registers->pc, sizeof code, code))
+        return;
+    code[JUMP_DISTANCE] = 0;
+    uint64_t *sp = &registers->value[target->arch->sp];
+    if (memcmp(code, ending, sizeof code) == 0 && target_read_word(target, *sp, &registers->pc))
+        *sp += sizeof *sp;
 }
 
 static void list_chosen(struct ticker *ticker, const inspect_choice_t *choices, size_t count)
@@ -292,8 +315,10 @@ enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choic
         return CAPTURE_FAILED;
     if (is_suspended(ticker))
         return CAPTURE_SUSPENDED;
-    FOR_EACH (thread, ticker->examined)
+    FOR_EACH (thread, ticker->examined) {
         hide_end_of_wait(target->arch, &(*thread)->registers.general);
+        leave_clone(target, &(*thread)->registers.general);
+    }
     bool has_news = unwind_all(ticker) || ticker->roster.lwps.count > ticker->most_threads;
     if (has_news ? is_refresh_due(ticker, URGENT_REFRESH_SHARE, 0)
                  : is_refresh_due(ticker, REFRESH_SHARE, REFRESH_INTERVAL)) {
@@ -310,6 +335,11 @@ const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition)
     return &ticker->roster.lwps;
 }
 
+uint64_t ticker_time(const struct ticker *ticker)
+{
+    return ticker->copied_at;
+}
+
 enum stopping ticker_stopping(const struct ticker *ticker)
 {
     return ticker->stopping;
@@ -320,10 +350,29 @@ inspect_host_t ticker_host(struct ticker *ticker)
     return target_host(&ticker->live->target);
 }
 
+/* From Linux 6.12, a thread that asks for short turns gets a busy CPU as soon as it wakes.  Else
+   ticks would come late, and mostly when a thread of the target has gone to sleep. */
+static void ask_for_short_turns(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0
+        || attributes.policy != SCHED_OTHER)
+        return;
+    attributes.runtime = NS_PER_MS / 4;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 struct ticker *ticker_open(struct live *live, bool may_stop)
 {
     struct target *target = &live->target;
     struct ticker *ticker = allocate(1, sizeof *ticker);
+    ask_for_short_turns();
     ticker->roster.live = ticker->memory.live = ticker->live = live;
     ticker->stopping = may_stop ? STOPPING_ALLOWED : STOPPING_FORBIDDEN;
     ticker->interrupter = interrupter_new(target, (struct interruption){choose, copy, ticker});

@@ -37,5 +37,7 @@ enum capture {
 /* The host then lists those of the chosen threads that still live. */
 enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choices, size_t count,
                             struct failure *failure);
+/* When the last thread of that capture was read. */
+uint64_t ticker_time(const struct ticker *ticker);
 
 #endif

@@ -220,6 +220,7 @@ START_TEST(extensions_check_their_arguments)
     CHECK(gompd_get_thread_num_in, thread, region);
     CHECK(gompd_get_wait, space, SCENE_LWP);
     CHECK(gompd_get_region_info, region);
+    CHECK(gompd_get_region_outline, region, 0);
     CHECK(gompd_get_region_by_id, space, scene.outer);
     CHECK(gompd_get_task_info, task);
     CHECK(gompd_get_task_by_id, space, scene.deferred);
