@@ -37,7 +37,7 @@ class Listing(Command):
 
 
 def _why(look: Look) -> list[str]:
-    """Say why the program hangs or crashed, or that OpenMP is not why.
+    """Say why the program hangs or crashed, or that OpenMP is not the cause.
 Usage: omp why
 
 This is ompstack's verdict, with its findings and their remedies."""

@@ -160,7 +160,7 @@ def _value_in(level: int | None, names: _Names, letters: str) -> str:
 
 
 class Print(Command):
-    """Print an expression's value in every member of the team; equal values are folded.
+    """Print an expression's value in every member of the team; equal values are grouped.
 Usage: omp print[/FMT] EXPR
 
 Each member's own private and threadprivate copies are used.  A name means what it means in the

@@ -1,5 +1,6 @@
-"""The manual's links lead somewhere, and it lists every page and option."""
+"""The manual's links lead somewhere, and it lists every page, option and JSON key."""
 
+import json
 import re
 
 from harness import ompstack, products
@@ -33,3 +34,23 @@ def test_reference_has_the_options_of_help():
     rows = re.findall(r"^\| (`-[^|]*)\|", (products.SOURCE / "docs/ompstack.md").read_text(), re.M)
     in_help = re.findall(r"^  (?:-., |    )(--[a-z-]+)", ompstack("--help").stdout, re.M)
     assert set(re.findall(r"--[a-z-]+", " ".join(rows))) == set(in_help)
+
+
+def keys_in(schema):
+    keys = set()
+
+    def collect(node):
+        keys.update(node.get("properties", ()))
+        return node
+
+    json.loads(schema.read_text(), object_hook=collect)
+    return keys
+
+
+def test_reference_has_the_keys_of_the_schema():
+    text = (products.SOURCE / "docs/report-format.md").read_text().partition("## JSON")[2]
+    named = set(re.findall(r'[`"](\w+)[`"]', text))
+    named |= {f"{key}_used" for key in re.findall(r"`(\w+)` \*", text)}
+    keys = keys_in(products.SCHEMA)
+    assert not keys - named
+    assert not set(re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\|[^|]*", text)))) - keys
