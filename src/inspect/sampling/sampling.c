@@ -3,6 +3,7 @@
 
 #include "activity.h"
 #include "arrivals.h"
+#include "call_paths.h"
 #include "choice.h"
 #include "inspect/capture/icvs.h"
 #include "inspect/capture/threads.h"
@@ -13,7 +14,6 @@
 #include "inspect/libc/waits.h"
 #include "inspect/python/reader.h"
 #include "inspect/snapshot/runtimes.h"
-#include "report/python.h"
 #include "teams.h"
 
 /* Active waiting sets 30 times as much, which takes minutes. */
@@ -21,7 +21,6 @@
 
 enum {
     ADDRESS_LIMIT = 1 << 15, /* whose names are kept; then all are forgotten */
-    STACK_LIMIT = 512,       /* frames; the outer ones are left out */
     RETRY_INTERVAL = 32      /* ticks between attempts at a libgomp that cannot be read */
 };
 
@@ -84,52 +83,6 @@ static void prepare(struct sampling *sampling)
         renew_lore(lore, session);
 }
 
-/* ---- Stacks ---- */
-
-struct stack_walk {
-    struct tick *tick;
-    const struct report_frame *frames[STACK_LIMIT];
-    size_t count;
-};
-
-static void add_native_frame(const struct report_thread *thread, size_t index, void *data)
-{
-    struct stack_walk *walk = data;
-    struct map *known = &walk->tick->lore->frames;
-    const struct report_frame *frame = thread->frames.items[index];
-    if (walk->count == STACK_LIMIT || frame->runtime
-        || (thread->python_frames.count && frame_serves_python(frame)))
-        return;
-    if (!map_get(known, (uintptr_t)frame))
-        map_put(known, (uintptr_t)frame, (void *)catalog_frame(walk->tick->catalog, frame));
-    walk->frames[walk->count++] = map_get(known, (uintptr_t)frame);
-}
-
-static void add_python_frame(const struct report_thread *thread, const struct python_frame *frame,
-                             void *data)
-{
-    struct stack_walk *walk = data;
-    struct report_frame place = frame->place;
-    (void)thread;
-    place.origin = ORIGIN_PROGRAM;
-    if (walk->count < STACK_LIMIT)
-        walk->frames[walk->count++] = catalog_frame(walk->tick->catalog, &place);
-}
-
-static sampled_stack_t make_stack(struct tick *tick, const struct report_thread *thread)
-{
-    struct report *report = tick->snapshot.report;
-    struct stack_walk walk;
-    walk.tick = tick;
-    walk.count = 0;
-    python_walk(report, thread, add_native_frame, add_python_frame, &walk);
-    return (sampled_stack_t){
-        arena_duplicate(&report->arena, walk.frames, walk.count, sizeof(struct report_frame *)),
-        walk.count};
-}
-
-/* ---- Threads ---- */
-
 static void assemble_threads(struct tick *tick)
 {
     struct snapshot *snapshot = &tick->snapshot;
@@ -175,7 +128,7 @@ static void add_thread(struct tick *tick, const struct seen_thread *thread,
     if (sampled.activity == ACTIVITY_IDLE)
         sampled.owner = find_owner(snapshot, thread);
     else
-        sampled.stack = make_stack(tick, reported_thread(snapshot, thread));
+        sampled.stack = call_paths_make(tick, thread, sampled.activity);
     tick->sample->threads.items[tick->sample->threads.count++] = sampled;
 }
 
@@ -260,6 +213,7 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
     teams_capture(&tick);
     assemble_threads(&tick);
     teams_assemble(&tick);
+    call_paths_place_regions(&tick);
     add_threads(sampling, &tick);
     read_spin_count(&tick);
     if (!may_stop)

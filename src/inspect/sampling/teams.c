@@ -70,18 +70,19 @@ static ompd_thread_handle_t *open_thread(const struct snapshot *snapshot,
 }
 
 /* An implicit task would give the region's body, perhaps after reading every member. */
-static void note_task_body(struct tick *tick, ompd_thread_handle_t *thread)
+static ompd_addr_t find_task_body(struct tick *tick, ompd_thread_handle_t *thread)
 {
     ompd_task_handle_t *task;
     if (ompd_get_curr_task_handle(thread, &task) != ompd_rc_ok)
-        return;
+        return 0;
     struct lore *lore = tick->lore;
     ompd_word_t is_implicit = 1;
-    ompd_address_t body;
+    ompd_address_t body = {0};
     ompd_get_icv_from_scope(task, ompd_scope_task, lore->implicit_icv, &is_implicit);
     if (!is_implicit && ompd_get_task_function(task, &body) == ompd_rc_ok)
         symbolizer_note_body(&lore->symbolizer, body.address, "task");
     ompd_rel_task_handle(task);
+    return body.address;
 }
 
 static void find_region(struct tick *tick, struct seen_thread *thread)
@@ -96,7 +97,8 @@ static void find_region(struct tick *tick, struct seen_thread *thread)
     }
     if (thread->region >= 0 && thread->has_registers
         && tick->snapshot.regions.items[thread->region].info.tasks_unfinished > 0)
-        note_task_body(tick, member.handle);
+        tick->task_bodies[thread - tick->snapshot.threads.items] =
+            find_task_body(tick, member.handle);
     ompd_rel_thread_handle(member.handle);
 }
 
@@ -112,6 +114,8 @@ static report_index_t team_of_pool(const struct snapshot *snapshot, gompd_id_t p
 void teams_capture(struct tick *tick)
 {
     struct snapshot *snapshot = &tick->snapshot;
+    tick->task_bodies =
+        report_alloc(snapshot->report, snapshot->threads.count, sizeof(ompd_addr_t));
     FOR_EACH (thread, snapshot->threads)
         if (thread->runtime >= 0 && !thread->info.idle && thread->info.level > 0)
             find_region(tick, thread);

@@ -38,6 +38,7 @@ struct tick {
     struct lore *lore;
     struct catalog *catalog;
     uint64_t time;
+    ompd_addr_t *task_bodies; /* of the explicit task that each thread runs, or 0 */
 };
 
 #endif

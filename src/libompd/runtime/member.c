@@ -146,6 +146,8 @@ ompd_rc_t gompd_workers_function(struct gompd_space *space, const struct gompd_r
     *function = 0;
     struct gompd_team team;
     TRY(gompd_region_team(space, region, &team));
+    /* The last to arrive sets the count back, even if tasks still hold the barrier. */
+    bool may_have_returned = team.arrived_end || team.generation & GOMPD_BARRIER_AWAITS_TASKS;
     for (uint64_t number = workers.first; number < workers.end && number < team.size && !*function;
          number++) {
         struct gompd_member member;
@@ -153,7 +155,7 @@ ompd_rc_t gompd_workers_function(struct gompd_space *space, const struct gompd_r
         /* Until it has taken its order, a worker may still be at the last region's barrier. */
         if (member.presence == gompd_member_present && !member.is_hidden
             && !member.thread.has_order)
-            ATTEMPT(gompd_worker_function(space, member.thread.native.lwp, team.arrived_end > 0,
+            ATTEMPT(gompd_worker_function(space, member.thread.native.lwp, may_have_returned,
                                           function));
     }
     return ompd_rc_ok;

@@ -9,14 +9,8 @@
 #include "target/live/ticker.h"
 #include "util/clock.h"
 
-/* After ompstack was stopped or starved, one sample must not outweigh all the others. */
-#define LONGEST_WEIGHT (NS_PER_SECOND / 4)
-
-enum {
-    LONGEST_WEIGHT_IN_PERIODS = 4,
-    /* An exec takes a moment, during which the process cannot be read. */
-    FAILED_TICK_LIMIT = 8
-};
+/* An exec takes a moment, during which the process cannot be read. */
+enum { FAILED_TICK_LIMIT = 8 };
 
 struct sampler {
     pid_t pid;
@@ -156,8 +150,7 @@ const struct sample *sampler_tick(struct sampler *sampler, struct failure *failu
     enum stopping stopping = ticker_stopping(sampler->ticker);
     struct sample *sample = sampling_read(sampler->sampling, now, stopping == STOPPING_ALLOWED);
     sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
-    uint64_t periods = options_ns(LONGEST_WEIGHT_IN_PERIODS / sampler->options->rate);
-    sample->weight_ns = MIN(elapsed, MAX(periods, LONGEST_WEIGHT));
+    sample->weight_ns = elapsed;
     if (!sample->unknown_reason)
         sample->unknown_reason = unknown_reason(stopping);
     bool displaces = displaces_a_thread(sampler, sample);
