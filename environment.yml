@@ -8,6 +8,7 @@ dependencies:
   - libtool
   - make
   - pkg-config
+  - binutils
   - c-compiler
   - cxx-compiler
   - elfutils
@@ -17,14 +18,14 @@ dependencies:
   - zlib
   - liblzma-devel  # elfutils' libdw.pc requires it
   # Only the tests need the rest.
+  - bzip2
   - check
   - fortran-compiler
   - gdb
   - graphviz
   - groff
   - jsonschema
-  - llvm-openmp
-  - _openmp_mutex * *_gnu  # or else libgomp.so.1 would be a link to LLVM's runtime
+  - _openmp_mutex * *_gnu  # or else libgomp.so.1 might be a link to LLVM's runtime
   - lz4-c
   - mpi4py
   - openmpi 4.1.* h*  # the builds that are called external_* are empty

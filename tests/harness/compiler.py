@@ -52,3 +52,11 @@ def compile_program(source, *flags, openmp=True, compiler=None, name=None, trace
     if traceable:
         command += [build_once("allow_ptrace.o", ["gcc", "-O2", "-fPIC", "-c", _ALLOW_PTRACE])]
     return build_once(name or source.stem, [*command, *flags])
+
+
+def llvm_runtime():
+    """The file of LLVM's OpenMP runtime."""
+    library = Path(run("gcc", "-print-file-name=libomp.so.5").stdout.strip())
+    if not library.is_absolute():
+        raise Unavailable("LLVM's libomp is not installed (Debian and Ubuntu: libomp-dev)")
+    return library

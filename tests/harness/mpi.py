@@ -114,7 +114,8 @@ class Mpi:
         is_fortran = Path(source).suffix.lower() == ".f90"
         if not self.prefix:
             compiler = "mpifort.openmpi" if is_fortran else "mpicc.openmpi"
-            if not shutil.which(compiler):
+            # Debian's name for it, unless the launcher in PATH is another installation's.
+            if not shutil.which(compiler, path=Path(shutil.which("mpirun") or "").parent):
                 compiler = compiler.partition(".")[0]
             return compile_program(source, *flags, compiler=compiler, **options)
         # conda-forge's wrappers would ask for conda-forge's compilers.

@@ -3,11 +3,11 @@
 import re
 import shutil
 import signal
-from pathlib import Path
 
 import pytest
 
-from harness import Unavailable, compile_program, products, run
+from harness import compile_program, products, run
+from harness.compiler import llvm_runtime
 
 SETTINGS = {"OMP_NUM_THREADS": 3, "OMP_CANCELLATION": "true", "OMP_MAX_ACTIVE_LEVELS": 2,
             "OMP_SCHEDULE": "dynamic,4", "OMP_WAIT_POLICY": "passive"}
@@ -102,9 +102,7 @@ def test_a_linked_librarys_constructor_runs_before_the_agents(linked_loader, mod
 
 
 def test_llvms_runtime(loader, linked_loader, modules, tmp_path):
-    libomp = Path(run("gcc", "-print-file-name=libomp.so.5").stdout.strip())
-    if not libomp.is_absolute():
-        raise Unavailable("LLVM's libomp is not installed (Debian and Ubuntu: libomp-dev)")
+    libomp = llvm_runtime()
     # conda puts it in libgomp's place.
     shutil.copy(libomp, tmp_path / "libgomp.so.1")
     env = {"LD_LIBRARY_PATH": tmp_path, "KMP_WARNINGS": "off"}

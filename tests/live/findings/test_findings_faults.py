@@ -11,6 +11,7 @@ import pytest
 from finding_check import Answer, diagnose_afresh
 
 from harness import Unavailable, compile_program, ompstack, products, report, run, wait_for_report
+from harness.compiler import llvm_runtime
 
 FAULTS = "findings/faults.c"
 FORTRAN = "findings/faults.f90"
@@ -133,8 +134,7 @@ def test_pythons_faulthandler(die, how):
 
 
 def test_llvms_runtime(die, tmp_path):
-    library = run("gcc", "-print-file-name=libomp.so.5").stdout.strip()
-    (tmp_path / "libgomp.so.1").symlink_to(library)
+    (tmp_path / "libgomp.so.1").symlink_to(llvm_runtime())
     answer = die("run", "env", f"LD_LIBRARY_PATH={tmp_path}", "KMP_BLOCKTIME=0", program(),
                  "in_company")
     text = only_finding(answer, "crash-in-region")

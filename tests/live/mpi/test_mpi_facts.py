@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import struct
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -183,7 +184,7 @@ def test_fortran(flags):
 
 @pytest.mark.unsanitized
 def test_mpi4py():
-    with MPI.launch(2, "/usr/bin/python3", products.PROGRAMS / "mpi/receive.py") as job:
+    with MPI.launch(2, sys.executable, products.PROGRAMS / "mpi/receive.py") as job:
         wait_for_calls(job, [("MPI_Recv", 1, 7, WORLD), ("MPI_Mprobe", 0, 8, WORLD)])
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import compile_program, ompstack, products, report, run, wait_for_report
+from harness.compiler import llvm_runtime
 
 PARTIAL = 1
 
@@ -18,8 +19,7 @@ def program():
 def llvm(tmp_path_factory):
     """As conda installs it: under libgomp's name."""
     directory = tmp_path_factory.mktemp("llvm")
-    library = run("gcc", "-print-file-name=libomp.so.5").stdout.strip()
-    (directory / "libgomp.so.1").symlink_to(library)
+    (directory / "libgomp.so.1").symlink_to(llvm_runtime())
     return {"LD_LIBRARY_PATH": directory, "KMP_BLOCKTIME": "0"}
 
 

@@ -3,12 +3,13 @@
 import ast
 import json
 import re
+import sys
 
 from harness import compile_program, ompstack, products, report, wait_for_report
 
 PROGRAMS = products.PROGRAMS / "python"
 SCENES = PROGRAMS / "scenes.py"
-SYSTEM_PYTHON = "/usr/bin/python3"
+SYSTEM_PYTHON = sys.executable
 ENV = {"OMP_WAIT_POLICY": "passive", "OMP_STACKSIZE": "256K", "MALLOC_ARENA_MAX": 1,
        "PYTHONDONTWRITEBYTECODE": 1, "PYTHON_GIL": 1}
 # By the name of a thread of the scene `frames`.
