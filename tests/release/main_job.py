@@ -1,0 +1,36 @@
+"""What every way of installing must give: the right report of two programs that hang."""
+
+import json
+
+from harness import products, run, wait_until
+
+HANG = products.SOURCE / "examples/hang.c"
+# Only machine code shows who holds its locks, so the finding wait-cycle needs Capstone.
+LOCK_ORDER = "cases/lock_order.c"
+
+
+def only_process(text):
+    (process,) = json.loads(text)["processes"]
+    return process
+
+
+def await_deadlock(*look, **options):
+    def deadlock():
+        result = run(*look, "--json", "--fail-on", "deadlock", status=(0, 1, 3), **options)
+        return result.returncode == 3 and only_process(result.stdout)
+
+    return wait_until(deadlock, "the deadlock")
+
+
+def check_hang(process, verdict="deadlock"):
+    assert process["verdict"] == verdict
+    assert {(1, 2), (2, 3)} <= {(region["level"], region["team_size"])
+                                for region in process["regions"]}
+    waiters = [thread for thread in process["threads"] if thread["state"] == "wait_lock"]
+    assert [thread["wait"]["name"] for thread in waiters] == ["total_lock"] * 2
+    for thread in waiters:
+        assert ("tally", 12) in [(frame["function"], frame["line"]) for frame in thread["frames"]]
+
+
+def kinds(process):
+    return [finding["kind"] for finding in process["findings"]]
