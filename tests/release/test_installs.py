@@ -137,3 +137,12 @@ def test_without_tools_nothing_but_libc_is_needed(tarball, tmp_path):
     for library in ("libompd.so", "libgompd-agent.so"):
         loaded = re.findall(r"(\S+) =>", run("ldd", prefix / "lib" / library).stdout)
         assert loaded == ["libc.so.6"]
+
+
+def test_configure_names_all_that_is_missing_at_once(tarball, tmp_path):
+    run("tar", "xf", tarball, "--strip-components=1", cwd=tmp_path)
+    error = run("./configure", cwd=tmp_path, status=1,
+                env={"PKG_CONFIG_LIBDIR": tmp_path / "none", "PKG_CONFIG_PATH": None}).stderr
+    for name in "elfutils", "YAJL", "Capstone", "libarchive", "libdw-dev", "libyajl-dev":
+        assert name in error
+    assert (tmp_path / re.search(r"micromamba env create -f (\S+)", error)[1]).is_file()
