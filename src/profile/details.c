@@ -5,7 +5,7 @@
 
 #include "util/hash.h"
 
-enum { MAX_LINES = 10, MAX_LOCKS = 10, MIN_LATE_SAMPLES = 10 };
+enum { MAX_LINES = 10, MAX_LOCKS = 10, MIN_LATE_SAMPLES = 10, MIN_WORK_SAMPLES = 20 };
 
 /* A thread is named as the late one if it is awaited in this part of the waits, */
 #define MIN_LATE 0.75
@@ -63,7 +63,7 @@ static void add_lines_and_locks(struct arena *arena, struct profile_row *row, co
     FOR_EACH (part, *parts)
         for (size_t i = 0; !part->withheld && i < part->row->stacks.count; i++) {
             const struct stack_sums *stack = part->row->stacks.items[i];
-            const struct site *site = &part->source->sites[stack->index];
+            const struct site *site = &stack->site;
             if (stack->activity == ACTIVITY_LOCK)
                 rank(&locks, site, stack->lock, stack->seconds / thread_seconds);
             else if (stack->activity == ACTIVITY_WORK && (site->line.function || site->line.call))
@@ -106,10 +106,11 @@ static void add_members(struct arena *arena, struct profile_row *row, const part
     size_t count = MIN((size_t)row->team_size, MAX_THREADS);
     double *work = allocate(count, sizeof *work);
     double *with_cpu = allocate(count, sizeof *with_cpu);
-    double held_up = 0;
+    double held_up = 0, wall = 0, most = 0;
     LIST_ALLOCATE(arena, row->members, count);
     FOR_EACH (part, *parts) {
         held_up += part->row->late_teams;
+        wall += part->row->wall;
         FOR_EACH (item, part->row->cells) {
             const struct cell *cell = *item;
             if (cell->number < 0 || (size_t)cell->number >= count)
@@ -124,9 +125,13 @@ static void add_members(struct arena *arena, struct profile_row *row, const part
         member->number = (int32_t)i;
         member->work = work[i] / thread_seconds;
         member->late = fmin(fraction(member->late, held_up), 1);
+        most = fmax(most, work[i]);
     }
-    row->balance = balance_of(work, count);
-    row->lateness.balance = balance_of(with_cpu, count);
+    /* With few samples of work, chance alone makes one member the busiest by far. */
+    if (most / wall * (double)row->samples >= MIN_WORK_SAMPLES) {
+        row->balance = balance_of(work, count);
+        row->lateness.balance = balance_of(with_cpu, count);
+    }
     free(work);
     free(with_cpu);
 }
@@ -160,7 +165,7 @@ static double late_alone(const parts_t *parts)
     FOR_EACH (part, *parts)
         FOR_EACH (item, part->row->stacks) {
             const struct stack_sums *stack = *item;
-            const struct site *site = &part->source->sites[stack->index];
+            const struct site *site = &stack->site;
             uint64_t key = site->statement ? site->statement : site->key;
             if (stack->activity != ACTIVITY_WORK || site->in_task)
                 continue;
@@ -195,7 +200,7 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
         dynamic += part->row->late_dynamic;
         FOR_EACH (item, part->row->stacks) {
             const struct stack_sums *stack = *item;
-            const struct site *site = &part->source->sites[stack->index];
+            const struct site *site = &stack->site;
             late += stack->late;
             in_tasks += site->in_task ? stack->late : 0;
             in_mpi += stack->in_mpi ? stack->late : 0;

@@ -3,14 +3,11 @@
 #ifndef PROFILE_DETAILS_H
 #define PROFILE_DETAILS_H
 
-#include "sites.h"
 #include "sums.h"
 
-/* A process's sums, with what has been worked out about them once for all tables. */
 struct table_source {
     const struct process_sums *sums;
-    const struct site *sites; /* by the index of a stack_sums */
-    bool too_few;             /* the whole profile has too few samples for any split */
+    bool too_few; /* the whole profile has too few samples for any split */
 };
 
 /* One of the sums that are merged into a row. */

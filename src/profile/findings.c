@@ -178,16 +178,23 @@ static bool find_contention(struct profile *profile, const struct profile_row *r
         return false;
     double lock = row->split.of[ACTIVITY_LOCK];
     const struct profile_lock *first = row->locks.items;
+    double for_first = 0;
+    FOR_EACH (each, row->locks)
+        if (each->kind == first->kind
+            && same_text(profile_lock_words(each), profile_lock_words(first)))
+            for_first += each->site.share;
+    bool one_lock = for_first >= (1 - MIN_LOSS) * lock;
     struct report_finding *finding = add_finding(profile, FINDING_CONTENTION, row);
     finding->message =
         SAY("In %s, threads spend %.0f%% of their time waiting for %s.",
             profile_row_words(&profile->arena, row), 100 * lock / split_total(&row->split),
-            first->site.share >= MOSTLY * lock ? say_lock(profile, first) : "locks");
+            one_lock ? say_lock(profile, first) : "locks");
     for (size_t i = 0; i < MIN(row->locks.count, MAX_EVIDENCE); i++) {
         const struct profile_lock *each = &row->locks.items[i];
         if (i == 0 || each->site.share >= MIN_LOSS * lock)
-            SHOW(finding, "%.0f%% of that is for %s, in %s", 100 * each->site.share / lock,
-                 profile_lock_words(each), profile_line_words(&profile->arena, &each->site));
+            SHOW(finding, "%.0f%% of the waiting is in %s%s", 100 * each->site.share / lock,
+                 profile_line_words(&profile->arena, &each->site),
+                 one_lock ? "" : SAY(", for %s", profile_lock_words(each)));
     }
     finding->remedy = remedy_contention(first->kind, first->site.call);
     return true;
@@ -224,8 +231,9 @@ static bool has_straggler(const struct profile_row *row, bool lacks_cpus)
 {
     const struct profile_lateness *late = &row->lateness;
     const double *of = row->split.of;
-    bool is_uneven = row->balance >= 0 && row->balance <= UNEVEN && late->balance <= UNEVEN;
-    return late->samples >= MIN_SAMPLES && late->wall >= MIN_BARRIER * row->wall
+    bool is_uneven = row->balance <= UNEVEN && late->balance <= UNEVEN;
+    return row->balance >= 0 && late->samples >= MIN_SAMPLES
+           && late->wall >= MIN_BARRIER * row->wall
            && is_notable(row, ACTIVITY_BARRIER, is_uneven ? MIN_BARRIER : MIN_BARRIER_IF_EVEN)
            && of[ACTIVITY_LOCK] + of[ACTIVITY_SCHEDULING] < of[ACTIVITY_BARRIER] / 2
            && (is_uneven || !lacks_cpus);
@@ -256,6 +264,23 @@ static void add_straggler(struct profile *profile, const struct profile_row *row
     finding->remedy = remedy_straggler(row);
 }
 
+/* `starved` is negative if a finding has named the cause. */
+static void note_lack_of_cpus(struct profile *profile, double starved)
+{
+    const char *time = starved < 0 ? "The time in which threads had no CPU"
+                                   : SAY("Threads had no CPU for %.0f%% of the time that they "
+                                         "wanted one: the machine may be busy. That time",
+                                         100 * starved);
+    const char *spinning = profile->table.split.spinning >= MIN_LONG_SPINNING
+                               ? " Threads spin while they wait; with OMP_WAIT_POLICY=passive they "
+                                 "would give up their CPUs."
+                               : "";
+    LIST_ADD(&profile->arena, profile->notes,
+             SAY("%s counts as what they were about to do, and makes others wait. With enough CPUs "
+                 "the shares and the gains would differ.%s",
+                 time, spinning));
+}
+
 void profile_find(struct profile *profile)
 {
     bool is_throttled = find_cpu_quota(profile);
@@ -263,15 +288,7 @@ void profile_find(struct profile *profile)
     double starved = starvation(profile);
     bool lacks_cpus = is_throttled || is_crowded || starved >= STARVED;
     if (lacks_cpus)
-        LIST_ADD(
-            &profile->arena, profile->notes,
-            SAY("%s counts as what they were about to do, and makes others wait for them. With "
-                "enough CPUs the shares and the gains would differ.",
-                is_throttled || is_crowded
-                    ? "The time in which threads had no CPU"
-                    : SAY("Threads had no CPU for %.0f%% of the time that they wanted one: "
-                          "the machine may be busy. That time",
-                          100 * starved)));
+        note_lack_of_cpus(profile, is_throttled || is_crowded ? -1 : starved);
 
     size_t contended = 0, held_up = 0;
     FOR_EACH (row, profile->table.rows) {

@@ -24,7 +24,7 @@ static int by_rank(const void *a, const void *b)
     return COMPARE(first->rows.items[0]->index, second->rows.items[0]->index);
 }
 
-static sources_t find_sources(const struct tally *tally, numbers_t processes, struct site *sites)
+static sources_t find_sources(const struct tally *tally, numbers_t processes)
 {
     sources_t sources = {0};
     int64_t samples = 0;
@@ -33,10 +33,7 @@ static sources_t find_sources(const struct tally *tally, numbers_t processes, st
     FOR_EACH (index, processes) {
         const struct process_sums *process = tally->processes.items[*index];
         if (process->samples > 0)
-            VECTOR_ADD(sources, (struct table_source){process, sites, samples < MIN_SAMPLES});
-        FOR_EACH (row, process->rows)
-            FOR_EACH (stack, (*row)->stacks)
-                sites[(*stack)->index] = site_of((*stack)->frames);
+            VECTOR_ADD(sources, (struct table_source){process, samples < MIN_SAMPLES});
     }
     if (sources.count)
         qsort(sources.items, sources.count, sizeof *sources.items, by_rank);
@@ -174,9 +171,8 @@ struct profile *profile_make(const struct tally *tally, numbers_t processes)
 {
     struct profile *profile = allocate(1, sizeof *profile);
     struct arena *arena = &profile->arena;
-    struct site *sites = allocate(tally->stack_count + 1, sizeof *sites);
     const struct profile_row **rows = allocate(tally->row_count + 1, sizeof(struct profile_row *));
-    sources_t sources = find_sources(tally, processes, sites);
+    sources_t sources = find_sources(tally, processes);
 
     table_make(arena, &profile->table, sources.items, sources.count, rows);
     LIST_ALLOCATE(arena, profile->processes, sources.count);
@@ -191,6 +187,5 @@ struct profile *profile_make(const struct tally *tally, numbers_t processes)
 
     free(sources.items);
     free(rows);
-    free(sites);
     return profile;
 }

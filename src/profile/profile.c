@@ -32,6 +32,11 @@ double split_total(const struct profile_split *split)
     return total;
 }
 
+double split_computing(const struct profile_split *split)
+{
+    return MAX(split->of[ACTIVITY_WORK] - split->mpi - split->asleep, 0);
+}
+
 void split_add(struct profile_split *sum, const struct profile_split *split, double factor)
 {
     for (size_t i = 0; i < ACTIVITY_COUNT; i++)
@@ -41,13 +46,24 @@ void split_add(struct profile_split *sum, const struct profile_split *split, dou
     sum->spinning += split->spinning * factor;
 }
 
+const char *profile_cut_name(struct arena *arena, const char *whole, size_t room)
+{
+    static const char gap[] = "...";
+    char *name = name_shorten(whole);
+    arena_adopt(arena, name);
+    if (strlen(name) > room)
+        name_elide(name, '<', '>');
+    if (strlen(name) > room && name[0] != '(')
+        name_elide(name, '(', ')');
+    return strlen(name) <= room
+               ? name
+               : arena_format(arena, "%s%s", gap, name + strlen(name) - room + strlen(gap));
+}
+
 const char *profile_place(struct arena *arena, const char *function, const char *file,
                           uint32_t line)
 {
-    char *name = name_shorten(function);
-    arena_adopt(arena, name);
-    if (strlen(name) > LONG_NAME)
-        memcpy(name + LONG_NAME - strlen("..."), "...", sizeof "...");
+    const char *name = profile_cut_name(arena, function, LONG_NAME);
     if (!file)
         return name;
     return line ? arena_format(arena, "%s at %s:%u", name, path_base(file), (unsigned)line)
@@ -56,10 +72,7 @@ const char *profile_place(struct arena *arena, const char *function, const char 
 
 const char *profile_row_words(struct arena *arena, const struct profile_row *row)
 {
-    if (!row->function)
-        return "serial code";
-    return profile_place(arena, !row->line && row->outlined ? row->outlined : row->function,
-                         row->file, row->line);
+    return profile_place(arena, row->label, row->file, row->line);
 }
 
 const char *profile_process_words(struct arena *arena, const struct profile_process *process)
@@ -92,6 +105,5 @@ const char *profile_lock_words(const struct profile_lock *lock)
 double process_useful(const struct profile_process *process)
 {
     const struct profile_table *table = &process->table;
-    return (table->split.of[ACTIVITY_WORK] - table->split.mpi) * table->thread_seconds
-           / table->seconds;
+    return split_computing(&table->split) * table->thread_seconds / table->seconds;
 }

@@ -64,12 +64,14 @@ struct profile_row {
     const char *file;
     uint32_t line;
     const char *outlined;
+    const char *label;     /* the function, and what tells it from other rows if there is no line */
     const char *nested_in; /* the function of the construct around it */
     const char *schedule;
     int32_t team_size; /* the largest */
     int64_t samples;
     double wall; /* a fraction of the elapsed time */
     double wall_error;
+    double all_waiting; /* the part of `wall` in which a whole team is at a barrier */
     struct profile_split split;
     struct profile_split error;
     const char *withheld; /* why the split has gone to ACTIVITY_UNKNOWN */
@@ -164,11 +166,15 @@ void profile_free(struct profile *profile);
 /* As in JSON: "work", "barrier". */
 const char *activity_name(enum activity activity);
 double split_total(const struct profile_split *split);
+/* The work that is neither in MPI nor asleep. */
+double split_computing(const struct profile_split *split);
 void split_add(struct profile_split *sum, const struct profile_split *split, double factor);
 
-/* How many of its threads work outside MPI, on average. */
+/* How many of its threads compute, on average. */
 double process_useful(const struct profile_process *process);
 
+/* Keeps the end, which says most in C++, Fortran and Cython.  `room` is 4 bytes or more. */
+const char *profile_cut_name(struct arena *arena, const char *whole, size_t room);
 /* "solve at cg.c:12", with as much as is known. */
 const char *profile_place(struct arena *arena, const char *function, const char *file,
                           uint32_t line);

@@ -5,11 +5,17 @@
 #include "util/hash.h"
 #include "util/text.h"
 
+/* The C library, Python's standard library and the like.  A Python frame has no module. */
+static bool is_standard(const struct report_frame *frame)
+{
+    return frame->origin == ORIGIN_SYSTEM
+           || (!frame->module && frame->file && python_code_of(frame->file) == PYTHON_FRAMEWORK);
+}
+
 static bool is_programs(const struct report_frame *frame)
 {
-    return frame->origin != ORIGIN_SYSTEM && frame->origin != ORIGIN_MPI
-           && frame->origin != ORIGIN_OPENMP && !frame_serves_python(frame)
-           && (frame->owner || !frame_is_of_library_header(frame));
+    return !is_standard(frame) && frame->origin != ORIGIN_MPI && frame->origin != ORIGIN_OPENMP
+           && !frame_serves_python(frame) && (frame->owner || !frame_is_of_library_header(frame));
 }
 
 /* Code without names is charged to its file, since each of its addresses would be a line. */
@@ -27,21 +33,44 @@ static uint64_t statement_of(const struct report_frame *body, const struct repor
     return hash_text(hash_number(hash_text(0, body->function), body->line), called);
 }
 
+/* The innermost frame of the program's that has a name, or else the innermost of the program's. */
+static size_t own_index(sampled_stack_t frames, size_t first)
+{
+    size_t unnamed = frames.count;
+    for (size_t i = first; i < frames.count; i++) {
+        if (!is_programs(frames.items[i]))
+            continue;
+        if (frames.items[i]->function)
+            return i;
+        unnamed = MIN(unnamed, i);
+    }
+    return unnamed;
+}
+
+/* What lies within frame `own`: code without names, or else the standard function that it called.
+ */
+static const char *call_within(sampled_stack_t frames, size_t own)
+{
+    for (size_t i = 0; i < own; i++)
+        if (is_programs(frames.items[i]))
+            return name_of(frames.items[i]);
+    for (size_t i = own < frames.count ? own : MIN(own, 1); i > 0; i--)
+        if (is_standard(frames.items[i - 1]))
+            return name_of(frames.items[i - 1]);
+    return NULL;
+}
+
 struct site site_of(sampled_stack_t frames)
 {
     struct report_thread thread = {.frames = {frames.items, frames.count}};
-    struct site site = {.line.call = frames_mpi_call(&thread)};
-    size_t own = site.line.call ? frames_mpi_index(&thread) + 1 : 0;
-    while (own < frames.count && !is_programs(frames.items[own]))
-        own++;
+    const char *mpi_call = frames_mpi_call(&thread);
+    size_t own = own_index(frames, mpi_call ? frames_mpi_index(&thread) + 1 : 0);
+    struct site site = {.line.call = mpi_call ? mpi_call : call_within(frames, own)};
     if (own < frames.count) {
         site.line.function = name_of(frames.items[own]);
         site.line.file = frames.items[own]->file;
         site.line.line = frames.items[own]->line;
     }
-    size_t callee = own < frames.count ? own : MIN(frames.count, 1);
-    if (!site.line.call && callee > 0 && frames.items[callee - 1]->origin == ORIGIN_SYSTEM)
-        site.line.call = name_of(frames.items[callee - 1]);
     site.key = hash_text(hash_text(hash_text(site.line.line, site.line.function), site.line.file),
                          site.line.call);
 

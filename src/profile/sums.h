@@ -1,12 +1,13 @@
 /* What a tally holds.  Times are in seconds, and those of threads add up over the threads.
 
-   Names may come late, and differ in address between processes.  So sums are kept for each process
-   by the sampler's objects, and are merged by name only when a profile is made.
+   Sums are kept for each process, by its sampler's objects.  Processes are merged by names, since
+   their addresses differ, and only when a profile is made.
    SPDX-License-Identifier: MIT */
 #ifndef PROFILE_SUMS_H
 #define PROFILE_SUMS_H
 
 #include "profile.h"
+#include "sites.h"
 #include "statistics.h"
 #include "util/map.h"
 
@@ -42,6 +43,7 @@ struct row_sums {
     int64_t samples;
     double wall;
     double brief;         /* the part of `wall` for which the sampler could not vouch */
+    double all_waiting;   /* and that in which a whole team is at a barrier */
     int64_t late_samples; /* with half of a team or more at a barrier, and not all */
     double late_wall;
     double late_teams;   /* that time, for each such team */
@@ -56,13 +58,13 @@ struct row_sums {
 };
 
 struct stack_sums {
-    size_t index; /* among the stacks of all processes */
     struct row_sums *row;
     sampled_stack_t frames;
     bool cut;
     enum activity activity;
     bool in_mpi;
     const struct sampled_lock *lock;
+    struct site site;
     double seconds;
     double late;        /* the part in which half of the thread's team or more waited for it */
     double late_asleep; /* and of that, the part in which it slept */

@@ -7,6 +7,7 @@
 #include "details.h"
 #include "report/names.h"
 #include "util/hash.h"
+#include "util/text.h"
 
 /* The part of a row's samples that the sampler must vouch for. */
 #define MIN_VOUCHED 0.5
@@ -44,16 +45,20 @@ struct profile_split cell_split(const struct cell *cell, bool withheld)
 
 /* ---- Names ---- */
 
-static const char *construct_name(struct arena *arena, const struct sampled_construct *construct)
+static const char *body_name(struct arena *arena, const struct report_frame *body)
 {
-    const struct report_frame *body = construct->body;
-    if (construct->function || (body && body->function))
-        return construct->function ? construct->function : body->function;
-    if (!body)
-        return "(unknown region)";
+    if (!body || body->function)
+        return body ? body->function : NULL;
     char *name = name_by_address(body);
     arena_adopt(arena, name);
     return name;
+}
+
+static const char *construct_name(struct arena *arena, const struct sampled_construct *construct)
+{
+    return construct->function ? construct->function
+           : construct->body   ? body_name(arena, construct->body)
+                               : "(unknown region)";
 }
 
 static struct profile_row named_row(struct arena *arena, const struct row_sums *sums)
@@ -67,7 +72,7 @@ static struct profile_row named_row(struct arena *arena, const struct row_sums *
     return (struct profile_row){.function = construct_name(arena, construct),
                                 .file = construct->file,
                                 .line = construct->line,
-                                .outlined = construct->body ? construct->body->function : NULL};
+                                .outlined = body_name(arena, construct->body)};
 }
 
 /* Without line numbers, only the outlined function tells two constructs of a function apart. */
@@ -95,6 +100,25 @@ static drafts_t gather(struct arena *arena, const struct table_source *sources, 
         }
     map_clear(&indexes, NULL);
     return drafts;
+}
+
+static void add_labels(struct arena *arena, const drafts_t *drafts)
+{
+    struct map seen = {0}, repeated = {0};
+    FOR_EACH (draft, *drafts)
+        if (!map_add(&seen, hash_text(0, draft->row.function)))
+            map_add(&repeated, hash_text(0, draft->row.function));
+    FOR_EACH (draft, *drafts) {
+        struct profile_row *row = &draft->row;
+        if (row->line || !row->outlined || !map_get(&repeated, hash_text(0, row->function)))
+            row->label = row->function ? row->function : "serial code";
+        else if (starts_with(row->outlined, row->function))
+            row->label = row->outlined;
+        else
+            row->label = arena_format(arena, "%s %s", row->function, row->outlined);
+    }
+    map_clear(&seen, NULL);
+    map_clear(&repeated, NULL);
 }
 
 /* ---- Gains ---- */
@@ -169,6 +193,7 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
         const struct row_sums *sums = part->row;
         row->samples += sums->samples;
         row->wall += fraction(sums->wall, ticks->sum);
+        row->all_waiting += fraction(sums->all_waiting, ticks->sum);
         row->schedule = sums->schedule ? sums->schedule : row->schedule;
         row->withheld = part->withheld ? part->withheld : row->withheld;
         if (row->function)
@@ -211,6 +236,7 @@ void table_make(struct arena *arena, struct profile_table *table,
     table->error = share_error_at_most(fmin(table->effective_samples, weights_count(&ticks)));
 
     drafts_t drafts = gather(arena, sources, count);
+    add_labels(arena, &drafts);
     FOR_EACH (draft, drafts) {
         finish_row(arena, draft, table, &ticks);
         split_add(&table->split, &draft->row.split, 1);

@@ -119,7 +119,8 @@ static struct stack_sums *find_stack(const struct tick *tick, struct stack_sums 
     wanted.frames.items = arena_duplicate(&tally->arena, wanted.frames.items, wanted.frames.count,
                                           sizeof(const struct report_frame *));
     stack = arena_duplicate(&tally->arena, &wanted, 1, sizeof wanted);
-    stack->index = tally->stack_count++;
+    stack->site = site_of(stack->frames);
+    tally->stack_count++;
     tally->frame_count += wanted.frames.count;
     LIST_ADD(&tally->arena, stack->row->stacks, stack);
     map_put(&tick->process->stack_map, key, stack);
@@ -160,7 +161,7 @@ static void add_teams(const struct tick *tick, size_t first)
 {
     struct row_sums *row = tick->teams[first].row;
     double barrier = 0, loss = 0, lock = 0, scheduling = 0;
-    bool held_up = false, brief = false;
+    bool held_up = false, brief = false, all_waiting = false;
     for (size_t i = first; i < tick->sample->teams.count; i++) {
         const struct sampled_team *seen = &tick->sample->teams.items[i];
         const struct team_tick *team = &tick->teams[i];
@@ -170,6 +171,7 @@ static void add_teams(const struct tick *tick, size_t first)
         row->schedule = seen->schedule ? seen->schedule : row->schedule;
         row->has_nested |= team->has_nested;
         brief |= seen->brief;
+        all_waiting |= !team->has_nested && team->doing[ACTIVITY_BARRIER] == team->members;
 
         /* What is not known may be any of the losses. */
         double size = MAX(seen->size, 1);
@@ -189,6 +191,7 @@ static void add_teams(const struct tick *tick, size_t first)
     row->samples++;
     row->wall += tick->seconds;
     row->brief += brief ? tick->seconds : 0;
+    row->all_waiting += all_waiting ? tick->seconds : 0;
     row->late_samples += held_up;
     row->late_wall += held_up ? tick->seconds : 0;
     row->mean_barrier += barrier * tick->seconds;

@@ -6,14 +6,13 @@
 #include <string.h>
 
 #include "profile/statistics.h"
-#include "report/names.h"
 #include "util/text.h"
 #include "verdict.h"
 
 enum {
     MAX_SHOWN_ROWS = 12,
     MIN_NAME_WIDTH = 20,
-    MAX_NAME_WIDTH = 48,
+    MAX_NAME_WIDTH = 42,
     MIN_REMARK_WIDTH = 34,
     NAME_COLUMN = 7,
     MAX_GAINS = 5,
@@ -58,14 +57,15 @@ static const char *with_commas(struct page *page, int64_t number)
 
 /* ---- The columns of a split ---- */
 
-enum { COLUMN_MPI = ACTIVITY_COUNT };
+enum { COLUMN_MPI = ACTIVITY_COUNT, COLUMN_ASLEEP };
 
 static const struct column {
-    int source; /* an activity, or COLUMN_MPI */
+    int source; /* an activity, or one of those */
     const char *title;
     const char *words;
 } columns[] = {{ACTIVITY_WORK, "work", "work"},
                {COLUMN_MPI, "MPI", "in MPI"},
+               {COLUMN_ASLEEP, "asleep", "asleep (as for I/O)"},
                {ACTIVITY_BARRIER, "barrier", "waiting at barriers"},
                {ACTIVITY_LOCK, "lock", "waiting for locks"},
                {ACTIVITY_SCHEDULING, "scheduling", "scheduling"},
@@ -75,12 +75,14 @@ static const struct column {
 #define FOR_EACH_COLUMN(name)                                                                      \
     for (const struct column *(name) = columns; (name) < columns + COUNT_OF(columns); (name)++)
 
-/* To a reader, MPI is no work. */
+/* To a reader, neither MPI nor sleep is work. */
 static double column_share(const struct column *column, const struct profile_split *split)
 {
     if (column->source == COLUMN_MPI)
         return split->mpi;
-    return fmax(split->of[column->source] - (column->source == ACTIVITY_WORK ? split->mpi : 0), 0);
+    if (column->source == COLUMN_ASLEEP)
+        return split->asleep;
+    return column->source == ACTIVITY_WORK ? split_computing(split) : split->of[column->source];
 }
 
 static bool column_is_shown(const struct page *page, const struct column *column)
@@ -167,18 +169,9 @@ static void add_headline(struct page *page)
 
 /* ---- The table ---- */
 
-/* Keeps the end, which is the most particular part of a C++ or Fortran name. */
-static const char *cut_name(struct page *page, const char *function, size_t room)
+static const char *cut_name(struct page *page, const char *name, size_t room)
 {
-    if (page->out->options->full)
-        return function;
-    char *name = name_shorten(function);
-    arena_adopt(&page->arena, name);
-    if (strlen(name) > room)
-        name_elide(name, '<', '>');
-    if (strlen(name) > room && name[0] != '(')
-        name_elide(name, '(', ')');
-    return strlen(name) <= room ? name : SAY("...%s", name + strlen(name) - (room - strlen("...")));
+    return page->out->options->full ? name : profile_cut_name(&page->arena, name, room);
 }
 
 static size_t label_room(const struct page *page)
@@ -191,10 +184,8 @@ static size_t label_room(const struct page *page)
 
 static const char *row_label(struct page *page, const struct profile_row *row)
 {
-    if (!row->function)
-        return "serial code";
     size_t room = label_room(page);
-    const char *function = !row->line && row->outlined ? row->outlined : row->function;
+    const char *function = row->label;
     if (!row->file)
         return cut_name(page, function, room);
     const char *file = path_base(row->file);
@@ -231,11 +222,13 @@ static const char *row_remark(struct page *page, const struct profile_row *row)
                    percent(page, row->members.items[row->late_thread].late));
     if (row->team_size == 1)
         return "runs with one thread";
-    if (row->split.asleep >= of[ACTIVITY_WORK] / 2 && row->split.asleep >= notable)
-        return SAY("%s of the work is asleep",
-                   percent(page, row->split.asleep / of[ACTIVITY_WORK]));
+    if (row->all_waiting >= row->wall / 2 && row->function)
+        return SAY("all wait in %s of samples", percent(page, row->all_waiting / row->wall));
     if (row->function && of[ACTIVITY_IDLE] >= notable)
         return "its team leaves workers idle";
+    if (same_text(row->function, row->outlined) && row->lines.count && row->lines.items->call
+        && row->lines.items->function && row->lines.items->share >= of[ACTIVITY_WORK] / 2)
+        return SAY("under %s", cut_name(page, row->lines.items->function, MAX_NAME_WIDTH));
     return row->nested_in ? SAY("nested in %s", cut_name(page, row->nested_in, MAX_NAME_WIDTH))
                           : NULL;
 }
@@ -367,17 +360,21 @@ static void add_gains(struct page *page, const rows_t *rows)
     struct writer *out = page->out;
     const struct profile_table *table = &page->profile->table;
     gains_t gains = {0};
-    VECTOR_ADD(gains, (struct gain){table->serial_gain, "serial code shared among all threads"});
+    if (table->rows.count > 1)
+        VECTOR_ADD(gains,
+                   (struct gain){table->serial_gain, "serial code shared among all threads"});
     FOR_EACH (row, *rows)
         find_gains(page, *row, &gains);
-    qsort(gains.items, gains.count, sizeof *gains.items, by_falling_share);
+    if (gains.count > 0)
+        qsort(gains.items, gains.count, sizeof *gains.items, by_falling_share);
     while (gains.count > 0 && gains.items[gains.count - 1].share < MIN_GAIN)
         gains.count--;
     if (gains.count > 0) {
         writer_end(out);
-        add_sentence(page, page->profile->processes.count > 1
-                               ? "The most that each fix could save of one process's elapsed time:"
-                               : "The most that each fix could save of the elapsed time:");
+        add_sentence(
+            page,
+            SAY("The most that each fix could save of %s elapsed time, if the work stays the same:",
+                page->profile->processes.count > 1 ? "one process's" : "the"));
     }
     for (size_t i = 0; i < writer_limit(out, gains.count, MAX_GAINS); i++) {
         writer_wrap(out, NAME_COLUMN);
