@@ -17,6 +17,7 @@ enum { MAX_PER_KIND = 3, MAX_EVIDENCE = 3, MIN_SAMPLES = 20 };
 #define MIN_BARRIER_IF_EVEN 0.3
 /* At or below this load balance, the same threads have more work all along. */
 #define UNEVEN 0.85
+#define VERY_UNEVEN 0.7
 /* Of the time that threads wanted a CPU: so much without one can make any of them late. */
 #define STARVED 0.1
 /* Of a process's thread time. */
@@ -225,18 +226,28 @@ static const char *remedy_straggler(const struct profile_row *row)
            "differ in cost, try schedule(dynamic) or schedule(guided).";
 }
 
-/* Waiting for a lock, or for a CPU, makes threads late too.  So with too few CPUs only a lasting
-   difference in work counts, after the time without a CPU has been taken out of it. */
+/* Waiting for a CPU makes threads late too.  So then only a clear and lasting difference in work
+   counts, which remains when the time without a CPU is taken out, and explains most of the wait. */
+static bool is_late_despite_cpus(const struct profile_row *row)
+{
+    double balance = fmax(row->balance, row->lateness.balance);
+    double explained = row->split.of[ACTIVITY_WORK] * (1 / row->balance - 1);
+    return balance <= (row->late_thread >= 0 ? UNEVEN : VERY_UNEVEN)
+           && explained >= MOSTLY * row->split.of[ACTIVITY_BARRIER];
+}
+
 static bool has_straggler(const struct profile_row *row, bool lacks_cpus)
 {
     const struct profile_lateness *late = &row->lateness;
     const double *of = row->split.of;
-    bool is_uneven = row->balance <= UNEVEN && late->balance <= UNEVEN;
-    return row->balance >= 0 && late->samples >= MIN_SAMPLES
-           && late->wall >= MIN_BARRIER * row->wall
-           && is_notable(row, ACTIVITY_BARRIER, is_uneven ? MIN_BARRIER : MIN_BARRIER_IF_EVEN)
-           && of[ACTIVITY_LOCK] + of[ACTIVITY_SCHEDULING] < of[ACTIVITY_BARRIER] / 2
-           && (is_uneven || !lacks_cpus);
+    if (row->balance < 0 || late->samples < MIN_SAMPLES
+        || !is_notable(row, ACTIVITY_BARRIER,
+                       row->balance <= UNEVEN ? MIN_BARRIER : MIN_BARRIER_IF_EVEN))
+        return false;
+    /* When all are at a barrier, nobody is late: they are being woken, or the region is short. */
+    bool waits_for_work = late->wall >= fmax(MIN_BARRIER * row->wall, row->all_waiting);
+    bool has_other_cause = of[ACTIVITY_LOCK] + of[ACTIVITY_SCHEDULING] >= of[ACTIVITY_BARRIER] / 2;
+    return waits_for_work && !has_other_cause && (!lacks_cpus || is_late_despite_cpus(row));
 }
 
 static void add_straggler(struct profile *profile, const struct profile_row *row)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "table.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -115,7 +116,8 @@ static void add_labels(struct arena *arena, const drafts_t *drafts)
         else if (starts_with(row->outlined, row->function))
             row->label = row->outlined;
         else
-            row->label = arena_format(arena, "%s %s", row->function, row->outlined);
+            row->label = arena_format(arena, "%s @%#" PRIx64, row->function,
+                                      draft->parts.items->row->construct->body->offset);
     }
     map_clear(&seen, NULL);
     map_clear(&repeated, NULL);

@@ -13,7 +13,7 @@ enum {
     MAX_SHOWN_ROWS = 12,
     MIN_NAME_WIDTH = 20,
     MAX_NAME_WIDTH = 42,
-    MIN_REMARK_WIDTH = 34,
+    MIN_REMARK_WIDTH = 28,
     NAME_COLUMN = 7,
     MAX_GAINS = 5,
     MAX_ROWS_WITH_LINES = 5,
@@ -501,6 +501,10 @@ void text_profile(struct writer *out, const struct profile *profile)
     if (profile->table.samples > 0) {
         add_table(&page, &rows);
         add_legend(&page);
+    }
+    FOR_EACH (note, profile->notes)
+        add_sentence(&page, arena_format(&page.arena, "note: %s", *note));
+    if (profile->table.samples > 0) {
         add_lines(&page, &rows);
         add_gains(&page, &rows);
         add_scaling(&page);
@@ -513,13 +517,6 @@ void text_profile(struct writer *out, const struct profile *profile)
     }
     for (size_t i = 0; i < profile->findings.count; i++)
         text_finding(out, &profile->findings.items[i].finding, i);
-    if (profile->notes.count > 0)
-        writer_end(out);
-    FOR_EACH (note, profile->notes) {
-        writer_wrap(out, 2);
-        writer_add(out, "note: %s", *note);
-        writer_end(out);
-    }
     free(rows.items);
     arena_release(&page.arena);
 }

@@ -68,6 +68,14 @@ START_TEST(some_waiting_is_healthy)
     play_region("WLWW", 100, NULL);
     assert_no_finding();
 
+    /* The threads take long to wake. */
+    scene_start();
+    struct sampled_construct *brief = new_construct("brief", 6);
+    ticks(brief, "BBBB", 248);
+    ticks(brief, "WBBB", 152);
+    assert_no_finding();
+    assert_has(scene_text(), "all wait in 62% of samples");
+
     /* Bad regions that hardly matter. */
     scene_start();
     ticks(new_construct("solve", 6), "WWWW", 1000);

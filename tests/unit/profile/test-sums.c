@@ -174,6 +174,26 @@ START_TEST(constructs_without_names_are_not_serial_code)
 }
 END_TEST
 
+START_TEST(code_without_names_is_charged_to_its_named_caller)
+{
+    const struct report_frame stripped = {.module = "/lib/libz.so.1", .origin = ORIGIN_PROGRAM};
+    const struct report_frame copy = {.function = "memcpy", .origin = ORIGIN_SYSTEM};
+    const struct report_frame *frames[] = {&copy, &stripped, &stripped, new_frame("save", 20)};
+    scene_start();
+    struct sample sample = {0};
+    sample_add(&sample, NULL, "W", 100);
+    sample.threads.items->stack = (sampled_stack_t){frames, COUNT_OF(frames)};
+    repeat(&sample, 75);
+    sample.threads.items->stack.count--;
+    sample.threads.items->asleep = true;
+    repeat(&sample, 25);
+    const char *text = scene_text();
+    assert_has(text, "75% of the threads' time was work; 25% asleep");
+    assert_has(text, "75%  save at scale.c:20, in libz.so.1\n");
+    assert_has(text, "25%  libz.so.1, in memcpy\n");
+}
+END_TEST
+
 START_TEST(ranks_are_merged_by_source_place)
 {
     scene_start();
@@ -321,6 +341,7 @@ RUN_TESTS("sums", time_is_split_by_region_and_activity, the_text_has_the_table,
           threads_count_while_they_exist, idle_workers_belong_to_their_own_pools_region,
           nested_teams_have_their_own_row,
           a_locks_gain_includes_the_wait_that_it_causes_at_the_barrier,
-          constructs_without_names_are_not_serial_code, ranks_are_merged_by_source_place,
+          constructs_without_names_are_not_serial_code,
+          code_without_names_is_charged_to_its_named_caller, ranks_are_merged_by_source_place,
           a_split_without_support_is_unknown, nothing_is_lost_at_the_limits,
           names_stay_text_and_within_the_width, error_bounds_hold_as_often_as_they_say)
