@@ -217,13 +217,13 @@ static const char *row_remark(struct page *page, const struct profile_row *row)
         return SAY("mostly %s", profile_line_words(&page->arena, row->lines.items));
     if (row->locks.count && of[ACTIVITY_LOCK] >= fmax(notable, of[ACTIVITY_BARRIER] / 2))
         return lock_remark(page, row->locks.items);
+    if (row->all_waiting >= row->wall / 2 && row->function)
+        return SAY("all wait in %s of samples", percent(page, row->all_waiting / row->wall));
     if (row->late_thread >= 0 && of[ACTIVITY_BARRIER] >= notable)
         return SAY("thread %d is last in %s of waits", (int)row->late_thread,
                    percent(page, row->members.items[row->late_thread].late));
     if (row->team_size == 1)
         return "runs with one thread";
-    if (row->all_waiting >= row->wall / 2 && row->function)
-        return SAY("all wait in %s of samples", percent(page, row->all_waiting / row->wall));
     if (row->function && of[ACTIVITY_IDLE] >= notable)
         return "its team leaves workers idle";
     if (same_text(row->function, row->outlined) && row->lines.count && row->lines.items->call

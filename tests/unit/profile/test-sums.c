@@ -176,10 +176,10 @@ END_TEST
 
 START_TEST(code_without_names_is_charged_to_its_named_caller)
 {
+    scene_start();
     const struct report_frame stripped = {.module = "/lib/libz.so.1", .origin = ORIGIN_PROGRAM};
     const struct report_frame copy = {.function = "memcpy", .origin = ORIGIN_SYSTEM};
     const struct report_frame *frames[] = {&copy, &stripped, &stripped, new_frame("save", 20)};
-    scene_start();
     struct sample sample = {0};
     sample_add(&sample, NULL, "W", 100);
     sample.threads.items->stack = (sampled_stack_t){frames, COUNT_OF(frames)};

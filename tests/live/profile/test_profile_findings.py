@@ -1,0 +1,89 @@
+"""The profile's findings and its JSON, on real programs.  tests/unit/profile has the thresholds."""
+
+import json
+import os
+
+import jsonschema
+import pytest
+
+from harness import Unavailable, compile_program, ompstack, products
+
+SOURCE = "profile/losses.c"
+SHARES = ("work", "barrier", "lock", "scheduling", "idle", "unknown")
+SCHEMA = json.loads((products.SOURCE / "src/profile/profile.schema.json").read_text())
+
+
+@pytest.fixture
+def scene(start):
+    def play(name, policy="passive"):
+        program = compile_program(SOURCE, "-fno-optimize-sibling-calls")
+        return start(program, name, env={"OMP_WAIT_POLICY": policy}).pid
+
+    return play
+
+
+def profile_of(*pids):
+    """A busy machine gives few samples, and of uneven weight, so that may take longer."""
+    for seconds in (0.7, 2, 6, 18):
+        text = ompstack("profile", "--json", "--rate", 300, "--duration", seconds, *pids).stdout
+        profile = json.loads(text)["profile"]
+        if profile["effective_samples"] >= 50:
+            break
+    jsonschema.validate(json.loads(text), SCHEMA)
+    for table in (profile, *profile["processes"]):
+        assert sum(row[key] for row in table["regions"] for key in SHARES) == pytest.approx(1)
+        assert [row["function"] for row in table["regions"]].count(None) == 1
+    return profile
+
+
+def findings(profile, *kinds):
+    return [finding for finding in profile["findings"] if finding["kind"] in kinds]
+
+
+@pytest.mark.parametrize("name, advice", [
+    ("static_loop", "schedule(dynamic)"),
+    ("dynamic_loop", "chunk"),
+    ("master_part", "master"),
+    ("long_task", "task"),
+])
+def test_a_stragglers_advice_fits(scene, name, advice):
+    (finding,) = findings(profile_of(scene(name)), "straggler", "contention")
+    assert (finding["kind"], finding["function"]) == ("straggler", name)
+    assert advice in finding["remedy"]
+    assert ("schedule(dynamic)" in finding["remedy"]) == (name == "static_loop")
+
+
+def test_contention_names_the_lock_and_its_line(scene):
+    profile = profile_of(scene("critical_section"))
+    (finding,) = findings(profile, "straggler", "contention")
+    assert finding["kind"] == "contention" and "critical(matrix)" in finding["message"]
+    lines = (products.PROGRAMS / SOURCE).read_text().splitlines()
+    lock = profile["regions"][0]["locks"][0]
+    assert lock["name"] == "critical(matrix)" and "/* contended */" in lines[lock["line"] - 1]
+
+
+def test_processes_that_share_a_cpu_are_oversubscribed_and_no_more(scene):
+    pids = [scene("balanced"), scene("balanced")]
+    for pid in pids:
+        os.sched_setaffinity(pid, [min(os.sched_getaffinity(0))])
+        for lwp in os.listdir(f"/proc/{pid}/task"):
+            os.sched_setaffinity(int(lwp), os.sched_getaffinity(pid))
+    profile = profile_of(*pids)
+    (finding,) = findings(profile, "oversubscribed", "straggler", "contention", "idle-spinning")
+    assert finding["kind"] == "oversubscribed" and "2 processes share 1 CPU" in finding["message"]
+    assert [row["function"] for row in profile["regions"]].count("balanced") == 1
+
+
+@pytest.mark.parametrize("policy, count", [("active", 1), ("passive", 0)])
+def test_idle_workers_that_spin(scene, policy, count):
+    if len(os.sched_getaffinity(0)) < 2:
+        raise Unavailable("libgomp hardly spins with one CPU; allow the tests two")
+    profile = profile_of(scene("idle_workers", policy))
+    assert len(findings(profile, "idle-spinning")) == count
+    assert findings(profile, "oversubscribed") == []
+
+
+def test_merge_says_what_a_profile_is(scene, tmp_path):
+    path = tmp_path / "profile.json"
+    ompstack("profile", "--json", "--duration", 0.05, "-o", path, scene("idle_workers"))
+    assert f"{path} is a profile, not a report" in ompstack("merge", path, status=2).stderr
