@@ -33,9 +33,12 @@ static void rank(struct ranking *ranking, const struct site *site, const struct 
         entry.name = lock->name;
         key = hash_text(hash_number(key, lock->kind), lock->name);
     }
-    if (map_get_index(&ranking->indexes, key) < 0)
-        map_put_index(&ranking->indexes, key, VECTOR_ADD(ranking->entries, entry));
-    ranking->entries.items[map_get_index(&ranking->indexes, key)].site.share += share;
+    size_t index = (size_t)map_get_index(&ranking->indexes, key);
+    if (index >= ranking->entries.count) {
+        index = VECTOR_ADD(ranking->entries, entry);
+        map_put_index(&ranking->indexes, key, index);
+    }
+    ranking->entries.items[index].site.share += share;
 }
 
 static int by_falling_share(const void *a, const void *b)
@@ -48,7 +51,7 @@ static int by_falling_share(const void *a, const void *b)
 static void ranking_finish(struct arena *arena, struct ranking *ranking, size_t most)
 {
     struct profile_lock *items = ranking->entries.items;
-    if (items)
+    if (ranking->entries.count > 0)
         qsort(items, ranking->entries.count, sizeof *items, by_falling_share);
     ranking->entries.count = MIN(ranking->entries.count, most);
     ranking->entries.items = arena_duplicate(arena, items, ranking->entries.count, sizeof *items);
@@ -167,7 +170,7 @@ static double late_alone(const parts_t *parts)
             const struct stack_sums *stack = *item;
             const struct site *site = &stack->site;
             uint64_t key = site->statement ? site->statement : site->key;
-            if (stack->activity != ACTIVITY_WORK || site->in_task)
+            if (stack->activity != ACTIVITY_WORK)
                 continue;
             if (map_get_index(&indexes, key) < 0)
                 map_put_index(&indexes, key, VECTOR_ADD(statements, (struct statement){0}));
@@ -198,11 +201,11 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
         lateness->wall += part->row->late_wall / elapsed;
         held_up += part->row->late_teams;
         dynamic += part->row->late_dynamic;
+        in_tasks += part->row->late_tasks;
         FOR_EACH (item, part->row->stacks) {
             const struct stack_sums *stack = *item;
             const struct site *site = &stack->site;
             late += stack->late;
-            in_tasks += site->in_task ? stack->late : 0;
             in_mpi += stack->in_mpi ? stack->late : 0;
             asleep += stack->late_asleep;
             if (stack->late > 0)
@@ -210,7 +213,7 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
         }
     }
     lateness->dynamic = fraction(dynamic, held_up);
-    lateness->tasks = fraction(in_tasks, late);
+    lateness->tasks = fraction(in_tasks, held_up);
     lateness->alone = fraction(late_alone(parts), late);
     lateness->asleep = fraction(asleep, late);
     lateness->mpi = fraction(in_mpi, late);

@@ -76,10 +76,8 @@ struct site site_of(sampled_stack_t frames)
 
     for (size_t i = 0; i < frames.count && !site.statement; i++) {
         const struct report_frame *frame = frames.items[i];
-        if (!frame->construct)
-            continue;
-        site.in_task = same_text(frame->construct, "task");
-        site.statement = statement_of(frame, i ? frames.items[i - 1] : NULL);
+        if (frame->construct)
+            site.statement = statement_of(frame, i ? frames.items[i - 1] : NULL);
     }
     return site;
 }

@@ -9,7 +9,6 @@ struct site {
     struct profile_line line; /* without a share */
     uint64_t key;             /* equal for equal lines, in any process */
     uint64_t statement;       /* likewise, for the line of the region's own body; 0 if not known */
-    bool in_task;
 };
 
 struct site site_of(sampled_stack_t frames);

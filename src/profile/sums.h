@@ -48,6 +48,7 @@ struct row_sums {
     double late_wall;
     double late_teams;   /* that time, for each such team */
     double late_dynamic; /* the part of it in loops that are handed out */
+    double late_tasks; /* and that with unfinished tasks, which the late threads must be running */
     /* At each tick, the worst team's mean loss for a member, or the sum of its members' waits. */
     double mean_barrier;
     double mean_loss;

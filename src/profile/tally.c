@@ -185,6 +185,7 @@ static void add_teams(const struct tick *tick, size_t first)
             continue;
         held_up = true;
         row->late_teams += tick->seconds;
+        row->late_tasks += seen->has_tasks ? tick->seconds : 0;
         if (seen->schedule && !same_text(seen->schedule, schedule_name(SCHEDULE_STATIC)))
             row->late_dynamic += tick->seconds;
     }

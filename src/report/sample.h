@@ -59,6 +59,7 @@ struct sampled_team {
     int32_t size;
     report_lwp_t primary;
     const char *schedule; /* a constant such as "dynamic", if a loop is proven to be under way */
+    bool has_tasks;       /* deferred ones that are not finished */
     bool brief;           /* its phases are very short, and the sampler had no CPU to itself */
 };
 

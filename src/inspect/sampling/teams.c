@@ -204,6 +204,7 @@ static void assemble_team(struct tick *tick, report_index_t index)
                               .parent = region->parent,
                               .size = (int32_t)region->info.team_size,
                               .primary = reported->primary,
+                              .has_tasks = region->info.tasks_unfinished > 0,
                               .schedule = find_schedule(snapshot, index),
                               .brief = has_brief_phases(tick, &region->info)};
 }

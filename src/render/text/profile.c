@@ -365,8 +365,9 @@ static void add_gains(struct page *page, const rows_t *rows)
                    (struct gain){table->serial_gain, "serial code shared among all threads"});
     FOR_EACH (row, *rows)
         find_gains(page, *row, &gains);
-    if (gains.count > 0)
-        qsort(gains.items, gains.count, sizeof *gains.items, by_falling_share);
+    if (!gains.items)
+        return;
+    qsort(gains.items, gains.count, sizeof *gains.items, by_falling_share);
     while (gains.count > 0 && gains.items[gains.count - 1].share < MIN_GAIN)
         gains.count--;
     if (gains.count > 0) {
@@ -443,10 +444,11 @@ static void add_processes(struct page *page)
 {
     struct writer *out = page->out;
     const struct profile *profile = page->profile;
-    VECTOR(const struct profile_process *) sorted = {0};
+    LIST(const struct profile_process *) sorted = {0};
+    LIST_ALLOCATE(&page->arena, sorted, profile->processes.count);
     size_t width = 0;
     FOR_EACH (process, profile->processes) {
-        VECTOR_ADD(sorted, process);
+        sorted.items[process - profile->processes.items] = process;
         width = MAX(width, strlen(profile_process_words(&page->arena, process)) + 2);
     }
     qsort(sorted.items, sorted.count, sizeof(struct profile_process *), by_falling_use);
@@ -474,7 +476,6 @@ static void add_processes(struct page *page)
         add_columns(page, start, &process->table.split);
         writer_end(out);
     }
-    free(sorted.items);
 }
 
 /* ---- All of it ---- */

@@ -59,7 +59,7 @@ static sampled_stack_t make_stack(const struct sampled_construct *construct, cha
         uint32_t offset = letter == 'o' ? 3 : letter == 'L' ? 2 : 1;
         struct report_frame *body = new_frame(construct->body->function, construct->line + offset);
         body->owner = construct->function;
-        body->construct = letter == 't' ? "task" : "parallel";
+        body->construct = "parallel";
         LIST_ADD(&arena, stack, body);
     }
     LIST_ADD(&arena, stack, new_frame("main", 4));
@@ -97,6 +97,7 @@ struct sampled_team *sample_add(struct sample *sample, const struct sampled_cons
         char letter = threads[i];
         bool is_member = construct && activity_of(letter) != ACTIVITY_IDLE;
         team.size += is_member;
+        team.has_tasks |= letter == 't';
         LIST_ADD(&arena, sample->threads,
                  (struct sampled_thread){.lwp = first_lwp + (report_lwp_t)i,
                                          .weight = 1,
