@@ -27,18 +27,18 @@ static void rank(struct ranking *ranking, const struct site *site, const struct 
                  double share)
 {
     struct profile_lock entry = {.site = site->line};
+    entry.site.share = share;
     uint64_t key = site->key;
     if (lock) {
         entry.kind = lock->kind;
         entry.name = lock->name;
         key = hash_text(hash_number(key, lock->kind), lock->name);
     }
-    size_t index = (size_t)map_get_index(&ranking->indexes, key);
-    if (index >= ranking->entries.count) {
-        index = VECTOR_ADD(ranking->entries, entry);
-        map_put_index(&ranking->indexes, key, index);
-    }
-    ranking->entries.items[index].site.share += share;
+    int32_t index = map_get_index(&ranking->indexes, key);
+    if (index >= 0 && ranking->entries.items)
+        ranking->entries.items[index].site.share += share;
+    else
+        map_put_index(&ranking->indexes, key, VECTOR_ADD(ranking->entries, entry));
 }
 
 static int by_falling_share(const void *a, const void *b)
