@@ -90,6 +90,7 @@ int profile_attached(const struct options *options)
     struct recording recording;
     recording_open(&recording, options);
     add_named(&recording);
+    recording_start(&recording);
     for (;;) {
         uint64_t due = recording_step(&recording);
         if (is_over(&recording)

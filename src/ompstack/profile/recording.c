@@ -3,32 +3,28 @@
 
 #include "ompstack/common/complain.h"
 #include "ompstack/common/descriptors.h"
-#include "result.h"
 #include "util/clock.h"
-#include "util/text.h"
 
 #define DRAWING_INTERVAL (500 * NS_PER_MS)
 enum { DRAWING_PARTS = 100 /* drawing takes at most one part in this many of a CPU */ };
 /* But for the first table, whose debug information may take seconds to read. */
 #define LONGEST_DRAWING_INTERVAL (5 * NS_PER_SECOND)
+/* A program that ends this soon may have had a libgomp that no tick saw. */
+#define BRIEF_LIFE (100 * NS_PER_MS)
 
 void recording_open(struct recording *recording, const struct options *options)
 {
     descriptors_allow_more();
-    uint64_t now = clock_ns();
     *recording = (struct recording){
-        .options = options,
-        .finder.options = options,
-        .panel = panel_open(options),
-        .started = now,
-        .end = options->duration > 0 ? now + options_ns(options->duration) : NEVER,
-        .draw_due = now + DRAWING_INTERVAL};
+        .options = options, .finder.options = options, .panel = panel_open(options)};
     subjects_open(&recording->subjects, options);
+    result_open(&recording->result, options);
 }
 
 void recording_close(struct recording *recording)
 {
     panel_remove(&recording->panel);
+    result_close(&recording->result);
     finder_release(&recording->finder);
     subjects_close(&recording->subjects);
 }
@@ -38,6 +34,15 @@ static void add_descendant(void *context, pid_t pid)
     struct recording *recording = context;
     if (pid != recording->panel.cleaner) /* which maps all that ompstack has read */
         subjects_add(&recording->subjects, pid, false);
+}
+
+void recording_start(struct recording *recording)
+{
+    finder_search(&recording->finder, add_descendant, recording);
+    double duration = recording->options->duration;
+    recording->started = clock_ns();
+    recording->end = duration > 0 ? recording->started + options_ns(duration) : NEVER;
+    recording->draw_due = recording->started + DRAWING_INTERVAL;
 }
 
 static void draw(struct recording *recording)
@@ -76,22 +81,20 @@ static void explain_absence(const struct recording *recording)
     size_t samples = 0;
     FOR_EACH (subject, recording->subjects.all)
         samples += subject->samples;
-    char *name =
-        text_format("%s%s", options->starts_program ? "" : "process ", options->operands[0]);
-    bool has_ended = !recording->subjects.live || clock_ns() < recording->end;
-    if (samples < 2 || recording->subjects.any_has_runtime)
-        complain("there is no profile: %s before a sample of OpenMP could be taken. Give it more "
-                 "time or work, or raise --rate.",
-                 has_ended ? "the program ended" : "the time was up");
-    else
-        complain("there is no profile: no OpenMP runtime (libgomp) was seen in %s%s or its "
-                 "descendants in %.1f s. Was it built with -fopenmp? If it loads libgomp later, "
-                 "give a longer --duration. If a daemon starts the ranks, as under srun, %s.",
-                 name, !options->starts_program && options->operand_count > 1 ? ", the others" : "",
-                 (double)(clock_ns() - recording->started) / NS_PER_SECOND,
-                 options->starts_program ? "put ompstack profile after srun"
-                                         : "give the daemon's PID or their own");
-    free(name);
+    uint64_t now = clock_ns();
+    if (samples == 0 || recording->subjects.any_has_runtime
+        || (now < recording->end && now < recording->started + BRIEF_LIFE)) {
+        complain("there is no profile: the program ended, or was stopped by a signal, before a "
+                 "sample of OpenMP could be taken. Give it more work, or raise --rate.");
+        return;
+    }
+    complain("there is no profile: no OpenMP runtime of GCC's (libgomp) was seen in %s%s or its "
+             "descendants in %.1f s. Build it with gcc -fopenmp. If it loads libgomp later, give a "
+             "longer --duration. If a daemon starts the ranks, as under srun, %s.",
+             options->starts_program ? "" : "process ", options->operands[0],
+             (double)(now - recording->started) / NS_PER_SECOND,
+             options->starts_program ? "put ompstack profile after srun"
+                                     : "give the daemon's PID or their own");
 }
 
 enum status recording_finish(struct recording *recording)
@@ -102,7 +105,7 @@ enum status recording_finish(struct recording *recording)
     FOR_EACH (subject, subjects->all) {
         if (!subjects_include(subjects, subject))
             continue;
-        if (!result_write(subjects))
+        if (!result_write(&recording->result, subjects))
             return STATUS_NO_REPORT;
         return subjects->failures ? STATUS_PARTIAL : STATUS_COMPLETE;
     }

@@ -5,6 +5,7 @@
 
 #include "finder.h"
 #include "panel.h"
+#include "result.h"
 #include "subjects.h"
 
 struct recording {
@@ -12,6 +13,7 @@ struct recording {
     struct subjects subjects;
     struct finder finder;
     struct panel panel;
+    struct result result;
     uint64_t started;
     uint64_t end; /* by --duration; or NEVER */
     uint64_t draw_due;
@@ -19,6 +21,8 @@ struct recording {
 
 /* The caller then adds the named subjects, and the finder's ancestors. */
 void recording_open(struct recording *recording, const struct options *options);
+/* --duration counts from here. */
+void recording_start(struct recording *recording);
 void recording_close(struct recording *recording);
 
 /* Does what is due, and gives the time at which to call it again. */

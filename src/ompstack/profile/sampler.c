@@ -18,6 +18,7 @@ struct sampler {
     struct catalog catalog;
     int cpus; /* that ompstack may use */
     bool has_runtime;
+    const char *program; /* in the catalog's arena */
     uint64_t last_tick;
     unsigned failed_ticks; /* in a row */
     struct sample empty;
@@ -46,6 +47,7 @@ static bool open_program(struct sampler *sampler, struct failure *failure)
         return false;
     }
     sampler->pid = sampler->live.pid;
+    sampler->program = arena_copy(&sampler->catalog.arena, sampler->live.target.program);
     sampler->ticker = ticker_open(&sampler->live, !sampler->options->no_stop);
     inspect_host_t host = ticker_host(sampler->ticker);
     sampler->sampling = sampling_open(&host, &sampler->catalog);
@@ -76,6 +78,11 @@ void sampler_close(struct sampler *sampler)
     close_program(sampler);
     catalog_release(&sampler->catalog);
     free(sampler);
+}
+
+const char *sampler_program(const struct sampler *sampler)
+{
+    return sampler->program;
 }
 
 bool sampler_has_runtime(const struct sampler *sampler)

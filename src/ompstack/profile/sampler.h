@@ -20,6 +20,8 @@ void sampler_close(struct sampler *sampler);
    stopped by a signal, or is replacing its program, a sample has no weight and no threads. */
 const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure);
 
+/* The name of its latest program, or NULL. */
+const char *sampler_program(const struct sampler *sampler);
 /* Whether the process has had a libgomp so far. */
 bool sampler_has_runtime(const struct sampler *sampler);
 

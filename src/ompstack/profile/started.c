@@ -90,6 +90,7 @@ static void record(struct stand_in *self)
     FOR_EACH (pid, self->outsiders)
         VECTOR_ADD(recording.finder.outsiders, *pid);
     subjects_add(&recording.subjects, self->relay.program, true);
+    recording_start(&recording);
     while (!self->relay.has_exited && !self->is_interrupted && clock_ns() < recording.end)
         serve(self, recording_step(&recording));
 

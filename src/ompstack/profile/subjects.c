@@ -5,17 +5,19 @@
 #include "ompstack/common/descriptors.h"
 #include "profile/make.h"
 #include "sampler.h"
-#include "target/live/proc.h"
+#include "target/live/refusal.h"
 #include "target/process/rank.h"
 #include "usage.h"
 #include "util/clock.h"
 #include "util/text.h"
 
-/* An exec, or another ompstack's stop, makes a few ticks fail. */
-#define FAILURE_PATIENCE (500 * NS_PER_MS)
+/* An exec, or another ompstack's stop, makes a process unreadable for a moment. */
+#define FAILURE_PATIENCE (250 * NS_PER_MS)
+#define RETRY_INTERVAL (10 * NS_PER_MS)
 #define USAGE_INTERVAL (500 * NS_PER_MS)
-/* A sample that stands for this much more than its interval follows a gap, as after Ctrl-Z. */
-#define LONGEST_DELAY NS_PER_SECOND
+/* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand for.
+ */
+#define LONGEST_DELAY (500 * NS_PER_MS)
 
 enum {
     SUBJECT_LIMIT = 1024, /* each keeps its sampler to the end */
@@ -32,8 +34,7 @@ void subjects_close(struct subjects *subjects)
 {
     tally_free(subjects->tally);
     FOR_EACH (subject, subjects->all) {
-        if (subject->sampler)
-            sampler_close(subject->sampler);
+        sampler_close(subject->sampler);
         free(subject->failure);
     }
     free(subjects->all.items);
@@ -49,43 +50,24 @@ static void report_failure(struct subjects *subjects, const char *message)
     subjects->failures++;
 }
 
-void subjects_add(struct subjects *subjects, pid_t pid, bool is_named)
-{
-    FOR_EACH (subject, subjects->all)
-        if (subject->pid == pid && (subject->due != NEVER || subject->is_named))
-            return;
-    struct failure failure = {0};
-    if (subjects->kept == SUBJECT_LIMIT) {
-        char *note = text_format("Only the first %d processes were sampled.", SUBJECT_LIMIT);
-        tally_add_note(subjects->tally, note);
-        free(note);
-        return;
-    }
-    struct subject subject = {.pid = pid,
-                              .is_named = is_named,
-                              .sampler = sampler_open(pid, subjects->options, &failure),
-                              .due = NEVER};
-    if (subject.sampler) {
-        subject.number = tally_add_process(subjects->tally, pid);
-        subject.due = pace_next(&subjects->pace, clock_ns());
-        subjects->live++;
-        subjects->kept++;
-    } else if (failure.kind != FAILURE_GONE || (is_named && !subjects->options->starts_program)) {
-        report_failure(subjects, failure.message);
-    }
-    if (subject.sampler || is_named)
-        VECTOR_ADD(subjects->all, subject);
-}
-
 /* A launcher, a script, or a Python that only waits for its pool would count as serial time. */
-bool subjects_include(const struct subjects *subjects, const struct subject *subject)
+static bool is_bystander(const struct subjects *subjects, const struct subject *subject)
 {
     const struct options *options = subjects->options;
     bool is_one_of_several =
         subject->is_named && !options->starts_program && options->operand_count > 1;
+    if (subject->has_workers || is_one_of_several)
+        return false;
+    FOR_EACH (other, subjects->all)
+        if (other->has_workers && (subject->rank == RANK_NONE || subject->rank == other->rank))
+            return true;
+    return false;
+}
+
+bool subjects_include(const struct subjects *subjects, const struct subject *subject)
+{
     return subject->sampler && subject->samples && subject->has_runtime
-           && (subject->has_workers || !subjects->any_has_workers || subject->rank != RANK_NONE
-               || is_one_of_several);
+           && !is_bystander(subjects, subject);
 }
 
 static void retire(struct subjects *subjects, struct subject *subject)
@@ -99,21 +81,70 @@ static void retire(struct subjects *subjects, struct subject *subject)
     subjects->kept--;
 }
 
+static void handle_failure(struct subjects *subjects, struct subject *subject,
+                           const struct failure *failure)
+{
+    uint64_t now = clock_ns();
+    if (!subject->failure)
+        subject->failing_since = now;
+    free(subject->failure);
+    subject->failure = text_copy(failure->message);
+    subject->due = now + RETRY_INTERVAL;
+    bool has_ended = !refusal_check_alive(subject->pid, &(struct failure){0});
+    if (!has_ended && now - subject->failing_since < FAILURE_PATIENCE)
+        return;
+    bool was_never_there =
+        subject->is_named && !subject->sampler && !subjects->options->starts_program;
+    if (!has_ended || was_never_there)
+        report_failure(subjects, failure->message);
+    retire(subjects, subject);
+}
+
+static void forget_failure(struct subject *subject)
+{
+    free(subject->failure);
+    subject->failure = NULL;
+}
+
+static void open_sampler(struct subjects *subjects, struct subject *subject)
+{
+    struct failure failure = {0};
+    subject->sampler = sampler_open(subject->pid, subjects->options, &failure);
+    if (!subject->sampler)
+        return handle_failure(subjects, subject, &failure);
+    forget_failure(subject);
+    subject->due = pace_next(&subjects->pace, clock_ns());
+}
+
+void subjects_add(struct subjects *subjects, pid_t pid, bool is_named)
+{
+    FOR_EACH (subject, subjects->all)
+        if (subject->pid == pid && (subject->due != NEVER || subject->is_named))
+            return;
+    if (subjects->kept == SUBJECT_LIMIT) {
+        char *note = text_format("Only the first %d processes were sampled.", SUBJECT_LIMIT);
+        tally_add_note(subjects->tally, note);
+        free(note);
+        return;
+    }
+    size_t index = VECTOR_ADD(subjects->all,
+                              (struct subject){.pid = pid,
+                                               .rank = RANK_NONE,
+                                               .number = tally_add_process(subjects->tally, pid),
+                                               .is_named = is_named});
+    subjects->live++;
+    subjects->kept++;
+    open_sampler(subjects, &subjects->all.items[index]);
+}
+
 /* Both change with an exec. */
 static void record_name_and_rank(struct subjects *subjects, struct subject *subject)
 {
-    char *link = text_format("/proc/%d/exe", subject->pid);
-    char *program = realpath(link, NULL);
-    struct proc_stat stat;
-    bool lives = proc_read_stat(subject->pid, subject->pid, &stat) && !proc_has_ended(&stat);
     int64_t rank = rank_of_process(subject->pid);
-    if (rank != RANK_NONE || !subject->samples)
+    if (rank != RANK_NONE) /* which it also is once the process has ended */
         subject->rank = rank;
-    if (lives && (program || !subject->samples))
-        tally_name_process(subjects->tally, subject->number,
-                           program ? path_base(program) : stat.name, subject->rank);
-    free(program);
-    free(link);
+    tally_name_process(subjects->tally, subject->number, sampler_program(subject->sampler),
+                       subject->rank);
 }
 
 static bool shows_workers(const struct sample *sample)
@@ -128,45 +159,40 @@ static void record(struct subjects *subjects, struct subject *subject, const str
 {
     bool has_new_runtime = !subject->has_runtime && sampler_has_runtime(subject->sampler);
     subjects->any_has_runtime |= subject->has_runtime |= has_new_runtime;
-    subjects->any_has_workers |= subject->has_workers |= shows_workers(sample);
-    if (has_new_runtime || clock_ns() >= subject->usage_due) {
+    subject->has_workers |= shows_workers(sample);
+    uint64_t now = clock_ns();
+    if (has_new_runtime || now >= subject->usage_due) {
         record_name_and_rank(subjects, subject);
         usage_record(subjects->tally, subject->number, subject->pid);
-        subject->usage_due = clock_ns() + USAGE_INTERVAL;
+        subject->usage_due = now + USAGE_INTERVAL;
     }
-    bool is_stopped = sample->weight_ns == 0;
-    if (is_stopped
-        || sample->weight_ns > LONGEST_DELAY + 2 * BYSTANDER_SLOWDOWN * subjects->pace.interval)
-        return;
     tally_add(subjects->tally, subject->number, sample);
     subject->samples++;
 }
 
 static void tick(struct subjects *subjects, struct subject *subject)
 {
+    if (!subject->sampler)
+        return open_sampler(subjects, subject);
+    /* The first has had to wait while the other processes were opened. */
+    bool follows_gap = !subject->samples || clock_ns() > subject->due + LONGEST_DELAY;
     uint64_t cpu_time = clock_cpu_ns();
     struct failure failure = {0};
-    const struct sample *sample = sampler_tick(subject->sampler, &failure);
-    if (sample)
-        record(subjects, subject, sample);
-    else if (!subject->failure)
-        subject->failing_since = clock_ns();
-    free(subject->failure);
-    subject->failure = sample ? NULL : text_copy(failure.message);
+    const struct sample *taken = sampler_tick(subject->sampler, &failure);
+    if (!taken)
+        return handle_failure(subjects, subject, &failure);
+    forget_failure(subject);
+    struct sample sample = *taken;
+    if (follows_gap)
+        sample.weight_ns = MIN(sample.weight_ns, subjects->pace.interval);
+    if (sample.weight_ns)
+        record(subjects, subject, &sample);
     if (subject->samples > 1) /* the first has tables to load */
         pace_charge(&subjects->pace, clock_cpu_ns() - cpu_time, subjects->live);
 
     subject->due = pace_next(&subjects->pace, subject->due);
     if (subjects->any_has_runtime && !subject->has_runtime)
         subject->due += (BYSTANDER_SLOWDOWN - 1) * subjects->pace.interval;
-    if (sample)
-        return;
-    if (failure.kind == FAILURE_GONE) {
-        retire(subjects, subject);
-    } else if (clock_ns() - subject->failing_since >= FAILURE_PATIENCE) {
-        report_failure(subjects, failure.message);
-        retire(subjects, subject);
-    }
 }
 
 static struct subject *first_due(const struct subjects *subjects)
@@ -198,7 +224,7 @@ void subjects_finish(struct subjects *subjects)
             continue;
         if (subject->samples)
             usage_record(subjects->tally, subject->number, subject->pid);
-        if (subject->failure && !subject->has_runtime)
+        if (subject->failure && !subject->samples)
             report_failure(subjects, subject->failure);
     }
 }

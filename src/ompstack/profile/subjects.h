@@ -12,7 +12,7 @@ struct subject {
     pid_t pid;
     int64_t rank;
     size_t number;           /* in the tally */
-    struct sampler *sampler; /* NULL if it cannot be part of the result */
+    struct sampler *sampler; /* NULL until it opens, and once it is of no more use */
     bool is_named;           /* on the command line, or the program that was started */
     bool has_runtime;
     bool has_workers; /* it has been seen in a region, or with a pool */
@@ -29,10 +29,9 @@ struct subjects {
     struct pace pace;
     VECTOR(struct subject) all;
     size_t live; /* how many are being sampled */
-    size_t kept; /* how many have a sampler */
+    size_t kept; /* those, and the ended ones that belong in the result */
     size_t failures;
     bool any_has_runtime;
-    bool any_has_workers;
 };
 
 void subjects_open(struct subjects *subjects, const struct options *options);

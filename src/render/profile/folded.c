@@ -36,15 +36,28 @@ static const char *shorten(struct folder *folder, const char *name)
     return shorter;
 }
 
+static const char *name_construct(struct folder *folder, const struct profile_row *row)
+{
+    return arena_format(&folder->arena, "%s [parallel at %s:%" PRIu32 "]",
+                        shorten(folder, row->function), path_base(row->file), row->line);
+}
+
+static bool is_body_of(const struct profile_row *row, const struct report_frame *frame)
+{
+    return row->file && row->line && same_text(row->outlined, frame->function);
+}
+
 /* The constructs of one function stay apart, by their line or else by their body's symbol. */
 static const char *name_body(struct folder *folder, const struct report_frame *frame)
 {
-    const char *owner = shorten(folder, frame->owner);
+    /* Static functions in different files may have one name. */
+    const struct profile_row *found = NULL;
     FOR_EACH (row, folder->profile->table.rows)
-        if (same_text(row->outlined, frame->function) && row->line
-            && same_text(row->file, frame->file))
-            return arena_format(&folder->arena, "%s [parallel at %s:%" PRIu32 "]", owner,
-                                path_base(row->file), row->line);
+        if (is_body_of(row, frame) && (!found || same_text(row->file, frame->file)))
+            found = row;
+    if (found)
+        return name_construct(folder, found);
+    const char *owner = shorten(folder, frame->owner);
     const char *number = frame->function ? strrchr(frame->function, '.') : NULL;
     return arena_format(&folder->arena, "%s [%s%s]", owner,
                         frame->construct ? frame->construct : "construct",
@@ -80,11 +93,24 @@ static const char *name_of(struct folder *folder, const struct report_frame *fra
 static size_t count_frames(const struct profile_stack *stack)
 {
     const struct report_frame *const *frames = stack->frames.items;
-    for (size_t count = stack->frames.count; count > 0 && !stack->cut; count--)
-        if (frames[count - 1]->origin != ORIGIN_SYSTEM
-            && !same_text(frames[count - 1]->function, "_start"))
-            return count;
-    return stack->frames.count;
+    size_t count = stack->frames.count;
+    if (count > 1 && starts_with(frames[count - 2]->function, "__libc_start_main"))
+        count--;
+    while (count > 0 && frames[count - 1]->origin == ORIGIN_SYSTEM)
+        count--;
+    return count && !stack->cut ? count : stack->frames.count;
+}
+
+/* A thread at a region's last barrier has returned from the body, but its wait belongs there. */
+static bool has_left_body(const struct profile_stack *stack)
+{
+    const struct profile_row *row = stack->row;
+    if (stack->activity != ACTIVITY_BARRIER || !row->outlined || !row->file || !row->line)
+        return false;
+    FOR_EACH (frame, stack->frames)
+        if (is_body_of(row, *frame))
+            return false;
+    return true;
 }
 
 /* NULL unless it is a whole stack of `process`. */
@@ -174,6 +200,8 @@ static char *spell(struct folder *folder, const struct profile_stack *stack)
         add_frame(line, common_root(folder, process));
     for (size_t i = count_frames(stack); i-- > 0;)
         add_frame(line, name_of(folder, stack->frames.items[i]));
+    if (has_left_body(stack))
+        add_frame(line, name_construct(folder, stack->row));
     add_leaf(folder, line, stack);
     fclose(line);
     protect_count(must_have(text));

@@ -26,7 +26,7 @@ enum {
 #define CHARACTER 7.3 /* the width of one, at 12 pixels */
 
 enum {
-    MAX_LABEL = 48, /* characters */
+    MAX_LABEL = 52, /* characters */
     MAX_ROWS = 20,
     MAX_BARS = 32, /* more threads or processes become columns */
     COLUMNS_IN_BAND = 256,
@@ -349,13 +349,14 @@ static const char *row_label(struct canvas *canvas, const struct profile_row *ro
         return profile_row_words(&canvas->arena, row);
     char *name = text_copy(!row->line && row->outlined ? row->outlined : row->function);
     arena_adopt(&canvas->arena, name);
-    const char *label = profile_place(&canvas->arena, name, row->file, row->line);
-    for (const char *pair = "<>()"; *pair && strlen(label) > MAX_LABEL; pair += 2) {
+    const char *place = !row->file  ? ""
+                        : row->line ? SAY(" at %s:%" PRIu32, path_base(row->file), row->line)
+                                    : SAY(" in %s", path_base(row->file));
+    for (const char *pair = "()<>"; *pair && strlen(name) + strlen(place) > MAX_LABEL; pair += 2) {
         name_drop(name, "(anonymous namespace)::");
         name_elide(name, pair[0], pair[1]);
-        label = profile_place(&canvas->arena, name, row->file, row->line);
     }
-    return label;
+    return SAY("%s%s", name, place);
 }
 
 static struct bar row_bar(struct canvas *canvas, const struct profile_row *row)
@@ -383,6 +384,8 @@ static void draw_regions(struct canvas *canvas)
     size_t rest_count = 0;
     double rest_wall = 0;
     FOR_EACH (row, table->rows) {
+        if (row->wall <= 0 && split_total(&row->split) <= 0)
+            continue;
         if (!row->function || bars.count < MAX_ROWS || table->rows.count <= MAX_ROWS + 2) {
             VECTOR_ADD(bars, row_bar(canvas, row));
             continue;
@@ -425,23 +428,34 @@ static void draw_processes(struct canvas *canvas)
     draw_bars_or_columns(canvas, bars);
 }
 
+static int compare_threads(const void *left, const void *right)
+{
+    return COMPARE(((const struct profile_thread *)left)->lwp,
+                   ((const struct profile_thread *)right)->lwp);
+}
+
+/* By LWP, which is the order in which they were made: pool by pool, and by number. */
 static void add_threads(struct canvas *canvas, const struct profile_process *process, bars_t *bars)
 {
+    size_t count = process->threads.count;
+    struct profile_thread *threads =
+        arena_duplicate(&canvas->arena, process->threads.items, count, sizeof *threads);
+    qsort(threads, count, sizeof *threads, compare_threads);
     bool is_alone = canvas->profile->processes.count == 1;
     const char *owner = profile_process_words(&canvas->arena, process);
-    FOR_EACH (thread, process->threads) {
+    for (const struct profile_thread *thread = threads; thread < threads + count; thread++) {
         const char *lwp = thread->lwp ? SAY("LWP %" PRIu32, thread->lwp) : "later threads";
         const char *name =
             thread->lwp && thread->number >= 0 ? SAY("thread %" PRId32, thread->number) : lwp;
         const char *label = name == lwp ? lwp : SAY("%s, %s", name, lwp);
         label = is_alone ? label : SAY("%s, %s", owner, label);
         VECTOR_ADD(*bars, (struct bar){.label = label,
-                                       .mark = is_alone                           ? name
-                                               : thread == process->threads.items ? owner
-                                                                                  : NULL,
+                                       .mark = is_alone            ? name
+                                               : thread == threads ? owner
+                                                                   : NULL,
                                        .tooltip = SAY("%s: %.1f s", label, thread->seconds),
                                        .split = thread->split,
-                                       .length = fmin(thread->seconds, process->table.seconds)});
+                                       .length = 1});
     }
 }
 
@@ -450,10 +464,9 @@ static void draw_threads(struct canvas *canvas)
     bars_t bars = {0};
     FOR_EACH (process, canvas->profile->processes)
         add_threads(canvas, process, &bars);
-    scale(bars);
     draw_heading(canvas, "Threads",
-                 "A bar's length is the time for which the thread was sampled. Its parts are "
-                 "totals, and not in the order of time.");
+                 "Each bar is all of one thread's time, and is rougher than the whole. Its parts "
+                 "are totals, not a timeline.");
     draw_bars_or_columns(canvas, bars);
 }
 
@@ -470,8 +483,10 @@ static void draw_words(struct canvas *canvas)
     }
     if (profile->notes.count)
         draw_heading(canvas, "Notes", NULL);
-    FOR_EACH (note, profile->notes)
+    FOR_EACH (note, profile->notes) {
+        canvas->y += GAP;
         draw_paragraph(canvas, "", *note);
+    }
 }
 
 void svg_profile(FILE *stream, const struct profile *profile)
@@ -497,7 +512,7 @@ void svg_profile(FILE *stream, const struct profile *profile)
             "<defs><pattern id=\"hatching\" width=\"6\" height=\"6\" "
             "patternUnits=\"userSpaceOnUse\" patternTransform=\"rotate(45)\">"
             "<rect width=\"6\" height=\"6\" fill=\"#f4f4f4\"/><rect width=\"2\" height=\"6\" "
-            "fill=\"#aaa\"/></pattern></defs>\n"
+            "fill=\"#c4c4c4\"/></pattern></defs>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n%s</svg>\n",
             WIDTH, height, WIDTH, height, (char *)must_have(body));
     free(body);

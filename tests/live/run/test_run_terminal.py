@@ -56,7 +56,8 @@ class Shell:
         return int(self.expect(r"status \d+\.").split()[-1][:-1])
 
 
-@pytest.fixture(params=["", f"{products.OMPSTACK} run --"], ids=["alone", "run"])
+@pytest.fixture(params=["", f"{products.OMPSTACK} run --", f"{products.OMPSTACK} profile --"],
+                ids=["alone", "run", "profile"])
 def shell(request):
     shell = Shell(request.param)
     yield shell
