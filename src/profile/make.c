@@ -159,6 +159,10 @@ static void add_notes(struct profile *profile, const struct tally *tally)
                  "Some regions are very short, and ompstack had no CPU to itself, so it would see "
                  "threads wait for the one that it has displaced. Their time counts as unknown. "
                  "Leave one CPU free to have it split.");
+    if (profile->table.has_unidentified)
+        LIST_ADD(arena, profile->notes,
+                 "Some of the time of \"(unknown region)\" may belong to the other regions, so no "
+                 "gains are given for them.");
     if (tally->has_cut_stacks)
         LIST_ADD(arena, profile->notes,
                  "There were too many different stacks to keep, so the later ones are cut. The "

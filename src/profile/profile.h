@@ -93,9 +93,10 @@ struct profile_table {
     int32_t threads;       /* the most at one time, summed over the processes */
     double error;          /* of any share, at most */
     struct profile_split split;
-    double serial;                 /* the serial row's `wall`, less that in MPI */
-    double serial_gain;            /* as in a profile_gain, if all threads shared serial code */
-    double speedup_limit;          /* over the present time, with any number of threads */
+    double serial;         /* the serial row's `wall`, less that in MPI */
+    double serial_gain;    /* as in a profile_gain, if all threads shared serial code */
+    double speedup_limit;  /* over the present time, with any number of threads */
+    bool has_unidentified; /* regions, which take enough time to leave the others' gains open */
     LIST(struct profile_row) rows; /* by falling `wall` */
 };
 

@@ -12,6 +12,8 @@
 
 /* The part of a row's samples that the sampler must vouch for. */
 #define MIN_VOUCHED 0.5
+/* Of the elapsed time: so much in regions that were not identified could be any row's. */
+#define MUCH_UNIDENTIFIED 0.05
 
 struct draft {
     struct profile_row row; /* in seconds, until it is finished */
@@ -210,8 +212,9 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
     row->wall = fmin(row->wall, 1);
     row->wall_error = share_error(row->wall, weights_count(ticks));
     row->error = errors_of(&row->split, table->effective_samples);
-    row->gain = row->function && !row->withheld ? largest_gain(&draft->parts)
-                                                : (struct profile_gain){-1, -1, -1, -1};
+    row->gain = row->function && !row->withheld && !table->has_unidentified
+                    ? largest_gain(&draft->parts)
+                    : (struct profile_gain){-1, -1, -1, -1};
 }
 
 static int by_falling_wall(const void *a, const void *b)
@@ -226,13 +229,17 @@ void table_make(struct arena *arena, struct profile_table *table,
                 const struct table_source *sources, size_t count, const struct profile_row **rows)
 {
     struct weights ticks = {0}, thread_ticks = {0};
+    double unidentified = 0;
     for (const struct table_source *source = sources; source < sources + count; source++) {
         weights_merge(&ticks, &source->sums->ticks);
         weights_merge(&thread_ticks, &source->sums->thread_ticks);
         table->samples += source->sums->samples;
         table->seconds = fmax(table->seconds, source->sums->seconds);
         table->threads += source->sums->most_threads;
+        FOR_EACH (row, source->sums->rows)
+            unidentified += (*row)->kind == ROW_UNKNOWN ? (*row)->wall : 0;
     }
+    table->has_unidentified = fraction(unidentified, ticks.sum) >= MUCH_UNIDENTIFIED;
     table->thread_seconds = thread_ticks.sum;
     table->effective_samples = weights_count(&thread_ticks);
     table->error = share_error_at_most(fmin(table->effective_samples, weights_count(&ticks)));

@@ -286,6 +286,8 @@ static void add_table(struct page *page, const rows_t *rows)
             rest_count++;
         }
     }
+    if (fmax(rest_wall, split_total(&rest)) < SMALL_SHARE / 2)
+        rest_count = 0;
     const char *rest_label = SAY("%zu smaller region%s", rest_count, rest_count == 1 ? "" : "s");
     size_t width = strlen(rest_count ? rest_label : "region");
     FOR_EACH (row, *rows)

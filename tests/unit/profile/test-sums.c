@@ -170,6 +170,7 @@ START_TEST(constructs_without_names_are_not_serial_code)
     ck_assert_uint_eq(table->rows.count, 5);
     assert_near(row_named(table, "scale+0x11d4")->wall, 0.25);
     assert_near(row_named(table, "(unknown region)")->wall, 0.25);
+    ck_assert_double_lt(row_named(table, "main")->gain.all, 0);
     assert_has(scene_text(), "  25%  main._omp_fn.1 ");
 }
 END_TEST
