@@ -11,9 +11,10 @@ enum { MAX_LINES = 10, MAX_LOCKS = 10, MIN_LATE_SAMPLES = 10, MIN_WORK_SAMPLES =
 #define MIN_LATE 0.75
 /* and no other is in nearly as many. */
 #define MIN_LEAD 0.1
-/* Threads share a statement if several have run it, and this part of the time with others at work.
- */
+/* A statement is run alone unless others are at work for this part of its time.  One that only ever
+   has one thread may have more company, and beyond that is more likely a branch in a loop. */
 #define MIN_COMPANY 0.03
+#define MIN_COMPANY_OF_ONE 0.2
 
 /* ---- Lines and locks ---- */
 
@@ -182,8 +183,8 @@ static double late_alone(const parts_t *parts)
         }
     double late = 0;
     FOR_EACH (statement, statements)
-        if (powerof2(statement->numbers)
-            || statement->in_company < MIN_COMPANY * statement->seconds)
+        if (fraction(statement->in_company, statement->seconds)
+            < (powerof2(statement->numbers) ? MIN_COMPANY_OF_ONE : MIN_COMPANY))
             late += statement->late;
     free(statements.items);
     map_clear(&indexes, NULL);

@@ -1,16 +1,14 @@
 """A crash is related to its team and to the limits around it, under `run`, in a core and in GDB."""
 
-import contextlib
 import json
-import os
 import signal
 import sys
-from pathlib import Path
 
 import pytest
 from finding_check import Answer, diagnose_afresh
 
-from harness import Unavailable, compile_program, ompstack, products, report, run, wait_for_report
+from harness import compile_program, ompstack, products, report, run, wait_for_report
+from harness.cgroups import own_cgroup
 from harness.compiler import llvm_runtime
 
 FAULTS = "findings/faults.c"
@@ -199,27 +197,6 @@ def test_seccomp_may_explain_a_missing_thread(start):
     target = start(program(), "thread_killed", env=ENV)
     process = wait_for_report(target.pid, lambda process: process["verdict"] == "deadlock")
     assert "a seccomp filter is in force" in only_finding(Answer(process, FAULTS), "missing-thread")
-
-
-@contextlib.contextmanager
-def own_cgroup(controller, version_1, version_2):
-    """A new group beneath the test's own, with those settings; gives a command that enters it."""
-    lines = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
-    old = [path for _, names, path in lines if controller in names.split(",")]
-    parent = f"/sys/fs/cgroup/{controller}{old[0]}" if old else f"/sys/fs/cgroup{lines[-1][2]}"
-    group = Path(parent, f"gompd-test-{os.getpid()}")
-    try:
-        try:
-            group.mkdir()
-            for name, value in (version_1 if old else version_2).items():
-                (group / name).write_text(value)
-        except OSError as error:
-            raise Unavailable(f"no {controller} cgroup can be made here ({error}); run the tests "
-                              "as root") from None
-        yield "sh", "-c", f'echo $$ > {group}/cgroup.procs && exec "$@"', "sh"
-    finally:
-        with contextlib.suppress(OSError):
-            group.rmdir()
 
 
 def test_a_cgroup_that_leaves_no_thread_for_ompstack_either(die):

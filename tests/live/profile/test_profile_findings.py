@@ -7,6 +7,7 @@ import jsonschema
 import pytest
 
 from harness import Unavailable, compile_program, ompstack, products
+from harness.cgroups import own_cgroup
 
 SOURCE = "profile/losses.c"
 SHARES = ("work", "barrier", "lock", "scheduling", "idle", "unknown")
@@ -15,19 +16,18 @@ SCHEMA = json.loads((products.SOURCE / "src/profile/profile.schema.json").read_t
 
 @pytest.fixture
 def scene(start):
-    def play(name, policy="passive"):
-        program = compile_program(SOURCE, "-fno-optimize-sibling-calls")
-        return start(program, name, env={"OMP_WAIT_POLICY": policy}).pid
+    def play(name, policy="passive", around=()):
+        return start(*around, compile_program(SOURCE), name, env={"OMP_WAIT_POLICY": policy})
 
     return play
 
 
-def profile_of(*pids):
+def profile_of(*pids, samples=50):
     """A busy machine gives few samples, and of uneven weight, so that may take longer."""
     for seconds in (0.7, 2, 6, 18):
         text = ompstack("profile", "--json", "--rate", 300, "--duration", seconds, *pids).stdout
         profile = json.loads(text)["profile"]
-        if profile["effective_samples"] >= 50:
+        if profile["effective_samples"] >= samples:
             break
     jsonschema.validate(json.loads(text), SCHEMA)
     for table in (profile, *profile["processes"]):
@@ -47,14 +47,14 @@ def findings(profile, *kinds):
     ("long_task", "task"),
 ])
 def test_a_stragglers_advice_fits(scene, name, advice):
-    (finding,) = findings(profile_of(scene(name)), "straggler", "contention")
+    (finding,) = findings(profile_of(scene(name).pid), "straggler", "contention")
     assert (finding["kind"], finding["function"]) == ("straggler", name)
     assert advice in finding["remedy"]
     assert ("schedule(dynamic)" in finding["remedy"]) == (name == "static_loop")
 
 
 def test_contention_names_the_lock_and_its_line(scene):
-    profile = profile_of(scene("critical_section"))
+    profile = profile_of(scene("critical_section").pid)
     (finding,) = findings(profile, "straggler", "contention")
     assert finding["kind"] == "contention" and "critical(matrix)" in finding["message"]
     lines = (products.PROGRAMS / SOURCE).read_text().splitlines()
@@ -63,12 +63,12 @@ def test_contention_names_the_lock_and_its_line(scene):
 
 
 def test_processes_that_share_a_cpu_are_oversubscribed_and_no_more(scene):
-    pids = [scene("balanced"), scene("balanced")]
+    pids = [scene("balanced").pid, scene("balanced").pid]
     for pid in pids:
         os.sched_setaffinity(pid, [min(os.sched_getaffinity(0))])
         for lwp in os.listdir(f"/proc/{pid}/task"):
             os.sched_setaffinity(int(lwp), os.sched_getaffinity(pid))
-    profile = profile_of(*pids)
+    profile = profile_of(*pids, samples=3)
     (finding,) = findings(profile, "oversubscribed", "straggler", "contention", "idle-spinning")
     assert finding["kind"] == "oversubscribed" and "2 processes share 1 CPU" in finding["message"]
     assert [row["function"] for row in profile["regions"]].count("balanced") == 1
@@ -78,12 +78,20 @@ def test_processes_that_share_a_cpu_are_oversubscribed_and_no_more(scene):
 def test_idle_workers_that_spin(scene, policy, count):
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("libgomp hardly spins with one CPU; allow the tests two")
-    profile = profile_of(scene("idle_workers", policy))
+    profile = profile_of(scene("idle_workers", policy).pid)
     assert len(findings(profile, "idle-spinning")) == count
     assert findings(profile, "oversubscribed") == []
 
 
+def test_a_quota_that_throttles(scene):
+    with own_cgroup("cpu", {"cpu.cfs_quota_us": "2000"}, {"cpu.max": "2000 100000"}) as enter:
+        with scene("balanced", around=enter) as target:
+            text = ompstack("profile", "--duration", 1, target.pid).stdout
+    assert "[cpu-quota] The cgroup of the process has a quota of 0.02 CPU," in text
+    assert "OMP_NUM_THREADS=1" in text
+
+
 def test_merge_says_what_a_profile_is(scene, tmp_path):
     path = tmp_path / "profile.json"
-    ompstack("profile", "--json", "--duration", 0.05, "-o", path, scene("idle_workers"))
+    ompstack("profile", "--json", "--duration", 0.05, "-o", path, scene("idle_workers").pid)
     assert f"{path} is a profile, not a report" in ompstack("merge", path, status=2).stderr

@@ -58,6 +58,16 @@ START_TEST(a_single_part_is_known_whichever_thread_runs_it)
 }
 END_TEST
 
+START_TEST(a_dear_branch_in_one_threads_iterations_is_no_single_part)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("solve", 6);
+    ticks(construct, "oWWW", 120);
+    ticks(construct, "oBBB", 280);
+    assert_has(only_finding(FINDING_STRAGGLER)->remedy, "schedule(dynamic)");
+}
+END_TEST
+
 START_TEST(some_waiting_is_healthy)
 {
     scene_start();
@@ -232,7 +242,8 @@ START_TEST(idle_workers_may_spin_briefly)
 END_TEST
 
 RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
-          a_single_part_is_known_whichever_thread_runs_it, some_waiting_is_healthy,
+          a_single_part_is_known_whichever_thread_runs_it,
+          a_dear_branch_in_one_threads_iterations_is_no_single_part, some_waiting_is_healthy,
           a_lock_that_makes_threads_late_is_contention, a_thread_that_lacks_a_cpu_is_no_straggler,
           a_quota_matters_if_it_throttles_during_the_profile,
           processes_are_too_many_only_on_the_same_cpus_at_the_same_time,
