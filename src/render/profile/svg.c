@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "report/names.h"
+#include "profile/statistics.h"
+#include "render/common/columns.h"
 #include "util/escape.h"
 #include "util/text.h"
 
@@ -34,24 +35,16 @@ enum {
     PARAGRAPH_WIDTH = 130
 };
 
-enum { PART_MPI = ACTIVITY_COUNT };
-
-/* From the palettes of Okabe and Ito, and of Paul Tol, for colour-blind readers. */
-static const struct part {
-    int source; /* an activity, or PART_MPI */
-    const char *name;
+/* By a column's source.  From the palettes of Okabe and Ito, and of Paul Tol, for colour-blind
+ * readers. */
+static const struct {
     const char *fill;
     const char *ink; /* of text upon it */
-} parts[] = {{ACTIVITY_WORK, "work", "#0072b2", "#fff"},
-             {PART_MPI, "MPI", "#56b4e9", "#000"},
-             {ACTIVITY_BARRIER, "barrier", "#e69f00", "#000"},
-             {ACTIVITY_LOCK, "lock", "#882255", "#fff"},
-             {ACTIVITY_SCHEDULING, "scheduling", "#f0e442", "#000"},
-             {ACTIVITY_IDLE, "idle", "#cccccc", "#000"},
-             {ACTIVITY_UNKNOWN, "unknown", "url(#hatching)", "#000"}};
-
-#define FOR_EACH_PART(name)                                                                        \
-    for (const struct part *(name) = parts; (name) < parts + COUNT_OF(parts); (name)++)
+} paints[COLUMN_COUNT] = {
+    [ACTIVITY_WORK] = {"#0072b2", "#fff"}, [COLUMN_MPI] = {"#56b4e9", "#000"},
+    [COLUMN_ASLEEP] = {"#44aa99", "#000"}, [ACTIVITY_BARRIER] = {"#e69f00", "#000"},
+    [ACTIVITY_LOCK] = {"#882255", "#fff"}, [ACTIVITY_SCHEDULING] = {"#f0e442", "#000"},
+    [ACTIVITY_IDLE] = {"#cccccc", "#000"}, [ACTIVITY_UNKNOWN] = {"url(#hatching)", "#000"}};
 
 struct bar {
     const char *label;
@@ -77,7 +70,7 @@ struct canvas {
 
 static const char *percent(struct canvas *canvas, double share)
 {
-    return share > 0 && share < 0.005 ? "<1%" : SAY("%.0f%%", 100 * share);
+    return columns_percent(&canvas->arena, share);
 }
 
 static const char *counted(struct canvas *canvas, int64_t count, const char *noun,
@@ -165,25 +158,19 @@ static void draw_heading(struct canvas *canvas, const char *heading, const char 
 
 /* ---- Bars ---- */
 
-/* Its fraction of the split.  To a reader, MPI is no work. */
-static double part_share(const struct part *part, const struct profile_split *split)
+static double part_share(const struct column *part, const struct profile_split *split)
 {
-    double total = split_total(split);
-    double share = part->source == PART_MPI ? split->mpi : split->of[part->source];
-    if (part->source == ACTIVITY_WORK)
-        share -= split->mpi;
-    return total > 0 && share > 0 ? share / total : 0;
+    return fmax(fraction(column_share(part, split), split_total(split)), 0);
 }
 
 static void open_bar(struct canvas *canvas, const struct bar *bar)
 {
     fputs("<g><title>", canvas->stream);
     write_escaped(canvas, bar->tooltip);
-    FOR_EACH_PART(part)
-    {
+    FOR_EACH_COLUMN (part) {
         double share = part_share(part, &bar->split);
         if (share > 0)
-            fprintf(canvas->stream, "\n%s: %.1f%%", part->name, 100 * share);
+            fprintf(canvas->stream, "\n%s: %.1f%%", part->title, 100 * share);
     }
     fputs("</title>\n", canvas->stream);
 }
@@ -196,16 +183,15 @@ static void draw_bar(struct canvas *canvas, const struct bar *bar, double left)
     if (bar->number)
         draw_text(canvas, left - 2 * GAP, y + BASELINE, RIGHT, bar->number);
     double x = left;
-    FOR_EACH_PART(part)
-    {
+    FOR_EACH_COLUMN (part) {
         double share = part_share(part, &bar->split);
         double width = share * bar->length * (WIDTH - MARGIN - left);
         const char *text = percent(canvas, share);
         if (width > 0)
-            draw_box(canvas, x, y, width, BAR_HEIGHT, part->fill);
+            draw_box(canvas, x, y, width, BAR_HEIGHT, paints[part->source].fill);
         if (width >= (double)(strlen(text) + 1) * CHARACTER)
             draw_text(canvas, x + width / 2, y + BASELINE,
-                      SAY("text-anchor=\"middle\" fill=\"%s\"", part->ink), text);
+                      SAY("text-anchor=\"middle\" fill=\"%s\"", paints[part->source].ink), text);
         x += width;
     }
     fputs("</g>\n", canvas->stream);
@@ -234,12 +220,11 @@ static void draw_column(struct canvas *canvas, const struct bar *bar, double x, 
 {
     open_bar(canvas, bar);
     double y = canvas->y + COLUMN_HEIGHT;
-    FOR_EACH_PART(part)
-    {
+    FOR_EACH_COLUMN (part) {
         double height = part_share(part, &bar->split) * bar->length * COLUMN_HEIGHT;
         y -= height;
         if (height > 0)
-            draw_box(canvas, x, y, width, height, part->fill);
+            draw_box(canvas, x, y, width, height, paints[part->source].fill);
     }
     fputs("</g>\n", canvas->stream);
 }
@@ -299,30 +284,13 @@ static const char *process_name(struct canvas *canvas, const struct profile_proc
     return process->program ? SAY("%s (%s)", words, process->program) : words;
 }
 
-static const char *title(struct canvas *canvas)
-{
-    const struct profile *profile = canvas->profile;
-    const struct profile_process *first = profile->processes.items;
-    if (profile->processes.count == 1)
-        return process_name(canvas, first);
-    const char *program = profile->processes.count ? first->program : NULL;
-    bool all_ranks = true;
-    FOR_EACH (process, profile->processes) {
-        program = same_text(process->program, program) ? program : NULL;
-        all_ranks &= process->rank >= 0;
-    }
-    return SAY("%zu %s%s", profile->processes.count, all_ranks ? "ranks" : "processes",
-               program ? SAY(" (%s)", program) : "");
-}
-
 static void draw_top(struct canvas *canvas)
 {
     const struct profile_table *table = &canvas->profile->table;
-    bool in_doubt = table->split.of[ACTIVITY_UNKNOWN] >= 0.05;
     draw_text(canvas, MARGIN, canvas->y += LINE, "font-size=\"16\" font-weight=\"bold\"",
-              SAY("%s: %s of the threads' time was %swork", fit(canvas, title(canvas), MAX_LABEL),
-                  percent(canvas, part_share(parts, &table->split)),
-                  in_doubt ? "seen to be " : ""));
+              SAY("%s: %s",
+                  fit(canvas, columns_subject(&canvas->arena, canvas->profile), MAX_LABEL),
+                  columns_summary(&canvas->arena, &table->split)));
     canvas->y += GAP;
     draw_paragraph(
         canvas, FAINT,
@@ -331,13 +299,12 @@ static void draw_top(struct canvas *canvas)
             counted(canvas, table->samples, "sample", "s"), 100 * table->error));
     canvas->y += LINE + GAP;
     double x = MARGIN;
-    FOR_EACH_PART(part)
-    {
+    FOR_EACH_COLUMN (part) {
         double share = part_share(part, &table->split);
-        if (share <= 0 && part->source == PART_MPI)
+        if (share <= 0 && part->source >= ACTIVITY_COUNT)
             continue;
-        const char *text = SAY("%s %s", part->name, percent(canvas, share));
-        draw_box(canvas, x, canvas->y - SWATCH + 2, SWATCH, SWATCH, part->fill);
+        const char *text = SAY("%s %s", part->title, percent(canvas, share));
+        draw_box(canvas, x, canvas->y - SWATCH + 2, SWATCH, SWATCH, paints[part->source].fill);
         draw_text(canvas, x + SWATCH + GAP, canvas->y, "", text);
         x += SWATCH + GAP + (double)(strlen(text) + 3) * CHARACTER;
     }
@@ -345,25 +312,18 @@ static void draw_top(struct canvas *canvas)
 
 static const char *row_label(struct canvas *canvas, const struct profile_row *row)
 {
-    if (!row->function)
-        return profile_row_words(&canvas->arena, row);
-    char *name = text_copy(!row->line && row->outlined ? row->outlined : row->function);
-    arena_adopt(&canvas->arena, name);
     const char *place = !row->file  ? ""
                         : row->line ? SAY(" at %s:%" PRIu32, path_base(row->file), row->line)
                                     : SAY(" in %s", path_base(row->file));
-    for (const char *pair = "()<>"; *pair && strlen(name) + strlen(place) > MAX_LABEL; pair += 2) {
-        name_drop(name, "(anonymous namespace)::");
-        name_elide(name, pair[0], pair[1]);
-    }
-    return SAY("%s%s", name, place);
+    size_t room = MAX_LABEL - MIN(strlen(place), MAX_LABEL / 2);
+    return SAY("%s%s", profile_cut_name(&canvas->arena, row->label, room), place);
 }
 
 static struct bar row_bar(struct canvas *canvas, const struct profile_row *row)
 {
     const char *name = !row->function ? profile_row_words(&canvas->arena, row)
                        : row->file ? SAY("%s at %s:%" PRIu32, row->function, row->file, row->line)
-                                   : row->function;
+                                   : row->label;
     return (struct bar){
         .label = row_label(canvas, row),
         .tooltip =

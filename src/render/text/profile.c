@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "profile/statistics.h"
+#include "render/common/columns.h"
 #include "util/text.h"
 #include "verdict.h"
 
@@ -46,7 +47,7 @@ static void add_sentence(struct page *page, const char *text)
 
 static const char *percent(struct page *page, double share)
 {
-    return share > 0 && share < 0.005 ? "<1%" : SAY("%.0f%%", 100 * share);
+    return columns_percent(&page->arena, share);
 }
 
 static const char *with_commas(struct page *page, int64_t number)
@@ -56,34 +57,6 @@ static const char *with_commas(struct page *page, int64_t number)
 }
 
 /* ---- The columns of a split ---- */
-
-enum { COLUMN_MPI = ACTIVITY_COUNT, COLUMN_ASLEEP };
-
-static const struct column {
-    int source; /* an activity, or one of those */
-    const char *title;
-    const char *words;
-} columns[] = {{ACTIVITY_WORK, "work", "work"},
-               {COLUMN_MPI, "MPI", "in MPI"},
-               {COLUMN_ASLEEP, "asleep", "asleep (as for I/O)"},
-               {ACTIVITY_BARRIER, "barrier", "waiting at barriers"},
-               {ACTIVITY_LOCK, "lock", "waiting for locks"},
-               {ACTIVITY_SCHEDULING, "scheduling", "scheduling"},
-               {ACTIVITY_IDLE, "idle", "idle"},
-               {ACTIVITY_UNKNOWN, "unknown", "unknown"}};
-
-#define FOR_EACH_COLUMN(name)                                                                      \
-    for (const struct column *(name) = columns; (name) < columns + COUNT_OF(columns); (name)++)
-
-/* To a reader, neither MPI nor sleep is work. */
-static double column_share(const struct column *column, const struct profile_split *split)
-{
-    if (column->source == COLUMN_MPI)
-        return split->mpi;
-    if (column->source == COLUMN_ASLEEP)
-        return split->asleep;
-    return column->source == ACTIVITY_WORK ? split_computing(split) : split->of[column->source];
-}
 
 static bool column_is_shown(const struct page *page, const struct column *column)
 {
@@ -115,30 +88,12 @@ static size_t add_columns(struct page *page, size_t start, const struct profile_
 
 /* ---- The headline ---- */
 
-static void add_subject(struct page *page)
-{
-    const struct profile *profile = page->profile;
-    const struct profile_process *first = profile->processes.items;
-    bool one_program = true, all_ranks = true;
-    FOR_EACH (process, profile->processes) {
-        one_program &= same_text(process->program, first->program);
-        all_ranks &= process->rank >= 0;
-    }
-    if (profile->processes.count == 1)
-        writer_add(page->out, "%s", profile_process_words(&page->arena, first));
-    else
-        writer_count(page->out, profile->processes.count, all_ranks ? "rank" : "process");
-    if (profile->processes.count > 0 && one_program)
-        writer_add(page->out, " (%s)", path_base(first->program));
-}
-
 static void add_headline(struct page *page)
 {
     struct writer *out = page->out;
     const struct profile_table *table = &page->profile->table;
     writer_wrap(out, 2);
-    add_subject(page);
-    writer_add(out, ": %.1f s, ", table->seconds);
+    writer_add(out, "%s: %.1f s, ", columns_subject(&page->arena, page->profile), table->seconds);
     writer_count(out, (size_t)table->threads, "thread");
     double mean_threads = fraction(table->thread_seconds, table->seconds);
     if (table->samples > 0 && mean_threads < (1 - NOTABLE_SHARE) * table->threads)
@@ -149,12 +104,9 @@ static void add_headline(struct page *page)
     if (table->samples == 0)
         return;
 
-    double work = column_share(columns, &table->split);
-    bool in_doubt = table->split.of[ACTIVITY_UNKNOWN] >= NOTABLE_SHARE / 2;
     writer_wrap(out, 2);
     writer_style(out, STYLE_STRONG);
-    writer_add(out, "%s of the threads' time was %swork", percent(page, work),
-               in_doubt ? "seen to be " : "");
+    writer_add(out, "%s", columns_summary(&page->arena, &table->split));
     writer_style(out, STYLE_PLAIN);
     const char *separator = "; ";
     FOR_EACH_COLUMN (column) {

@@ -54,8 +54,9 @@ static bool explain_permission(pid_t pid, uid_t owner, struct failure *failure)
                            "no permission to read process %d: kernel.yama.ptrace_scope is %d. Use "
                            "sudo, %sor set sysctl kernel.yama.ptrace_scope=0; " CONTAINER_REMEDY,
                            pid, scope,
-                           scope < SCOPE_ADMINISTRATOR ? "start the program with 'ompstack run', "
-                                                       : "");
+                           scope < SCOPE_ADMINISTRATOR
+                               ? "start the program with 'ompstack run' or 'ompstack profile --', "
+                               : "");
     return failure_set(failure, FAILURE_OTHER,
                        "no permission to read process %d, which %s. Use sudo, or run as its user "
                        "with sysctl kernel.yama.ptrace_scope at 0; " CONTAINER_REMEDY,

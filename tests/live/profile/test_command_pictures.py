@@ -101,7 +101,7 @@ def test_idle_workers_are_under_main(start):
 def test_the_picture_shows_each_threads_state_in_the_legends_colour(start):
     target = start(steady(), "team", env=TEAM)
     picture = Picture(sampled(start, "--svg", target))
-    assert len(set(picture.legend.values())) == len(picture.legend) == 6
+    assert len(set(picture.legend.values())) == len(picture.legend) >= 6
     work, lock, barrier = (picture.legend[name] for name in ("work", "lock", "barrier"))
     for number, fill in enumerate([work, lock, barrier]):
         assert picture.bars_of(f"thread {number},") == [[fill]]
