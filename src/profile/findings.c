@@ -23,6 +23,7 @@ enum { MAX_PER_KIND = 3, MAX_EVIDENCE = 3, MIN_SAMPLES = 20 };
 /* Of a process's thread time. */
 #define MIN_LONG_SPINNING 0.1
 #define MIN_ACTIVE_SPINNING 0.3
+#define MIN_OTHERS 0.15 /* of the threads that wanted a CPU */
 #define MOSTLY 0.5
 #define SOMETIMES 0.1
 
@@ -104,7 +105,7 @@ static bool find_oversubscription(struct profile *profile)
     SHOW(finding, "threads had no CPU for %.0f%% of the time that they wanted one",
          100 * (1 - fraction(crowd.used, crowd.wanted)));
     SHOW(finding, "OpenMP had up to %d thread%s", crowd.threads, crowd.threads == 1 ? "" : "s");
-    bool has_others = crowd.others >= MOSTLY * fmax(crowd.wanted - cpu->allowed, 1);
+    bool has_others = crowd.others >= MIN_OTHERS * crowd.wanted;
     if (has_others)
         SHOW(finding, "on average %.1f of the threads that wanted a CPU were not OpenMP's",
              crowd.others);

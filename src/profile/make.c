@@ -91,6 +91,7 @@ static void add_cpu(struct arena *arena, struct profile_process *process,
         return;
     cpu->used = usage->running / seconds;
     cpu->wanted = (usage->running + usage->queued) / seconds;
+    cpu->crowded = fmax(cpu->crowded, usage->crowded / seconds);
     cpu->others = usage->others / seconds;
 }
 

@@ -53,8 +53,10 @@ const char *profile_cut_name(struct arena *arena, const char *whole, size_t room
     arena_adopt(arena, name);
     if (strlen(name) > room)
         name_elide(name, '<', '>');
-    if (strlen(name) > room && name[0] != '(')
+    if (strlen(name) > room && name[0] != '(') {
         name_elide(name, '(', ')');
+        name_drop(name, " const");
+    }
     return strlen(name) <= room
                ? name
                : arena_format(arena, "%s%s", gap, name + strlen(name) - room + strlen(gap));

@@ -113,7 +113,7 @@ struct profile_cpu {
     double used;      /* in CPUs, by all its threads */
     double wanted;    /* that, and the threads that were ready and had no CPU */
     double others;    /* the part of `wanted` that is not OpenMP's threads' */
-    double crowded;   /* the fraction of the time with more of OpenMP's threads awake than CPUs */
+    double crowded;   /* the fraction of the time with more threads awake than CPUs */
     double quota;     /* its cgroup's, in CPUs */
     double throttled; /* the fraction of the cgroup's periods in which the quota ran out */
 };

@@ -90,7 +90,8 @@ struct usage_sums {
     struct report_limits limits;
     double running;
     double queued;
-    double others; /* the part of those two that is of threads which no sample has had */
+    double others;  /* the part of those two that is of threads which no sample has had */
+    double crowded; /* elapsed, between readings that show far more busy threads than CPUs */
     int64_t periods;
     int64_t throttled_periods;
 };

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "crowding.h"
 #include "sums.h"
 #include "util/clock.h"
 #include "util/hash.h"
@@ -313,6 +314,7 @@ static void add_thread_usage(struct process_sums *process, const struct usage *u
 {
     static const struct thread_usage none;
     struct usage_sums *sums = &process->usage;
+    double elapsed = seconds_of(usage->time_ns - sums->end_ns), wanted = 0;
     struct map earlier = {0};
     FOR_EACH (thread, sums->last)
         map_put(&earlier, thread->lwp, thread);
@@ -323,6 +325,8 @@ static void add_thread_usage(struct process_sums *process, const struct usage *u
             before = &none;
         double running = seconds_of(now->running_ns - before->running_ns);
         double queued = seconds_of(now->queued_ns - before->queued_ns);
+        /* A wait for a CPU is counted when it ends, and may have begun before the last reading. */
+        wanted += fmin(running + queued, elapsed);
         sums->running += running;
         sums->queued += queued;
         struct thread_sums *thread = map_get(&process->thread_map, now->lwp);
@@ -334,6 +338,8 @@ static void add_thread_usage(struct process_sums *process, const struct usage *u
         }
     }
     map_clear(&earlier, NULL);
+    if (wanted >= MIN_CROWDING * (double)usage->cpus.count * elapsed)
+        sums->crowded += elapsed;
 }
 
 static void add_throttling(struct usage_sums *sums, const struct report_limits *now)

@@ -197,6 +197,13 @@ START_TEST(other_pools_count_only_if_they_are_busy)
     scene_start();
     play_counted("WWWW", 0, counts);
     assert_has(only_finding(FINDING_OVERSUBSCRIBED)->remedy, "OPENBLAS_NUM_THREADS");
+
+    /* The average falls to 3.2 threads, as it does over a long start. */
+    counts.seconds = 10;
+    for (size_t i = 0; i < counts.threads; i++)
+        counts.running[i] = counts.queued[i] = 0.2;
+    count_usage(counts);
+    assert_has(only_finding(FINDING_OVERSUBSCRIBED)->message, "For 40% of the time");
 }
 END_TEST
 
