@@ -211,7 +211,14 @@ static void copy_segments(struct binary *binary, const struct module *module,
     }
     drop_sections(copy, module->headers.word_size);
     elf_version(EV_CURRENT);
-    binary->elf = elf_memory(copy, size);
+    Elf *elf = elf_memory(copy, size);
+    /* Damaged segments may not cover the header, and libelf would crash on what it then opens. */
+    if (elf_kind(elf) != ELF_K_ELF) {
+        elf_end(elf);
+        free(copy);
+        return;
+    }
+    binary->elf = elf;
     binary->copy = copy;
     binary->copy_bias = module->bias;
 }
