@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "report/origin.h"
+#include "target/elf/dies.h"
 #include "target/elf/lock_paths.h"
 #include "target/elf/types.h"
 #include "target/unwind/unwind.h"

@@ -64,9 +64,7 @@ static ompd_rc_t get_build(void *context, ompd_addr_t start, inspect_build_t *bu
     const struct build_id *id =
         module->build_id.size ? &module->build_id : &module->binary->identity.build_id;
     free(target->name);
-    target->name = allocate(2 * id->size + 1, 1);
-    for (size_t i = 0; i < id->size; i++)
-        snprintf(target->name + 2 * i, sizeof "00", "%02x", id->bytes[i]);
+    target->name = text_hex(id->bytes, id->size);
     *build = (inspect_build_t){.bias = module->bias, .id = id->size ? target->name : NULL};
     return ompd_rc_ok;
 }

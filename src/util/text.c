@@ -28,6 +28,14 @@ char *text_format(const char *format, ...)
     return text;
 }
 
+char *text_hex(const void *bytes, size_t size)
+{
+    char *text = allocate(2 * size + 1, 1);
+    for (size_t i = 0; i < size; i++)
+        snprintf(text + 2 * i, sizeof "00", "%02x", ((const unsigned char *)bytes)[i]);
+    return text;
+}
+
 bool same_text(const char *a, const char *b)
 {
     return a && b && strcmp(a, b) == 0;

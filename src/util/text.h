@@ -11,6 +11,8 @@ char *text_copy(const char *text) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 char *text_vformat(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0), returns_nonnull));
+/* Two lower-case digits for each byte. */
+char *text_hex(const void *bytes, size_t size) __attribute__((returns_nonnull));
 
 /* All three are false if a text is NULL. */
 bool same_text(const char *a, const char *b);

@@ -1,9 +1,7 @@
 #include "debug.h"
 
 #include <dlfcn.h>
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -54,9 +52,7 @@ static void try_build_id(struct wanted *wanted, const struct debug_search *searc
 {
     if (wanted->build_id_size < 2 || wanted->build_id_size > BUILD_ID_LIMIT)
         return;
-    char hex[2 * BUILD_ID_LIMIT + 1];
-    for (size_t i = 0; i < wanted->build_id_size; i++)
-        sprintf(hex + 2 * i, "%02x", ((const uint8_t *)wanted->build_id)[i]);
+    char *hex = text_hex(wanted->build_id, wanted->build_id_size);
     char *name = text_format(".build-id/%.2s/%s.debug", hex, hex + 2);
     if (search->directory)
         try_path(wanted, text_format("%s/%s", search->directory, name));
@@ -64,6 +60,7 @@ static void try_build_id(struct wanted *wanted, const struct debug_search *searc
         try_path(wanted, text_format("%s" SYSTEM_DEBUG_DIRECTORY "/%s", search->root, name));
     try_path(wanted, text_format(SYSTEM_DEBUG_DIRECTORY "/%s", name));
     free(name);
+    free(hex);
 }
 
 /* `path` and `file` are as for debug_find_files. */
@@ -194,33 +191,4 @@ bool debug_fetch(struct binary *binary, const struct debug_search *search)
     }
     binary->is_fetched = true;
     return true;
-}
-
-void debug_each_unit(Dwarf *dwarf, void (*visit)(Dwarf_Die *unit, void *data), void *data)
-{
-    Dwarf_CU *unit = NULL;
-    uint8_t type;
-    Dwarf_Die die;
-    Dwarf_Die split;
-    while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split) == 0)
-        if (die.addr)
-            visit(type == DW_UT_skeleton && split.addr ? &split : &die, data);
-}
-
-const char *die_string(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-bool die_number(Dwarf_Die *die, unsigned name, uint64_t *value)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), value) == 0;
-}
-
-bool die_type(Dwarf_Die *die, Dwarf_Die *type)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formref_die(dwarf_attr_integrate(die, DW_AT_type, &attribute), type);
 }

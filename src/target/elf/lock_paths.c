@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "dies.h"
 #include "types.h"
 #include "util/text.h"
 

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "dies.h"
 #include "types.h"
 #include "util/hash.h"
 #include "util/text.h"

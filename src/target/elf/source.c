@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dies.h"
 #include "symbols.h"
 #include "util/text.h"
 
@@ -40,7 +41,7 @@ static bool find_unit(struct binary *binary, Dwarf *dwarf, uint64_t address, Dwa
     /* That went by .debug_aranges, to which Clang adds nothing. */
     if (!binary->has_units) {
         binary->has_units = true;
-        debug_each_unit(dwarf, add_ranges, &binary->units);
+        dies_each_unit(dwarf, add_ranges, &binary->units);
         VECTOR_SORT(binary->units);
     }
     return find_range(&binary->units, address, unit);

@@ -4,6 +4,7 @@
 #define TARGET_ELF_SOURCE_H
 
 #include "debug.h"
+#include "dies.h"
 #include "host/host.h"
 
 /* The function that holds an instruction, then the blocks and inlined calls within it. */

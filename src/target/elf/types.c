@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "debug.h"
+#include "dies.h"
 #include "util/hash.h"
 
 /* Maps each name to a Dwarf_Die, with typedefs resolved. */
@@ -31,8 +32,8 @@ static Dwarf_Die *find_type(struct binary *binary, const char *name)
     if (!binary->has_types) {
         binary->has_types = true;
         Dwarf *dwarf = debug_dwarf(binary);
-        debug_each_unit(dwarf, add_types, &binary->types);
-        debug_each_unit(dwarf_getalt(dwarf), add_types, &binary->types);
+        dies_each_unit(dwarf, add_types, &binary->types);
+        dies_each_unit(dwarf_getalt(dwarf), add_types, &binary->types);
     }
     return map_get(&binary->types, hash_text(0, name));
 }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dies.h"
 #include "source.h"
 #include "symbols.h"
 #include "types.h"
@@ -248,7 +249,7 @@ static void list_statics(struct binary *binary)
     if (binary->has_statics)
         return;
     binary->has_statics = true;
-    debug_each_unit(debug_dwarf(binary), add_unit, binary);
+    dies_each_unit(debug_dwarf(binary), add_unit, binary);
     VECTOR_SORT(binary->statics);
 }
 
