@@ -38,6 +38,8 @@ static enum verdict choose_verdict(const struct report *report, const struct han
         return VERDICT_STALLED;
     if (report_has_active_region(report))
         return teams_are_seen(report, &hang->graph) ? VERDICT_RUNNING : VERDICT_UNKNOWN;
+    if (report->active_samples > 0)
+        return VERDICT_RUNNING;
     FOR_EACH (runtime, report->runtimes)
         if (runtime->examined && !report_may_miss_openmp(report))
             return VERDICT_IDLE;

@@ -19,27 +19,13 @@ enum {
 
 enum outcome { OUTCOME_SAME, OUTCOME_CHANGED, OUTCOME_FAILED };
 
-static struct seen_thread *seen_of(const struct snapshot *snapshot,
-                                   const struct report_thread *thread)
-{
-    return &snapshot->threads.items[thread - snapshot->report->threads.items];
-}
-
-static inspect_thread_details_t details_now(const struct snapshot *snapshot,
-                                            const struct seen_thread *thread)
-{
-    inspect_thread_details_t details = {0};
-    if (!ASK_HOST(snapshot->session, get_thread_details, thread->lwp, &details))
-        details.flags = 0;
-    return details;
-}
-
 /* On a loaded machine, a lock's holder can go without a CPU for a long time. */
 static bool releasers_have_had_cpu(const struct snapshot *snapshot, const threads_t *releasers)
 {
     for (size_t i = 0; i < MIN(releasers->count, MAX_WATCHED); i++) {
-        const struct seen_thread *thread = seen_of(snapshot, releasers->items[i]);
-        inspect_thread_details_t now = details_now(snapshot, thread);
+        const struct seen_thread *thread = snapshot_seen(snapshot, releasers->items[i]);
+        inspect_thread_details_t now;
+        snapshot_details_now(snapshot, thread, &now);
         if (now.flags & INSPECT_DETAILS_RUNNABLE && now.flags & INSPECT_DETAILS_HAS_CPU_TIME
             && now.cpu_time_ns - thread->details.cpu_time_ns < FAIR_CHANCE_MS * NS_PER_MS)
             return false;
@@ -50,7 +36,8 @@ static bool releasers_have_had_cpu(const struct snapshot *snapshot, const thread
 /* A thread that waits, goes on and waits again looks the same, but the scheduler has counted. */
 bool confirm_has_woken(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
-    inspect_thread_details_t now = details_now(snapshot, thread);
+    inspect_thread_details_t now;
+    snapshot_details_now(snapshot, thread, &now);
     uint64_t allowed = snapshot->report->torn ? 0 : RESTART_SWITCHES;
     return thread->wait.spinning != 1 && !thread_waits(reported_thread(snapshot, thread), WAIT_GIL)
            && now.flags & thread->details.flags & INSPECT_DETAILS_HAS_SWITCHES
@@ -73,14 +60,11 @@ static bool waits_as_before(const struct snapshot *snapshot, struct seen_thread 
 static enum outcome look_again(struct snapshot *snapshot, const threads_t *threads,
                                inspect_stop_t how, bool marks)
 {
-    struct session *session = snapshot->session;
-    if (!ASK_HOST(session, stop, how))
+    if (!snapshot_stop_again(snapshot, how))
         return OUTCOME_FAILED;
     enum outcome outcome = OUTCOME_SAME;
-    session->has_frames = false;
-    snapshot_freeze(snapshot);
     FOR_EACH (thread, *threads) {
-        struct seen_thread *seen = seen_of(snapshot, *thread);
+        struct seen_thread *seen = snapshot_seen(snapshot, *thread);
         if (waits_as_before(snapshot, seen))
             continue;
         outcome = OUTCOME_CHANGED;
@@ -88,12 +72,7 @@ static enum outcome look_again(struct snapshot *snapshot, const threads_t *threa
             break;
         reported_thread(snapshot, seen)->woke = true;
     }
-    snapshot_thaw(snapshot);
-    session->host.resume(session->host.context);
-
-    inspect_process_t process = {0};
-    if (how != inspect_stop_none && ASK_HOST(session, get_process, &process))
-        snapshot->report->pause_ms += (double)process.pause_ns / NS_PER_MS;
+    snapshot_resume_again(snapshot, how);
     return outcome;
 }
 
@@ -115,7 +94,7 @@ static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
     bool woken = false;
     bool spinning = false;
     FOR_EACH (thread, *threads) {
-        const struct seen_thread *seen = seen_of(snapshot, *thread);
+        const struct seen_thread *seen = snapshot_seen(snapshot, *thread);
         spinning |= seen->wait.spinning == 1;
         if ((is_stall || torn) && confirm_has_woken(snapshot, seen))
             woken = reported_thread(snapshot, seen)->woke = true;

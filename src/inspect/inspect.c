@@ -31,6 +31,7 @@
 #include "mpi/reader.h"
 #include "python/reader.h"
 #include "samples.h"
+#include "watch/watch.h"
 
 static const struct inspect_reader *const readers[] = {&libc_signal_frames_reader,
                                                        &libc_stacks_reader,
@@ -53,6 +54,7 @@ void inspect_close(struct session *session)
     runtimes_release(session);
     python_release(session);
     samples_release(session);
+    watch_release(session);
     free(session);
 }
 
@@ -188,6 +190,21 @@ static bool has_stranded_thread(struct session *session)
     return found;
 }
 
+static inspect_stop_t stop_for(unsigned flags)
+{
+    return flags & INSPECT_NO_STOP ? inspect_stop_none : inspect_stop_full;
+}
+
+static struct report *stop_again(struct session *session)
+{
+    struct snapshot snapshot;
+    struct failure ignored;
+    session->flags = (session->flags & INSPECT_NO_STOP) | INSPECT_BRIEF;
+    return capture(session, &snapshot, stop_for(session->flags), false, &ignored)
+               ? snapshot_finish(&snapshot)
+               : NULL;
+}
+
 struct report *inspect_look(struct session *session, unsigned flags, struct failure *failure)
 {
     session->flags = flags;
@@ -197,9 +214,12 @@ struct report *inspect_look(struct session *session, unsigned flags, struct fail
         && !has_stranded_thread(session))
         return NULL;
     mpi_prepare(session);
+    if (flags & INSPECT_SAMPLE)
+        watch_before_sample(session);
+    else
+        watch_release(session);
     struct snapshot snapshot;
-    if (!capture(session, &snapshot,
-                 flags & INSPECT_NO_STOP ? inspect_stop_none : inspect_stop_full, false, failure))
+    if (!capture(session, &snapshot, stop_for(flags), false, failure))
         return NULL;
     if (flags & INSPECT_SAMPLE)
         samples_record(&snapshot);
@@ -207,7 +227,10 @@ struct report *inspect_look(struct session *session, unsigned flags, struct fail
         return snapshot_finish(&snapshot);
     confirm_hang(&snapshot);
     forks_discard_torn(snapshot.report);
+    bool may_wait = !(flags & INSPECT_NO_WATCH);
+    watch_snapshot(&snapshot, flags & INSPECT_SAMPLE, may_wait);
     struct report *report = snapshot_finish(&snapshot);
+    watch_report(session, report, may_wait, stop_again);
     diagnose_report(report);
     return report;
 }

@@ -27,12 +27,15 @@ bool inspect_prepare(struct session *session, bool reuse, struct failure *failur
 #define INSPECT_BRIEF 8u
 #define INSPECT_SOME_TASKS 16u /* up to INSPECT_TASK_LIMIT of each region */
 #define INSPECT_ALL_TASKS 32u
+/* Take no time to confirm slowness, and so do without the findings that need it. */
+#define INSPECT_NO_WATCH 64u
 
 #define INSPECT_TASK_LIMIT 2001
 
 /* Finds the runtimes, stops the target, copies, resumes and makes the report, which the caller
    frees and which outlives the session.  Where the host can stop the target, a hang is confirmed
-   by a second, shorter look.  The host must bring its modules up to date beforehand. */
+   by a second, shorter look, and slowness by watching.  The host must bring its modules up to date
+   beforehand. */
 struct report *inspect_look(struct session *session, unsigned flags, struct failure *failure);
 
 /* What a process seems to be doing.  Only inspect_look can tell for sure. */

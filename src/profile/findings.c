@@ -202,27 +202,22 @@ static bool find_contention(struct profile *profile, const struct profile_row *r
     return true;
 }
 
-static const char *remedy_straggler(const struct profile_row *row)
+static const char *remedy_for_lateness(const struct profile_row *row)
 {
     const struct profile_lateness *late = &row->lateness;
     if (late->mpi >= MOSTLY)
-        return "The late thread is in MPI. Overlap the communication with the other threads' "
-               "work, or see which rank it waits for.";
+        return remedy_straggler(LATE_MPI);
     if (late->asleep >= MOSTLY)
-        return "The late thread sleeps in the kernel, as for I/O. Take that out of the region, or "
-               "give the other threads work meanwhile.";
+        return remedy_straggler(LATE_ASLEEP);
     if (late->tasks >= MOSTLY)
-        return "The late threads run tasks, and there is none left for the others. Split the "
-               "longest tasks, start them first, or shorten the chain of dependences.";
+        return remedy_straggler(LATE_TASK);
     /* A schedule is known only at some ticks. */
-    if (late->dynamic >= SOMETIMES && same_text(row->schedule, schedule_name(SCHEDULE_SECTIONS)))
-        return "Each section is run by one thread. Split the longest section, or put it first.";
     if (late->dynamic >= SOMETIMES)
-        return "The loop's iterations are already handed out as threads come free. Use smaller "
-               "chunks, put the longest iterations first, or split them.";
+        return remedy_straggler(same_text(row->schedule, schedule_name(SCHEDULE_SECTIONS))
+                                    ? LATE_SECTION
+                                    : LATE_DYNAMIC_LOOP);
     if (late->alone >= MOSTLY)
-        return "Only one thread at a time was seen in that code, as in a single or master part. "
-               "Share it among the team, or let the others go on meanwhile (nowait).";
+        return remedy_straggler(LATE_SINGLE);
     return "Share the work more evenly. If it is a loop with a static schedule whose iterations "
            "differ in cost, try schedule(dynamic) or schedule(guided).";
 }
@@ -273,7 +268,7 @@ static void add_straggler(struct profile *profile, const struct profile_row *row
     if (late->line.function || late->line.call)
         SHOW(finding, "%.0f%% of the late threads' time is in %s", 100 * late->line.share,
              profile_line_words(&profile->arena, &late->line));
-    finding->remedy = remedy_straggler(row);
+    finding->remedy = remedy_for_lateness(row);
 }
 
 /* `starved` is negative if a finding has named the cause. */

@@ -423,12 +423,20 @@ static void mark_awaited(const struct states *states, const struct job_report *j
     map_clear(&awaited, NULL);
 }
 
+static bool has_finding_of_speed(const struct job_report *job)
+{
+    FOR_EACH (each, job->findings)
+        if (finding_topic(each->finding.kind) == TOPIC_SPEED)
+            return true;
+    return false;
+}
+
 void states_write(struct states *states, const struct job_report *job,
                   const struct render_options *options, FILE *stream)
 {
     struct groups *groups = &states->states;
-    /* Without MPI the processes have nothing to do with each other, and the table says all. */
-    if (job && !job->has_mpi)
+    /* Without MPI the processes share only the CPUs, and otherwise the table says all. */
+    if (job && !job->has_mpi && !has_finding_of_speed(job))
         job = NULL;
     if (job)
         mark_awaited(states, job);

@@ -16,6 +16,7 @@
 #include "kinds.h"
 #include "mpi.h"
 #include "origin.h"
+#include "slowness.h"
 #include "util/arena.h"
 #include "util/vector.h"
 
@@ -203,6 +204,8 @@ struct report_thread {
     bool loop_has_no_exit;
     enum progress progress;
     int64_t cpu_ms; /* used between the first sample and the last */
+    struct report_lateness *lateness;
+    struct report_spinning *spinning;
 };
 
 struct report_region {
@@ -329,8 +332,17 @@ struct report {
     uint64_t handlers;   /* bit N - 1: the program catches signal N */
     int64_t stack_limit; /* RLIMIT_STACK in bytes, if finite */
     const struct report_suspension *suspension;
-    int32_t samples;   /* 1 for a single look */
-    double sampled_ms; /* from the first sample to the last */
+    int32_t samples;            /* 1 for a single look */
+    double sampled_ms;          /* from the first sample to the last */
+    int32_t active_samples;     /* those in which a region was active */
+    int32_t last_active_sample; /* counted from 1 */
+
+    /* It ran on and did not hang, so what suggested slowness could be measured, and one moment is
+       not enough for a finding. */
+    bool watched;
+    struct report_load *load;
+    struct report_load *shared_load; /* measured together with that of the job's other processes */
+    LIST(struct report_contention) contention;
 
     const struct report_crash *crash;   /* with a fatal signal, or a fatal error of libgomp's */
     const struct report_limits *limits; /* of a live process on this machine */

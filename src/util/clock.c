@@ -27,3 +27,8 @@ void sleep_ns(uint64_t duration)
     while (nanosleep(&left, &left) != 0 && errno == EINTR)
         continue;
 }
+
+int64_t clock_epoch_ms(void)
+{
+    return (int64_t)(read_clock(CLOCK_REALTIME) / NS_PER_MS);
+}

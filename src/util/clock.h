@@ -1,4 +1,4 @@
-/* The monotonic clock.
+/* Clocks.  clock_ns is monotonic.
    SPDX-License-Identifier: MIT */
 #ifndef UTIL_CLOCK_H
 #define UTIL_CLOCK_H
@@ -9,6 +9,8 @@
 #define NS_PER_SECOND UINT64_C(1000000000)
 
 uint64_t clock_ns(void);
+/* The time of day, which may jump. */
+int64_t clock_epoch_ms(void);
 /* The CPU time of all threads of this process. */
 uint64_t clock_cpu_ns(void);
 void sleep_ns(uint64_t duration);

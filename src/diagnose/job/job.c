@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "job.h"
 
+#include "crowding.h"
 #include "needs.h"
 #include "words.h"
 
@@ -14,6 +15,7 @@ struct job *job_new(void)
 void job_add(struct job *job, const struct report *report)
 {
     processes_add(job, report);
+    crowding_add(job, job->processes.items[job->processes.count - 1], report);
 }
 
 void job_add_note(struct job *job, const char *sentence)
@@ -99,6 +101,8 @@ const struct job_report *job_diagnose(struct job *job)
                                   .has_mpi = job->worlds.count > 0,
                                   .is_unsettled = is_unsettled(job, &solver)};
     word_job(job, &solver, &causes, result);
+    if (result->verdict == VERDICT_RUNNING || result->verdict == VERDICT_IDLE)
+        crowding_find(job, result);
     FOR_EACH (note, job->storage->notes)
         report_append(job->storage, &result->notes, *note);
     causes_free(&causes);

@@ -104,7 +104,8 @@ struct process {
     enum verdict verdict;
     bool is_unreadable; /* a core without stacks, which may be waiting for anything */
     struct trouble *trouble;
-    struct rank *mpi; /* NULL unless it is a rank that could be read */
+    const struct cpu_use *cpu_use; /* crowding.c's own; or NULL */
+    struct rank *mpi;              /* NULL unless it is a rank that could be read */
 };
 
 struct rank {

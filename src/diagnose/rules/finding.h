@@ -5,6 +5,12 @@
 
 #include "diagnose/graph/hang.h"
 
+enum {
+    MAX_PER_KIND = 8,
+    LASTING_MS = 200, /* a wait that lasts so long is not the usual ebb and flow of a team */
+    MANY_SAMPLES = 10 /* from so many on, it is their shares that count, and not the last one */
+};
+
 /* Which form of its kind a finding has. */
 enum reason {
     REASON_PLAIN,
@@ -21,8 +27,9 @@ enum reason {
     REASON_DOACROSS,
     /* outside-release: by default, `threads` might end the stall. */
     REASON_HANDLER,
-    /* straggler */
-    REASON_PYTHON_LOCK,
+    /* straggler: by default, the wait was seen to last. */
+    REASON_ONE_MOMENT,
+    REASON_SAMPLES, /* it came again and again */
     /* serialized-region: the ICV that did it. */
     REASON_MAX_ACTIVE_LEVELS,
     REASON_NEST,
@@ -37,7 +44,10 @@ struct finding {
     threads_t threads; /* those that it is about; a cycle's are in its order */
     threads_t waiters; /* those that they hold up */
     const struct report_region *region;
-    int64_t number; /* shared-cpu: the CPU; oversubscribed: the CPUs; many-pools: the workers */
+    /* shared-cpu: the CPU; oversubscribed: the CPUs; many-pools: the workers; contention: an index
+       in the report's list */
+    int64_t number;
+    bool is_note; /* the evidence is too little for a finding, so only its message is given */
 };
 
 struct diagnosis {

@@ -5,13 +5,6 @@
 
 #include "util/text.h"
 
-/* Two threads lose less to a quota of 1.8 than one thread would. */
-int64_t threads_for_quota(double cpus)
-{
-    const double slack = 0.25;
-    return (int64_t)MIN(MAX(cpus + slack, 1.0), (double)INT32_MAX);
-}
-
 const char *remedy_cpu_quota(struct arena *arena, double cpus)
 {
     return arena_format(arena,
@@ -27,14 +20,9 @@ const char *remedy_idle_spinning(void)
            "workers sleep. Spinning pays only if the next region comes within milliseconds.";
 }
 
-static bool draws_random_numbers(const char *call)
-{
-    return call && text_matches(call, "*(_)?(s)@(rand|random)");
-}
-
 const char *remedy_contention(enum wait_kind kind, const char *call)
 {
-    if (draws_random_numbers(call))
+    if (call_draws_random_numbers(call))
         return "Give each thread a generator of its own: rand_r, random_r, erand48, or an engine "
                "of C++'s <random>. rand and random have one state, behind one lock.";
     switch (kind) {
@@ -106,4 +94,43 @@ const char *remedy_crowded_host(struct arena *arena, int64_t processes, int64_t 
                         "Set OMP_NUM_THREADS=%" PRId64 " for each process, or bind each to CPUs of "
                         "its own. By default, each makes a thread for every CPU that it may use.",
                         cpus / processes);
+}
+
+const char *remedy_straggler(enum lateness activity)
+{
+    switch (activity) {
+    case LATE_STATIC_LOOP:
+        return "The loop's schedule is static, so each thread has a fixed share of it. If the "
+               "iterations differ in cost, use schedule(dynamic) or schedule(guided).";
+    case LATE_DYNAMIC_LOOP:
+        return "The loop already hands out its iterations as threads become free, and the last "
+               "ones take long. Use smaller chunks, start with the dearest iterations, or split "
+               "those into tasks.";
+    case LATE_SINGLE:
+        return "One thread runs this part, as in a single or master construct. Divide it among "
+               "the team, or let the others go on with work that does not need it (nowait).";
+    case LATE_TASK:
+        return "The late threads run tasks, and there is none left for the others. Split the "
+               "longest tasks, start them first, or shorten the chain of dependences.";
+    case LATE_SECTION:
+        return "Each section is run by one thread. Split the longest section, or put it first.";
+    case LATE_ASLEEP:
+        return "A late thread sleeps in the kernel, so sharing the work differently will not help. "
+               "See what it waits for, and move that out of the region if you can.";
+    case LATE_IO:
+        return "A late thread waits for input or output. Do that outside the region, or let the "
+               "others go on meanwhile (nowait, or a task).";
+    case LATE_MPI:
+        return "A late thread is in MPI. See which rank it waits for, or overlap the "
+               "communication with the other threads' work.";
+    case LATE_GIL:
+        return "A late thread waits for the GIL, which lets one thread run Python at a time. Call "
+               "into Python less often from the region, or have the thread that holds the GIL "
+               "release it.";
+    case LATE_WAIT:
+        return "A late thread is itself waiting. See what keeps the thread or process that it "
+               "waits for.";
+    default:
+        return "See why the late threads have more to do, and divide that work among the team.";
+    }
 }

@@ -112,8 +112,7 @@ const char *say_function(struct report *report, const struct report_frame *frame
     return keep(report, function ? name_shorten(function) : name_by_address(frame));
 }
 
-static const char *say_place(struct report *report, const char *function, const char *file,
-                             uint32_t line)
+const char *say_place(struct report *report, const char *function, const char *file, uint32_t line)
 {
     const char *within = function ? SAY(" in %s", keep(report, name_shorten(function))) : "";
     return file && line ? SAY("%s at %s:%u", within, path_base(file), line) : within;

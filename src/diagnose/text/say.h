@@ -40,6 +40,7 @@ const char *say_threads(struct report *report, const threads_t *threads);
 const char *say_function(struct report *report, const struct report_frame *frame);
 /* " in merge at cells.c:27", with as much as is known, which may be nothing. */
 const char *say_frame(struct report *report, const struct report_frame *frame);
+const char *say_place(struct report *report, const char *function, const char *file, uint32_t line);
 /* The same for where a thread is, with the user's Python line if that is further out. */
 const char *say_where(struct report *report, const struct report_thread *thread);
 /* say_frame, and then the line of Python that has led to `site`, if there is one. */

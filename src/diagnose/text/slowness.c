@@ -2,14 +2,21 @@
 #include "slowness.h"
 
 #include <inttypes.h>
-#include <string.h>
+
+#include "remedies.h"
+#include "util/text.h"
 
 enum { MAX_RUNTIMES_SHOWN = 8, MAX_LOOPS_SHOWN = 4 };
 
 void word_multiple_runtimes(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
-    (void)finding;
+    if (finding->is_note) {
+        wording->message = SAY("%zu OpenMP runtimes are loaded, as is usual where Python packages "
+                               "bring their own. Each has its own threads and settings.",
+                               report->runtimes.count);
+        return;
+    }
     wording->message =
         SAY("%zu OpenMP runtimes are loaded. Each has its own teams, settings and unnamed critical "
             "section. Code that asks one about a region of another sees thread 0 of a team of 1, "
@@ -83,71 +90,6 @@ void word_busy_loop(struct wording *wording, const struct finding *finding)
               "atomic.";
 }
 
-static bool some_wait_for_gil(const threads_t *threads)
-{
-    FOR_EACH (thread, *threads)
-        if (thread_waits(*thread, WAIT_GIL))
-            return true;
-    return false;
-}
-
-void word_straggler(struct wording *wording, const struct finding *finding)
-{
-    struct report *report = wording->report;
-    wording->message = SAY(
-        "%zu of the %zu threads of %s %s at a barrier for %s.", finding->waiters.count,
-        finding->region->members.count, say_region(report, finding->region),
-        by_count(finding->waiters.count, "waits", "wait"), say_threads(report, &finding->threads));
-    show_threads(wording, &finding->threads);
-    show_threads(wording, &finding->waiters);
-    if (some_wait_for_gil(&finding->threads))
-        wording->remedy = "A late thread waits for the GIL, which lets one thread run Python at a "
-                          "time. Call into Python less often from the region, or have the thread "
-                          "that holds the GIL release it.";
-    else if (finding->reason == REASON_PYTHON_LOCK) /* the GIL itself could not be read */
-        wording->remedy =
-            "A late thread wants Python's interpreter lock. If a thread at the barrier holds it, "
-            "this will never end: release it before the region starts.";
-    else
-        wording->remedy =
-            "If this lasts, see what keeps the late threads, or share the work more evenly: "
-            "schedule(dynamic), smaller chunks, or tasks.";
-}
-
-void word_shared_cpu(struct wording *wording, const struct finding *finding)
-{
-    struct report *report = wording->report;
-    report_index_t runtime = finding->threads.items[0]->runtime;
-    const char *places = runtime >= 0 ? report->runtimes.items[runtime].places : NULL;
-    bool has_places = places && strchr(places, '{');
-    bool one_place = has_places && strchr(places, '{') == strrchr(places, '{');
-    wording->message =
-        SAY("%s are bound to the same single CPU, %" PRId64 ", and take turns on it.%s",
-            say_threads(report, &finding->threads), finding->number,
-            one_place ? " The place list has one place." : "");
-    show_threads(wording, &finding->threads);
-    if (one_place)
-        show_line(wording, SAY("the places are %s", places));
-    if (has_places && !one_place)
-        wording->remedy = "Use no more threads than places, and OMP_PROC_BIND=spread or close.";
-    else
-        wording->remedy =
-            "Unless OMP_PLACES asks for this, the affinity mask was narrowed before libgomp "
-            "started: by taskset, by mpirun or the batch system (try --bind-to none), or by a "
-            "parent that OMP_PROC_BIND had bound.";
-}
-
-void word_oversubscribed(struct wording *wording, const struct finding *finding)
-{
-    struct report *report = wording->report;
-    wording->message =
-        SAY("%zu threads are working, on %" PRId64 " %s that they may use.", finding->threads.count,
-            finding->number, by_count((size_t)finding->number, "CPU", "CPUs"));
-    wording->remedy =
-        "Use no more threads than CPUs (OMP_NUM_THREADS), counting nested teams and every "
-        "pool, or give the process more CPUs.";
-}
-
 void word_serialized_region(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
@@ -173,15 +115,57 @@ void word_serialized_region(struct wording *wording, const struct finding *findi
     wording->remedy = SAY("To run it in parallel, %s.", change);
 }
 
-void word_many_pools(struct wording *wording, const struct finding *finding)
+static const char *say_why_spinning(struct report *report, report_index_t runtime)
+{
+    int64_t spins = report_icv_number(report, runtime, NULL, "gomp-spin-count-var");
+    if (report_icv_number(report, runtime, NULL, "wait-policy-var") > 0)
+        return ", because wait-policy-var is active (OMP_WAIT_POLICY)";
+    return spins < 0           ? ""
+           : spins < INT64_MAX ? SAY(", because GOMP_SPINCOUNT is %" PRId64, spins)
+                               : ", because GOMP_SPINCOUNT is infinite";
+}
+
+void word_idle_spinning(struct wording *wording, const struct finding *finding)
 {
     struct report *report = wording->report;
+    size_t count = finding->threads.count;
+    const struct report_thread *first = finding->threads.items[0];
     wording->message =
-        SAY("%zu threads each own a pool of workers, %" PRId64 " in all: libgomp keeps a separate "
-            "pool for every thread that starts a region, until that thread ends.",
-            finding->threads.count, finding->number);
-    show_threads(wording, &finding->threads);
-    wording->remedy =
-        "Start regions from one thread, or give each a smaller team (OMP_NUM_THREADS). A thread "
-        "can free its pool with omp_pause_resource_all.";
+        SAY("%zu idle %s spinning, not asleep%s. %s a CPU from other work.", count,
+            by_count(count, "worker is", "workers are"), say_why_spinning(report, first->runtime),
+            by_count(count, "It keeps", "Each keeps"));
+    if (report->samples >= MANY_SAMPLES)
+        show_line(wording, SAY("LWP %u was idle and spinning in %d of %d samples", first->lwp,
+                               first->spinning->samples, report->samples));
+    else if (!finding->is_note)
+        show_line(wording, SAY("no region began in %" PRId64 " ms, in which LWP %u used %" PRId64
+                               " ms of CPU time",
+                               first->spinning->lasted_ms, first->lwp, first->spinning->cpu_ms));
+    wording->remedy = remedy_idle_spinning();
+}
+
+/* "for critical(sum)", "for the C library's lock in rand()". */
+static const char *say_contended(struct report *report, const struct report_contention *lock)
+{
+    const char *words = lock->description                ? lock->description
+                        : lock->kind == WAIT_SYSTEM_LOCK ? "for the C library's lock"
+                                                         : wait_kind_words(lock->kind);
+    return lock->call && !starts_with(lock->call, "__lll") ? SAY("%s in %s()", words, lock->call)
+                                                           : words;
+}
+
+void word_contention(struct wording *wording, const struct finding *finding)
+{
+    struct report *report = wording->report;
+    const struct report_contention *lock = &report->contention.items[finding->number];
+    const char *place = say_place(report, lock->function, lock->file, lock->line);
+    wording->message = SAY("The threads contend %s%s%s.", say_contended(report, lock),
+                           !*place      ? ""
+                           : lock->call ? ", called"
+                                        : ",",
+                           place);
+    show_line(wording, SAY("on average %.1f of %.0f threads waited for it, in %d samples",
+                           (double)lock->waiters / lock->checks,
+                           (double)lock->members / lock->checks_waiting, lock->checks));
+    wording->remedy = remedy_contention(lock->kind, lock->call);
 }

@@ -7,10 +7,8 @@
 
 void word_multiple_runtimes(struct wording *wording, const struct finding *finding);
 void word_busy_loop(struct wording *wording, const struct finding *finding);
-void word_straggler(struct wording *wording, const struct finding *finding);
-void word_shared_cpu(struct wording *wording, const struct finding *finding);
-void word_oversubscribed(struct wording *wording, const struct finding *finding);
 void word_serialized_region(struct wording *wording, const struct finding *finding);
-void word_many_pools(struct wording *wording, const struct finding *finding);
+void word_idle_spinning(struct wording *wording, const struct finding *finding);
+void word_contention(struct wording *wording, const struct finding *finding);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "abandoned.h"
 #include "crashes.h"
+#include "crowding.h"
 #include "descendants.h"
 #include "faults.h"
 #include "hangs.h"
@@ -15,6 +16,7 @@
 #include "slowness.h"
 #include "starvation.h"
 #include "stopped.h"
+#include "stragglers.h"
 
 static void (*const word[FINDING_KIND_COUNT])(struct wording *, const struct finding *) = {
 #define FINDING(id, name, topic, word) [FINDING_##id] = (word),
@@ -61,8 +63,29 @@ static void note_deadlock(struct report *report, const struct hang *hang)
             "one posts the semaphore or wakes the futex, this is only a stall.");
 }
 
+static void note_main_thread(struct report *report)
+{
+    const struct report_thread *thread = report_find_thread(report, (report_lwp_t)report->pid);
+    if (thread && !thread->unread)
+        note(report, SAY("The main thread %s.", say_doing(report, thread, 1)));
+}
+
+static const char *say_samples(struct report *report)
+{
+    if (!report_has_active_region(report)) {
+        note(report, SAY("The stacks are those of the last sample, which found serial code. A "
+                         "region was last active in sample %d.",
+                         report->last_active_sample));
+        note_main_thread(report);
+    }
+    return SAY("a parallel region was active in %d of %d samples", report->active_samples,
+               report->samples);
+}
+
 static const char *say_running(struct report *report, const struct hang *hang)
 {
+    if (report->active_samples > 0 && report->active_samples < report->samples)
+        return say_samples(report);
     size_t members = 0;
     size_t free_members = 0;
     FOR_EACH (thread, report->threads) {
@@ -104,9 +127,8 @@ static const char *say_idle(struct report *report, const struct hang *hang)
         has_idle |= thread->state == STATE_IDLE;
         if (thread_wait_has(thread, IN_OPENMP))
             summary = "no parallel region is active";
-        if (thread->lwp == report->pid && !thread->unread)
-            note(report, SAY("The main thread %s.", say_doing(report, thread, 1)));
     }
+    note_main_thread(report);
     if (has_idle)
         note(report, "The idle workers are not stuck: libgomp keeps them for the next region.");
     if (!hang->graph.anyone_runs)
@@ -186,6 +208,10 @@ static const char *word_finding(struct report *report, const struct finding *fin
 {
     struct wording wording = {.report = report, .is_explained = is_explained};
     word[finding->kind](&wording, finding);
+    if (finding->is_note) {
+        note(report, wording.message);
+        return NULL;
+    }
     word_python(&wording, finding);
     struct report_finding worded = {.kind = finding->kind,
                                     .message = say_capital(report, wording.message),

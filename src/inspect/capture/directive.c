@@ -237,3 +237,87 @@ const char *directive_private_clauses(struct arena *arena, const struct report_f
     free(text);
     return clauses;
 }
+
+/* Whether the `do` loop that starts at `text` reaches `line`.  One that ends at a label does not.
+ */
+static bool do_loop_reaches(const char *text, const char *line)
+{
+    int depth = 0;
+    for (; text < line; text = next_line(text)) {
+        const char *name_end = skip_blanks(text);
+        while (is_name_char(*name_end))
+            name_end++;
+        const char *rest =
+            after_word(*skip_blanks(name_end) == ':' ? skip_blanks(name_end) + 1 : text, "do");
+        if (rest && isdigit((unsigned char)*skip_blanks(rest)))
+            return false;
+        depth += rest != NULL;
+        if ((after_word(text, "enddo") || after_word(after_word(text, "end"), "do"))
+            && --depth <= 0)
+            return false;
+    }
+    return true;
+}
+
+static const char *after_serial_word(const char *directive)
+{
+    static const char *const words[] = {"single", "master", "masked"};
+    const char *rest = NULL;
+    for (size_t i = 0; !rest && i < COUNT_OF(words); i++)
+        rest = after_word(directive, words[i]);
+    return rest;
+}
+
+static bool fortran_block_reaches(const char *text, const char *line)
+{
+    for (; text < line; text = next_line(text))
+        if (after_serial_word(after_word(directive_of(text), "end")))
+            return false;
+    return true;
+}
+
+/* libgomp's default is static. */
+static enum lateness schedule_of(const char *line, bool is_fortran)
+{
+    struct arena arena = {0};
+    const char *clause = strcasestr(whole_directive(&arena, line, is_fortran), "schedule");
+    const char *kind =
+        clause ? arena_format(&arena, "%.*s", (int)strcspn(clause, ",)"), clause) : "";
+    enum lateness result = !clause || mentions(kind, "static") ? LATE_STATIC_LOOP
+                           : mentions(kind, "dynamic") || mentions(kind, "guided")
+                               ? LATE_DYNAMIC_LOOP
+                               : LATE_WORK;
+    arena_release(&arena);
+    return result;
+}
+
+enum lateness directive_enclosing(const struct report_frame *place, uint64_t built_ns)
+{
+    char *text = place->file && place->line ? read_source(place->file, built_ns) : NULL;
+    if (!text)
+        return LATE_WORK;
+    bool is_fortran = file_is_fortran(place->file);
+    const char *line = text;
+    const char *start = NULL; /* of the last such construct: they cannot lie within each other */
+    bool is_loop = false;
+    for (uint32_t i = 1; i <= place->line && *line; i++) {
+        line = i > 1 ? next_line(line) : line;
+        const char *directive = directive_of(line);
+        if (after_word(directive, "parallel"))
+            directive = after_word(directive, "parallel");
+        bool starts_loop = after_word(directive, is_fortran ? "do" : "for");
+        if (starts_loop || after_serial_word(directive)) {
+            start = line;
+            is_loop = starts_loop;
+        }
+    }
+    bool reaches = start && *line
+                   && (!is_fortran ? statement_reaches(next_line(start), line)
+                       : is_loop   ? do_loop_reaches(next_line(start), line)
+                                   : fortran_block_reaches(next_line(start), line));
+    enum lateness result = !reaches  ? LATE_WORK
+                           : is_loop ? schedule_of(start, is_fortran)
+                                     : LATE_SINGLE;
+    free(text);
+    return result;
+}

@@ -1,5 +1,5 @@
 /* Who holds the critical sections and locks that threads wait for, where neither libgomp nor the
-   agent has a record: see "Holders" in docs/findings.md.
+   agent has a record: see docs/holders.md.
    SPDX-License-Identifier: MIT */
 #ifndef INSPECT_HOLDERS_HOLDERS_H
 #define INSPECT_HOLDERS_HOLDERS_H

@@ -49,7 +49,8 @@ struct session {
 
     int32_t samples;
     uint64_t first_sample_ns;
-    struct map histories; /* what the samples so far show, by LWP */
+    struct map histories;      /* what the samples so far show, by LWP */
+    struct watch_state *watch; /* and what inspect/watch has added up of them */
 };
 
 /* Calls one of the host's callbacks, which may be NULL, and says whether it gave an answer. */

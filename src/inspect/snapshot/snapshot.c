@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "snapshot.h"
 
+#include "util/clock.h"
+
 void snapshot_init(struct snapshot *snapshot, struct session *session, bool is_probe)
 {
     struct report *report = report_new();
@@ -51,6 +53,25 @@ void snapshot_thaw(const struct snapshot *snapshot)
             gompd_thaw(runtime->handle);
 }
 
+bool snapshot_stop_again(const struct snapshot *snapshot, inspect_stop_t how)
+{
+    if (!ASK_HOST(snapshot->session, stop, how))
+        return false;
+    snapshot->session->has_frames = false;
+    snapshot_freeze(snapshot);
+    return true;
+}
+
+void snapshot_resume_again(const struct snapshot *snapshot, inspect_stop_t how)
+{
+    const struct session *session = snapshot->session;
+    snapshot_thaw(snapshot);
+    session->host.resume(session->host.context);
+    inspect_process_t process = {0};
+    if (how != inspect_stop_none && ASK_HOST(session, get_process, &process))
+        snapshot->report->pause_ms += (double)process.pause_ns / NS_PER_MS;
+}
+
 struct seen_thread *snapshot_thread(const struct snapshot *snapshot, gompd_lwp_t inner_lwp)
 {
     return inner_lwp ? map_get(&snapshot->thread_by_lwp, inner_lwp) : NULL;
@@ -66,6 +87,22 @@ struct report_thread *reported_thread(const struct snapshot *snapshot,
                                       const struct seen_thread *thread)
 {
     return &snapshot->report->threads.items[thread - snapshot->threads.items];
+}
+
+struct seen_thread *snapshot_seen(const struct snapshot *snapshot,
+                                  const struct report_thread *thread)
+{
+    return &snapshot->threads.items[thread - snapshot->report->threads.items];
+}
+
+bool snapshot_details_now(const struct snapshot *snapshot, const struct seen_thread *thread,
+                          inspect_thread_details_t *details)
+{
+    *details = (inspect_thread_details_t){0};
+    if (ASK_HOST(snapshot->session, get_thread_details, thread->lwp, details))
+        return true;
+    *details = (inspect_thread_details_t){0};
+    return false;
 }
 
 bool seen_in_openmp_wait(const struct seen_thread *thread)

@@ -120,12 +120,22 @@ struct report *snapshot_finish(struct snapshot *snapshot);
 void snapshot_freeze(const struct snapshot *snapshot);
 void snapshot_thaw(const struct snapshot *snapshot);
 
+/* A further stop, in which registers and waits can be read anew.  If it succeeds, the second is
+   due, with the same `how`; that adds the pause to the report's. */
+bool snapshot_stop_again(const struct snapshot *snapshot, inspect_stop_t how);
+void snapshot_resume_again(const struct snapshot *snapshot, inspect_stop_t how);
+
 /* By the LWP that the target knows; NULL if there is no such thread. */
 struct seen_thread *snapshot_thread(const struct snapshot *snapshot, gompd_lwp_t inner_lwp);
 /* The LWP that the host knows for it, or 0. */
 report_lwp_t snapshot_lwp(const struct snapshot *snapshot, gompd_lwp_t inner_lwp);
 struct report_thread *reported_thread(const struct snapshot *snapshot,
                                       const struct seen_thread *thread);
+struct seen_thread *snapshot_seen(const struct snapshot *snapshot,
+                                  const struct report_thread *thread);
+/* As they are now.  False, with all zeroes, if the thread has ended. */
+bool snapshot_details_now(const struct snapshot *snapshot, const struct seen_thread *thread,
+                          inspect_thread_details_t *details);
 /* Whether it waits in libgomp for something other than the next region. */
 bool seen_in_openmp_wait(const struct seen_thread *thread);
 /* Sets the holder of the report's wait, from an LWP that the target knows, or 0. */

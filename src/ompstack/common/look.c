@@ -22,7 +22,14 @@ struct watch {
 static uint64_t flags_for(const struct options *options)
 {
     return (options->no_stop ? INSPECT_NO_STOP : 0) | (options->force ? INSPECT_ANY_PROCESS : 0)
-           | (options->samples > 1 ? INSPECT_SAMPLE : 0);
+           | (options->samples > 1 ? INSPECT_SAMPLE : 0)
+           | (options->no_watch ? INSPECT_NO_WATCH : 0);
+}
+
+/* Only the last sample is shown, so only that is worth watching. */
+static uint64_t flags_for_sample(const struct options *options, unsigned taken)
+{
+    return flags_for(options) | (taken + 1 < options->samples ? INSPECT_NO_WATCH : 0);
 }
 
 struct target_settings look_settings(const struct options *options)
@@ -162,7 +169,7 @@ static struct report *look_until_clear(struct watch *watch, struct failure *fail
 {
     enum { ATTEMPTS = 4 };
     const struct options *options = watch->options;
-    struct report *report = watch_look(watch, flags_for(options), failure);
+    struct report *report = watch_look(watch, flags_for_sample(options, 0), failure);
     for (int i = 1; i < ATTEMPTS && options->samples == 1; i++) {
         if (!report || !report->mpi || !report->mpi->was_changing)
             break;
@@ -181,7 +188,7 @@ struct report *look_at_process(pid_t pid, const struct options *options, struct 
     struct report *report = look_until_clear(watch, failure);
     for (unsigned taken = 1; report && taken < options->samples; taken++) {
         sleep_ns(options_ns(options->interval));
-        struct report *next = watch_look(watch, flags_for(options), failure);
+        struct report *next = watch_look(watch, flags_for_sample(options, taken), failure);
         if (!next) {
             report->complete = false;
             report_append(report, &report->warnings,

@@ -47,7 +47,8 @@ struct options {
 
     bool children;
     bool no_stop;
-    bool force; /* report threads and stacks even if no libgomp can be read */
+    bool no_watch; /* not an option: there is no time to confirm slowness */
+    bool force;    /* report threads and stacks even if no libgomp can be read */
     unsigned samples;
     double interval; /* seconds */
 

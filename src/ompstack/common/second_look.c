@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "second_look.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "diagnose/job/job.h"
@@ -118,8 +117,7 @@ static void look_again(struct watched *watched, const struct options *options)
     struct report *report = watched->first->report;
     double apart_ms = (double)(clock_ns() - watched->since) / NS_PER_MS;
     bool is_fair = callers_have_had_cpu(watched);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    int64_t now_ms = clock_epoch_ms();
     struct failure failure;
     struct report *later = look_at_process(watched->first->pid, options, &failure);
     watched->is_lost = !later;
@@ -133,8 +131,7 @@ static void look_again(struct watched *watched, const struct options *options)
     if (!is_compared)
         return;
     note_returns(watched, apart_ms);
-    report->mpi->watched_until_ms =
-        (int64_t)(((uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec) / NS_PER_MS);
+    report->mpi->watched_until_ms = now_ms;
     if (!has_counts(report) && !watched->is_seen_twice)
         watched->since = clock_ns();
     watched->is_seen_twice = true;
@@ -161,6 +158,7 @@ void second_look_take(const struct first_look *looks, size_t count, const struct
         return;
     struct options once = *options;
     once.samples = 1;
+    once.no_watch = true;
     struct watched *all = allocate(count, sizeof *all);
     for (size_t i = 0; i < count; i++)
         start_watching(&all[i], &looks[i]);

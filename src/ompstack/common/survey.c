@@ -11,8 +11,12 @@
 #include "descendants.h"
 #include "look.h"
 #include "second_look.h"
+#include "shared_load.h"
 #include "util/clock.h"
 #include "util/text.h"
+
+/* Watching for slowness takes time for each process.  After this long, the rest do without. */
+enum { WATCH_BUDGET_MS = 2000 };
 
 struct survey {
     const struct options *options;
@@ -20,6 +24,8 @@ struct survey {
     family_t family;
     char **failures;                /* by member: why there is no report on one that was wanted */
     VECTOR(struct first_look) held; /* from the first that is a rank, until the second look */
+    struct shared_load *load;
+    uint64_t started_ns;
     size_t report_count;
     size_t failure_count;
 };
@@ -46,7 +52,12 @@ static void look_at_member(struct survey *survey, size_t index)
 {
     const struct member *member = &survey->family.items[index];
     struct failure failure = {0};
-    struct report *report = look_at_process(member->pid, survey->options, &failure);
+    struct options options = *survey->options;
+    options.no_watch |=
+        options.samples == 1 && clock_ns() - survey->started_ns > WATCH_BUDGET_MS * NS_PER_MS;
+    struct report *report = look_at_process(member->pid, &options, &failure);
+    if (report)
+        shared_load_describe(survey->load, index, report);
     if (survey->options->children && report)
         descendants_list(report);
     else if (report)
@@ -105,7 +116,10 @@ struct survey_counts survey_family(const family_t *family, const struct options 
                             .output = output,
                             .family = *family,
                             .failures = allocate(family->count + 1, sizeof *survey.failures)};
+    survey.load = shared_load_measure(family);
+    survey.started_ns = clock_ns();
     report_family(&survey);
+    shared_load_free(survey.load);
     free(survey.held.items);
     free(survey.failures);
     return (struct survey_counts){survey.report_count, survey.failure_count};

@@ -28,6 +28,10 @@ NAMES(barriers, false, [BARRIER_INNER] = "inner", [BARRIER_REGION_END] = "region
 NAMES(holder_sources, false, [HOLDER_FROM_MEMORY] = "memory", [HOLDER_FROM_AGENT] = "agent",
       [HOLDER_FROM_CODE] = "code");
 NAMES(sharings, false, [SHARING_PRIVATE] = "private", [SHARING_SHARED] = "shared");
+NAMES(activities, false, [LATE_STATIC_LOOP] = "static-loop", [LATE_DYNAMIC_LOOP] = "dynamic-loop",
+      [LATE_SINGLE] = "single", [LATE_SECTION] = "section", [LATE_TASK] = "task",
+      [LATE_ASLEEP] = "asleep", [LATE_IO] = "io", [LATE_MPI] = "mpi", [LATE_GIL] = "gil",
+      [LATE_WAIT] = "wait");
 NAMES(seccomps,
       false, [SECCOMP_OFF] = "off", [SECCOMP_STRICT] = "strict", [SECCOMP_FILTER] = "filter");
 NAMES(runtime_failures,
@@ -331,6 +335,57 @@ static const struct key_shape python = SHAPE(
     SAME(gil_holder, NONZERO));
 #undef MODEL
 
+#define MODEL struct report_lateness
+static const struct key_shape lateness = SHAPE(
+    SAME(activity, CHOICE, .choices = &activities),
+    SAME(lasted_ms, COUNT),
+    SAME(queued_ms, COUNT),
+    SAME(samples, COUNT),
+    SAME(function, STRING),
+    SAME(file, STRING),
+    SAME(line, NONZERO));
+#undef MODEL
+
+#define MODEL struct report_spinning
+static const struct key_shape spinning = SHAPE(
+    SAME(lasted_ms, COUNT),
+    SAME(cpu_ms, COUNT),
+    SAME(samples, COUNT));
+#undef MODEL
+
+#define MODEL struct report_thread_load
+static const struct key_shape thread_load = SHAPE(
+    SAME(lwp, NONZERO),
+    SAME(ready, COUNT),
+    SAME(cpu_ms, COUNT));
+#undef MODEL
+
+#define MODEL struct report_load
+static const struct key_shape load = SHAPE(
+    SAME(started_ms, COUNT),
+    SAME(lasted_ms, COUNT),
+    SAME(checks, COUNT),
+    SAME(cpu_periods, COUNT),
+    SAME(cpu_throttled_periods, COUNT),
+    ITEMS(threads, RECORDS, .shape = &thread_load));
+#undef MODEL
+
+#define MODEL struct report_contention
+static const struct key_shape contention = SHAPE(
+    SAME(kind, CHOICE, .choices = &wait_kinds),
+    SAME(description, STRING),
+    SAME(call, STRING),
+    SAME(function, STRING),
+    SAME(file, STRING),
+    SAME(line, NONZERO),
+    SAME(checks, COUNT),
+    SAME(checks_waiting, COUNT),
+    SAME(handovers, COUNT),
+    SAME(waiters, COUNT),
+    SAME(members, COUNT),
+    ITEMS(threads, LWPS));
+#undef MODEL
+
 #define MODEL struct report_thread
 static const struct key_shape thread = SHAPE(
     SAME(lwp, NONZERO),
@@ -363,6 +418,8 @@ static const struct key_shape thread = SHAPE(
     SAME(loop_has_no_exit, BOOL, .facts = 1),
     SAME(progress, CHOICE, .choices = &progresses),
     SAME(cpu_ms, COUNT),
+    SAME(lateness, OBJECT, .shape = &lateness, .facts = 1),
+    SAME(spinning, OBJECT, .shape = &spinning, .facts = 1),
     ITEMS(icvs, ICVS),
     ITEMS(set_locks, RECORDS, .shape = &set_lock, .facts = 1),
     SAME(python_name, STRING, .facts = 1),
@@ -474,6 +531,12 @@ const struct key_shape keys_process = SHAPE(
     SAME(pause_ms, MILLISECONDS),
     SAME(samples, COUNT),
     SAME(sampled_ms, MILLISECONDS),
+    SAME(active_samples, NONZERO, .facts = 1),
+    SAME(last_active_sample, NONZERO, .facts = 1),
+    SAME(watched, BOOL, .facts = 1),
+    SAME(load, OBJECT, .shape = &load, .facts = 1),
+    SAME(shared_load, OBJECT, .shape = &load, .facts = 1),
+    ITEMS(contention, RECORDS, .shape = &contention, .facts = 1),
     SAME(signal, NONZERO),
     SAME(signal_thread, NONZERO),
     SAME(exit_thread, NONZERO, .facts = 1),

@@ -129,7 +129,7 @@ def lock_order(answer):
         assert same_threads(answer.names("lock-never-released"), [one, two])
 
 
-@case("cases/pool_per_pthread.c", ("idle", {"many-pools"}))
+@case("cases/pool_per_pthread.c", ("idle", {"many-pools"}), cpus=1)
 def pool_per_pthread(answer):
     owners = answer.names("many-pools")
     assert len(owners) == 6 and all("serve" in functions(thread) for thread in owners)
@@ -204,7 +204,7 @@ def single_after_barrier(answer):
         assert thread["wait"]["site"]["function"] == "meet_then_pick"
 
 
-@case(TEAMS, ("deadlock", {"barrier-mismatch", "many-pools"}))
+@case(TEAMS, MISMATCH)
 def mismatch_beside_other_team(answer):
     stuck = answer.names("barrier-mismatch")
     others = [thread for thread in answer["threads"] if thread not in stuck]
@@ -592,9 +592,10 @@ def crowd_one_cpu(answer):
     assert "4 threads are working, on 1 CPU" in answer.finding("oversubscribed")["message"]
 
 
-@case(SLOW, ("idle", {"many-pools"}))
+@case(SLOW, IDLE)
 def two_pools(answer):
-    assert all("dawdle" in functions(owner) for owner in answer.names("many-pools"))
+    assert len(answer["pools"]) == 2 and not answer["findings"]
+    assert all("dawdle" in functions(answer.thread(pool["owner"])) for pool in answer["pools"])
 
 
 HANGING = [case for case in CASES if case.verdict in ("deadlock", "stalled")]

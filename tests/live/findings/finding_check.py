@@ -3,19 +3,20 @@
 import copy
 import json
 import re
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable, Optional
 
 from harness import compile_program, ompstack, products, report, wait_until
+from harness.confine import on_cpus
 
 KINDS = (products.SOURCE / "src/report/finding_kinds.def").read_text()
 HANG_FINDINGS = set(re.findall(r'"([a-z-]+)", TOPIC_HANG', KINDS))
 SLOWNESS_FINDINGS = set(re.findall(r'"([a-z-]+)", TOPIC_(?:SPEED|SETUP)', KINDS))
 # These depend on the machine's CPUs, so they are checked only where a case asks for them.
-CPU_FINDINGS = {"oversubscribed", "shared-cpu"}
-# Any team has a straggler for a moment.
+CPU_FINDINGS = {"oversubscribed", "shared-cpu", "cpu-quota", "idle-spinning", "many-pools"}
+# A team has a straggler while one of its members sets the scene.
 PASSING_FINDINGS = CPU_FINDINGS | {"straggler"}
 
 REGION_END = "wait_barrier_implicit_parallel"
@@ -120,6 +121,7 @@ class Case:
     any_team_size: bool = True
     in_core: bool = True  # a core records no affinity masks
     min_gcc: int = 7
+    cpus: Optional[int] = None  # how many it may use
 
     def __str__(self):
         return self.name
@@ -127,8 +129,9 @@ class Case:
     def start(self, start, optimisation="-O2", env=None, **options):
         """`start` is the fixture of that name, and `options` are its own."""
         program = compile_program(self.source, optimisation)
-        target = start(program, *self.args, env={"OMP_NUM_THREADS": 4, **self.env, **(env or {})},
-                       **options)
+        with on_cpus(self.cpus) if self.cpus else nullcontext():
+            target = start(program, *self.args,
+                           env={"OMP_NUM_THREADS": 4, **self.env, **(env or {})}, **options)
         if self.forks:
             fork_now(target)
         return target

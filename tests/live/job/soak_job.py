@@ -16,35 +16,17 @@ from pathlib import Path
 
 from job_cases import STUCK
 
-from harness import mpi, ompstack, products, run
+from harness import mpi, ompstack, products
+from harness.gromacs import prepare_water
 
 JOBS = ("pingpong", "slow_rank", "long_transfer", "churn", "gromacs")
-TOPOLOGY = """#include "oplsaa.ff/forcefield.itp"
-#include "oplsaa.ff/spce.itp"
-[ system ]
-water
-[ molecules ]
-"""
-SETTINGS = """integrator = md
-dt = 0.001
-nsteps = -1
-coulombtype = PME
-tcoupl = v-rescale
-tc-grps = System
-tau-t = 0.1
-ref-t = 300
-"""
 
 
 def start_gromacs(directory, under):
     """Two ranks for the particles and one for the mesh, each with two threads."""
     if not shutil.which("gmx_mpi"):
         sys.exit("gmx_mpi is not installed: it is in Debian's package gromacs")
-    Path(directory, "topol.top").write_text(TOPOLOGY)
-    Path(directory, "grompp.mdp").write_text(SETTINGS)
-    run("gmx", "solvate", "-cs", "-box", 4, "-p", "topol.top", "-o", "conf.gro", cwd=directory)
-    run("gmx", "grompp", cwd=directory)
-    job = mpi.OPEN_MPI.launch(3, *under, "gmx_mpi", "mdrun", "-s", Path(directory, "topol.tpr"),
+    job = mpi.OPEN_MPI.launch(3, *under, "gmx_mpi", "mdrun", "-s", prepare_water(directory),
                               "-npme", 1, "-ntomp", 2, "-pin", "off", ready=False)
     job.wait_for_output("starting mdrun")
     return job

@@ -34,7 +34,7 @@ TOOLS = """
     inspect/mpi inspect/python
     inspect/limits
     inspect/capture
-    inspect/crash
+    inspect/crash inspect/watch
     inspect
     inspect/sampling
     target

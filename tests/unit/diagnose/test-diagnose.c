@@ -52,22 +52,28 @@ CASES(slowness)
 CASES(stuck)
 CASES(forked)
 
-/* The stored summary is a phrase that the advice must have.  Without one, it may name no limit. */
-static void check_limit(struct report *report, void *unused)
+/* The stored summary is a phrase that the advice or a note must have.  Without one, they may not
+   have `otherwise_absent`. */
+static void check_advice(struct report *report, void *otherwise_absent)
 {
-    (void)unused;
     const char *phrase = report->summary;
     check_case(report, &(size_t){0});
     const char *text = report->findings.count ? report->findings.items[0].remedy : "";
     FOR_EACH (note, report->notes)
         text = report_format(report, "%s %s", text, *note);
-    bool is_right = phrase ? strstr(text, phrase) != NULL : !strstr(text, "limit");
+    bool is_right = phrase ? strstr(text, phrase) != NULL : !strstr(text, otherwise_absent);
     ck_assert_msg(is_right, "%s: %s", report->program, text);
 }
 
+START_TEST(slowness_needs_evidence_and_gets_advice_that_fits)
+{
+    visit_stored("measured", check_advice, (char[]){"CPU"});
+}
+END_TEST
+
 START_TEST(a_limit_is_named_if_it_explains_the_crash)
 {
-    visit_stored("limits", check_limit, NULL);
+    visit_stored("limits", check_advice, (char[]){"limit"});
 }
 END_TEST
 
@@ -132,4 +138,4 @@ END_TEST
 RUN_TESTS("diagnose", a_cycle_that_cancelling_could_end_says_so, barriers, locks, handlers,
           bystanders, tasks, crashes, slowness, stuck, forked,
           a_limit_is_named_if_it_explains_the_crash, a_report_without_facts_keeps_its_verdict,
-          a_large_ring_is_one_short_finding)
+          slowness_needs_evidence_and_gets_advice_that_fits, a_large_ring_is_one_short_finding)
