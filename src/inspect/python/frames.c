@@ -10,6 +10,7 @@
 #include "lines.h"
 #include "objects.h"
 #include "util/hash.h"
+#include "util/text.h"
 
 enum {
     MAX_FRAMES = 4096,          /* of one thread state */
@@ -17,22 +18,33 @@ enum {
     MAX_TABLE_BYTES = 64 << 20, /* of line tables, that one look copies or searches */
     MAX_NAME_BYTES = 64 << 20,  /* of functions and files, in one look */
     MAX_COPIES = 1 << 16,       /* of one code's instructions, in a free-threaded build */
-    UNIT = 2                    /* bytes in an instruction */
+    CACHE_LIFETIME = 1024,      /* ticks */
+    CACHE_BYTES = 4 << 20,
+    UNIT = 2 /* bytes in an instruction */
+};
+
+/* What tells a code object from another that has since been given its address. */
+struct code_key {
+    ompd_addr_t name;
+    ompd_addr_t file;
+    ompd_addr_t lines;
+    int64_t first_line;
+    int64_t size; /* of its instructions, from 3.11 */
 };
 
 struct code {
+    struct code_key key;
+    uint64_t checked_in; /* the last walk that has seen it */
     const char *name;
     const char *file;
     struct line_table lines;
-    int64_t size;            /* of its instructions, from 3.11 */
     int64_t first_traceable; /* the offset before which a frame has not started */
 };
 
 struct walk {
     const struct cpython *python;
-    struct report *report;
-    struct map codes; /* by address */
-    struct map lines; /* by code and offset */
+    struct code_cache *cache;
+    struct arena *names;
     size_t frames;
     size_t table_bytes;
     size_t name_bytes;
@@ -40,55 +52,83 @@ struct walk {
     size_t steps; /* in that state */
 };
 
-static void free_code(void *code)
+void code_cache_clear(struct code_cache *cache)
 {
-    free(((struct code *)code)->lines.bytes);
-    free(code);
+    map_clear(&cache->codes, NULL);
+    map_clear(&cache->lines, NULL);
+    arena_release(&cache->arena);
+    *cache = (struct code_cache){0};
 }
 
-static const char *read_name(struct walk *walk, ompd_addr_t code, int64_t member)
+static const char *read_name(struct walk *walk, ompd_addr_t string)
 {
-    const char *name =
-        object_text(walk->python, &walk->report->arena, cpython_word(walk->python, code, member));
+    const char *name = object_text(walk->python, walk->names, string);
     walk->name_bytes += name ? strlen(name) : 0;
     return name;
+}
+
+static struct code_key read_key(const struct cpython *python, ompd_addr_t address)
+{
+    const struct python_fields *at = &python->at;
+    return (struct code_key){
+        cpython_word(python, address, at->code_name), cpython_word(python, address, at->code_file),
+        cpython_word(python, address, at->code_lines),
+        cpython_int(python, address, at->code_first_line),
+        at->code_instructions ? (int64_t)cpython_int(python, address, at->object_length) * UNIT
+                              : 0};
+}
+
+/* What is compiled from a string again and again may come to have the same key. */
+static bool is_from_a_file(const struct code *code)
+{
+    return code->name && code->file
+           && (code->file[0] != '<' || starts_with(code->file, "<frozen "));
 }
 
 static const struct code *read_code(struct walk *walk, ompd_addr_t address)
 {
     const struct cpython *python = walk->python;
     const struct python_fields *at = &python->at;
-    struct code *code = map_get(&walk->codes, address);
-    if (code || !address || object_type(python, address) != python->code_type)
+    struct code_cache *cache = walk->cache;
+    struct code *code = map_get(&cache->codes, address);
+    if (code && code->checked_in == cache->walks)
         return code;
-    code = allocate(1, sizeof *code);
-    code->name = read_name(walk, address, at->code_name);
-    code->file = read_name(walk, address, at->code_file);
-    code->lines.first_line = cpython_int(python, address, at->code_first_line);
+    if (!address || object_type(python, address) != python->code_type)
+        return NULL;
+    struct code_key key = read_key(python, address);
+    if (code && is_from_a_file(code) && memcmp(&code->key, &key, sizeof key) == 0) {
+        code->checked_in = cache->walks;
+        return code;
+    }
+    code = arena_allocate(&cache->arena, 1, sizeof *code);
+    *code = (struct code){.key = key,
+                          .checked_in = cache->walks,
+                          .name = read_name(walk, key.name),
+                          .file = read_name(walk, key.file),
+                          .lines.first_line = (int32_t)key.first_line};
     if (walk->table_bytes < MAX_TABLE_BYTES)
-        code->lines.bytes =
-            object_bytes(python, cpython_word(python, address, at->code_lines), &code->lines.size);
+        code->lines.bytes = object_bytes(python, key.lines, &code->lines.size);
+    arena_adopt(&cache->arena, code->lines.bytes);
     walk->table_bytes += code->lines.size;
-    if (at->code_instructions) {
-        code->size = (int64_t)cpython_int(python, address, at->object_length) * UNIT;
+    cache->bytes += sizeof *code + code->lines.size;
+    if (at->code_instructions)
         code->first_traceable =
             (int64_t)cpython_int(python, address, at->code_first_traceable) * UNIT;
-    }
-    map_put(&walk->codes, address, code);
+    map_put(&cache->codes, address, code);
     return code;
 }
 
 static uint32_t find_line(struct walk *walk, const struct code *code, int64_t offset)
 {
     uint64_t key = hash_number((uintptr_t)code, (uint64_t)offset);
-    if (!map_get(&walk->lines, key)) {
+    if (!map_get(&walk->cache->lines, key)) {
         if (!code->lines.bytes || walk->table_bytes >= MAX_TABLE_BYTES)
             return 0;
         walk->table_bytes += code->lines.size;
-        map_put_index(&walk->lines, key,
+        map_put_index(&walk->cache->lines, key,
                       line_table_find(&code->lines, walk->python->minor, offset));
     }
-    return (uint32_t)map_get_index(&walk->lines, key);
+    return (uint32_t)map_get_index(&walk->cache->lines, key);
 }
 
 /* How many bytes into its code a frame is. */
@@ -121,7 +161,7 @@ static bool add_frame(struct walk *walk, ompd_addr_t frame)
     if (!code || !code->name)
         return false;
     int64_t offset = find_offset(python, frame, address);
-    if (offset < -UNIT || (at->code_instructions && (offset >= code->size || offset % UNIT)))
+    if (offset < -UNIT || (at->code_instructions && (offset >= code->key.size || offset % UNIT)))
         return false;
     if (at->code_instructions && offset < code->first_traceable
         && owner_of(python, frame) != at->owner_generator)
@@ -248,9 +288,14 @@ static bool walk_state(struct walk *walk)
 }
 
 size_t frames_copy(const struct cpython *python, const struct snapshot *snapshot,
-                   python_states_t *states)
+                   python_states_t *states, struct code_cache *cache)
 {
-    struct walk walk = {.python = python, .report = snapshot->report};
+    if (cache->walks == CACHE_LIFETIME || cache->bytes > CACHE_BYTES)
+        code_cache_clear(cache);
+    cache->walks++;
+    struct walk walk = {.python = python,
+                        .cache = cache,
+                        .names = snapshot->is_tick ? &cache->arena : &snapshot->report->arena};
     size_t unsound = 0;
     FOR_EACH (state, *states) {
         /* Without a stop, only a sleeping thread's frames stand still. */
@@ -264,7 +309,8 @@ size_t frames_copy(const struct cpython *python, const struct snapshot *snapshot
             unsound++;
         }
     }
-    map_clear(&walk.codes, free_code);
-    map_clear(&walk.lines, NULL);
+    cache->bytes += walk.name_bytes;
+    if (!snapshot->is_tick)
+        code_cache_clear(cache);
     return unsound;
 }

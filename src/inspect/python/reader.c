@@ -12,6 +12,7 @@ struct python_session {
     struct cpython python;
     ompd_addr_t active; /* threading._active */
     gils_t gils;
+    struct code_cache codes;
 
     /* From `copy` to `describe`. */
     python_states_t states;
@@ -40,8 +41,10 @@ void python_prepare(struct session *session, bool for_probe)
 
 void python_release(struct session *session)
 {
-    if (session->python)
+    if (session->python) {
         gils_clear(&session->python->gils);
+        code_cache_clear(&session->python->codes);
+    }
     free(session->python);
     session->python = NULL;
 }
@@ -64,7 +67,7 @@ static void copy(const struct snapshot *snapshot)
     gils_copy(python, snapshot, &own->states, &own->gils);
     if (snapshot->is_probe)
         return;
-    own->unsound_states = frames_copy(python, snapshot, &own->states);
+    own->unsound_states = frames_copy(python, snapshot, &own->states, &own->codes);
     if (snapshot->is_tick)
         return;
     threading_copy_names(python, snapshot, &own->states, own->active);

@@ -27,6 +27,14 @@ static struct seen_thread *find_thread(const struct cpython *python,
     if (python->at.thread_lwp)
         noted =
             snapshot_thread(snapshot, cpython_word(python, state->address, python->at.thread_lwp));
+    /* A tick has only a few threads, and each other's descriptor would cost it a page. */
+    if (!noted && snapshot->is_tick) {
+        FOR_EACH (thread, snapshot->threads)
+            if (thread->info.pthread && thread->info.pthread == state->ident)
+                return thread;
+        if (cpython_word(python, state->address, python->at.thread_next)) /* else the main one */
+            return NULL;
+    }
     const struct seen_thread *described =
         noted || !state->ident ? NULL : thread_of_ident(snapshot, state->ident);
     return described ? snapshot_thread(snapshot, described->inner_lwp) : noted;

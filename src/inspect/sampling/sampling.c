@@ -21,7 +21,7 @@
 
 enum {
     ADDRESS_LIMIT = 1 << 15, /* whose names are kept; then all are forgotten */
-    RETRY_INTERVAL = 32      /* ticks between attempts at a libgomp that cannot be read */
+    RETRY_INTERVAL = 32 /* ticks between attempts at a libgomp or Python that has yet to start */
 };
 
 struct sampling {
@@ -29,6 +29,7 @@ struct sampling {
     struct catalog *catalog;
     struct choice choice;
     struct lore lore;
+    struct paces paces;
     struct report *report; /* holds the last sample */
     uint64_t ticks;
     uint64_t pid;
@@ -67,20 +68,25 @@ static const struct runtime *find_unreadable(const struct session *session)
     return NULL;
 }
 
-static void prepare(struct sampling *sampling)
+/* Each attempt at a libgomp that could not be read lists the files anew. */
+void sampling_update_modules(struct sampling *sampling)
 {
     struct session *session = sampling->session;
-    struct lore *lore = &sampling->lore;
     uint64_t files_hash = session->files_hash;
     bool retries = find_unreadable(session);
-    if (retries && sampling->ticks % RETRY_INTERVAL)
-        return;
     struct failure ignored;
     inspect_prepare(session, true, &ignored);
-    size_t addresses =
-        lore->symbolizer.frames[0].count + lore->symbolizer.frames[FRAME_AFTER_CALL].count;
-    if (!lore->flow || retries || files_hash != session->files_hash || addresses > ADDRESS_LIMIT)
-        renew_lore(lore, session);
+    if (!sampling->lore.flow || retries || files_hash != session->files_hash)
+        renew_lore(&sampling->lore, session);
+}
+
+static void prepare(struct sampling *sampling)
+{
+    const struct map *frames = sampling->lore.symbolizer.frames;
+    if (frames[0].count + frames[FRAME_AFTER_CALL].count > ADDRESS_LIMIT)
+        renew_lore(&sampling->lore, sampling->session);
+    if (sampling->ticks % RETRY_INTERVAL == RETRY_INTERVAL - 1)
+        sampling_update_modules(sampling);
 }
 
 static void assemble_threads(struct tick *tick)
@@ -199,7 +205,10 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
 {
     struct session *session = sampling->session;
     prepare(sampling);
-    struct tick tick = {.lore = &sampling->lore, .catalog = sampling->catalog, .time = time};
+    struct tick tick = {.lore = &sampling->lore,
+                        .paces = &sampling->paces,
+                        .catalog = sampling->catalog,
+                        .time = time};
     sampling->ticks++;
     struct snapshot *snapshot = &tick.snapshot;
     snapshot_init(snapshot, session, false);
@@ -223,6 +232,16 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
     report_free(sampling->report);
     sampling->report = snapshot_finish(snapshot);
     return tick.sample;
+}
+
+uint64_t sampling_plan_recount(struct sampling *sampling, const struct sample *sample)
+{
+    return paces_plan_recount(&sampling->paces, sample);
+}
+
+void sampling_recount(struct sampling *sampling, struct sample *sample)
+{
+    paces_recount(&sampling->paces, sample);
 }
 
 void sampling_set_threads(struct sampling *sampling, const uint64_t *lwps, size_t count)
@@ -254,7 +273,7 @@ struct sampling *sampling_open(const inspect_host_t *host, struct catalog *catal
     sampling->session = inspect_open(host);
     sampling->session->has_frames = true;
     sampling->catalog = catalog;
-    prepare(sampling);
+    sampling_update_modules(sampling);
     return sampling;
 }
 
@@ -262,6 +281,7 @@ void sampling_close(struct sampling *sampling)
 {
     forget_lore(&sampling->lore);
     report_free(sampling->report);
+    paces_release(&sampling->paces);
     choice_release(&sampling->choice);
     inspect_close(sampling->session);
     free(sampling);

@@ -16,11 +16,18 @@ void sampling_close(struct sampling *sampling);
 
 /* All of the process's threads, in ascending order; needed only when they have changed. */
 void sampling_set_threads(struct sampling *sampling, const uint64_t *lwps, size_t count);
+/* For when the host has read its modules again. */
+void sampling_update_modules(struct sampling *sampling);
+
 /* Gives their number. */
 size_t sampling_choose(struct sampling *sampling, const inspect_choice_t **choices);
-/* The sample lasts until the next, and has no weight yet.  Its teams are `brief` whether or
-   not the sampler has a CPU to itself. */
+/* The sample lasts until the next, and has no weight yet. */
 struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_stop);
+/* A team is `brief` at first if it has passed many barriers of late, in whichever regions.  These
+   two clear that for a construct whose own phases prove to be long.  The first gives 0, or how long
+   the process should run before the second reads its memory afresh. */
+uint64_t sampling_plan_recount(struct sampling *sampling, const struct sample *sample);
+void sampling_recount(struct sampling *sampling, struct sample *sample);
 
 bool sampling_has_libgomp(const struct sampling *sampling);
 

@@ -4,10 +4,6 @@
 #include "entries.h"
 #include "inspect/capture/assemble.h"
 #include "inspect/frames/stacks.h"
-#include "util/clock.h"
-#include "util/hash.h"
-
-#define BRIEF_PHASE (NS_PER_MS / 5)
 
 enum { LEVEL_LIMIT = 64 };
 
@@ -147,16 +143,6 @@ static const char *find_schedule(const struct snapshot *snapshot, report_index_t
     return NULL;
 }
 
-/* By how many barriers its team has passed since the last tick that saw it. */
-static bool has_brief_phases(struct tick *tick, const gompd_region_info_t *info)
-{
-    struct pace *pace = &tick->lore->paces[hash_number(0, info->id) % PACE_COUNT];
-    ompd_word_t passed = pace->team == info->id ? info->barriers_passed - pace->barriers : 0;
-    bool is_brief = passed > 0 && (tick->time - pace->time) / (uint64_t)passed < BRIEF_PHASE;
-    *pace = (struct pace){info->id, info->barriers_passed, tick->time};
-    return is_brief;
-}
-
 /* No member runs the body while the primary starts their threads, or once all are done. */
 static void find_body_by_call(struct tick *tick, report_index_t index,
                               const struct seen_thread *primary, struct report_region *reported)
@@ -197,16 +183,18 @@ static void assemble_team(struct tick *tick, report_index_t index)
     struct sampled_team *teams = tick->sample->teams.items;
     const struct sampled_construct *parent =
         region->parent >= 0 ? teams[region->parent].construct : NULL;
-    teams[index] =
-        (struct sampled_team){.construct = parent || region->info.level == 1
-                                               ? catalog_construct(tick->catalog, reported, parent)
-                                               : NULL,
-                              .parent = region->parent,
-                              .size = (int32_t)region->info.team_size,
-                              .primary = reported->primary,
-                              .has_tasks = region->info.tasks_unfinished > 0,
-                              .schedule = find_schedule(snapshot, index),
-                              .brief = has_brief_phases(tick, &region->info)};
+    teams[index] = (struct sampled_team){
+        .construct = parent || region->info.level == 1
+                         ? catalog_construct(tick->catalog, reported, parent)
+                         : NULL,
+        .parent = region->parent,
+        .size = (int32_t)region->info.team_size,
+        .primary = reported->primary,
+        .schedule = find_schedule(snapshot, index),
+        .has_tasks = region->info.tasks_unfinished > 0,
+        .brief = paces_note(tick->paces, (size_t)index,
+                            snapshot->session->runtimes.items[region->runtime].handle,
+                            &region->info, tick->time)};
 }
 
 void teams_assemble(struct tick *tick)

@@ -5,15 +5,7 @@
 
 #include "catalog.h"
 #include "inspect/frames/symbolizer.h"
-
-enum { PACE_COUNT = 64 };
-
-/* How far a team had come when it was last seen. */
-struct pace {
-    gompd_id_t team;
-    ompd_word_t barriers;
-    uint64_t time;
-};
+#include "paces.h"
 
 /* What has been worked out about addresses.  It lasts until the modules change or it is full. */
 struct lore {
@@ -26,9 +18,8 @@ struct lore {
     struct map words;    /* what threads have waited for on each word */
     struct map locks;    /* the catalog's, by a lock's address and the call that waited */
     unsigned lock_searches;
-    struct pace paces[PACE_COUNT]; /* by a hash of the team */
-    ompd_icv_id_t implicit_icv;    /* says whether a task is implicit */
-    int64_t spin_count;            /* libgomp's, once a pool has been seen */
+    ompd_icv_id_t implicit_icv; /* says whether a task is implicit */
+    int64_t spin_count;         /* libgomp's, once a pool has been seen */
     bool has_spin_count;
 };
 
@@ -37,6 +28,7 @@ struct tick {
     struct sample *sample;
     struct lore *lore;
     struct catalog *catalog;
+    struct paces *paces;
     uint64_t time;
     ompd_addr_t *task_bodies; /* of the explicit task that each thread runs, or 0 */
 };

@@ -95,7 +95,9 @@ ompd_rc_t gompd_origin_find(struct gompd_space *space, const struct gompd_region
         TRY(gompd_implicit_stacked_task(space, region, 0, &primary));
     TRY(find_start(space, primary, origin));
     TRY(find_function(space, region, workers, origin));
-    ATTEMPT(find_argument(space, origin));
+    /* This searches the caller's code, which is too slow for a sampler. */
+    if (workers.end == GOMPD_ALL_WORKERS.end)
+        ATTEMPT(find_argument(space, origin));
     if (!origin->function && gompd_tool.extension.get_frame_register)
         ATTEMPT(gompd_workers_function(space, region, workers, &origin->function));
     return ompd_rc_ok;

@@ -27,7 +27,8 @@ struct sampler {
     struct live live;
     struct ticker *ticker; /* NULL while these are closed */
     struct sampling *sampling;
-    uint64_t edition; /* of the list of threads that `sampling` has */
+    uint64_t edition;   /* of the list of threads that `sampling` has */
+    uint64_t refreshes; /* and of its modules */
 };
 
 static void close_program(struct sampler *sampler)
@@ -53,6 +54,7 @@ static bool open_program(struct sampler *sampler, struct failure *failure)
     sampler->sampling = sampling_open(&host, &sampler->catalog);
     sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
     sampler->edition = 0;
+    sampler->refreshes = ticker_facts(sampler->ticker).refreshes;
     sampler->last_tick = clock_ns();
     return true;
 }
@@ -137,31 +139,49 @@ static bool displaces_a_thread(const struct sampler *sampler, const struct sampl
     return threads >= sampler->cpus;
 }
 
-const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure)
+static void judge_brevity(struct sampler *sampler, struct sample *sample)
 {
-    enum capture outcome = sampler->ticker ? capture(sampler, failure) : CAPTURE_REPLACED;
-    /* A thread that was slow to stop has stayed as it was, so the wait counts for this sample. */
-    uint64_t now = outcome == CAPTURE_TAKEN ? ticker_time(sampler->ticker) : clock_ns();
-    uint64_t elapsed = now - sampler->last_tick;
-    sampler->last_tick = now;
-    switch (outcome) {
-    case CAPTURE_FAILED:
-        return NULL;
-    case CAPTURE_SUSPENDED:
-        return &sampler->empty;
-    case CAPTURE_REPLACED:
-        return follow_exec(sampler, failure);
-    case CAPTURE_TAKEN:
-        break;
-    }
-    enum stopping stopping = ticker_stopping(sampler->ticker);
-    struct sample *sample = sampling_read(sampler->sampling, now, stopping == STOPPING_ALLOWED);
-    sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
-    sample->weight_ns = elapsed;
-    if (!sample->unknown_reason)
-        sample->unknown_reason = unknown_reason(stopping);
     bool displaces = displaces_a_thread(sampler, sample);
     FOR_EACH (team, sample->teams)
         team->brief &= displaces;
+    uint64_t delay = sampling_plan_recount(sampler->sampling, sample);
+    if (delay) {
+        sleep_ns(delay);
+        ticker_read_afresh(sampler->ticker);
+    }
+    sampling_recount(sampler->sampling, sample);
+}
+
+static const struct sample *read_sample(struct sampler *sampler)
+{
+    struct capture_facts facts = ticker_facts(sampler->ticker);
+    if (facts.refreshes != sampler->refreshes)
+        sampling_update_modules(sampler->sampling);
+    sampler->refreshes = facts.refreshes;
+    sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
+
+    struct sample *sample =
+        sampling_read(sampler->sampling, facts.time, facts.stopping == STOPPING_ALLOWED);
+    /* A thread that was slow to stop has stayed as it was, so that wait counts for this sample. */
+    sample->weight_ns = facts.time - sampler->last_tick;
+    sampler->last_tick = facts.time;
+    if (!sample->unknown_reason)
+        sample->unknown_reason = unknown_reason(facts.stopping);
+    judge_brevity(sampler, sample);
     return sample;
+}
+
+const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure)
+{
+    switch (sampler->ticker ? capture(sampler, failure) : CAPTURE_REPLACED) {
+    case CAPTURE_TAKEN:
+        return read_sample(sampler);
+    case CAPTURE_SUSPENDED:
+        sampler->last_tick = clock_ns();
+        return &sampler->empty;
+    case CAPTURE_REPLACED:
+        return follow_exec(sampler, failure);
+    default:
+        return NULL;
+    }
 }

@@ -41,6 +41,7 @@ struct ticker {
     struct map cut_sleeps; /* the places where /proc shows too few registers to unwind */
     uint64_t seed_address; /* of the random bytes that the kernel gives each new program */
     uint8_t seed[SEED_SIZE];
+    uint64_t refreshes;
     uint64_t refreshed_at;
     uint64_t refresh_cost;
     size_t most_threads; /* at any refresh: the first workers come with libgomp */
@@ -263,6 +264,7 @@ static void refresh_modules(struct ticker *ticker)
         ticker->stopping = STOPPING_UNSAFE;
     live->target.source = copied;
     ticker->most_threads = MAX(ticker->most_threads, ticker->roster.lwps.count);
+    ticker->refreshes++;
     ticker->refreshed_at = clock_ns();
     ticker->refresh_cost = ticker->refreshed_at - start;
 }
@@ -335,14 +337,14 @@ const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition)
     return &ticker->roster.lwps;
 }
 
-uint64_t ticker_time(const struct ticker *ticker)
+struct capture_facts ticker_facts(const struct ticker *ticker)
 {
-    return ticker->copied_at;
+    return (struct capture_facts){ticker->copied_at, ticker->refreshes, ticker->stopping};
 }
 
-enum stopping ticker_stopping(const struct ticker *ticker)
+void ticker_read_afresh(struct ticker *ticker)
 {
-    return ticker->stopping;
+    working_set_forget_copies(&ticker->memory);
 }
 
 inspect_host_t ticker_host(struct ticker *ticker)

@@ -12,14 +12,6 @@ struct ticker;
 struct ticker *ticker_open(struct live *live, bool may_stop);
 void ticker_close(struct ticker *ticker);
 
-enum stopping {
-    STOPPING_ALLOWED,
-    STOPPING_FORBIDDEN,
-    STOPPING_UNSAFE /* the program has LeakSanitizer */
-};
-
-enum stopping ticker_stopping(const struct ticker *ticker);
-
 /* Has no `stop` or `resume`.  It shows the last capture. */
 inspect_host_t ticker_host(struct ticker *ticker);
 
@@ -37,7 +29,22 @@ enum capture {
 /* The host then lists those of the chosen threads that still live. */
 enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choices, size_t count,
                             struct failure *failure);
-/* When the last thread of that capture was read. */
-uint64_t ticker_time(const struct ticker *ticker);
+
+enum stopping {
+    STOPPING_ALLOWED,
+    STOPPING_FORBIDDEN,
+    STOPPING_UNSAFE /* the program has LeakSanitizer */
+};
+
+struct capture_facts {
+    uint64_t time;      /* when its last thread was read */
+    uint64_t refreshes; /* how often the modules have been read so far */
+    enum stopping stopping;
+};
+
+/* Of the last capture. */
+struct capture_facts ticker_facts(const struct ticker *ticker);
+/* From here on the host shows memory as it is now, with the same threads and registers. */
+void ticker_read_afresh(struct ticker *ticker);
 
 #endif

@@ -17,19 +17,11 @@ enum {
     FORGETTING_INTERVAL = 64
 };
 
-enum page_state { PAGE_OLD, PAGE_WANTED, PAGE_COPIED, PAGE_UNREADABLE };
-
-struct set_page {
-    uint64_t address;
-    uint64_t last_use; /* a tick */
-    uint64_t stay;
-    enum page_state state;
-    uint8_t bytes[PAGE_BYTES];
-};
-
 void working_set_release(struct working_set *set)
 {
-    map_clear(&set->by_address, free);
+    FOR_EACH (page, set->pages)
+        free(page->bytes);
+    map_clear(&set->by_address, NULL);
     free(set->pages.items);
 }
 
@@ -37,16 +29,21 @@ static void forget_unused(struct working_set *set)
 {
     size_t count = 0;
     map_clear(&set->by_address, NULL);
-    FOR_EACH (each, set->pages) {
-        struct set_page *page = *each;
+    FOR_EACH (page, set->pages) {
         if (set->tick - page->last_use > FORGETTING_INTERVAL) {
-            free(page);
+            free(page->bytes);
         } else {
-            set->pages.items[count++] = page;
-            map_put(&set->by_address, page->address, page);
+            map_put_index(&set->by_address, page->address, count);
+            set->pages.items[count++] = *page;
         }
     }
     set->pages.count = count;
+}
+
+void working_set_forget_copies(struct working_set *set)
+{
+    FOR_EACH (page, set->pages)
+        page->state = PAGE_OLD;
 }
 
 void working_set_begin(struct working_set *set)
@@ -54,8 +51,7 @@ void working_set_begin(struct working_set *set)
     if (++set->tick % FORGETTING_INTERVAL == 0)
         forget_unused(set);
     size_t wanted = 0;
-    FOR_EACH (each, set->pages) {
-        struct set_page *page = *each;
+    FOR_EACH (page, set->pages) {
         bool is_wanted = page->state != PAGE_UNREADABLE && set->tick - page->last_use <= page->stay
                          && wanted++ < COPIED_PAGE_LIMIT;
         page->state = is_wanted ? PAGE_WANTED : PAGE_OLD;
@@ -65,14 +61,13 @@ void working_set_begin(struct working_set *set)
 /* NULL if the set is full. */
 static struct set_page *find_or_add(struct working_set *set, uint64_t address)
 {
-    struct set_page *page = map_get(&set->by_address, address);
-    if (page || set->pages.count == PAGE_LIMIT)
-        return page;
-    page = allocate(1, sizeof *page);
-    page->address = address;
-    VECTOR_ADD(set->pages, page);
-    map_put(&set->by_address, address, page);
-    return page;
+    int32_t index = map_get_index(&set->by_address, address);
+    if (index < 0 && set->pages.count < PAGE_LIMIT) {
+        index = (int32_t)VECTOR_ADD(
+            set->pages, (struct set_page){.address = address, .bytes = allocate(1, PAGE_BYTES)});
+        map_put_index(&set->by_address, address, (size_t)index);
+    }
+    return index < 0 ? NULL : &set->pages.items[index];
 }
 
 void working_set_want(struct working_set *set, uint64_t start, uint64_t end)
@@ -108,8 +103,8 @@ void working_set_copy(struct working_set *set)
     for (size_t next = 0; next < set->pages.count;) {
         size_t count = 0;
         for (; next < set->pages.count && count < BATCH_SIZE; next++)
-            if (set->pages.items[next]->state == PAGE_WANTED)
-                batch[count++] = set->pages.items[next];
+            if (set->pages.items[next].state == PAGE_WANTED)
+                batch[count++] = &set->pages.items[next];
         for (size_t done = 0; done < count;)
             done += copy_pages(set, batch + done, count - done);
     }

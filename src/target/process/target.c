@@ -71,7 +71,10 @@ static bool may_read_source(const struct target *target, uint64_t address, size_
 static size_t read_from_file(const struct target *target, uint64_t address, size_t size,
                              void *buffer)
 {
-    struct module *module = target_module(target, address);
+    /* Ruling out every module is slow, and most reads are of stacks and the heap. */
+    const struct mapping *mapping = target_mapping(target, address);
+    struct module *module =
+        mapping && mapping->access & PF_W ? NULL : target_module(target, address);
     return module && module->is_proven ? module_read(module, address, size, buffer) : 0;
 }
 

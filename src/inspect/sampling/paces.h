@@ -1,0 +1,40 @@
+/* Whether a team goes from barrier to barrier so fast that a tick disturbs what it sees.
+   SPDX-License-Identifier: MIT */
+#ifndef INSPECT_SAMPLING_PACES_H
+#define INSPECT_SAMPLING_PACES_H
+
+#include "gompd.h"
+#include "report/sample.h"
+#include "util/map.h"
+
+enum { PACE_COUNT = 64 };
+
+/* How far a team had come when it was last seen. */
+struct pace {
+    ompd_address_space_handle_t *runtime;
+    gompd_id_t team;
+    gompd_lwp_t primary;
+    ompd_word_t barriers;
+    uint64_t time;
+};
+
+/* All zeroes is an empty one. */
+struct paces {
+    struct pace by_hash[PACE_COUNT];
+    VECTOR(struct pace) teams; /* the present sample's */
+    struct map recounts;       /* by construct */
+    const struct sampled_team *planned;
+};
+
+void paces_release(struct paces *paces);
+
+/* For each of a sample's teams in turn.  Gives whether its phases since the last tick were short on
+   average. */
+bool paces_note(struct paces *paces, size_t index, ompd_address_space_handle_t *runtime,
+                const gompd_region_info_t *info, uint64_t time);
+
+/* As in sampling.h. */
+uint64_t paces_plan_recount(struct paces *paces, const struct sample *sample);
+void paces_recount(struct paces *paces, struct sample *sample);
+
+#endif
