@@ -9,7 +9,7 @@ enum { TICKS_TO_BE_OUTSIDER = 3 };
 
 /* How many of each a tick takes.  A stopped thread waits while the others are being stopped. */
 static const size_t limits[] = {
-    [STANDING_MEMBER] = 16, [STANDING_LEADER] = 16, [STANDING_OUTSIDER] = 4};
+    [STANDING_NEW] = 16, [STANDING_MEMBER] = 16, [STANDING_LEADER] = 16, [STANDING_OUTSIDER] = 4};
 
 void choice_release(struct choice *choice)
 {
@@ -70,6 +70,10 @@ static void draw(struct choice *choice, enum standing standing)
         thread->weight = standing == STANDING_OUTSIDER ? 1 : (double)count / (double)taken;
         VECTOR_ADD(choice->chosen, (inspect_choice_t){thread->lwp, standing != STANDING_OUTSIDER});
     }
+    for (size_t i = taken; standing == STANDING_NEW && i < count; i++) {
+        threads[i]->weight = 0;
+        VECTOR_ADD(choice->chosen, (inspect_choice_t){threads[i]->lwp, false});
+    }
 }
 
 void choice_make(struct choice *choice)
@@ -79,5 +83,21 @@ void choice_make(struct choice *choice)
     choice->chosen.count = 0;
     draw(choice, STANDING_LEADER);
     draw(choice, STANDING_MEMBER);
+    draw(choice, STANDING_NEW);
     draw(choice, STANDING_OUTSIDER);
+}
+
+void choice_weigh_new(struct choice *choice, size_t members, size_t examined)
+{
+    FOR_EACH (thread, choice->groups[STANDING_NEW])
+        if ((*thread)->weight > 0 && examined)
+            (*thread)->weight = (double)members / (double)examined;
+}
+
+void choice_expect(struct choice *choice, size_t count)
+{
+    if (choice->threads.count - choice->groups[STANDING_OUTSIDER].count >= count)
+        return;
+    FOR_EACH (thread, choice->groups[STANDING_OUTSIDER])
+        choice_note(choice, *thread, STANDING_NEW);
 }

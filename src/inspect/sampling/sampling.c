@@ -139,9 +139,23 @@ static void add_thread(struct tick *tick, const struct seen_thread *thread,
 }
 
 /* A nested worker outlives its team by a moment. */
-static bool is_between_teams(const struct seen_thread *thread)
+static bool is_sampled(const struct seen_thread *thread)
 {
-    return thread->info.role == gompd_role_nested_worker && thread->region < 0;
+    return thread->runtime >= 0
+           && (thread->info.role != gompd_role_nested_worker || thread->region >= 0);
+}
+
+static void weigh_new_threads(struct choice *choice, const struct snapshot *snapshot)
+{
+    size_t members = 0;
+    size_t examined = 0;
+    FOR_EACH (thread, snapshot->threads) {
+        const struct known_thread *known = choice_find(choice, thread->lwp);
+        bool counts = known->standing == STANDING_NEW && is_sampled(thread);
+        members += counts;
+        examined += counts && known->weight > 0;
+    }
+    choice_weigh_new(choice, members, examined);
 }
 
 static void add_threads(struct sampling *sampling, struct tick *tick)
@@ -151,6 +165,7 @@ static void add_threads(struct sampling *sampling, struct tick *tick)
     /* With room for arrivals_apportion. */
     tick->sample->threads.items =
         report_alloc(snapshot->report, 2 * snapshot->threads.count, sizeof(struct sampled_thread));
+    weigh_new_threads(choice, snapshot);
     bool has_libgomp = false;
     FOR_EACH (runtime, snapshot->session->runtimes)
         has_libgomp |= runtime->handle != NULL;
@@ -163,7 +178,7 @@ static void add_threads(struct sampling *sampling, struct tick *tick)
                     leads                  ? STANDING_LEADER
                     : thread->runtime >= 0 ? STANDING_MEMBER
                                            : STANDING_OUTSIDER);
-        if (is_alone || (thread->runtime >= 0 && !is_between_teams(thread)))
+        if (known->weight > 0 && (is_alone || is_sampled(thread)))
             add_thread(tick, thread, known);
     }
     FOR_EACH (region, snapshot->regions) {
@@ -171,6 +186,8 @@ static void add_threads(struct sampling *sampling, struct tick *tick)
         struct known_thread *primary = choice_find(choice, seen ? seen->lwp : region->info.primary);
         if (primary)
             choice_note(choice, primary, STANDING_LEADER);
+        if (sampling->ticks % RETRY_INTERVAL == 0)
+            choice_expect(choice, (size_t)region->info.team_size);
     }
 }
 
@@ -259,9 +276,9 @@ size_t sampling_choose(struct sampling *sampling, const inspect_choice_t **choic
     return sampling->choice.chosen.count;
 }
 
-bool sampling_has_libgomp(const struct sampling *sampling)
+bool sampling_has_runtime(const struct sampling *sampling)
 {
-    return runtimes_have_libgomp(sampling->session);
+    return sampling->session->runtimes.count > 0;
 }
 
 struct sampling *sampling_open(const inspect_host_t *host, struct catalog *catalog)

@@ -29,6 +29,6 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
 uint64_t sampling_plan_recount(struct sampling *sampling, const struct sample *sample);
 void sampling_recount(struct sampling *sampling, struct sample *sample);
 
-bool sampling_has_libgomp(const struct sampling *sampling);
+bool sampling_has_runtime(const struct sampling *sampling);
 
 #endif

@@ -52,7 +52,7 @@ static bool open_program(struct sampler *sampler, struct failure *failure)
     sampler->ticker = ticker_open(&sampler->live, !sampler->options->no_stop);
     inspect_host_t host = ticker_host(sampler->ticker);
     sampler->sampling = sampling_open(&host, &sampler->catalog);
-    sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
+    sampler->has_runtime |= sampling_has_runtime(sampler->sampling);
     sampler->edition = 0;
     sampler->refreshes = ticker_facts(sampler->ticker).refreshes;
     sampler->last_tick = clock_ns();
@@ -158,7 +158,7 @@ static const struct sample *read_sample(struct sampler *sampler)
     if (facts.refreshes != sampler->refreshes)
         sampling_update_modules(sampler->sampling);
     sampler->refreshes = facts.refreshes;
-    sampler->has_runtime |= sampling_has_libgomp(sampler->sampling);
+    sampler->has_runtime |= sampling_has_runtime(sampler->sampling);
 
     struct sample *sample =
         sampling_read(sampler->sampling, facts.time, facts.stopping == STOPPING_ALLOWED);
@@ -176,7 +176,7 @@ const struct sample *sampler_tick(struct sampler *sampler, struct failure *failu
     switch (sampler->ticker ? capture(sampler, failure) : CAPTURE_REPLACED) {
     case CAPTURE_TAKEN:
         return read_sample(sampler);
-    case CAPTURE_SUSPENDED:
+    case CAPTURE_EMPTY:
         sampler->last_tick = clock_ns();
         return &sampler->empty;
     case CAPTURE_REPLACED:

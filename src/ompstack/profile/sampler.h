@@ -22,7 +22,7 @@ const struct sample *sampler_tick(struct sampler *sampler, struct failure *failu
 
 /* The name of its latest program, or NULL. */
 const char *sampler_program(const struct sampler *sampler);
-/* Whether the process has had a libgomp so far. */
+/* Whether the process has had an OpenMP runtime so far, be it another than libgomp. */
 bool sampler_has_runtime(const struct sampler *sampler);
 
 #endif

@@ -11,13 +11,12 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "syscalls.h"
 #include "tracer.h"
 #include "util/clock.h"
 
@@ -48,26 +47,6 @@ int interrupter_stop(struct interrupter *interrupter, struct thread *thread)
     return 0;
 }
 
-/* A stop makes epoll_wait and a few other calls fail with EINTR.  The code that replaces it has the
-   kernel make the call again, unless a handler runs.  A failed close has closed its descriptor.
-   Other architectures have lost the call's first argument by now. */
-static void undo_interruption(const struct target *target, const struct thread *thread)
-{
-#ifdef __x86_64__
-    enum { RESULT = 0, I386_CLOSE = 6, ERESTARTNOHAND = 514 };
-    const gompd_registers_t *registers = &thread->registers.general;
-    bool is_i386 = target->arch->word_size == 4;
-    uint64_t interrupted = is_i386 ? (uint32_t)-EINTR : (uint64_t)-EINTR;
-    if (registers->syscall >= 0 && registers->syscall != (is_i386 ? I386_CLOSE : SYS_close)
-        && registers->value[RESULT] == interrupted)
-        ptrace(PTRACE_POKEUSER, (pid_t)thread->lwp, (void *)offsetof(struct user, regs.rax),
-               (void *)-(intptr_t)ERESTARTNOHAND);
-#else
-    (void)target;
-    (void)thread;
-#endif
-}
-
 /* It may have stopped for a signal instead, which is handed back. */
 static void release(struct interrupter *interrupter, const struct thread *thread)
 {
@@ -85,7 +64,7 @@ static bool serve_stopped(struct interrupter *interrupter)
     interrupter->stopped.count = 0;
     FOR_EACH (thread, interrupter->awaited) {
         if (tracer_read_registers(interrupter->target, *thread)) {
-            undo_interruption(interrupter->target, *thread);
+            syscalls_undo_interruption(interrupter->target, *thread);
             VECTOR_ADD(interrupter->stopped, *thread);
         } else {
             interrupter->awaited.items[left++] = *thread;

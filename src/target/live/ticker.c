@@ -2,7 +2,6 @@
 #include "ticker.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -12,6 +11,7 @@
 #include "interrupter.h"
 #include "refusal.h"
 #include "roster.h"
+#include "syscalls.h"
 #include "target/host.h"
 #include "target/unwind/unwind.h"
 #include "util/clock.h"
@@ -26,7 +26,7 @@ enum {
     REFRESH_SHARE = 500, /* routine readings of the mappings take one part in so many of the time */
     URGENT_REFRESH_SHARE = 10,
     STACK_BELOW = 128,  /* the red zone */
-    STACK_ABOVE = 4096, /* is copied in any case; the working set has the rest */
+    STACK_ABOVE = 8192, /* is copied in any case; the working set has the rest */
     SEED_SIZE = 16,
     CUT_SLEEP_LIMIT = 4096,
     REFUSAL_LIMIT = 8
@@ -45,6 +45,7 @@ struct ticker {
     uint64_t refreshed_at;
     uint64_t refresh_cost;
     size_t most_threads; /* at any refresh: the first workers come with libgomp */
+    bool main_has_ended;
     bool has_stopped_any;
     unsigned refusals; /* ticks in a row */
 
@@ -67,32 +68,6 @@ static uint64_t place_of(const struct ticker *ticker, const struct thread *threa
     return hash_number(thread->registers.general.pc, sp_of(ticker, thread));
 }
 
-/* The lists of system calls below are those of ompstack's own architecture. */
-static bool is_in_call(const struct ticker *ticker, const struct thread *thread, const long *calls,
-                       size_t count)
-{
-    for (size_t i = 0; i < count && ticker->live->target.arch->word_size == sizeof(long); i++)
-        if (thread->registers.general.syscall == calls[i])
-            return true;
-    return false;
-}
-
-/* The kernel resumes these after a stop, with what is left of their time. */
-static bool sleeps_through_stop(const struct ticker *ticker, const struct thread *thread)
-{
-    static const long calls[] = {SYS_futex, SYS_nanosleep, SYS_clock_nanosleep,
-                                 SYS_wait4, SYS_waitid,    SYS_restart_syscall};
-    return is_in_call(ticker, thread, calls, COUNT_OF(calls));
-}
-
-/* A stop makes these return what they have moved so far. */
-static bool may_be_cut_short(const struct ticker *ticker, const struct thread *thread)
-{
-    static const long calls[] = {SYS_write,    SYS_writev, SYS_sendto,   SYS_sendmsg,
-                                 SYS_sendfile, SYS_splice, SYS_recvfrom, SYS_recvmsg};
-    return is_in_call(ticker, thread, calls, COUNT_OF(calls));
-}
-
 /* Gives whether it should be stopped. */
 static bool read_from_proc(struct ticker *ticker, struct thread *thread)
 {
@@ -102,12 +77,12 @@ static bool read_from_proc(struct ticker *ticker, struct thread *thread)
     thread->flags = sight == PROC_ASLEEP ? INSPECT_THREAD_ASLEEP
                     : sight == PROC_GONE ? INSPECT_THREAD_EXITED
                                          : 0;
-    if (sight == PROC_ASLEEP && may_be_cut_short(ticker, thread))
+    if (sight == PROC_ASLEEP && syscalls_may_be_cut_short(ticker->live, thread))
         entry->spared_until = ticker->now + SPARING_TIME;
     if (ticker->stopping != STOPPING_ALLOWED)
         return false;
     if (sight == PROC_ASLEEP)
-        return sleeps_through_stop(ticker, thread)
+        return syscalls_sleep_through_stop(ticker->live, thread)
                && map_get(&ticker->cut_sleeps, place_of(ticker, thread));
     return sight == PROC_RUNNING && ticker->now >= entry->spared_until;
 }
@@ -145,6 +120,10 @@ static void want_stack(struct ticker *ticker, const struct thread *thread)
     const struct mapping *stack = target_mapping(&ticker->live->target, sp);
     working_set_want(&ticker->memory, sp - STACK_BELOW,
                      stack ? MIN(stack->end, sp + STACK_ABOVE) : sp + STACK_ABOVE);
+    /* libgomp's record of the thread lies just before its descriptor. */
+    uint64_t descriptor = thread->registers.thread_pointer;
+    if (descriptor)
+        working_set_want(&ticker->memory, descriptor - PAGE_BYTES / 2, descriptor + 1);
 }
 
 static void copy(void *data, struct thread *const *stopped, size_t count)
@@ -168,36 +147,6 @@ static bool has_thread_to_stop(struct ticker *ticker)
         if (read_from_proc(ticker, *thread))
             return true;
     return false;
-}
-
-/* A thread that has been woken stops on its way out of the kernel, perhaps only once it has a CPU.
-   It has waited until now, which shows if the call's result is left out, as /proc does. */
-static void hide_end_of_wait(const struct arch *arch, gompd_registers_t *registers)
-{
-    enum { RESULT = 0, X86_64_FUTEX = 202 };
-    int command = (int)registers->value[arch->syscall_arguments[1]] & FUTEX_CMD_MASK;
-    if (arch->machine == EM_X86_64 && registers->syscall == X86_64_FUTEX
-        && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET))
-        registers->known &= ~BIT(RESULT);
-}
-
-/* A thread that starts another often loses its CPU to it, just where glibc has no unwind table.
-   All that is left for it to do there is to return. */
-static void leave_clone(struct target *target, gompd_registers_t *registers)
-{
-    enum { RESULT = 0, X86_64_CLONE = 56, X86_64_CLONE3 = 435, JUMP_DISTANCE = 4 };
-    /* test %rax,%rax; jl error; je child; ret */
-    static const uint8_t ending[] = {0x48, 0x85, 0xc0, 0x7c, 0, 0x74, 0x01, 0xc3};
-    uint8_t code[sizeof ending];
-    struct reader memory = target_memory(target);
-    if (target->arch->machine != EM_X86_64
-        || (registers->syscall != X86_64_CLONE && registers->syscall != X86_64_CLONE3)
-        || !registers->value[RESULT] || !reader_get(&memory, registers->pc, sizeof code, code))
-        return;
-    code[JUMP_DISTANCE] = 0;
-    uint64_t *sp = &registers->value[target->arch->sp];
-    if (memcmp(code, ending, sizeof code) == 0 && target_read_word(target, *sp, &registers->pc))
-        *sp += sizeof *sp;
 }
 
 static void list_chosen(struct ticker *ticker, const inspect_choice_t *choices, size_t count)
@@ -239,6 +188,24 @@ static bool is_suspended(const struct ticker *ticker)
     struct proc_stat stat;
     return sleeper && proc_read_stat(ticker->live->pid, sleeper, &stat)
            && (stat.state == 'T' || stat.state == 't');
+}
+
+/* A thread may end instead of stopping.  Gives whether the main one has just done so: then all are
+   most likely on their way out. */
+static bool notice_ends(struct ticker *ticker)
+{
+    bool was_alive = !ticker->main_has_ended;
+    FOR_EACH (each, ticker->examined) {
+        struct thread *thread = *each;
+        struct proc_stat stat;
+        if (thread->flags & INSPECT_THREAD_NOT_STOPPED
+            && (!proc_read_stat(ticker->live->pid, (pid_t)thread->lwp, &stat)
+                || proc_has_ended(&stat)))
+            thread->flags = INSPECT_THREAD_EXITED;
+        ticker->main_has_ended |=
+            (pid_t)thread->lwp == ticker->live->pid && thread->flags & INSPECT_THREAD_EXITED;
+    }
+    return was_alive && ticker->main_has_ended;
 }
 
 static bool is_replaced(struct ticker *ticker)
@@ -315,12 +282,10 @@ enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choic
         return CAPTURE_REPLACED;
     if (!check_permission(ticker, failure))
         return CAPTURE_FAILED;
-    if (is_suspended(ticker))
-        return CAPTURE_SUSPENDED;
-    FOR_EACH (thread, ticker->examined) {
-        hide_end_of_wait(target->arch, &(*thread)->registers.general);
-        leave_clone(target, &(*thread)->registers.general);
-    }
+    if (notice_ends(ticker) || is_suspended(ticker))
+        return CAPTURE_EMPTY;
+    FOR_EACH (thread, ticker->examined)
+        syscalls_tidy_registers(target, &(*thread)->registers.general);
     bool has_news = unwind_all(ticker) || ticker->roster.lwps.count > ticker->most_threads;
     if (has_news ? is_refresh_due(ticker, URGENT_REFRESH_SHARE, 0)
                  : is_refresh_due(ticker, REFRESH_SHARE, REFRESH_INTERVAL)) {

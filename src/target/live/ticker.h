@@ -22,8 +22,8 @@ const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition);
 enum capture {
     CAPTURE_FAILED,
     CAPTURE_TAKEN,
-    CAPTURE_SUSPENDED, /* by a signal or a debugger */
-    CAPTURE_REPLACED   /* it has another program, or has ended */
+    CAPTURE_EMPTY,   /* it is stopped by a signal or a debugger, or is ending */
+    CAPTURE_REPLACED /* it has another program, or has ended */
 };
 
 /* The host then lists those of the chosen threads that still live. */

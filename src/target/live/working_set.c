@@ -28,9 +28,10 @@ void working_set_release(struct working_set *set)
 static void forget_unused(struct working_set *set)
 {
     size_t count = 0;
+    uint64_t patience = set->pages.count == PAGE_LIMIT ? 0 : FORGETTING_INTERVAL;
     map_clear(&set->by_address, NULL);
     FOR_EACH (page, set->pages) {
-        if (set->tick - page->last_use > FORGETTING_INTERVAL) {
+        if (set->tick - MAX(page->last_use, page->last_wanted) > patience) {
             free(page->bytes);
         } else {
             map_put_index(&set->by_address, page->address, count);
@@ -48,11 +49,12 @@ void working_set_forget_copies(struct working_set *set)
 
 void working_set_begin(struct working_set *set)
 {
-    if (++set->tick % FORGETTING_INTERVAL == 0)
+    if (++set->tick % FORGETTING_INTERVAL == 0 || set->pages.count == PAGE_LIMIT)
         forget_unused(set);
     size_t wanted = 0;
     FOR_EACH (page, set->pages) {
-        bool is_wanted = page->state != PAGE_UNREADABLE && set->tick - page->last_use <= page->stay
+        bool is_wanted = page->state != PAGE_UNREADABLE && page->stay
+                         && set->tick - page->last_use <= page->stay
                          && wanted++ < COPIED_PAGE_LIMIT;
         page->state = is_wanted ? PAGE_WANTED : PAGE_OLD;
     }
@@ -74,8 +76,10 @@ void working_set_want(struct working_set *set, uint64_t start, uint64_t end)
 {
     for (uint64_t address = PAGE_START(start); address < end; address += PAGE_BYTES) {
         struct set_page *page = find_or_add(set, address);
-        if (page)
+        if (page) {
             page->state = PAGE_WANTED;
+            page->last_wanted = set->tick;
+        }
     }
 }
 
@@ -116,8 +120,9 @@ static void use(struct working_set *set, struct set_page *page)
         page->state = image_read(set->live, page->address, PAGE_BYTES, page->bytes) == PAGE_BYTES
                           ? PAGE_COPIED
                           : PAGE_UNREADABLE;
-    if (page->last_use != set->tick)
-        page->stay = page->last_use ? LONG_STAY : SHORT_STAY;
+    if (page->last_use == set->tick || page->last_wanted == set->tick)
+        return;
+    page->stay = page->last_use ? LONG_STAY : SHORT_STAY;
     page->last_use = set->tick;
 }
 

@@ -10,7 +10,8 @@ enum page_state { PAGE_OLD, PAGE_WANTED, PAGE_COPIED, PAGE_UNREADABLE };
 
 struct set_page {
     uint64_t address;
-    uint64_t last_use; /* a tick */
+    uint64_t last_use; /* the last tick that has needed it without having wanted it */
+    uint64_t last_wanted;
     uint64_t stay;
     enum page_state state;
     uint8_t *bytes;
