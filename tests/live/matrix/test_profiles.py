@@ -8,7 +8,7 @@ from live.matrix.platforms import MAJORS, stripped
 
 
 @pytest.mark.parametrize("major", MAJORS)
-@pytest.mark.parametrize("scene, policy", [("critical", "active"), ("last_task", "passive"),
+@pytest.mark.parametrize("scene, policy", [("critical", "active"), ("taskwait", "passive"),
                                            ("nested", "passive")])
 def test_libgomp(start, major, scene, policy):
     assert_stacks(play(start, scene, policy=policy, libgomp=stripped(major)), SCENES[scene])

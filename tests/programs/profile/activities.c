@@ -164,7 +164,7 @@ static KEPT void last_task(void)
 
 static KEPT void nested(void)
 {
-    omp_set_max_active_levels(2);
+    omp_set_nested(1); /* which libgomp needs before GCC 10 */
 #pragma omp parallel
     {
         if (omp_get_thread_num() == 1)
