@@ -57,7 +57,7 @@ static void count_distances(long *histogram)
 
 int main(int argc, char **argv)
 {
-    int frames = argc > 1 ? atoi(argv[1]) : 40;
+    int frames = argc > 1 ? atoi(argv[1]) : 20;
     long histogram[BINS] = {0};
     double total = 0;
     for (int frame = 0; frame < frames; frame++) {
