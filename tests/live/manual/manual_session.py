@@ -76,6 +76,18 @@ class Session:
         self.status = result.returncode
         return result.stdout
 
+    def sample_until_seen(self, step):
+        """A run's samples can miss a line by chance, so the runs' outputs are added up."""
+        outputs = []
+
+        def seen():
+            outputs.append(self.output_of(step))
+            return self.status or has_places(step.shown, "".join(outputs))
+
+        with suppress(TimeoutError):  # the caller shows the difference
+            wait_until(seen, timeout=SETTLING_SECONDS)
+        return "".join(outputs)
+
     def gdb_answer(self, skipped):
         wait_until(lambda: self.background.output[skipped:].endswith(PROMPT), "GDB's prompt")
         return self.background.output[skipped:-len(PROMPT)]
@@ -105,11 +117,12 @@ class Session:
 
     def console(self, block):
         steps = steps_of(block)
-        compare = has_places if block.action == "varies" else agrees
+        obtain, compare = ((self.sample_until_seen, has_places) if block.action == "varies"
+                           else (self.output_of, agrees))
         if "$!" not in block.text and PROMPT not in block.text:
             self.close()
         for step, following in zip(steps, [*steps[1:], None]):
-            real = self.output_of(step)
+            real = obtain(step)
             failure = f"{step.command}\nThe page shows:\n{step.shown}\nIt printed:\n{real}"
             assert compare(step.shown.replace("^C", ""), real), failure
             if step.command == "echo $?":
