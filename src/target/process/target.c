@@ -182,7 +182,8 @@ void target_finish_modules(struct target *target)
         if (target->settings.debuginfod && !debug_fetch(placed->module->binary, &target->search)) {
             target_warn(target, false,
                         "--debuginfod needs libdebuginfod.so.1, which cannot be loaded. Install it "
-                        "(Debian and Ubuntu: libdebuginfod1).");
+                        "(Debian and Ubuntu: libdebuginfod1). conda-forge has only a dummy, so use "
+                        "the bundle in place of an ompstack that was built for conda.");
             return;
         }
     }
