@@ -86,11 +86,13 @@ PKG_CHECK_MODULES([CHECK], [check >= 0.15], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 AC_ARG_VAR([PYTHON], [a Python 3 that has pytest, for the tests])
+dnl The one beside the compiler comes first, since a conda environment brings both.
+gompd_cc=$(command -v "${CC%% *}")
 AC_CACHE_CHECK([for a Python with pytest], [ac_cv_path_PYTHON],
     [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
         [AS_IF(["$ac_path_PYTHON" -c 'import pytest' 2>/dev/null],
             [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
-        [ac_cv_path_PYTHON=no], [/usr/bin$PATH_SEPARATOR$PATH])])
+        [ac_cv_path_PYTHON=no], [${gompd_cc%/*}:/usr/bin:$PATH])])
 dnl Failing that, the system's: a package of pytest that is installed later will be for that one.
 AS_IF([test "$ac_cv_path_PYTHON" != no], [PYTHON=$ac_cv_path_PYTHON],
     [test -x /usr/bin/python3], [PYTHON=/usr/bin/python3], [PYTHON=python3])

@@ -4,6 +4,7 @@ import atexit
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -12,6 +13,8 @@ from . import products
 from .commands import Unavailable, run
 
 _COMPILERS = {".c": "gcc", ".cc": "g++", ".cpp": "g++", ".f90": "gfortran", ".F90": "gfortran"}
+# Debian's defaults, but not conda-forge's.  Tests swap libgomp through LD_LIBRARY_PATH.
+_LINKING = "-Wl,--build-id,--enable-new-dtags"
 _ALLOW_PTRACE = products.SOURCE / "examples/allow_ptrace.c"
 
 
@@ -46,7 +49,7 @@ def compile_program(source, *flags, openmp=True, compiler=None, name=None, trace
     sources.  `traceable` links an object for this machine that lets Yama allow a debugger.
     """
     source = products.PROGRAMS / source
-    command = [compiler or _COMPILERS[source.suffix], "-g", "-O2"]
+    command = [compiler or _COMPILERS[source.suffix], "-g", "-O2", _LINKING]
     command += ["-fopenmp" if openmp else "-pthread"]
     command += [f"-I{products.INCLUDE}", f"-I{products.PROGRAMS}", source]
     if traceable:
@@ -60,3 +63,17 @@ def llvm_runtime():
     if not library.is_absolute():
         raise Unavailable("LLVM's libomp is not installed (Debian and Ubuntu: libomp-dev)")
     return library
+
+
+def build_id(file):
+    """In hexadecimal."""
+    found = re.search(r"Build ID: (\w+)", run("readelf", "-n", file).stdout)
+    if not found:
+        raise Unavailable(f"{file} has no build id; a distribution's libraries do")
+    return found[1]
+
+
+def with_another_build_id(file):
+    """The file's contents, as if from another build."""
+    own = bytes.fromhex(build_id(file))
+    return Path(file).read_bytes().replace(own, own[::-1])

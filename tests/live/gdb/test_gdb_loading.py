@@ -5,6 +5,7 @@ import shutil
 import pytest
 from gdb_driver import QUIET, debug, examine, gdb, rows, settling
 from harness import compile_program, products, run
+from harness.compiler import with_another_build_id
 
 LIBRARY = "python print(gompd.gdb.runtime().library.path)"
 OURS = str(products.LIBOMPD.resolve())
@@ -97,9 +98,7 @@ def test_a_core_whose_libgomp_differs_or_is_missing(start, tmp_path):
     libgomp = shutil.copy(original, tmp_path / "libgomp.so.1")
     target = start(settling("crowd.c"), 2, env=QUIET, libgomp=tmp_path)
     arguments = [target.program, target.kernel_core()]
-    notes = run("readelf", "-n", libgomp).stdout
-    build_id = bytes.fromhex(notes.partition("Build ID: ")[2].split()[0])
-    libgomp.write_bytes(libgomp.read_bytes().replace(build_id, build_id[::-1]))
+    libgomp.write_bytes(with_another_build_id(libgomp))
     # A newer GDB notices by itself, and then does not read the file.
     assert '"set sysroot"' in gdb("info omp threads", arguments=arguments)[0]
     libgomp.unlink()

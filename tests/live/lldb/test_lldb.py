@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from harness import compile_program, ompstack, products, report, run, wait_for_report
+from harness.compiler import with_another_build_id
 from live.gdb.gdb_driver import QUIET, SOURCES, at, frames, frames_outside, rows, settling
 from lldb_driver import lldb, reach, select
 
@@ -219,9 +220,7 @@ def test_a_core_whose_libgomp_differs(start, tmp_path):
     original = run("gcc", "-print-file-name=libgomp.so.1").stdout.strip()
     libgomp = shutil.copy(original, tmp_path / "libgomp.so.1")
     arguments = reach(start(settling("crowd.c"), 2, env=QUIET, libgomp=tmp_path), "core")
-    notes = run("readelf", "-n", libgomp).stdout
-    build_id = bytes.fromhex(notes.partition("Build ID: ")[2].split()[0])
-    libgomp.write_bytes(libgomp.read_bytes().replace(build_id, build_id[::-1]))
+    libgomp.write_bytes(with_another_build_id(libgomp))
     assert "is not the one that the process loaded" in lldb("omp threads",
                                                             arguments=arguments)["omp threads"]
 

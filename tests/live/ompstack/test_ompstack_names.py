@@ -1,13 +1,13 @@
 """Stacks, source lines and the names of variables, from wherever the debug information is."""
 
 import http.server
-import re
 import shutil
 import threading
 
 import pytest
 
-from harness import compile_program, ompstack, report, run
+from harness import Unavailable, compile_program, ompstack, report, run
+from harness.compiler import build_id
 from ompstack_support import INLINED, functions, marked_line, need, split, team, waiting_frames
 
 C_NAMES = ["cells[1].lock", "grid[2][3]", "once", "local[1].lock", "*locks[4]", "registry.guard",
@@ -89,10 +89,6 @@ def test_call_through_null(start):
     assert ["call_nowhere", "main._omp_fn.0"] in map(functions, process["threads"])
 
 
-def build_id(program):
-    return re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
-
-
 @pytest.mark.parametrize("flag", ["-Wl,--build-id", "-Wl,--build-id=none"])
 def test_debug_link(hang, tmp_path, flag):
     stripped, debug = split(compile_program("ompstack/levels.c", flag), tmp_path)
@@ -162,4 +158,7 @@ def test_debuginfod_only_on_request(hang, levels, server, tmp_path):
     ompstack(target.pid, env=env)
     ompstack(hang(stripped).kernel_core(), env=env)
     assert requests == []
-    assert waiting_frames(report("--debuginfod", target.pid, env=env)) == INLINED
+    process = report("--debuginfod", target.pid, env=env)
+    if any("libdebuginfod" in warning for warning in process["warnings"]):
+        raise Unavailable(" ".join(process["warnings"]))
+    assert waiting_frames(process) == INLINED

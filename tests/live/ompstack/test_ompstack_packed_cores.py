@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import environment, ompstack, products, report, run, wait_until
+from harness import Unavailable, environment, ompstack, products, report, run, wait_until
 from ompstack_support import need, refusal, system_calls, unshare
 
 SYSTEMD_NAME = "core.levels.1000.0123456789abcdef0123456789abcdef.4242.1700000000000000.zst"
@@ -226,6 +226,8 @@ def test_libarchive_is_loaded_only_if_needed_and_nothing_is_run(kernel_core, sto
 
 
 def test_without_libarchive(kernel_core, stored, tmp_path):
+    if "(RPATH)" in run("readelf", "--dynamic", products.OMPSTACK).stdout:
+        raise Unavailable("this ompstack has an RPATH, so LD_LIBRARY_PATH cannot hide a library")
     (tmp_path / "libarchive.so.13").symlink_to(products.BUILD / ".libs/libompd.so")
     env = {"LD_LIBRARY_PATH": tmp_path}
     assert "needs libarchive.so.13" in refusal(stored, env=env)

@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import compile_program, products, report, run
+from harness.compiler import with_another_build_id
 from ompstack_support import functions, libgomp_copy, refusal, unprivileged, unshare
 
 
@@ -114,10 +115,7 @@ def test_core_whose_libgomp_is_missing_or_differs(hang, levels, tmp_path):
     line = refusal(core)
     assert f"{library}, which the core needs, is missing" in line and "--sysroot" in line
 
-    # The same layout under another build id.
-    contents = bytearray(kept.read_bytes())
-    contents[contents.index(b"\3\0\0\0GNU\0") + 8] ^= 1
-    library.write_bytes(contents)
+    library.write_bytes(with_another_build_id(kept))
     assert f"{library} on disk does not match" in refusal(core)
     assert_levels(report("--sysroot", tmp_path / "root", core))
     assert_levels(report("--sysroot", kept.parent, core))

@@ -11,7 +11,7 @@ import pytest
 
 from harness import compile_program, environment, ompstack, products, report, run, wait_until
 from harness.commands import stat_fields
-from ompstack_support import refusal, status_of, unprivileged, unshare
+from ompstack_support import libgomp_copy, refusal, status_of, unprivileged, unshare
 
 
 @pytest.mark.parametrize("args, words", [
@@ -148,7 +148,9 @@ def test_colour_is_for_terminals(hung):
     assert "\x1b[" in ompstack("--color=always", hung.pid).stdout
 
 
-def test_runtime_frames(hung):
+def test_runtime_frames(hang, levels, tmp_path):
+    run("strip", libgomp_copy(tmp_path))
+    hung = hang(levels, libgomp=tmp_path)
     assert "libgomp.so" not in ompstack(hung.pid).stdout
     assert "libgomp.so" in ompstack("--runtime-frames", hung.pid).stdout
 

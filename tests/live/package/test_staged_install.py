@@ -58,8 +58,8 @@ def test_installed_files_name_the_directories_given_to_make(tmp_path):
     def pkg_config(*options):
         return run("pkg-config", *options, tmp_path / "usr/lib/pkgconfig/gompd.pc").stdout.split()
 
-    assert pkg_config("--variable=agent") == ["/usr/lib/libgompd-agent.so"]
-    assert pkg_config("--cflags") == ["-I/usr/include/gompd"]
+    assert pkg_config("--dont-define-prefix", "--variable=agent") == ["/usr/lib/libgompd-agent.so"]
+    assert pkg_config("--dont-define-prefix", "--cflags") == ["-I/usr/include/gompd"]
     assert f"-L{tmp_path}/usr/lib" in pkg_config("--define-prefix", "--libs")
     archives = list(tmp_path.rglob("*.la"))
     assert len(archives) > 1
