@@ -9,6 +9,7 @@ from finding_check import Answer, diagnose_afresh
 from library_cases import CASES, LIBC, signals
 
 from harness import compile_program, ompstack, products, report, run, wait_for_report
+from harness.compiler import with_another_build_id
 
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 CYCLE, LOST_LOCK, FOREVER = "wait-cycle", "lock-never-released", "blocked-forever"
@@ -96,13 +97,10 @@ def library(*flags):
 def bare_libc(tmp_path_factory):
     """A directory with this machine's C library, cut off from its debug information."""
     directory = tmp_path_factory.mktemp("bare")
-    original = run("gcc", "-print-file-name=libc.so.6").stdout.strip()
+    original = re.search(r"libc\.so\.6 => (\S+)", run("ldd", "/bin/sh").stdout)[1]
     run("objcopy", "--strip-all", "--remove-section=.gnu_debuglink", original,
         directory / "libc.so.6")
-    image = (directory / "libc.so.6").read_bytes()
-    notes = run("readelf", "-n", original).stdout
-    build_id = bytes.fromhex(re.search(r"Build ID: (\w+)", notes)[1])
-    (directory / "libc.so.6").write_bytes(image.replace(build_id, build_id[::-1]))
+    (directory / "libc.so.6").write_bytes(with_another_build_id(directory / "libc.so.6"))
     return directory
 
 
