@@ -1,6 +1,5 @@
 """Builds the Debian package from the tarball, installs it in private, and uses it."""
 
-import json
 import os
 import platform
 import re
@@ -8,9 +7,9 @@ import shutil
 
 import pytest
 
-from harness import Unavailable, compile_program, products, run, wait_until
+from harness import Unavailable, compile_program, products, run
+from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, kinds, only_process
 
-HANG = products.SOURCE / "examples/hang.c"
 BUILD_TIMEOUT = 3600
 CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
 # What Ubuntu adds to Debian's flags.
@@ -63,6 +62,9 @@ class System:
     def run(self, *argv, **options):
         return run(*self._enter, *argv, env=CLEAN, **options)
 
+    def await_deadlock(self, pid):
+        return await_deadlock(*self._enter, "/usr/bin/ompstack", pid, env=CLEAN)
+
     def start(self, *argv):
         return self._start(*self._enter, *argv, env=CLEAN)
 
@@ -80,8 +82,7 @@ def system(start_for_module, tmp_path_factory, package):
 @pytest.fixture(scope="module")
 def hung(system):
     target = system.start(compile_program(HANG, "-O0"))
-    wait_until(lambda: system.run("/usr/bin/ompstack", "--fail-on", "deadlock", target.pid,
-                                  status=(0, 1, 3)).returncode == 3, "the deadlock")
+    system.await_deadlock(target.pid)
     return target
 
 
@@ -95,15 +96,22 @@ def test_it_depends_on_the_libraries_that_are_loaded_later(package):
 
 
 def test_ompstack(system, hung):
-    output = system.run("/usr/bin/ompstack", hung.pid).stdout
-    assert "DEADLOCK" in output and "total_lock" in output
+    check_hang(system.await_deadlock(hung.pid))
+    cycle = system.start(compile_program(LOCK_ORDER))
+    assert "wait-cycle" in kinds(system.await_deadlock(cycle.pid))
+
+
+def test_a_compressed_core(system, hung, tmp_path):
+    run("sh", "-ec", 'gzip -1 <"$0" >core.gz', hung.gcore(), cwd=tmp_path)
+    output = system.run("/usr/bin/ompstack", "--json", tmp_path / "core.gz").stdout
+    check_hang(only_process(output))
 
 
 def test_run_with_the_agent(system, tmp_path):
     system.run("/usr/bin/ompstack", "run", "--json", "-o", tmp_path / "report.json", "--",
                compile_program(HANG, "-O0"), status=124)
-    (process,) = json.loads((tmp_path / "report.json").read_text())["processes"]
-    assert process["verdict"] == "deadlock"
+    process = only_process((tmp_path / "report.json").read_text())
+    check_hang(process)
     assert [runtime["agent"] for runtime in process["runtimes"]] == [True]
 
 
