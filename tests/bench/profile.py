@@ -49,7 +49,8 @@ def worst_error(scene, policy, threads, seconds):
     errors, withheld = [], False
     for name, shares in truth.items():
         row = rows[name]
-        seen = row["wall"], row["work"], row["lock"], row["barrier"] + row["scheduling"] + row["idle"]
+        rest = row["barrier"] + row["scheduling"] + row["idle"]
+        seen = row["wall"], row["work"], row["lock"], rest
         withheld |= bool(row["withheld"])
         errors += [abs(a - b) for a, b in zip(shares, seen[:1] if row["withheld"] else seen)]
     return f"{100 * max(errors):.1f}" + (", split withheld" if withheld else "")
@@ -57,7 +58,8 @@ def worst_error(scene, policy, threads, seconds):
 
 def accuracy(seconds):
     sizes = sorted({max(CPUS - 1, 2), max(CPUS, 2)})
-    table = Table("Program", *(f"{size} threads, {policy}" for size in sizes for policy in POLICIES))
+    table = Table("Program",
+                  *(f"{size} threads, {policy}" for size in sizes for policy in POLICIES))
     for scene, words in SCENES.items():
         table.row(words, *(worst_error(scene, policy, size, seconds)
                            for size in sizes for policy in POLICIES))

@@ -152,12 +152,11 @@ void activity_find(struct tick *tick, const struct seen_thread *thread,
         return;
     sampled->spinning = thread->wait.spinning == 1;
     sampled->in_mpi = is_in_mpi(session, reported);
-    if (sampled->in_mpi)
-        sampled->activity = ACTIVITY_WORK;
-    else if (judge_by_wait(tick, thread, sampled))
+    if (!sampled->in_mpi && judge_by_wait(tick, thread, sampled))
         return;
-    else if (reported->frames.count)
+    /* A thread without a stack may be spinning, except in serial code. */
+    if (!sampled->in_mpi && reported->frames.count)
         judge_by_code(tick, thread, sampled);
-    else if (!is_worker && thread->info.level < 1)
-        sampled->activity = ACTIVITY_WORK; /* nothing in serial code spins */
+    else if (sampled->in_mpi || (!is_worker && thread->info.level < 1))
+        sampled->activity = ACTIVITY_WORK;
 }

@@ -93,7 +93,7 @@ static size_t copy_pages(const struct working_set *set, struct set_page **pages,
         remote[i] = (struct iovec){(void *)(uintptr_t)pages[i]->address, PAGE_BYTES};
     }
     ssize_t size = process_vm_readv(set->live->reader, local, count, remote, count, 0);
-    size_t done = (size_t)MAX(size, 0) / PAGE_BYTES;
+    size_t done = MIN((size_t)MAX(size, 0) / PAGE_BYTES, count);
     for (size_t i = 0; i < done; i++)
         pages[i]->state = PAGE_COPIED;
     if (done < count)

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noinline))
 /* After a call, so that the caller stays on the stack. */
 #define STAY() __asm__ volatile("")
 
