@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "util/clock.h"
 #include "util/text.h"

@@ -6,8 +6,7 @@
 
 #include "fault.h"
 #include "inspect/capture/directive.h"
-#include "inspect/libc/descriptors.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "report/dying.h"
 #include "runtime_error.h"
@@ -18,11 +17,8 @@ enum { MAX_ABORT_MESSAGE = 1024 };
 /* glibc keeps the message of an abort for debuggers, in a mapping that starts with its size. */
 static bool read_abort_message(const struct session *session, char text[MAX_ABORT_MESSAGE])
 {
-    ompd_addr_t pointer = 0;
+    ompd_addr_t message = word_at(session, symbol_in(session, NULL, "__abort_msg"));
     uint32_t size;
-    if (!ASK_HOST(session, lookup_symbol, "__abort_msg", NULL, &pointer))
-        return false;
-    ompd_addr_t message = descriptor_word(session, pointer);
     if (!message || !session_read(session, message, sizeof size, 1, &size)
         || size < sizeof size + MAX_ABORT_MESSAGE
         || !session_read(session, message + sizeof size, 1, MAX_ABORT_MESSAGE, text))

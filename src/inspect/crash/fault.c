@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "inspect/frames/stacks.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "report/dying.h"
 #include "util/text.h"
 

@@ -11,8 +11,7 @@
 
 #include "inspect/flow/flow.h"
 #include "inspect/frames/stacks.h"
-#include "inspect/libc/descriptors.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "report/dying.h"
 #include "util/text.h"
@@ -48,8 +47,8 @@ static ompd_addr_t find_arguments(const struct session *session, ompd_addr_t bot
 {
     enum { AARCH64_SAVED = 7 };
     for (ompd_addr_t at = bottom; top - bottom <= MAX_FRAME_SIZE && at + WORD < top; at += WORD) {
-        ompd_addr_t next = descriptor_word(session, at + WORD);
-        if (descriptor_word(session, at) != top)
+        ompd_addr_t next = word_at(session, at + WORD);
+        if (word_at(session, at) != top)
             continue;
         if (same_text(session->architecture, "x86_64") && next > bottom && next < top)
             return next + WORD;
@@ -97,7 +96,7 @@ static void classify(const struct snapshot *snapshot, const char *format, ompd_a
                      struct report_runtime_error *error)
 {
     static const int thread_errors[] = {EAGAIN, ENOMEM, EPERM, ENOSYS, EINVAL};
-    uint64_t first = arguments ? descriptor_word(snapshot->session, arguments) : 0;
+    uint64_t first = arguments ? word_at(snapshot->session, arguments) : 0;
     if (starts_with(format, "Thread creation failed")) {
         const char *reason = read_text(snapshot, first);
         error->failure = RUNTIME_FAILURE_THREAD;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "frame.h"
 
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "terms.h"
 
 enum { MAX_TERM_DEPTH = 6 };

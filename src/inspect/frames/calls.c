@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 
 ompd_addr_t call_target(const struct session *session, ompd_addr_t return_address)
 {

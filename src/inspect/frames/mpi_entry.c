@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "mpi_entry.h"
 
+#include "inspect/snapshot/memory.h"
 #include "util/text.h"
 
 static bool has_mpi_name(const char *name)
@@ -11,11 +12,10 @@ static bool has_mpi_name(const char *name)
 /* The library's own, where the other name may be a profiling tool's. */
 static ompd_addr_t entry_of(const struct session *session, const char *name)
 {
-    ompd_addr_t entry = 0;
     char *own_name = text_format("P%s", name);
-    bool found = ASK_HOST(session, lookup_symbol, own_name, session->mpi_library->path, &entry);
+    ompd_addr_t entry = symbol_in(session, session->mpi_library, own_name);
     free(own_name);
-    return found ? entry : 0;
+    return entry;
 }
 
 /* For a call through a variable, or from a function that has left by a tail call too: the one

@@ -2,7 +2,7 @@
 #include "holders.h"
 
 #include "inspect/flow/flow.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "util/text.h"
 

@@ -1,26 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #include "descriptors.h"
 
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 
 enum { MAX_DESCRIPTOR_SIZE = 16 << 10, MAX_LISTED = 1 << 17 };
-
-uint64_t descriptor_word(const struct session *session, ompd_addr_t address)
-{
-    uint64_t wide;
-    uint32_t narrow;
-    if (session->pointer_size == sizeof wide)
-        return session_read(session, address, sizeof wide, 1, &wide) ? wide : 0;
-    return session_read(session, address, sizeof narrow, 1, &narrow) ? narrow : 0;
-}
 
 /* Int number `index` of one of the constants that glibc keeps for libthread_db. */
 static bool read_constant(const struct session *session, const char *name, size_t index,
                           uint64_t *value)
 {
-    ompd_addr_t address = 0;
+    ompd_addr_t address = symbol_in(session, NULL, name);
     uint32_t constant;
-    if (!ASK_HOST(session, lookup_symbol, name, NULL, &address)
+    if (!address
         || !session_read(session, address + index * sizeof constant, sizeof constant, 1, &constant))
         return false;
     *value = constant;
@@ -54,22 +45,21 @@ const struct seen_thread *descriptor_thread(const struct snapshot *snapshot,
         return NULL;
     /* The id could be chance.  That its neighbours in a list point back to it is not. */
     ompd_addr_t links = address + layout->links;
-    ompd_addr_t next = descriptor_word(session, links);
-    ompd_addr_t previous = descriptor_word(session, links + session->pointer_size);
+    ompd_addr_t next = word_at(session, links);
+    ompd_addr_t previous = word_at(session, links + session->pointer_size);
     bool is_linked = next && previous && next != links
-                     && descriptor_word(session, next + session->pointer_size) == links
-                     && descriptor_word(session, previous) == links;
+                     && word_at(session, next + session->pointer_size) == links
+                     && word_at(session, previous) == links;
     return is_linked ? thread : NULL;
 }
 
 /* The list has moved from libpthread to the loader, in glibc 2.34. */
 static ompd_addr_t find_list(const struct session *session)
 {
-    ompd_addr_t address = 0;
+    ompd_addr_t address = symbol_in(session, NULL, "__nptl_rtld_global");
     uint64_t offset;
-    if (ASK_HOST(session, lookup_symbol, "__nptl_rtld_global", NULL, &address)
-        && descriptor_offset(session, "_thread_db_rtld_global__dl_stack_used", &offset))
-        return descriptor_word(session, address) + offset;
+    if (address && descriptor_offset(session, "_thread_db_rtld_global__dl_stack_used", &offset))
+        return word_at(session, address) + offset;
     return ASK_HOST(session, lookup_symbol, "stack_used", "libpthread.so.0", &address) ? address
                                                                                        : 0;
 }
@@ -86,7 +76,7 @@ bool descriptor_walk_next(struct descriptor_walk *walk)
 {
     /* Threads that have ended stay in the list until they are joined. */
     while (walk->links && walk->steps++ < MAX_LISTED) {
-        walk->links = descriptor_word(walk->snapshot->session, walk->links);
+        walk->links = word_at(walk->snapshot->session, walk->links);
         if (!walk->links || walk->links == walk->head)
             break;
         walk->descriptor = walk->links - walk->layout->links;

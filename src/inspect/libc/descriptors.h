@@ -42,7 +42,4 @@ bool descriptor_walk_next(struct descriptor_walk *walk);
 ompd_addr_t descriptor_find(const struct snapshot *snapshot, const struct descriptor_layout *layout,
                             const struct seen_thread *thread);
 
-/* Reads a pointer or a size_t; 0 if it cannot. */
-uint64_t descriptor_word(const struct session *session, ompd_addr_t address);
-
 #endif

@@ -7,10 +7,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "descriptors.h"
 #include "frame_memory.h"
 #include "inspect/frames/stacks.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "report/frames.h"
 #include "util/text.h"
@@ -56,7 +55,7 @@ static bool is_called_by_libgfortran(const struct report_thread *thread)
 static bool read_place(const struct session *session, ompd_addr_t block,
                        struct statement *statement)
 {
-    statement->file = descriptor_word(session, block + BLOCK_FILE);
+    statement->file = word_at(session, block + BLOCK_FILE);
     return file_at(session, statement->file)
            && session_read(session, block + BLOCK_UNIT, sizeof(int32_t), 1, &statement->unit)
            && session_read(session, block + BLOCK_LINE, sizeof(int32_t), 1, &statement->line)
@@ -67,7 +66,7 @@ static bool read_place(const struct session *session, ompd_addr_t block,
 static bool read_statement(const struct session *session, ompd_addr_t block, ompd_addr_t lock,
                            struct statement *statement)
 {
-    ompd_addr_t record = descriptor_word(session, block + BLOCK_RECORD);
+    ompd_addr_t record = word_at(session, block + BLOCK_RECORD);
     int32_t unit;
     return record < lock && lock - record <= MAX_LOCK_OFFSET
            && session_read(session, record, sizeof unit, 1, &unit)
@@ -127,14 +126,10 @@ static const struct report_frame *frame_from_block(const struct snapshot *snapsh
     struct report_frame *frame =
         arena_duplicate(&snapshot->report->arena, holder->frames.items[index], 1, sizeof *frame);
     char name[MAX_FILE_NAME];
-    for (size_t i = 0;
-         i < sizeof name && session_read(snapshot->session, statement->file + i, 1, 1, &name[i]);
-         i++)
-        if (!name[i]) {
-            frame->file = report_copy(snapshot->report, name);
-            frame->line = statement->line;
-            break;
-        }
+    if (string_at(snapshot->session, statement->file, name, sizeof name)) {
+        frame->file = report_copy(snapshot->report, name);
+        frame->line = statement->line;
+    }
     return frame;
 }
 
@@ -159,7 +154,7 @@ static void find_waiting_statement(const struct snapshot *snapshot,
     struct statement statement = {.frame = top};
     for (ompd_addr_t at = frame.start; at + BLOCK_RECORD < frame.end; at += sizeof(uint64_t))
         if (read_place(session, at, &statement) && statement.unit == unit
-            && !descriptor_word(session, at + BLOCK_RECORD))
+            && !word_at(session, at + BLOCK_RECORD))
             VECTOR_ADD(found, statement);
     const struct report_frame *site =
         found.count == 1 ? frame_from_block(snapshot, reported, &found.items[0]) : NULL;
@@ -223,5 +218,5 @@ void fortran_units_describe(const struct snapshot *snapshot, const struct seen_t
 
 void fortran_units_copy(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
-    descriptor_word(snapshot->session, thread->wait.address - MAX_LOCK_OFFSET);
+    word_at(snapshot->session, thread->wait.address - MAX_LOCK_OFFSET);
 }

@@ -2,6 +2,7 @@
 #include "helpers.h"
 
 #include "descriptors.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "util/text.h"
 
@@ -14,10 +15,10 @@ static bool may_be_helper(const struct snapshot *snapshot, const struct seen_thr
    real routine.  glibc keeps the argument just after the routine. */
 static ompd_addr_t read_start_routine(const struct session *session, ompd_addr_t member)
 {
-    ompd_addr_t routine = descriptor_word(session, member);
+    ompd_addr_t routine = word_at(session, member);
     const struct loaded_file *file = file_at(session, routine);
     if (file && same_text(path_base(file->path), "gompd-run.so"))
-        return descriptor_word(session, descriptor_word(session, member + session->pointer_size));
+        return word_at(session, word_at(session, member + session->pointer_size));
     return routine;
 }
 

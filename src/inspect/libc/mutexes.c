@@ -3,10 +3,9 @@
 
 #include <linux/futex.h>
 
-#include "descriptors.h"
 #include "fortran_units.h"
 #include "frame_memory.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "report/frames.h"
 #include "util/text.h"
@@ -159,7 +158,7 @@ static candidates_t find_candidates(const struct snapshot *snapshot,
         if (registers.known & BIT(i))
             try_pointer(session, registers.value[i], &candidates);
     for (ompd_addr_t at = sp; at < thread->wait.address; at += session->pointer_size)
-        try_pointer(session, descriptor_word(session, at), &candidates);
+        try_pointer(session, word_at(session, at), &candidates);
     return candidates;
 }
 

@@ -5,8 +5,8 @@
 
 #include <linux/futex.h>
 
-#include "descriptors.h"
 #include "frame_memory.h"
+#include "inspect/snapshot/memory.h"
 
 enum { STATE_BITS = 3, IN_PROGRESS = 1 /* the other bits count forks */ };
 enum { FUNCTION_SIZE = 512, FRAME_SIZE = 512 }; /* at most */
@@ -39,8 +39,8 @@ static bool runs_routine(const struct session *session, const struct frame_memor
         return false;
     size_t word = session->pointer_size;
     for (ompd_addr_t at = frame->start; at + word < frame->end; at += word)
-        if (descriptor_word(session, at + word) == waiter->wait.address
-            && is_near(descriptor_word(session, at), waiter->pc))
+        if (word_at(session, at + word) == waiter->wait.address
+            && is_near(word_at(session, at), waiter->pc))
             return true;
     return false;
 }

@@ -3,7 +3,7 @@
 
 #include <linux/futex.h>
 
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 
 /* A lock is eight ints.  From glibc 2.25 they begin as follows. */
 enum { STATE, WRITERS, PHASE_WORD, WRITERS_WORD, UNUSED_1, UNUSED_2, LOCK_INTS = 8 };

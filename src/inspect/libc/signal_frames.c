@@ -6,7 +6,7 @@
 
 #include "frame_memory.h"
 #include "inspect/frames/stacks.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "util/text.h"
 
 enum { LAST_SIGNAL = 64, MAX_SEARCHED_FRAMES = 4096 };

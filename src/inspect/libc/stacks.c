@@ -3,6 +3,7 @@
 
 #include "descriptors.h"
 #include "inspect/frames/stacks.h"
+#include "inspect/snapshot/memory.h"
 #include "report/frames.h"
 
 enum { PAGE = 4096, SMALLEST_STACK = 16 << 10, MAX_OVERRUNS = 64 };
@@ -21,11 +22,11 @@ static bool read_recorded_stack(const struct snapshot *snapshot, const struct se
         thread->info.pthread ? thread->info.pthread : descriptor_find(snapshot, &layout, thread);
     size_t word = session->pointer_size;
     for (ompd_addr_t at = descriptor; descriptor && at < descriptor + layout.size; at += word) {
-        ompd_addr_t block = descriptor_word(session, at);
+        ompd_addr_t block = word_at(session, at);
         if (!block || block % PAGE || block >= descriptor)
             continue;
-        uint64_t size = descriptor_word(session, at + word);
-        uint64_t guard = descriptor_word(session, at + 2 * word);
+        uint64_t size = word_at(session, at + word);
+        uint64_t guard = word_at(session, at + 2 * word);
         uint64_t below = descriptor - block;
         /* Only thread-local variables lie above the descriptor.  A size is less than an address. */
         bool holds_descriptor = size > below && size - below < below && size < block;

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 
 enum { MAX_STREAMS = 1024 };
 enum { LOCK_OWNER = 8 /* after the awaited word and a count */ };
@@ -21,17 +21,14 @@ static void find_stream(const struct session *session, ompd_addr_t address,
     static const struct file_layout wide = {104, 112, 136};
     static const struct file_layout narrow = {52, 56, 72};
     const struct file_layout *layout = session->pointer_size == sizeof(uint64_t) ? &wide : &narrow;
-    ompd_addr_t list = 0;
-    if (!ASK_HOST(session, lookup_symbol, "_IO_list_all", NULL, &list))
-        return;
-    ompd_addr_t file = descriptor_word(session, list);
+    ompd_addr_t file = word_at(session, symbol_in(session, NULL, "_IO_list_all"));
     for (size_t i = 0; file && i < MAX_STREAMS; i++) {
-        if (descriptor_word(session, file + layout->lock) == address) {
+        if (word_at(session, file + layout->lock) == address) {
             lock->is_streams = session_read(session, file + layout->descriptor,
                                             sizeof lock->descriptor, 1, &lock->descriptor);
             return;
         }
-        file = descriptor_word(session, file + layout->chain);
+        file = word_at(session, file + layout->chain);
     }
 }
 
@@ -39,7 +36,7 @@ struct stream_lock streams_read_lock(const struct snapshot *snapshot,
                                      const struct descriptor_layout *layout, ompd_addr_t address)
 {
     struct stream_lock lock = {.descriptor = REPORT_NONE};
-    ompd_addr_t owner = descriptor_word(snapshot->session, address + LOCK_OWNER);
+    ompd_addr_t owner = word_at(snapshot->session, address + LOCK_OWNER);
     if (owner && layout)
         lock.holder = descriptor_thread(snapshot, layout, owner);
     find_stream(snapshot->session, address, &lock);

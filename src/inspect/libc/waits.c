@@ -5,7 +5,7 @@
 
 #include "descriptors.h"
 #include "frame_memory.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "mutexes.h"
 #include "once.h"

@@ -235,7 +235,6 @@ addresses_t arguments_requests(const struct mpi_reading *reading, const struct p
 /* A thread's registers and the top of its stack. */
 static void list_words(const struct session *session, gompd_lwp_t lwp, addresses_t *words)
 {
-    enum { X86_STACK_POINTER = 7, ARM_STACK_POINTER = 31 };
     gompd_registers_t registers = {.size = sizeof registers};
     words->count = 0;
     if (!ASK_HOST(session, get_registers, lwp, &registers))
@@ -244,9 +243,7 @@ static void list_words(const struct session *session, gompd_lwp_t lwp, addresses
     for (size_t i = 0; i < GOMPD_REGISTER_COUNT; i++)
         if (registers.known & BIT(i))
             VECTOR_ADD(*words, registers.value[i]);
-    ompd_addr_t at =
-        registers.value[same_text(session->architecture, "x86_64") ? X86_STACK_POINTER
-                                                                   : ARM_STACK_POINTER];
+    ompd_addr_t at = stack_pointer_of(session, &registers);
     for (int page = 0; page < STACK_PAGES_SEARCHED; page++) {
         size_t count = (STACK_PAGE - at % STACK_PAGE) / WORD;
         VECTOR_RESERVE(*words, count);

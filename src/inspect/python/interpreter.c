@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 
 /* The start of _PyRuntime from 3.13: a cookie, the version, and this flag. */
@@ -21,10 +22,7 @@ static const struct layout {
 
 uint64_t cpython_number(const struct cpython *python, ompd_addr_t base, int64_t offset, size_t size)
 {
-    uint8_t bytes[sizeof(uint64_t)];
-    return base && ASK_HOST(python->session, read_memory, base + (uint64_t)offset, size, bytes)
-               ? decode_unsigned(bytes, size, python->session->big_endian)
-               : 0;
+    return base ? unsigned_at(python->session, base + (uint64_t)offset, size) : 0;
 }
 
 bool cpython_holds(const struct cpython *python, ompd_addr_t address)
@@ -33,25 +31,17 @@ bool cpython_holds(const struct cpython *python, ompd_addr_t address)
     return file && file == file_at(python->session, python->evaluator);
 }
 
-static ompd_addr_t symbol(const struct cpython *python, const char *name)
-{
-    ompd_addr_t address = 0;
-    return ASK_HOST(python->session, lookup_symbol, name, NULL, &address) ? address : 0;
-}
-
 /* An extension may bring its own copy of a function that its Python lacks. */
 static bool has_function(const struct cpython *python, const char *name)
 {
     const struct loaded_file *file = file_at(python->session, python->evaluator);
-    ompd_addr_t address;
-    return file && ASK_HOST(python->session, lookup_symbol, name, file->path, &address)
-           && cpython_holds(python, address);
+    return file && cpython_holds(python, symbol_in(python->session, file, name));
 }
 
 /* Before 3.11 no variable holds the version, so each is known by a function that it added. */
 static void read_version(struct cpython *python)
 {
-    ompd_addr_t variable = symbol(python, "Py_Version");
+    ompd_addr_t variable = symbol_in(python->session, NULL, "Py_Version");
     uint64_t hex = cpython_number(python, variable, 0, python->session->pointer_size);
     if (variable) {
         python->minor = (uint8_t)(hex >> 24) == 3 ? (uint8_t)(hex >> 16) : 0;
@@ -88,7 +78,7 @@ static const char *take_layout(struct cpython *python, const struct layout *layo
     /* A build with Py_TRACE_REFS, for one, has another header on every object. */
     is_sound &= python->dict_type && python->evaluator
                 && cpython_word(python, python->code_type, python->at.object_type)
-                       == symbol(python, "PyType_Type");
+                       == symbol_in(python->session, NULL, "PyType_Type");
     return is_sound ? NULL : "this build's structures are not laid out as its release's are";
 }
 
@@ -108,12 +98,12 @@ static const char *choose_layout(struct cpython *python)
 void cpython_find(struct cpython *python, const struct session *session)
 {
     *python = (struct cpython){.session = session};
-    python->runtime = symbol(python, "_PyRuntime");
+    python->runtime = symbol_in(python->session, NULL, "_PyRuntime");
     if (!python->runtime)
         return;
-    python->code_type = symbol(python, "PyCode_Type");
-    python->dict_type = symbol(python, "PyDict_Type");
-    python->evaluator = symbol(python, "_PyEval_EvalFrameDefault");
+    python->code_type = symbol_in(python->session, NULL, "PyCode_Type");
+    python->dict_type = symbol_in(python->session, NULL, "PyDict_Type");
+    python->evaluator = symbol_in(python->session, NULL, "_PyEval_EvalFrameDefault");
     read_version(python);
     python->is_free_threaded =
         has_table(python) && cpython_word(python, python->runtime, TABLE_FREE_THREADED);

@@ -6,6 +6,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "inspect/snapshot/memory.h"
 #include "objects.h"
 #include "report/python.h"
 #include "threading.h"
@@ -115,19 +116,6 @@ static bool try_object(const struct cpython *python, const python_states_t *stat
     return wait->name;
 }
 
-static ompd_addr_t stack_pointer(const struct cpython *python, const gompd_registers_t *registers)
-{
-    static const struct {
-        const char *architecture;
-        int number;
-    } known[] = {{"x86_64", 7}, {"aarch64", 31}, {"ppc64le", 1}, {"riscv64", 2}};
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (same_text(python->session->architecture, known[i].architecture)
-            && registers->known & BIT(known[i].number))
-            return registers->value[known[i].number];
-    return 0;
-}
-
 /* Nothing leads from a semaphore to its object, but the methods that wait keep `self` in a register
    or on the stack.  A word that is left over there does not lead to this semaphore. */
 static bool find_object(const struct cpython *python, const python_states_t *states,
@@ -143,7 +131,7 @@ static bool find_object(const struct cpython *python, const python_states_t *sta
     gompd_registers_t registers = {.size = sizeof registers};
     if (!ASK_HOST(snapshot->session, get_registers, wait->thread->lwp, &registers))
         return false;
-    ompd_addr_t stack = stack_pointer(python, &registers);
+    ompd_addr_t stack = stack_pointer_of(python->session, &registers);
     for (size_t i = 0; i < GOMPD_REGISTER_COUNT; i++)
         if (registers.known & BIT(i)
             && try_object(python, states, registers.value[i], semaphore, wait))

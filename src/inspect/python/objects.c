@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 
 enum {
     MAX_CHARACTERS = 4096,

@@ -5,7 +5,7 @@
 
 #include "snapshot.h"
 
-enum { API_VERSION = 202011, STRING_CHUNK = 64 };
+enum { API_VERSION = 202011 };
 
 static struct session *session_of(ompd_address_space_context_t *context)
 {
@@ -55,59 +55,19 @@ static ompd_rc_t read_memory(ompd_address_space_context_t *context, ompd_thread_
                : ompd_rc_error;
 }
 
-/* Reads in aligned chunks, none of which can cross into an unmapped page after the string. */
 static ompd_rc_t read_string(ompd_address_space_context_t *context, ompd_thread_context_t *thread,
                              const ompd_address_t *address, ompd_size_t size, void *buffer)
 {
-    char *text = buffer;
-    for (ompd_size_t done = 0; done < size;) {
-        ompd_address_t from = {.address = address->address + done};
-        ompd_size_t chunk = STRING_CHUNK - from.address % STRING_CHUNK;
-        if (chunk > size - done)
-            chunk = size - done;
-        ompd_rc_t rc = read_memory(context, thread, &from, chunk, text + done);
-        if (rc != ompd_rc_ok || memchr(text + done, 0, chunk))
-            return rc;
-        done += chunk;
-    }
-    return ompd_rc_incomplete;
-}
-
-static void reorder(const struct session *session, unsigned char *bytes, size_t size, size_t count)
-{
-    if (session->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__))
-        return;
-    for (; count--; bytes += size)
-        for (size_t i = 0; i < size / 2; i++) {
-            unsigned char byte = bytes[i];
-            bytes[i] = bytes[size - 1 - i];
-            bytes[size - 1 - i] = byte;
-        }
+    (void)thread;
+    return session_read_string(session_of(context), address->address, size, buffer);
 }
 
 static ompd_rc_t convert(ompd_address_space_context_t *context, const void *input, ompd_size_t size,
                          ompd_size_t count, void *output)
 {
     memmove(output, input, size * count);
-    reorder(session_of(context), output, size, count);
+    session_reorder(session_of(context), output, size, count);
     return ompd_rc_ok;
-}
-
-bool session_read(const struct session *session, ompd_addr_t address, size_t size, size_t count,
-                  void *values)
-{
-    if (!ASK_HOST(session, read_memory, address, size * count, values))
-        return false;
-    reorder(session, values, size, count);
-    return true;
-}
-
-bool session_read_string(const struct session *session, ompd_addr_t address, size_t size,
-                         char *text)
-{
-    return read_string((ompd_address_space_context_t *)session, NULL,
-                       &(ompd_address_t){.address = address}, size, text)
-           == ompd_rc_ok;
 }
 
 static struct seen_thread *find_thread(ompd_address_space_context_t *context, gompd_lwp_t inner_lwp)

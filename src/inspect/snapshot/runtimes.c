@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "memory.h"
 #include "util/hash.h"
 #include "util/text.h"
 
@@ -53,9 +54,8 @@ const struct loaded_file *file_at(const struct session *session, ompd_addr_t add
 
 static bool defines(const struct session *session, const struct loaded_file *file, const char *name)
 {
-    ompd_addr_t address = 0;
-    return ASK_HOST(session, lookup_symbol, name, file->path, &address) && address >= file->start
-           && address < file->end;
+    ompd_addr_t address = symbol_in(session, file, name);
+    return address && address >= file->start && address < file->end;
 }
 
 static void open_libgomp(struct session *session, const struct loaded_file *file,
@@ -103,10 +103,8 @@ static const struct runtime *find_refused(const struct session *session)
    under their other names. */
 static const struct loaded_file *find_mpi_library(const struct session *session)
 {
-    ompd_addr_t address = 0;
-    return ASK_HOST(session, lookup_symbol, "PMPI_Comm_rank", NULL, &address)
-               ? file_at(session, address)
-               : NULL;
+    ompd_addr_t address = symbol_in(session, NULL, "PMPI_Comm_rank");
+    return address ? file_at(session, address) : NULL;
 }
 
 void runtimes_find(struct session *session, bool reuse)
