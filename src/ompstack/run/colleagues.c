@@ -31,7 +31,8 @@ static char *name_prefix(const struct colleagues *colleagues)
     return text_format("ompstack-" PACKAGE_VERSION "-job-%" PRIx64 "-", colleagues->job);
 }
 
-/* An abstract address, which leaves no file behind; for NULL, that which stands for the turn. */
+/* An abstract address, which leaves no file behind.  With NULL for `colleague` it is the job's
+   lock: whoever has bound it has the turn to report. */
 static socklen_t address_of(const struct colleagues *colleagues, const struct colleague *colleague,
                             struct sockaddr_un *address)
 {
@@ -52,6 +53,7 @@ static int new_socket(void)
     return socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
+/* Gives `fd` if it is usable.  Else it closes it, if it is open, and gives -1. */
 static int close_unless(bool is_usable, int fd)
 {
     if (!is_usable && fd >= 0)

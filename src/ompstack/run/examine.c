@@ -8,6 +8,7 @@
 #include "ompstack/common/launcher.h"
 #include "ompstack/common/second_look.h"
 #include "ompstack/common/threads.h"
+#include "probes.h"
 #include "util/clock.h"
 #include "util/text.h"
 

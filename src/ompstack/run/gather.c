@@ -8,6 +8,7 @@
 
 #include "ompstack/common/descriptors.h"
 #include "ompstack/common/threads.h"
+#include "probes.h"
 #include "report/json/read.h"
 #include "report/json/write.h"
 #include "util/clock.h"
@@ -109,7 +110,8 @@ void gathered_free(gathered_t *gathered)
 
 /* ---- Answering ---- */
 
-/* With the reports that it has made and not yet written: it may be waiting for its own turn. */
+/* Also sends the last reports that this ompstack has made and not yet written: it may be waiting
+   for its own turn. */
 static void send_looks(struct gatherer *gatherer, const struct request *request, int channel)
 {
     gathered_free(&gatherer->sent);
@@ -178,7 +180,7 @@ void gather_acknowledge(struct gatherer *gatherer)
 
 /* ---- Asking ---- */
 
-/* A signal to pass on, or a notice.  SIGCHLD is none: each stop of the program brings one. */
+/* A signal to pass on, or a notice.  SIGCHLD does not count: each stop of the program sends it. */
 static bool has_urgent_work(const struct gatherer *gatherer)
 {
     sigset_t pending;

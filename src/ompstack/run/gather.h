@@ -8,6 +8,7 @@
 #include "reports.h"
 #include "supervised.h"
 
+/* Which ranks a look may stop: none, those that would not notice, or all. */
 enum stopping { STOP_NONE, STOP_UNNOTICED, STOP_ALL };
 
 /* What the pulses of some ranks say. */
@@ -34,11 +35,12 @@ struct gatherer {
     struct reports *reports;
     struct departures departures;
     struct colleagues colleagues;
-    uint64_t listed; /* when they last were */
+    uint64_t listed; /* when the colleagues were last listed */
     gathered_t sent; /* in answer to the latest request for looks */
     struct outcome outcome;
     int teller;  /* the colleague that waits for gather_acknowledge, or -1 */
-    int notices; /* the socket, on which one cuts short any wait for colleagues but the last */
+    int notices; /* the socket: a notice cuts short a wait for colleagues, but for the last report
+                  */
 };
 
 /* Answers a colleague's request, if there is one. */
@@ -47,7 +49,8 @@ void gather_serve(struct gatherer *gatherer);
 void gather_acknowledge(struct gatherer *gatherer);
 
 struct tally gather_own_tally(const struct gatherer *gatherer, pid_t launcher);
-/* Adds the colleagues'.  False if one of a lower rank is held too, and so watches the job. */
+/* Adds the colleagues' tallies.  False if one does not answer, or if one with a lower rank is held
+   too, and so is the one to watch the job. */
 bool gather_tallies(struct gatherer *gatherer, pid_t launcher, struct tally *tally);
 
 /* Whether this ompstack may report on the launch, until gather_end_turn.  With `is_last`, it waits

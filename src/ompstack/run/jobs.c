@@ -3,11 +3,12 @@
 
 #include "diagnose/job/job.h"
 #include "examine.h"
+#include "probes.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 enum {
-    LOOKING_SHARE = 200, /* of the time, at most one part in this many */
+    LOOKING_SHARE = 200, /* looks at a job that goes on take one part in this many of the time */
     EARLY_RETRIES = 3
 };
 
@@ -19,7 +20,7 @@ enum {
 struct view {
     gathered_t reports;
     enum report_release release;
-    bool is_stuck; /* also where that does not count */
+    bool is_stuck; /* the verdict is a deadlock or a stall, even if `release` discounts it */
     char *summary;
 };
 
@@ -76,7 +77,7 @@ static void keep_reports(struct jobs *jobs, gathered_t *gathered, bool is_last)
     gathered_free(gathered);
 }
 
-/* For the launch's last report. */
+/* Hands the reports of ranks that have exited early over to the launch's last report. */
 static void keep_departed(struct jobs *jobs, pid_t launcher)
 {
     struct departures *departures = &jobs->gatherer.departures;
@@ -137,7 +138,8 @@ static void look_again(struct jobs *jobs, struct view *view, pid_t launcher, enu
     job_free(job);
 }
 
-/* The records show most without a stop, so ranks that wait for a busy one are never stopped. */
+/* The preload's records show most of what matters without a stop.  So the first look stops no rank,
+   and later ones stop more only as a hang becomes likelier. */
 static struct view look_at_launch(struct jobs *jobs, const struct launch *launch, bool is_all_held)
 {
     const struct options *options = options_of(jobs);
@@ -167,6 +169,7 @@ static void write_and_tell(struct jobs *jobs, pid_t launcher, struct outcome out
     gather_end_turn(&jobs->gatherer);
 }
 
+/* Whether every rank of the job is held, and none is out of sight. */
 static bool is_at_rest(const struct tally *tally)
 {
     return tally->held >= tally->size;
@@ -179,8 +182,8 @@ static enum suspicion_action note_look(struct launch *launch, const struct optio
     uint64_t now = clock_ns();
     enum suspicion_action action = suspicion_note_look(suspicion, options, release, now);
     suspicion->is_settling = false; /* a stop does not disturb a pulse */
-    /* Looks at a job that goes on have their own limit, and must not put off the one that counts.
-     */
+    /* While some ranks go on, `launch->next_look` spaces the looks.  They are not counted as in
+       vain, which would delay the look at a real hang later. */
     if (!is_at_rest(tally))
         suspicion->looks_in_vain--;
     if (launch->looked_waits != tally->waits)
@@ -194,7 +197,7 @@ static enum suspicion_action note_look(struct launch *launch, const struct optio
     return action;
 }
 
-/* Gives whether the program is to be ended, for which it keeps the turn. */
+/* Gives whether the program is to be ended.  If so, this ompstack keeps its turn to report. */
 static bool examine_suspect(struct jobs *jobs, struct launch *launch, const struct tally *tally)
 {
     uint64_t started = clock_ns();
@@ -325,11 +328,10 @@ bool jobs_follow_colleague(struct jobs *jobs)
     if (outcome->has_come) {
         outcome->has_come = false;
         gatherer->reports->met_verdict |= outcome->met_verdict;
-        if (outcome->is_written) {
+        if (outcome->is_written)
             forget_sent(gatherer);
-        } else {
+        else
             keep_reports(jobs, &gatherer->sent, false);
-        }
         reports_write(gatherer->reports);
         gather_acknowledge(gatherer);
     }

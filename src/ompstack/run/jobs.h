@@ -10,10 +10,10 @@ struct launch {
     pid_t launcher;
     struct suspicion suspicion; /* as if it were one process */
     uint64_t next_tally;
-    uint64_t next_look; /* of a job that some ranks keep going: watching it is to cost little */
-    uint64_t looked_waits;
-    unsigned retries;   /* of looks at those */
-    bool has_lost_rank; /* and has been reported for that */
+    uint64_t next_look;    /* the earliest, while some ranks go on: watching is to cost little */
+    uint64_t looked_waits; /* the tally's hash at the last look */
+    unsigned retries;      /* early looks at those same waits */
+    bool has_lost_rank;    /* and has been reported for that */
 };
 
 struct jobs {

@@ -12,9 +12,9 @@
 struct pulse {
     struct rank_probe rank;
     bool is_probed; /* since the count last changed */
-    uint64_t since; /* when it was first seen to have its value */
-    uint64_t taken;
-    uint64_t still; /* for how much of that time the process could have gone on */
+    uint64_t since; /* when the count was first seen to have its value */
+    uint64_t taken; /* when it was last read */
+    uint64_t still; /* how much of the time between those the process was free to run */
 };
 
 void pulse_note_probe(struct pulse *pulse, struct rank_probe rank, uint64_t now);

@@ -8,7 +8,6 @@
 
 #include "examine.h"
 #include "jobs.h"
-#include "launch.h"
 #include "notices.h"
 #include "ompstack/common/complain.h"
 #include "ompstack/common/descriptors.h"
@@ -19,6 +18,7 @@
 #include "ompstack/common/rescue.h"
 #include "ompstack/common/threads.h"
 #include "oom.h"
+#include "preloads.h"
 #include "reports.h"
 #include "supervised.h"
 #include "target/live/proc.h"
@@ -154,7 +154,7 @@ static void accept_notices(struct run *run)
     }
 }
 
-/* The launcher kills all ranks as soon as one has died. */
+/* Dying ranks are let go last, since the launcher kills all ranks as soon as one has died. */
 static void serve_notices(struct run *run)
 {
     struct departures *departures = &run->jobs.gatherer.departures;
@@ -439,7 +439,7 @@ static bool start(struct run *run, struct failure *failure)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!options->no_preload && !notices_open(&run->notices, failure))
         complain("%s Crashes and failing exits will be missed.", failure->message);
-    if (!launch_program(options, &run->notices, &run->relay, &run->sees_crashes, failure))
+    if (!preloads_start_program(options, &run->notices, &run->relay, &run->sees_crashes, failure))
         return false;
     run->time_out = options->timeout > 0 ? clock_ns() + options_ns(options->timeout) : NEVER;
     descriptors_leave_to_program(options->output);

@@ -1,4 +1,4 @@
-/* The program and its descendants: listing them, probing them without a stop, and looking at them.
+/* The program and its descendants: listing them, and looking at them.
    SPDX-License-Identifier: MIT */
 #ifndef OMPSTACK_RUN_SUPERVISED_H
 #define OMPSTACK_RUN_SUPERVISED_H
@@ -9,10 +9,10 @@
 #include "suspicion.h"
 #include "util/vector.h"
 
-enum activity {
-    ACTIVITY_RUNNING, /* between the last two rounds */
-    ACTIVITY_RESTING,
-    ACTIVITY_WAITING /* resting, with its main thread waiting for another: most hangs are so */
+enum process_activity {
+    PROCESS_RUNNING, /* it used a CPU between the last two rounds of probes */
+    PROCESS_RESTING,
+    PROCESS_WAITING /* resting, with its main thread waiting for another: as in most hangs */
 };
 
 struct supervised {
@@ -24,7 +24,7 @@ struct supervised {
        its waits and its children. */
     uint64_t cpu_time;
     uint64_t probed_cpu_time;
-    enum activity activity;
+    enum process_activity activity;
 
     struct pulse pulse;
     pid_t launcher; /* of a rank; its own id if it is the only one */
@@ -38,7 +38,7 @@ struct supervised {
     bool is_dying;            /* and has been reported as such */
     bool is_departing;        /* a rank that has given notice of its exit */
     bool is_reported;         /* for the last time */
-    bool was_sent;            /* that report, or the one of its death, to a colleague */
+    bool was_sent;            /* its last report, or that of its death, has gone to a colleague */
     bool handles_sigterm;     /* as far as is known when it is sent one */
 };
 
@@ -70,10 +70,12 @@ void supervisor_list(struct supervisor *supervisor);
 /* NULL for one that is not listed. */
 struct supervised *supervisor_find(const struct supervisor *supervisor, pid_t pid);
 
-/* Brings the list and each process's suspicion up to date, as far as the allowances go. */
-void supervisor_probe(struct supervisor *supervisor);
-/* The same for the pulses of MPI ranks, whatever it costs. */
-void supervisor_take_pulses(struct supervisor *supervisor);
+/* Opens `process->watch`, unless it is open. */
+bool supervised_open(const struct supervisor *supervisor, struct supervised *process,
+                     struct failure *failure);
+/* Whether to tell the user that it cannot be read: only if it has libgomp, or seems to hang. */
+bool supervised_is_worth_a_complaint(const struct supervised *process,
+                                     const struct failure *failure);
 
 /* Each gives NULL for a process that has gone or does not use OpenMP, and complains of any other
    failure.  `flags` are inspect_look's. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "launch.h"
+#include "preloads.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -111,8 +111,8 @@ static void set_environment(const void *context)
         prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-bool launch_program(const struct options *options, const struct notices *notices,
-                    struct relay *relay, bool *sees_crashes, struct failure *failure)
+bool preloads_start_program(const struct options *options, const struct notices *notices,
+                            struct relay *relay, bool *sees_crashes, struct failure *failure)
 {
     struct preloads preloads =
         options->no_preload ? (struct preloads){0} : find_preloads(notices_name(notices));
