@@ -19,8 +19,7 @@ static bool is_one_of(const struct report_frame *frame, const char *const *names
     return *names;
 }
 
-/* The index after the last of those functions among the frames that begin at `first`, or `first`.
- */
+/* The index after the last frame, from `first` on, that runs one of `names`; else `first`. */
 static size_t skip_calls(const struct report_thread *thread, size_t first, const char *const *names)
 {
     size_t end = first;

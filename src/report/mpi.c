@@ -10,12 +10,6 @@ enum call_class mpi_call_class(const char *call)
     return found ? found->class : CALL_OTHER;
 }
 
-bool mpi_call_needs_all(const char *call)
-{
-    const struct mpi_call *found = mpi_call_find(call);
-    return found && found->traits & NEEDS_ALL;
-}
-
 void mpi_group_append(struct arena *arena, mpi_group_t *group, int32_t rank)
 {
     struct mpi_run *last = group->count ? &group->items[group->count - 1] : NULL;

@@ -29,8 +29,6 @@ enum call_class {
 
 /* `call` is a C name, "MPI_Recv", or NULL. */
 enum call_class mpi_call_class(const char *call);
-/* Whether no member leaves this collective before all have entered it, whatever its arguments. */
-bool mpi_call_needs_all(const char *call);
 
 /* The ranks first, first + stride, and so on. */
 struct mpi_run {
@@ -51,7 +49,11 @@ int64_t mpi_group_size(const mpi_group_t *group);
 
 enum comm_kind { COMM_UNKNOWN, COMM_WORLD, COMM_SELF, COMM_INTRA, COMM_INTER };
 
-/* Two ranks mean the same one if both say COMM_WORLD, or if its context and its members agree. */
+/* Readers of JSON keep only 53 bits of a number, so a context has no more. */
+#define COMM_CONTEXT_MASK ((UINT64_C(1) << 53) - 1)
+
+/* Two ranks mean the same communicator if both say COMM_WORLD, or if its context and its members
+   agree. */
 struct mpi_communicator {
     const char *name; /* "MPI_COMM_WORLD", or what the program called it; not a made-up one */
     uint64_t handle;  /* in this process */
@@ -70,7 +72,7 @@ struct mpi_envelope {
 };
 
 /* Sets both of its peers from a local rank or REPORT_ANY.  False if `communicator` has no such
- * peer. */
+   peer. */
 bool mpi_set_peer(struct mpi_envelope *envelope, const struct mpi_communicator *communicator,
                   int32_t local_peer);
 

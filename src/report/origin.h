@@ -17,7 +17,7 @@ enum origin {
 /* These go by the file's name.  `path` may be NULL. */
 enum origin origin_of_module(const char *path);
 bool module_is_libgomp(const char *path);
-/* Or its threads library, or its loader. */
+/* libpthread and the loader count too. */
 bool module_is_c_library(const char *path);
 
 /* A library that starts threads for its own work.  None of those that start threads to run the

@@ -52,7 +52,8 @@ static bool is_in_libgomps_construct(const struct report *report,
            && (thread_in_explicit_task(report, thread) || thread_in_team(report, thread));
 }
 
-/* The teams of LLVM's and Intel's runtime are not read, but it calls each body through this. */
+/* The teams of LLVM's and Intel's runtime are not read, but it calls each body through
+   __kmp_invoke_microtask. */
 bool crash_is_in_construct(const struct report *report, const struct report_thread *thread)
 {
     return is_in_libgomps_construct(report, thread)

@@ -104,7 +104,8 @@ static void explain_deadlock(struct diagnosis *diagnosis)
         add_unexplained(diagnosis);
 }
 
-/* A bystander makes a hang less certain, and leaves its cause as it is. */
+/* An unrelated thread that can run makes a hang less certain, but does not change its cause.  So
+   the rules for a deadlock are applied as if such threads never acted. */
 static void explain_stall(struct diagnosis *diagnosis)
 {
     struct diagnosis supposed = *diagnosis;

@@ -11,7 +11,8 @@ static bool is_c_librarys_lock(const struct report_thread *thread)
            || thread_waits(thread, WAIT_STDIO);
 }
 
-/* In a static program its code cannot be told from the program's. */
+/* Whether the signal struck in a system library.  In a static program that library's code cannot be
+   told from the program's, so any interrupted frame counts. */
 static bool interrupted_library(const struct report_thread *thread)
 {
     size_t index = frames_signal_index(thread) + 1;

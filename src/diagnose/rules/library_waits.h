@@ -6,7 +6,7 @@
 
 #include "finding.h"
 
-/* For locks whose holders are not known.  It comes before find_lost_locks. */
+/* Handlers that wait for a lock whose holder is not known.  Call it before find_lost_locks. */
 void find_blocked_handlers(struct diagnosis *diagnosis);
 /* Gives each cycle of one thread its own kind, if it has one, and drops the findings about locks
    that say less than one about a handler.  It comes after all other rules about hangs. */

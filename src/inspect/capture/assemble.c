@@ -62,7 +62,6 @@ static const struct report_loop *make_loop(struct snapshot *snapshot, struct sym
                                            const gompd_loop_info_t *info)
 {
     struct report_loop *loop = report_alloc(snapshot->report, 1, sizeof *loop);
-
     *loop = (struct report_loop){.schedule = assemble_schedule(info),
                                  .chunk = info->chunk,
                                  .ordered = info->ordered > 0,
@@ -222,6 +221,7 @@ static void assemble_tasks(struct snapshot *snapshot, struct symbolizer *symboli
     report->tasks.count = snapshot->tasks.count;
     arena_adopt(&report->arena, snapshot->tasks.items);
     FOR_EACH (task, report->tasks) {
+        /* Until it is set here, `parent` is an index in `task_links`. */
         const struct task_links *links = &snapshot->task_links.items[task->parent];
         task->body = symbolizer_entry(symbolizer, links->function);
         task->created_at = symbolizer_call(symbolizer, links->creation_site);

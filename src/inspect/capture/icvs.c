@@ -72,7 +72,7 @@ static void read_icv(struct report *report, const struct scopes *scopes, const s
     free((char *)text);
 }
 
-/* The others say where a thread is, which the report shows elsewhere. */
+/* An ICV that is no setting says where a thread is, which the report shows elsewhere. */
 static bool is_setting(const struct icv_key *icv)
 {
     if (starts_with(icv->name, "ompd-"))

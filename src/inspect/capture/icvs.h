@@ -6,7 +6,8 @@
 #include "inspect/snapshot/snapshot.h"
 
 void icvs_capture_runtimes(struct snapshot *snapshot);
-/* Frames can show that a jump has left the task which those came from.  It reads nothing new. */
+/* Takes them again if frames show that the initial thread has jumped out of the task that they came
+   from.  It reads no new memory. */
 void icvs_recheck_runtimes(struct snapshot *snapshot);
 /* Reads only the tasks, which regions_capture has read already. */
 void icvs_capture_threads(struct snapshot *snapshot);

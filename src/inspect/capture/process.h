@@ -5,7 +5,7 @@
 
 #include "inspect/snapshot/snapshot.h"
 
-/* Before the stop. */
+/* Before the stop: notes which signal handlers are those of gompd's preloads. */
 void process_copy(struct snapshot *snapshot);
 void process_describe(struct snapshot *snapshot);
 /* After the stacks have been unwound. */

@@ -152,9 +152,7 @@ static void read_agent(struct walk *walk)
 
 void regions_capture(struct snapshot *snapshot)
 {
-
     walk_runtimes(snapshot, read_agent);
-
     if (!snapshot->pools.count)
         walk_runtimes(snapshot, read_pools);
     walk_runtimes(snapshot, read_regions);

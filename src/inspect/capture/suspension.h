@@ -1,5 +1,5 @@
-/* Whether something outside keeps a process from running.  That is the
-   kernel's knowledge, so a core does not have it.
+/* Whether something outside keeps a process from running.  Only the kernel knows that, so a core
+   does not show it.
    SPDX-License-Identifier: MIT */
 #ifndef INSPECT_CAPTURE_SUSPENSION_H
 #define INSPECT_CAPTURE_SUSPENSION_H

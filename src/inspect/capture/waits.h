@@ -5,7 +5,7 @@
 
 #include "inspect/frames/symbolizer.h"
 
-/* For a gompd_wait_kind_t.  An idle worker has none. */
+/* From a gompd_wait_kind_t.  An idle worker's gives WAIT_UNKNOWN. */
 enum wait_kind wait_kind_from(ompd_word_t kind);
 
 /* NULL if there is no wait to show. */

@@ -24,7 +24,7 @@ bool walk_succeeded(const struct walk *walk, enum part part, ompd_rc_t rc)
     if (rc == ompd_rc_ok)
         return true;
     if (rc == ompd_rc_nomem)
-        must_have(NULL);
+        must_have(NULL); /* as if our own allocation had failed: it does not return */
     if (!(walk->seen->warned & BIT(part)))
         report_warn(report,
                     report_format(report,

@@ -13,14 +13,11 @@ const struct report_frame *library_call_find(struct symbolizer *symbolizer, stru
         || !flow_callee(flow, return_address, &callee) || !callee.name || !callee.entry
         || callee.entry == flow_function_entry(flow, within))
         return NULL;
-    const struct report_frame *entry = symbolizer_entry(symbolizer, callee.entry);
-    if (entry->origin != ORIGIN_SYSTEM)
+    if (symbolizer_entry(symbolizer, callee.entry)->origin != ORIGIN_SYSTEM)
         return NULL;
-    struct report_frame *gone = arena_duplicate(&report->arena, entry, 1, sizeof *gone);
+    struct report_frame *gone = symbolizer_gone(symbolizer, callee.entry);
     /* Of a C function's several names, the imported one is what the source says. */
     if (!starts_with(callee.name, "_Z"))
         gone->function = report_copy(report, callee.name);
-    gone->line = 0;
-    gone->inlined = gone->tail_call = true;
     return gone;
 }

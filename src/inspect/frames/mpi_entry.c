@@ -9,7 +9,7 @@ static bool has_mpi_name(const char *name)
     return text_matches(name, "@(?(P)MPI?(X)|?(p)mpi)_*");
 }
 
-/* The library's own, where the other name may be a profiling tool's. */
+/* By its PMPI_ name, which is the library's own.  The MPI_ name may be a profiling tool's. */
 static ompd_addr_t entry_of(const struct session *session, const char *name)
 {
     char *own_name = text_format("P%s", name);
@@ -56,13 +56,10 @@ const struct report_frame *mpi_entry_find(struct symbolizer *symbolizer, struct 
     const char *name = flow_callee(flow, outer->pc, &callee) && has_mpi_name(callee.name)
                            ? callee.name + (callee.name[0] == 'P' ? 1 : 0)
                            : find_by_code(session, flow, lwp, index);
-    const struct report_frame *entry =
-        name ? symbolizer_entry(symbolizer, entry_of(session, name)) : NULL;
+    ompd_addr_t entry = name ? entry_of(session, name) : 0;
     if (!entry)
         return NULL;
-    struct report_frame *frame = arena_duplicate(&snapshot->report->arena, entry, 1, sizeof *frame);
+    struct report_frame *frame = symbolizer_gone(symbolizer, entry);
     frame->function = report_copy(snapshot->report, name);
-    frame->line = 0;
-    frame->inlined = frame->tail_call = true;
     return frame;
 }

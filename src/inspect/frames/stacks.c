@@ -15,7 +15,8 @@ struct step {
     ompd_addr_t pc;
     unsigned flags;
     const struct machine_frame *machine;
-    /* These two lie between this step and the one within, and the second is the inner one. */
+    /* Functions that this step has called, and that have left by tail calls: first `tail_caller`,
+       then `mpi_entry`. */
     const struct report_frame *tail_caller;
     const struct report_frame *mpi_entry;
 };
@@ -57,8 +58,8 @@ static void give_to_runtime(struct symbolizer *symbolizer, struct step *step)
 }
 
 /* The C library starts libgomp's workers, and on some architectures makes its futex calls. */
-static void mark_helpers(struct symbolizer *symbolizer, const struct seen_thread *thread,
-                         steps_t *steps)
+static void mark_libgomps_calls(struct symbolizer *symbolizer, const struct seen_thread *thread,
+                                steps_t *steps)
 {
     if ((seen_in_openmp_wait(thread) || thread->wait.kind == gompd_wait_dock) && steps->count > 1
         && origin_at(steps, 0) == ORIGIN_SYSTEM && origin_at(steps, 1) == ORIGIN_OPENMP)
@@ -136,8 +137,7 @@ static void name_mpi_entries(struct symbolizer *symbolizer, struct flow *flow,
     }
 }
 
-/* Decoding the call is worth its cost only where a library holds a thread up: not in an idle pool.
- */
+/* Decoding the call pays only where a library holds a thread up, not for idle ones. */
 static void name_library_calls(struct symbolizer *symbolizer, struct flow *flow,
                                const struct seen_thread *thread, steps_t *steps)
 {
@@ -198,7 +198,7 @@ void stacks_assemble(struct snapshot *snapshot, struct symbolizer *symbolizer)
     FOR_EACH (thread, snapshot->threads) {
         struct report_thread *reported = reported_thread(snapshot, thread);
         reported->frames_cut = !unwind(snapshot, symbolizer, thread, &steps);
-        mark_helpers(symbolizer, thread, &steps);
+        mark_libgomps_calls(symbolizer, thread, &steps);
         mark_other_runtime(symbolizer, &steps);
         deduce_tail_calls(symbolizer, &steps);
         if (flow)

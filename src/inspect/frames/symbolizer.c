@@ -182,6 +182,16 @@ const struct report_frame *symbolizer_entry(struct symbolizer *symbolizer, ompd_
     return machine ? &machine->frames[machine->count - 1] : NULL;
 }
 
+struct report_frame *symbolizer_gone(struct symbolizer *symbolizer, ompd_addr_t entry)
+{
+    struct report_frame *frame =
+        arena_duplicate(&symbolizer->snapshot->report->arena, symbolizer_entry(symbolizer, entry),
+                        1, sizeof *frame);
+    frame->line = 0;
+    frame->inlined = frame->tail_call = true;
+    return frame;
+}
+
 /* Landing on a symbol's first byte shows that the bytes were a call. */
 static const void *find_callee(struct symbolizer *symbolizer, ompd_addr_t return_address)
 {
@@ -190,11 +200,7 @@ static const void *find_callee(struct symbolizer *symbolizer, ompd_addr_t return
     struct symbol symbol = target ? find_symbol(snapshot, target) : (struct symbol){0};
     if (!symbol.name || symbol.start != target || strstr(symbol.name, "@plt"))
         return NULL;
-    struct report_frame *callee = arena_duplicate(
-        &snapshot->report->arena, symbolizer_entry(symbolizer, target), 1, sizeof *callee);
-    callee->line = 0;
-    callee->inlined = callee->tail_call = true;
-    return callee;
+    return symbolizer_gone(symbolizer, target);
 }
 
 static const void *find_variable(struct symbolizer *symbolizer, ompd_addr_t address)

@@ -41,6 +41,8 @@ const struct machine_frame *symbolizer_frame(struct symbolizer *symbolizer, ompd
 /* The call that returns to `address`, and the function that starts there.  NULL for 0. */
 const struct report_frame *symbolizer_call(struct symbolizer *symbolizer, ompd_addr_t address);
 const struct report_frame *symbolizer_entry(struct symbolizer *symbolizer, ompd_addr_t address);
+/* A new frame for the function that starts at `entry`, which has left the stack by a tail call. */
+struct report_frame *symbolizer_gone(struct symbolizer *symbolizer, ompd_addr_t entry);
 /* The function that the call before `return_address` went to, if it has left the stack by a tail
    call, which it has unless `inner` is in it.  NULL also if the call does not name it. */
 const struct report_frame *symbolizer_tail_caller(struct symbolizer *symbolizer,

@@ -216,6 +216,7 @@ void fortran_units_describe(const struct snapshot *snapshot, const struct seen_t
     }
 }
 
+/* The unit's record may begin on the page before its lock, so the host is to keep that too. */
 void fortran_units_copy(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
     word_at(snapshot->session, thread->wait.address - MAX_LOCK_OFFSET);

@@ -15,7 +15,7 @@ struct frame_memory {
 /* False past the last frame, and in a probe.  Only for a reader's `describe`. */
 bool frame_memory_get(const struct snapshot *snapshot, const struct seen_thread *thread,
                       size_t index, struct frame_memory *frame);
-/* Or its threads library, or its loader. */
+/* Whether `address` is in the C library, its threads library or its loader. */
 bool is_in_c_library(const struct session *session, ompd_addr_t address);
 
 #endif

@@ -40,7 +40,7 @@ static void copy(const struct snapshot *snapshot)
                 read_start_routine(session, walk.descriptor + offset);
 }
 
-/* Where glibc does not say, a whole stack does. */
+/* The file of the thread's start routine: by glibc's record, or else by an uncut stack. */
 static const char *starting_module(const struct snapshot *snapshot, const struct seen_thread *seen)
 {
     const struct loaded_file *file = file_at(snapshot->session, seen->start_routine);
@@ -69,7 +69,8 @@ static void describe(const struct snapshot *snapshot)
     FOR_EACH (seen, snapshot->threads) {
         const char *module = may_be_helper(snapshot, seen) ? starting_module(snapshot, seen) : NULL;
         if (module != last_module)
-            library = helper_library_of(last_module = module);
+            library = helper_library_of(module);
+        last_module = module;
         struct report_thread *thread = reported_thread(snapshot, seen);
         if (library && !runs_programs_code(thread)) {
             thread->helper = library->name;

@@ -9,7 +9,7 @@
 bool mutexes_copy(const struct snapshot *snapshot, const struct seen_thread *thread);
 /* Describes the wait, if it is for a mutex. */
 bool mutexes_describe(const struct snapshot *snapshot, const struct seen_thread *thread);
-/* Once all threads have been given to that: finds the mutex of a thread that glibc has parked,
+/* After mutexes_describe for all threads: finds the mutex of a thread that glibc has parked,
    because the kernel told it that a priority-inheriting lock would deadlock. */
 void mutexes_describe_parked(const struct snapshot *snapshot, const struct seen_thread *thread);
 

@@ -9,7 +9,7 @@
 enum { STATE, WRITERS, PHASE_WORD, WRITERS_WORD, UNUSED_1, UNUSED_2, LOCK_INTS = 8 };
 enum { WRITE_PHASE = 1, WRITE_LOCKED = 2, READERS_WAIT = 4, READER_SHIFT = 3 }; /* in STATE */
 enum { WORD_SET = 1, WORD_AWAITED = 2 };
-/* And before that, thus. */
+/* Before glibc 2.25. */
 enum {
     OLD_READERS = 1,
     OLD_READERS_WORD,
@@ -66,6 +66,7 @@ void rwlocks_describe(const struct snapshot *snapshot, const struct seen_thread 
         snapshot_set_holder(snapshot, wait, ints[is_wide ? WIDE_WRITER : NARROW_WRITER]);
 }
 
+/* Reads every int that could be part of the lock, only so that the host keeps them. */
 void rwlocks_copy(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
     uint32_t ints[WRITERS_WORD + LOCK_INTS];

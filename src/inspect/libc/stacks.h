@@ -1,4 +1,4 @@
-/* The bounds of the stack of a thread that took a fatal signal.
+/* The bounds of the stack of a thread that took a fatal signal, or has overrun its stack.
    SPDX-License-Identifier: MIT */
 #ifndef INSPECT_LIBC_STACKS_H
 #define INSPECT_LIBC_STACKS_H

@@ -13,7 +13,7 @@ enum {
     ADDRESS_BITS = 48
 };
 
-/* By their positions in mpi_calls.def, so the first is never known. */
+/* By their positions in mpi_calls.def.  Those count from 1, and 0 means "none". */
 struct arguments {
     struct flow_argument at[1 + FLOW_ARGUMENT_COUNT];
 };
@@ -123,7 +123,8 @@ static size_t handle_size(const struct mpi_reading *reading)
     return mpi_abi_of(reading->abi).handle_is_int ? sizeof(int32_t) : WORD;
 }
 
-/* The program has a copy of such a variable, if it names it. */
+/* A program that names one of the library's variables has its own copy, so the symbol is sought in
+   the file that holds the address. */
 static bool is_variable(const struct session *session, uint64_t address, const char *name)
 {
     const struct loaded_file *file = file_at(session, address);

@@ -137,8 +137,8 @@ static bool is_world(const struct session *session, ompd_addr_t address, uint64_
     return identify_world(session, address, size) != NULL;
 }
 
-/* The size of its objects follows their kind, and then come its first block and that one's length.
-   Gives the address of the pointer to that block, or 0 if this is no such pool. */
+/* A pool has the kind of its objects, their size, a pointer to its first block, and that block's
+   length.  Gives the address of the pointer to that block, or 0 if this is no such pool. */
 static ompd_addr_t find_first_block(const struct session *session, ompd_addr_t kind, uint64_t size)
 {
     ompd_addr_t pointer = roundup(kind + 2 * sizeof(int32_t), WORD);
@@ -199,7 +199,8 @@ static bool read_map(const struct session *session, ompd_addr_t map, int32_t cou
                      struct formula *formula)
 {
     int32_t mode = int_at(session, map);
-    /* The mode before each of ours is the same, for the job whose number follows it. */
+    /* Each odd mode has an even twin before it, for ranks of the job whose number follows the mode.
+       Job 0 is this one. */
     if (mode % 2 == 0 && int_at(session, map + sizeof mode) == 0)
         mode++;
     *formula = (struct formula){.stride = 1, .block = 1, .entry_size = sizeof(int32_t)};

@@ -15,7 +15,7 @@
     "|sync_wait_st|mca_pml_ob1_@(send|recv|probe|mprobe))?(.*)"
 /* Open MPI 4's opal_progress ends in a tail call. */
 #define POLLING_FUNCTIONS "@(opal_progress|?(__)sched_yield)?(.*)"
-/* It only tests requests; another starts a schedule's next round. */
+/* This only tests requests.  Another function starts a schedule's next round. */
 #define TESTING_FUNCTIONS "NBC_Progress?(.*)"
 
 /* A thread that is in an MPI call. */

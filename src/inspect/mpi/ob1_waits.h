@@ -9,7 +9,7 @@
 /* Marks the requests with their threads, and completes the waits.  It does neither, and fails, if a
    thread is in the middle of changing the queues: they may then be whole and yet lack a message. */
 bool ob1_link_waits(struct ob1 *ob1, struct open_mpi *open_mpi, const struct mpi_reading *reading);
-/* For the stop: has the host keep what that will need besides the lists. */
+/* During the stop: has the host keep the memory that ob1_link_waits needs besides the lists. */
 void ob1_keep_waits(const struct ob1 *ob1, struct open_mpi *open_mpi,
                     const struct mpi_reading *reading);
 

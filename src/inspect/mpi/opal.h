@@ -12,7 +12,7 @@ enum { OPAL_HEADER_SIZE = 16, OPAL_LIST_SIZE = 64, OPAL_ITEM_SIZE = 56 };
 struct opal {
     const struct session *session;
     struct map classes;
-    /* It depends on the architecture, and so does the place of whatever follows a mutex. */
+    /* Of an opal_mutex_t.  It depends on the architecture, and moves whatever follows a mutex. */
     uint64_t mutex_size;
 };
 

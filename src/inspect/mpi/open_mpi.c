@@ -130,13 +130,11 @@ static mpi_group_t group_at(struct reading *reading, ompd_addr_t group)
 
 static int64_t read_context(const struct reading *reading, ompd_addr_t address)
 {
-    /* JSON's readers may keep no more. */
-    const uint64_t exact = BIT(53) - 1;
     if (!reading->release->context_is_extended)
         return (uint32_t)int_at(reading->session, address);
     uint64_t base = word_at(reading->session, address);
     uint64_t number = word_at(reading->session, address + WORD);
-    return (int64_t)((base ? hash_number(base, number) : number) & exact);
+    return (int64_t)((base ? hash_number(base, number) : number) & COMM_CONTEXT_MASK);
 }
 
 static const char *read_name(const struct reading *reading, ompd_addr_t address)

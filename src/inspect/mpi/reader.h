@@ -1,4 +1,4 @@
-/* Reads an MPI library that has not been prepared in any way.
+/* Reads an MPI library's own structures, with no help from a preload.
    SPDX-License-Identifier: MIT */
 #ifndef INSPECT_MPI_READER_H
 #define INSPECT_MPI_READER_H

@@ -88,8 +88,6 @@ static void add_communicator(struct description *description,
                  [RECORD_SELF] = {COMM_SELF, "MPI_COMM_SELF"},
                  [RECORD_INTRA] = {COMM_INTRA, NULL},
                  [RECORD_INTER] = {COMM_INTER, NULL}};
-    /* JSON readers keep 53 bits of a number. */
-    static const uint64_t context_mask = BIT(53) - 1;
     struct report *report = description->report;
     const struct communicator_record *record = &recorded->record;
     uint32_t kind = record->kind < COUNT_OF(kinds) ? record->kind : RECORD_FOREIGN;
@@ -100,7 +98,7 @@ static void add_communicator(struct description *description,
     communicator.members = copy_group(report, recorded->members);
     communicator.remote_members = copy_group(report, recorded->remote_members);
     if (record->context && (kind != RECORD_INTER || recorded->remote_members.count))
-        communicator.context = (int64_t)(record->context & context_mask);
+        communicator.context = (int64_t)(record->context & COMM_CONTEXT_MASK);
     if (kind != RECORD_FOREIGN)
         communicator.collectives = count_of(record->collectives);
     LIST_ADD(&report->arena, description->mpi->communicators, communicator);
@@ -113,7 +111,7 @@ static int compare_channels(const void *left, const void *right)
     return a->peer != b->peer ? COMPARE(a->peer, b->peer) : COMPARE(a->tag, b->tag);
 }
 
-/* The preload makes one for a peer's other tags before it has any. */
+/* Unused channels are left out: the preload makes one for a peer's other tags in advance. */
 static void add_channels(struct description *description, int32_t index)
 {
     struct recorded_communicator *recorded = &description->copy->communicators.items[index];

@@ -23,7 +23,7 @@ enum record_type {
 #include "agent/mpi/fields.def"
 };
 
-/* This release's own places, in the order of the target's. */
+/* Where this release has each field.  The target's table lists its own places in the same order. */
 static const struct field {
     enum record_type type;
     bool is_whole; /* the line of the record itself */
@@ -117,7 +117,7 @@ ompd_addr_t records_counter_address(const struct records_copy *copy)
 
 /* ---- The descriptor and the threads ---- */
 
-/* If its file is lost, so is its symbol. */
+/* Finds the descriptor by its symbol or, if the preload's file is gone, by its magic number. */
 static ompd_addr_t locate(const struct session *session)
 {
     FOR_EACH (file, session->files) {

@@ -24,9 +24,9 @@ struct records_copy {
     ompd_addr_t address;
     struct records_descriptor descriptor;
     VECTOR(struct recorded_thread) threads; /* those that are in a call */
+    char (*call_names)[RECORDS_CALL_NAME_SIZE];
 
     /* From records_copy_rest. */
-    char (*call_names)[RECORDS_CALL_NAME_SIZE];
     VECTOR(struct recorded_communicator) communicators; /* by address */
     VECTOR(struct request_record) requests;             /* the oldest first */
     bool has_unseen_file; /* one was loaded without its calls being redirected */

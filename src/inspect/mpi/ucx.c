@@ -44,7 +44,7 @@ static bool find_only_pattern(const struct session *session, const struct call_f
     return found;
 }
 
-/* Until then, the request may not have been filled in. */
+/* Until the function polls, its request may not have been filled in. */
 static bool is_polling(const struct mpi_reading *reading, const struct call_frame *frame)
 {
     struct flow_callee callee;

@@ -39,8 +39,7 @@ struct gatherer {
     gathered_t sent; /* in answer to the latest request for looks */
     struct outcome outcome;
     int teller;  /* the colleague that waits for gather_acknowledge, or -1 */
-    int notices; /* the socket: a notice cuts short a wait for colleagues, but for the last report
-                  */
+    int notices; /* the socket: a notice cuts short any wait for colleagues but the last */
 };
 
 /* Answers a colleague's request, if there is one. */

@@ -30,8 +30,7 @@ static const struct rate listing_rate = {300, 50 * NS_PER_MS};
 static const struct rate running_rate = {160, 50 * NS_PER_MS};
 static const struct rate resting_rate = {250, 1500 * NS_PER_MS};
 
-/* Of `resting_rate`'s savings, this much is kept for processes whose main thread waits for another.
- */
+/* What `resting_rate` keeps back for processes whose main thread waits for another. */
 #define RESERVE ((int64_t)(1000 * NS_PER_MS))
 /* A first probe also reads symbols, which must not hold up the next ones for long. */
 #define FIRST_PROBE_CHARGE ((int64_t)(10 * NS_PER_MS))

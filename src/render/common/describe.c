@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 #include "describe.h"
 
-#include "report/other_runtime.h"
-
 #include <inttypes.h>
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "report/names.h"
+#include "report/other_runtime.h"
 
 void describe_process(struct writer *out, const struct report *report)
 {
@@ -52,8 +50,10 @@ void describe_verdict(struct writer *out, enum verdict verdict)
 
 void describe_standing(struct writer *out, enum verdict verdict, bool waits_in_mpi)
 {
-    if (!waits_in_mpi)
-        return describe_verdict(out, verdict);
+    if (!waits_in_mpi) {
+        describe_verdict(out, verdict);
+        return;
+    }
     writer_style(out, STYLE_STRONG);
     writer_add(out, "IN MPI");
     writer_style(out, STYLE_PLAIN);

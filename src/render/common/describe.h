@@ -17,8 +17,7 @@ void describe_standing(struct writer *out, enum verdict verdict, bool waits_in_m
 /* "parallel region in main() at solver.c:26, 4 threads" */
 void describe_region(struct writer *out, const struct report *report,
                      const struct report_region *region);
-/* "threads 1-3", and at `column`, "missing".  False, with nothing added, if no member is missing.
- */
+/* "threads 1-3", and at `column`, "missing".  False, with nothing added, if none is missing. */
 bool describe_missing(struct writer *out, const struct report *report,
                       const struct report_region *region, size_t column);
 /* "18 idle workers in 6 pools" */
@@ -33,7 +32,7 @@ void describe_thread(struct writer *out, const struct report_region *region, rep
 /* "waiting at a barrier (3 of 4 arrived)".  `stack` is the thread's. */
 void describe_activity(struct writer *out, const struct report *report,
                        const struct report_thread *thread, const struct stack *stack);
-/* "dynamic loop, chunk 1: 6 of 16 iterations handed out (37%), next index 6" */
+/* "dynamic loop, chunk 1: 6 of 16 iterations handed out (37%); libgomp's next index is 6" */
 void describe_loop(struct writer *out, const struct report_loop *loop);
 
 /* "main [parallel]" */

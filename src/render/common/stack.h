@@ -1,6 +1,5 @@
 /* A thread's stack as its programmer thinks of it: continued into the thread that started its
-   region, and without the insides of libgomp, MPI, Python and the system's
-   libraries.
+   region, and without the insides of libgomp, MPI, Python and the system's libraries.
    SPDX-License-Identifier: MIT */
 #ifndef RENDER_COMMON_STACK_H
 #define RENDER_COMMON_STACK_H
@@ -31,7 +30,7 @@ struct stack {
     struct row memo[STACK_MEMO_SIZE];
 };
 
-/* `everything` hides no frame.   */
+/* `everything` hides no frame. */
 void stack_fill(struct stack *stack, const struct report *report,
                 const struct report_thread *thread, bool everything);
 void stack_release(struct stack *stack);

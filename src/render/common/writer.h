@@ -29,7 +29,7 @@ size_t writer_width(const struct writer *out);
 void writer_start(struct writer *out, size_t indent);
 /* Lets the rest of the line wrap, at spaces, to column `hang`. */
 void writer_wrap(struct writer *out, size_t hang);
-/* Both of those. */
+/* writer_start, then writer_wrap. */
 void writer_start_wrapped(struct writer *out, size_t indent, size_t hang);
 void writer_add(struct writer *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void writer_style(struct writer *out, enum style style);

@@ -384,6 +384,16 @@ static void add_part(struct text *text, enum outline_part part, const char *head
     add_contents(text, 0, section);
 }
 
+static void end_with_lwps(struct text *text, const numbers_t *threads)
+{
+    writer_style(text->out, STYLE_FAINT);
+    writer_add(text->out, "  [");
+    describe_lwps(text->out, text->report, threads);
+    writer_add(text->out, "]");
+    writer_style(text->out, STYLE_PLAIN);
+    writer_end(text->out);
+}
+
 static void add_idle(struct text *text)
 {
     struct writer *out = text->out;
@@ -398,12 +408,7 @@ static void add_idle(struct text *text)
     writer_wrap(out, 2);
     describe_idle(out, text->outline);
     writer_add(out, ", kept for the next region");
-    writer_style(out, STYLE_FAINT);
-    writer_add(out, "  [");
-    describe_lwps(out, text->report, &idle);
-    writer_add(out, "]");
-    writer_style(out, STYLE_PLAIN);
-    writer_end(out);
+    end_with_lwps(text, &idle);
     free(idle.items);
 }
 
@@ -422,12 +427,7 @@ static void add_helpers(struct text *text)
         writer_wrap(out, 2);
         writer_count(out, (*library)->members.count, "helper thread");
         writer_add(out, " of %s", outline_sample(text->outline, *library)->helper);
-        writer_style(out, STYLE_FAINT);
-        writer_add(out, "  [");
-        describe_lwps(out, text->report, &(*library)->members);
-        writer_add(out, "]");
-        writer_style(out, STYLE_PLAIN);
-        writer_end(out);
+        end_with_lwps(text, &(*library)->members);
     }
     groups_release(&libraries);
 }

@@ -78,8 +78,7 @@ static void add_fold(struct drawing *drawing, const struct row *fold)
     writer_end(drawing->out);
 }
 
-/* Where an omission from `first` must end, at the latest `end`, to keep the user's own Python line.
- */
+/* Where an omission from `first` ends: at `end`, or earlier to keep the user's own Python line. */
 static size_t end_of_omission(const struct stack *stack, size_t first, size_t end)
 {
     for (size_t i = 0; i < end; i++)
@@ -95,16 +94,21 @@ static bool same_function(const struct row *a, const struct row *b)
     return same_text(a->frame->function, b->frame->function);
 }
 
+/* Whether `row`'s function is among the few rows before `index`. */
+static bool stands_before(const struct stack *stack, size_t index, const struct row *row)
+{
+    for (size_t i = index - MIN(index, LONGEST_CYCLE); i < index; i++)
+        if (same_function(&stack->items[i], row))
+            return true;
+    return false;
+}
+
 /* How many rows from `index` on are of functions that stand just before it. */
 static size_t recursion_at(const struct stack *stack, size_t index, size_t end)
 {
-    size_t first = index > LONGEST_CYCLE ? index - LONGEST_CYCLE : 0;
     size_t at = index;
-    for (bool seen = true; seen && at < end; at += seen) {
-        seen = false;
-        for (size_t i = index; i-- > first && !seen;)
-            seen = same_function(&stack->items[i], &stack->items[at]);
-    }
+    while (at < end && stands_before(stack, index, &stack->items[at]))
+        at++;
     return at - index;
 }
 
