@@ -41,6 +41,11 @@ def report(*args, **options):
     return _only_process(ompstack("--json", *args, **options).stdout, validate=True)
 
 
+def kinds(process):
+    """Of a process's findings, in their order."""
+    return [finding["kind"] for finding in process["findings"]]
+
+
 def wait_for_report(pid, condition, *args, timeout=TIMEOUT):
     """Takes reports of a live process until `condition(report)` holds; returns that report."""
     last = None

@@ -6,8 +6,9 @@ import shlex
 import pytest
 
 from harness import compile_program, products, run
+from harness.ompstack import kinds
 from live.matrix.platforms import installed
-from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, kinds, only_process
+from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, only_process
 
 BUILD_TIMEOUT = 3600
 CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}

@@ -30,7 +30,3 @@ def check_hang(process, verdict="deadlock"):
     assert [thread["wait"]["name"] for thread in waiters] == ["total_lock"] * 2
     for thread in waiters:
         assert ("tally", 12) in [(frame["function"], frame["line"]) for frame in thread["frames"]]
-
-
-def kinds(process):
-    return [finding["kind"] for finding in process["findings"]]

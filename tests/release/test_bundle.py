@@ -12,10 +12,11 @@ import pytest
 from harness import Unavailable, compile_program, products, run
 from harness.commands import fetched
 from harness.compiler import build_id, build_once
+from harness.ompstack import kinds
 from live.lldb.lldb_driver import lldb
 from live.matrix.platforms import installed, on_glibc, stripped
 from live.ompstack.ompstack_support import unshare
-from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, kinds, only_process
+from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, only_process
 
 BUILD_TIMEOUT = 1800
 NOBODY = 65534

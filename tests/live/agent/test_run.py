@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import compile_program, ompstack, products, report, run
+from harness.ompstack import kinds
+from harness.text import marked_line
 
 ENDED = 124
 
@@ -25,13 +27,8 @@ def supervise(*argv, status, options=(), **more):
     return process
 
 
-def kinds(process):
-    return [finding["kind"] for finding in process["findings"]]
-
-
 def line_of(mark):
-    lines = (products.PROGRAMS / "agent/endings.c").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
+    return marked_line("agent/endings.c", mark)
 
 
 def lines(process, number):

@@ -10,8 +10,9 @@ import re
 import tarfile
 from pathlib import Path
 
-from harness import compile_program, products, run, wait_for_report
+from harness import compile_program, run, wait_for_report
 from harness.compiler import build_once, scratch_directory
+from harness.text import marked_line
 
 HERE = Path(__file__).parent
 SCENE = "compat/scene.c"
@@ -67,6 +68,4 @@ def start_scene(start, agent_file):
 
 
 def line_of(mark):
-    lines = (products.PROGRAMS / SCENE).read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line]
-    return number
+    return marked_line(SCENE, mark)

@@ -7,6 +7,7 @@ import pytest
 import released
 
 from harness import ompstack, products
+from harness.text import squeezed
 
 REPORTS = released.stored_reports()
 PROCESSES = [process for text in REPORTS.values() for process in json.loads(text)["processes"]]
@@ -30,10 +31,6 @@ def merge(text, *options):
     result = ompstack("merge", *options, "-", input=text, status=0 if whole else 1)
     assert result.stderr == ""
     return result.stdout
-
-
-def squeezed(text):
-    return " ".join(text.split())
 
 
 @pytest.mark.parametrize("name", REPORTS)

@@ -9,6 +9,7 @@ from finding_cases import POSIX, named
 from finding_check import EXPLICIT, Answer, diagnose_afresh
 
 from harness import compile_program, products, report, run, wait_for_report
+from harness.ompstack import kinds
 
 
 def settle(start, scene, verdict):
@@ -17,10 +18,6 @@ def settle(start, scene, verdict):
     process = wait_for_report(target.pid, lambda process: process["verdict"] == verdict)
     assert diagnose_afresh(process) == process
     return target, process
-
-
-def kinds(process):
-    return [finding["kind"] for finding in process["findings"]]
 
 
 def test_a_handler_that_may_post_a_semaphore_makes_a_stall(start):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from harness import Unavailable, compile_program, products, run
+from harness.text import marked_line
 
 PREFERRED = 19
 PLUGIN = "usr/lib/llvm-*/share/gdb/python/ompd/__init__.py"
@@ -31,8 +32,7 @@ def fetch(directory):
 
 
 def line_of(mark):
-    lines = (products.PROGRAMS / "agent/stepping.c").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
+    return marked_line("agent/stepping.c", mark)
 
 
 @pytest.fixture(scope="module")

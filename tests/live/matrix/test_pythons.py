@@ -3,10 +3,11 @@
 import pytest
 from python_scenes import (ENV, PROGRAMS, ask_truth, check_finalizing, check_forked, check_frames,
                            check_gil_deadlock, check_subinterpreter, extension, line_of, play,
-                           settle, wait_for_gil_deadlock, words)
+                           settle, wait_for_gil_deadlock)
 
 from harness import ompstack, products, report, run, wait_for_report
 from harness.commands import KEEP_STACKS, fetched
+from harness.text import squeezed
 from live.manual.manual_session import follow
 
 RELEASES = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.13t", "3.14t"]
@@ -57,7 +58,7 @@ def test_a_forked_pool(start, library, row):
     assert process["findings"][0]["kind"] == "fork-after-parallel"
     line = line_of("hangs in the child", script)
     assert process["summary"].endswith(f", in score_fold at fork_pool.py:{line}")
-    text = words(ompstack(target.pid).stdout)
+    text = squeezed(ompstack(target.pid).stdout)
     assert row in text and f"score_fold fork_pool.py:{line} ... " in text
 
 

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from harness import Unavailable, ompstack, products, run
+from harness.text import marked_line
 
 
 def refusal(*args, status=2, **options):
@@ -28,12 +29,6 @@ def team(process):
     (region,) = [region for region in process["regions"] if region["level"] == 1]
     threads = {thread["lwp"]: thread for thread in process["threads"]}
     return [threads[lwp] for lwp in region["members"]]
-
-
-def marked_line(source, mark):
-    lines = (products.PROGRAMS / source).read_text().splitlines()
-    (number,) = [i for i, line in enumerate(lines, 1) if f"line: {mark}" in line]
-    return number
 
 
 def libgomp_file():
@@ -75,8 +70,8 @@ def waiting_frames(process):
             if not frame["runtime"]][:2]
 
 
-INLINED = [("pass_gate", marked_line("ompstack/levels.c", "wait")),
-           ("innermost", marked_line("ompstack/levels.c", "call"))]
+INLINED = [("pass_gate", marked_line("ompstack/levels.c", "line: wait")),
+           ("innermost", marked_line("ompstack/levels.c", "line: call"))]
 
 
 def split(program, directory):

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from harness import compile_program, products, report, run, wait_for_report
+from harness.text import marked_line
 
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 CXX = "ompstack/heap_locks.cc"
@@ -30,8 +31,7 @@ def names(process):
 
 
 def line_of(mark, source=CXX):
-    lines = (products.PROGRAMS / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"// {mark}"))
+    return marked_line(source, mark)
 
 
 def test_containers_and_pointers(start):

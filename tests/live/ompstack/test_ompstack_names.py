@@ -8,7 +8,8 @@ import pytest
 
 from harness import Unavailable, compile_program, ompstack, report, run
 from harness.compiler import build_id
-from ompstack_support import INLINED, functions, marked_line, need, split, team, waiting_frames
+from harness.text import marked_line
+from ompstack_support import INLINED, functions, need, split, team, waiting_frames
 
 C_NAMES = ["cells[1].lock", "grid[2][3]", "once", "local[1].lock", "*locks[4]", "registry.guard",
            "registry.mutex"]
@@ -45,7 +46,7 @@ def test_inlined_frames(hang, flags):
     assert waiting_frames(process) == INLINED
     assert not any(thread["frames_cut"] for thread in process["threads"])
     assert {task["line"] for task in process["tasks"] if task["state"] == "queued"} == {
-        marked_line("ompstack/levels.c", "task")}
+        marked_line("ompstack/levels.c", "line: task")}
 
 
 @pytest.mark.parametrize("name", ["ld-calc", "libpthread_test"])

@@ -6,8 +6,9 @@ from xml.etree import ElementTree
 
 from command_support import (BRIEF, FAST, PROFILE, STOPS, TEAM, as_ranks, steady, wait_for_ready,
                              wait_for_samples)
-from harness import products, run, wait_until
+from harness import run, wait_until
 from harness.commands import stat_fields
+from harness.text import marked_line
 
 SVG = "{http://www.w3.org/2000/svg}"
 CHARACTER_WIDTH = 0.61  # of a monospaced font, for each pixel of its size
@@ -15,8 +16,7 @@ AWKWARD = b"a;b</text>&\n\xff\"\x1b] 77"
 
 
 def line_of(mark):
-    lines = (products.PROGRAMS / "profile/steady.c").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"/* {mark} */"))
+    return marked_line("profile/steady.c", mark)
 
 
 def written(tmp_path, *arguments, **options):

@@ -6,6 +6,7 @@ import re
 import sys
 
 from harness import compile_program, ompstack, products, report, wait_for_report
+from harness.text import marked_line
 
 PROGRAMS = products.PROGRAMS / "python"
 SCENES = PROGRAMS / "scenes.py"
@@ -34,9 +35,7 @@ def play(start, python, scene, **options):
 
 
 def line_of(mark, source=SCENES):
-    lines = source.read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if line.endswith(f"  # {mark}")]
-    return number
+    return marked_line(source, mark)
 
 
 def by_name(process):
@@ -55,10 +54,6 @@ def waiting_for(process, kind):
 def is_in(thread, system_call):
     return re.fullmatch(rf"(__libc_|__GI_+(libc_)?)?{system_call}",
                         thread["frames"][0]["function"] or "")
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 def settle(target):

@@ -6,10 +6,11 @@ import re
 import pytest
 from python_scenes import (ENV, PROGRAMS, SCENES, SYSTEM_PYTHON, CallGraph, ask_truth, by_name,
                            check_finalizing, check_forked, check_frames, check_subinterpreter,
-                           extension, line_of, look_at_busy_loop, play, settle, waiting_for, words)
+                           extension, line_of, look_at_busy_loop, play, settle, waiting_for)
 
 from fuzz import damage_python
 from harness import compile_program, ompstack, report, wait_for_report
+from harness.text import squeezed
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def draw(*processes, options=()):
 def rows_of(text, heading):
     """The stack under the line that has `heading`, with single spaces."""
     rows = re.search(rf"(?m)^  (?=\S).*{heading}.*\n(?: {{8,}}.*\n)*((?:      .*\n)+)", text)[1]
-    return [words(row) for row in rows.splitlines()]
+    return [squeezed(row) for row in rows.splitlines()]
 
 
 def test_live(scene):
@@ -148,7 +149,7 @@ def test_run_names_the_test_that_hung(tmp_path):
                     cwd=tmp_path, status=124).stderr
     test_line = f"test_that_hangs at hanging_suite.py:{line_of('''the test's line''', suite)}"
     inner_line = f"train at hanging_suite.py:{line_of('hangs', suite)}"
-    assert f"different barriers, in {inner_line}, under {test_line}" in words(text)
+    assert f"different barriers, in {inner_line}, under {test_line}" in squeezed(text)
     assert re.search(r"test_that_hangs +hanging_suite.py:\d+\n +\.\.\. \d\d more frames in _pytest",
                      text)
     assert len(text.splitlines()) < 45
@@ -158,13 +159,13 @@ def test_a_crash_has_its_python_line(tmp_path):
     text = ompstack("run", "--", SYSTEM_PYTHON, "-S", SCENES, extension(), "crash", env=ENV,
                     cwd=tmp_path, status=(139, -11)).stderr
     assert re.search(rf"CRASH: .* in crash at extension.c:\d+, called in crash at "
-                     rf"scenes.py:{line_of('crashes')}", words(text))
+                     rf"scenes.py:{line_of('crashes')}", squeezed(text))
 
 
 def test_a_workers_crash_has_a_python_line_under_generated_code(tmp_path):
     text = ompstack("run", "--", SYSTEM_PYTHON, "-S", SCENES, extension(),
                     "crash_under_generated_code", env=ENV, cwd=tmp_path, status=(139, -11)).stderr
-    headline = words(text).partition("CRASH: ")[2].partition("[crash-in-region]")[0]
+    headline = squeezed(text).partition("CRASH: ")[2].partition("[crash-in-region]")[0]
     assert f"scenes.py:{line_of('starts the crashing region')}" in headline
 
 
@@ -175,7 +176,7 @@ def test_a_child_is_not_at_the_line_that_forked_it(start):
     assert ", in run at process.py:" in child["summary"]
     assert child["findings"][0]["message"].endswith(
         f"The fork was in forked_by_multiprocessing at scenes.py:{line_of('forks')}.")
-    text = words(ompstack("--children", target.pid).stdout)
+    text = squeezed(ompstack("--children", target.pid).stdout)
     assert text.index("DEADLOCK") < text.index("IDLE") and "OpenMP is not why" not in text
 
 

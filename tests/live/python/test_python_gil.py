@@ -5,9 +5,10 @@ import json
 import pytest
 from gdb_driver import gdb
 from python_scenes import (ENV, SCENES, SYSTEM_PYTHON, check_gil_deadlock, extension, line_of, play,
-                           wait_for_gil_deadlock, waiting_for, words)
+                           wait_for_gil_deadlock, waiting_for)
 
 from harness import compile_program, ompstack, report, wait_for_report
+from harness.text import squeezed
 
 
 def test_a_holder_that_waits_for_workers(start):
@@ -18,7 +19,7 @@ def test_a_holder_that_waits_for_workers(start):
     stored = json.dumps({"format": 1, "processes": [process]})
     again = ompstack("merge", "--json", "--diagnose", "-", input=stored).stdout
     check_gil_deadlock(json.loads(again)["processes"][0], 2)
-    assert process["summary"] in words(gdb("omp why", arguments=["-p", target.pid])[0])
+    assert process["summary"] in squeezed(gdb("omp why", arguments=["-p", target.pid])[0])
     check_gil_deadlock(report(target.gcore()), 2)
 
 

@@ -31,11 +31,6 @@ def place(marker, source=SCENES):
     return f"{Path(source).name}:{number}"
 
 
-def squeezed(text):
-    """Without the wrapping and the columns."""
-    return " ".join(text.split())
-
-
 def stored(program, /, **changes):
     """A process of the stored report, by its program's name."""
     processes = json.loads(STORED.read_text())["processes"]

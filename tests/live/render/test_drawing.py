@@ -7,7 +7,8 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 
 from harness import ompstack, run
-from scenes import STORED, draw, play, squeezed, stored
+from harness.text import squeezed
+from scenes import STORED, draw, play, stored
 
 
 def edges(dot):

@@ -10,7 +10,8 @@ import pytest
 
 from harness import Target, Unavailable, compile_program, ompstack, products, report, run
 from harness import wait_until
-from scenes import SCENES, draw, place, play, play_deadlock, squeezed, stored
+from harness.text import squeezed
+from scenes import SCENES, draw, place, play, play_deadlock, stored
 
 RANKS = "render/ranks.c"
 

@@ -6,7 +6,8 @@ import jsonschema
 import pytest
 
 from harness import ompstack, products, report
-from scenes import STORED, draw, holds, play, squeezed, stored
+from harness.text import squeezed
+from scenes import STORED, draw, holds, play, stored
 
 SCENES = [("idle", 3), ("mismatch", 3), ("nested", 2), ("serialized", 3), ("loop", 2),
           ("huge-loop", 2), ("tasks", 3), ("lock", 3), ("names", 2)]

@@ -8,7 +8,8 @@ import re
 import pytest
 
 from harness import ompstack, report
-from scenes import STORED, as_report, draw, holds, play_deadlock, squeezed, stored
+from harness.text import squeezed
+from scenes import STORED, as_report, draw, holds, play_deadlock, stored
 
 GOOD = as_report(stored("ranks", rank=0))
 

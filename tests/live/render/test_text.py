@@ -9,7 +9,8 @@ from contextlib import suppress
 import pytest
 
 from harness import compile_program, environment, ompstack, products, report
-from scenes import place, play, play_deadlock, squeezed
+from harness.text import squeezed
+from scenes import place, play, play_deadlock
 
 PAGE = 60  # lines
 

@@ -5,6 +5,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import compile_program, ompstack, products, run
+from harness.text import marked_line
 
 ENDED = 124
 RUN = (products.OMPSTACK, "run")
@@ -16,9 +17,7 @@ def program(name):
 
 
 def line_of(source, mark):
-    lines = (products.PROGRAMS / "run" / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1)
-                if line.endswith((f"/* {mark} */", f"! {mark}")))
+    return marked_line(f"run/{source}", mark)
 
 
 def processes_in(path):

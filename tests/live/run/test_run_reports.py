@@ -11,14 +11,11 @@ import pytest
 
 from harness import Unavailable, compile_program, ompstack, products, report, run, wait_until
 from harness.commands import has_ended, stat_fields
+from harness.ompstack import kinds
 from run_support import (ENDED, PASSIVE, RUN, line_of, member, processes_in, program, supervise)
 
 SEGV = 128 + signal.SIGSEGV
 TO_FILE = "--json", "-o", "report"
-
-
-def kinds(process):
-    return [finding["kind"] for finding in process["findings"]]
 
 
 def lines(thread):
