@@ -14,6 +14,7 @@
 
 #include "crash.h"
 #include "kinds.h"
+#include "limits.h"
 #include "mpi.h"
 #include "origin.h"
 #include "slowness.h"
@@ -126,8 +127,7 @@ struct report_wait {
     struct mpi_wait mpi;  /* for WAIT_MPI alone */
 };
 
-/* A lock that a thread's code has set, without reaching its unset.  Other code may have unset it.
- */
+/* A lock that a thread's code has set, and not unset.  Other code may have unset it since. */
 struct report_set_lock {
     enum wait_kind kind;
     uint64_t address;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "memory.h"
 #include "snapshot.h"
 
 enum { API_VERSION = 202011 };

@@ -3,8 +3,6 @@
 #ifndef INSPECT_SNAPSHOT_CALLBACKS_H
 #define INSPECT_SNAPSHOT_CALLBACKS_H
 
-#include "memory.h"
-
 /* Gives libompd its callbacks, whose context is a session. */
 void callbacks_install(void);
 

@@ -5,7 +5,7 @@
 #include "diagnose/rules/stragglers.h"
 #include "inspect/capture/directive.h"
 #include "inspect/capture/threads.h"
-#include "inspect/snapshot/callbacks.h"
+#include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
 #include "util/clock.h"
 
