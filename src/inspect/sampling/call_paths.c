@@ -31,12 +31,6 @@ static void place_region(struct tick *tick, const struct report_region *region)
     }
 }
 
-void call_paths_place_regions(struct tick *tick)
-{
-    FOR_EACH (region, tick->snapshot.report->regions)
-        place_region(tick, region);
-}
-
 struct path {
     struct tick *tick;
     const struct report_thread *thread;
@@ -100,8 +94,8 @@ static void find_missing_body(struct path *path, const struct seen_thread *seen)
     path->body_index = index;
 }
 
-sampled_stack_t call_paths_make(struct tick *tick, const struct seen_thread *thread,
-                                enum activity activity)
+static sampled_stack_t make_path(struct tick *tick, const struct seen_thread *thread,
+                                 enum activity activity)
 {
     struct report *report = tick->snapshot.report;
     struct path path;
@@ -118,4 +112,14 @@ sampled_stack_t call_paths_make(struct tick *tick, const struct seen_thread *thr
     return (sampled_stack_t){
         arena_duplicate(&report->arena, path.frames, path.count, sizeof(struct report_frame *)),
         path.count};
+}
+
+void call_paths_assemble(struct tick *tick)
+{
+    FOR_EACH (region, tick->snapshot.report->regions)
+        place_region(tick, region);
+    FOR_EACH (thread, tick->sample->threads)
+        if (thread->activity != ACTIVITY_IDLE)
+            thread->stack = make_path(tick, VECTOR_FLOOR(tick->snapshot.threads, thread->lwp),
+                                      thread->activity);
 }

@@ -5,10 +5,8 @@
 
 #include "tick.h"
 
-/* Comes first: moves the frame that started each region to the line of its directive. */
-void call_paths_place_regions(struct tick *tick);
-
-sampled_stack_t call_paths_make(struct tick *tick, const struct seen_thread *thread,
-                                enum activity activity);
+/* Gives each of the sample's threads its stack.  It comes after their activities, since it moves
+   the frame that started each region to the line of the directive. */
+void call_paths_assemble(struct tick *tick);
 
 #endif

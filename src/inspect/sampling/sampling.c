@@ -133,8 +133,6 @@ static void add_thread(struct tick *tick, const struct seen_thread *thread,
         activity_find(tick, thread, &sampled);
     if (sampled.activity == ACTIVITY_IDLE)
         sampled.owner = find_owner(snapshot, thread);
-    else
-        sampled.stack = call_paths_make(tick, thread, sampled.activity);
     tick->sample->threads.items[tick->sample->threads.count++] = sampled;
 }
 
@@ -239,8 +237,8 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
     teams_capture(&tick);
     assemble_threads(&tick);
     teams_assemble(&tick);
-    call_paths_place_regions(&tick);
     add_threads(sampling, &tick);
+    call_paths_assemble(&tick);
     read_spin_count(&tick);
     if (!may_stop)
         arrivals_apportion(&tick);
