@@ -8,7 +8,8 @@ import shutil
 import pytest
 
 from harness import Unavailable, compile_program, products, run
-from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, kinds, only_process
+from harness.ompstack import kinds
+from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, only_process
 
 BUILD_TIMEOUT = 3600
 CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
