@@ -173,6 +173,17 @@ START_TEST(a_shorter_struct_is_not_overrun)
     ck_assert_uint_eq(info.size, offsetof(gompd_region_info_t, team_size));
 }
 
+START_TEST(an_outline_lacks_only_what_needs_every_member)
+{
+    open_scene(variants[0]);
+    gompd_region_info_t expected = region_info(region_of(NESTED));
+    expected.in_transition = GOMPD_UNKNOWN;
+    gompd_region_info_t outline = {.size = sizeof outline};
+    OK(gompd_get_region_outline(region_of(NESTED), 1, &outline));
+    ck_assert_mem_eq(&outline, &expected, sizeof outline);
+    EXPECT(bad_input, gompd_get_region_outline(region_of(NESTED), -1, &outline));
+}
+
 START_TEST(a_frozen_target_is_read_once)
 {
     open_scene(variants[0]);
@@ -222,6 +233,7 @@ TCase *extension_tests(void)
     tcase_add_test(group, a_visitor_can_stop);
     tcase_add_test(group, a_copy_outlives_the_visit);
     tcase_add_test(group, a_shorter_struct_is_not_overrun);
+    tcase_add_test(group, an_outline_lacks_only_what_needs_every_member);
     tcase_add_test(group, a_frozen_target_is_read_once);
     tcase_add_loop_test(group, waits_need_registers, MOCK_X86_64, MOCK_S390X);
     return group;
