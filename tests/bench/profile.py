@@ -53,7 +53,7 @@ def worst_error(scene, policy, threads, seconds):
         seen = row["wall"], row["work"], row["lock"], rest
         withheld |= bool(row["withheld"])
         errors += [abs(a - b) for a, b in zip(shares, seen[:1] if row["withheld"] else seen)]
-    return f"{100 * max(errors):.1f}" + (", split withheld" if withheld else "")
+    return f"{100 * max(errors):.1f}" + (", not split" if withheld else "")
 
 
 def accuracy(seconds):
