@@ -11,12 +11,13 @@
 
 #include "core_copy.h"
 #include "libarchive.h"
+#include "ompstack/common/complain.h"
 #include "target/elf/headers.h"
 #include "util/file.h"
 #include "util/memory.h"
 #include "util/text.h"
 
-enum { WRITER_PATIENCE_MS = 2000 };
+enum { SILENT_WAIT_MS = 2000 };
 
 static bool is_standard_input(const char *operand)
 {
@@ -80,25 +81,20 @@ static FILE *refuse_path(const char *path, struct failure *failure)
     return NULL;
 }
 
-/* A plain open would wait for a writer for ever.  This waits a moment for one to come, and then as
-   long as it takes for its data. */
+/* Waits for as long as the writer takes, but says so.  A plain open would wait in silence, and even
+   for a pipe that holds all its data already. */
 static FILE *open_pipe(const char *path, struct failure *failure)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return refuse_path(path, failure);
-    poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, WRITER_PATIENCE_MS);
+    struct pollfd data_or_end = {.fd = fd, .events = POLLIN};
+    if (poll(&data_or_end, 1, SILENT_WAIT_MS) == 0) {
+        complain("%s is a pipe; waiting for a core to be written to it", path);
+        poll(&data_or_end, 1, -1);
+    }
     fcntl(fd, F_SETFL, 0);
-    FILE *file = must_have(fdopen(fd, "r"));
-    /* Without a writer, reading ends at once. */
-    if (ungetc(getc(file), file) != EOF)
-        return file;
-    fclose(file);
-    failure_set(failure, FAILURE_OTHER,
-                "%s is not a core file but a pipe to which nothing was written. Start the command "
-                "that writes the core first, and see its messages.",
-                path);
-    return NULL;
+    return must_have(fdopen(fd, "r"));
 }
 
 static FILE *open_operand(const char *operand, const char *name, struct failure *failure)
@@ -148,6 +144,11 @@ static bool make_readable(struct core_file *core, FILE *file, uint64_t size_limi
     core->time = is_regular ? (uint64_t)status.st_mtime : 0;
     if (is_regular && kind_by_header(fileno(file)) != OPERAND_OTHER)
         return take_descriptor(core, file, failure);
+    if (!is_regular && ungetc(getc(file), file) == EOF && feof(file))
+        return failure_set(failure, FAILURE_OTHER,
+                           "%s is empty: nothing was written to it. See the messages of the "
+                           "command that should have written the core.",
+                           core->name);
     if (!libarchive_load())
         return failure_set(failure, FAILURE_OTHER,
                            "%s is not a plain core file, and reading a compressed or piped one "

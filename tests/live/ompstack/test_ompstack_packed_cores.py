@@ -82,6 +82,25 @@ def test_each_way_to_name_it(kernel_core, stored, levels, expected, tmp_path, sc
     assert (timeless(result.stdout), result.stderr) == (timeless(expected), "")
 
 
+def test_a_named_pipe_waits_for_its_writer(stored, expected, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with subprocess.Popen([products.OMPSTACK, "--json", tmp_path / "pipe"], env=environment(),
+                          stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert "waiting for a core" in process.stderr.readline()
+            run("sh", "-c", 'cat "$0" >pipe', stored, cwd=tmp_path)
+            output, errors = process.communicate()
+        finally:
+            process.kill()
+    assert (process.returncode, timeless(output), errors) == (0, timeless(expected), "")
+
+
+@pytest.mark.parametrize("script", ["false | ompstack -", "ompstack <(false)",
+                                    "mkfifo pipe; true >pipe & ompstack pipe"])
+def test_a_writer_that_fails_is_blamed(tmp_path, script):
+    assert "See the messages of the command" in shell(script, cwd=tmp_path, status=2).stderr
+
+
 def test_a_pipe_has_no_time(stored):
     (process,) = json.loads(shell('cat "$1" | ompstack --json -', stored).stdout)["processes"]
     assert process.get("time") is None

@@ -96,8 +96,6 @@ def test_not_a_core(tmp_path, contents, words):
 
 
 def test_not_a_core_file(tmp_path, levels):
-    os.mkfifo(tmp_path / "pipe")
-    assert "but a pipe" in refusal(tmp_path / "pipe")
     assert "but a directory" in refusal(tmp_path)
     assert "but a program" in refusal(levels)
     assert r"cannot open \x1b[2J: No such file" in refusal("\x1b[2J")
