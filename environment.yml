@@ -29,6 +29,7 @@ dependencies:
   - lz4-c
   - mpi4py
   - openmpi 4.1.* h*  # the builds that are called external_* are empty
+  - pyte
   - pytest
   - pytest-xdist
   - python
