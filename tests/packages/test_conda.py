@@ -8,10 +8,10 @@ import pytest
 from harness import compile_program, products, run
 from harness.ompstack import kinds
 from live.matrix.platforms import installed
-from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, only_process
+from release.main_job import (CLEAN, HANG, LOCK_ORDER, await_deadlock, check_hang,
+                              check_run_report, only_process)
 
 BUILD_TIMEOUT = 3600
-CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
 
 
 def micromamba(*arguments, **options):
@@ -56,9 +56,7 @@ def test_run_with_the_agent(prefix, tmp_path):
     result = run(prefix / "bin/ompstack", "run", "--json", "-o", tmp_path / "report.json", "--",
                  compile_program(HANG, "-O0"), status=124)
     assert "cannot find" not in result.stderr
-    process = only_process((tmp_path / "report.json").read_text())
-    check_hang(process)
-    assert [runtime["agent"] for runtime in process["runtimes"]] == [True]
+    check_run_report(tmp_path / "report.json")
 
 
 def test_gdb(prefix, cycle):

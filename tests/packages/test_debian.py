@@ -9,10 +9,10 @@ import pytest
 
 from harness import Unavailable, compile_program, products, run
 from harness.ompstack import kinds
-from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, only_process
+from release.main_job import (CLEAN, HANG, LOCK_ORDER, await_deadlock, check_hang,
+                              check_run_report, only_process)
 
 BUILD_TIMEOUT = 3600
-CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
 # What Ubuntu adds to Debian's flags.
 UBUNTU = {"DEB_BUILD_OPTIONS": f"optimize=+lto parallel={os.cpu_count()}",
           "DEB_CFLAGS_APPEND": "-fstack-clash-protection -fno-omit-frame-pointer"
@@ -111,9 +111,7 @@ def test_a_compressed_core(system, hung, tmp_path):
 def test_run_with_the_agent(system, tmp_path):
     system.run("/usr/bin/ompstack", "run", "--json", "-o", tmp_path / "report.json", "--",
                compile_program(HANG, "-O0"), status=124)
-    process = only_process((tmp_path / "report.json").read_text())
-    check_hang(process)
-    assert [runtime["agent"] for runtime in process["runtimes"]] == [True]
+    check_run_report(tmp_path / "report.json")
 
 
 def test_no_preload_is_hardened_or_optimized_in_a_way_that_it_refuses(system):

@@ -7,6 +7,8 @@ from harness import products, run, wait_until
 HANG = products.SOURCE / "examples/hang.c"
 # Only machine code shows who holds its locks, so the finding wait-cycle needs Capstone.
 LOCK_ORDER = "cases/lock_order.c"
+# Nothing may lead back to this checkout or its build.
+CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
 
 
 def only_process(text):
@@ -30,3 +32,10 @@ def check_hang(process, verdict="deadlock"):
     assert [thread["wait"]["name"] for thread in waiters] == ["total_lock"] * 2
     for thread in waiters:
         assert ("tally", 12) in [(frame["function"], frame["line"]) for frame in thread["frames"]]
+
+
+def check_run_report(path):
+    """What `ompstack run --json -o PATH` wrote of HANG."""
+    process = only_process(path.read_text())
+    check_hang(process)
+    assert [runtime["agent"] for runtime in process["runtimes"]] == [True]

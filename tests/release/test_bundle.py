@@ -16,7 +16,8 @@ from harness.ompstack import kinds
 from live.lldb.lldb_driver import lldb
 from live.matrix.platforms import installed, on_glibc, stripped
 from live.ompstack.ompstack_support import unshare
-from release.main_job import HANG, LOCK_ORDER, await_deadlock, check_hang, only_process
+from release.main_job import (HANG, LOCK_ORDER, await_deadlock, check_hang,
+                              check_run_report, only_process)
 
 BUILD_TIMEOUT = 1800
 NOBODY = 65534
@@ -110,9 +111,7 @@ def test_capstone_proves_the_holders_on_glibc_2_28(old, start):
 
 def test_run_on_glibc_2_28(old):
     old.run("run", "--json", "-o", "/tmp/run.json", "--", old.install(HANG), status=124)
-    process = only_process((old.root / "tmp/run.json").read_text())
-    check_hang(process)
-    assert [runtime["agent"] for runtime in process["runtimes"]] == [True]
+    check_run_report(old.root / "tmp/run.json")
 
 
 def test_run_reports_a_crash_on_glibc_2_28(old):

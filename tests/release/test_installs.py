@@ -1,19 +1,16 @@
 """Installs as a user does, deletes the source, and uses what is left."""
 
-import json
 import re
 import shutil
 
 import pytest
 
-from harness import Unavailable, compile_program, products, run, wait_until
+from harness import Unavailable, compile_program, products, run
+from release.main_job import CLEAN, HANG, await_deadlock, check_hang, check_run_report
 
-HANG = products.SOURCE / "examples/hang.c"
 BUILD_TIMEOUT = 900
 # These builds are used once.  Without optimization or dependency files they take half the time.
 QUICKLY = "--disable-dependency-tracking CFLAGS=-O0"
-# Nothing may lead back to this checkout or its build.
-CLEAN = {"GOMPD_BUILD": None, "MAKEFLAGS": None, "PYTHONPATH": None, "LD_LIBRARY_PATH": None}
 
 
 def shell(script, cwd, **env):
@@ -32,6 +29,17 @@ def test_tarball_holds_no_build_product(tarball):
     names = run("tar", "tf", tarball).stdout.splitlines()
     assert any(name.endswith("/configure") for name in names)
     assert [name for name in names if re.search(r"\.(o|lo|la|Po|pyc)$", name)] == []
+
+
+def need_git_checkout():
+    if not (products.SOURCE / ".git").exists():
+        raise Unavailable("this source tree is not a git checkout")
+
+
+def test_tarball_lacks_no_source(tarball):
+    need_git_checkout()
+    packed = {name.partition("/")[2] for name in run("tar", "tf", tarball).stdout.splitlines()}
+    assert set(shell("git ls-files", products.SOURCE).splitlines()) - packed == {".gitignore"}
 
 
 def install_from_tarball(tarball, source, prefix, options=""):
@@ -56,8 +64,7 @@ def build_with_demo(source):
 
 
 def install_from_git(source, prefix):
-    if not (products.SOURCE / ".git").exists():
-        raise Unavailable("this source tree is not a git checkout")
+    need_git_checkout()
     run("git", "clone", "--quiet", f"file://{products.SOURCE}", source)
     shell(f"autoreconf -i; ./configure --prefix={prefix} {QUICKLY}", source)
     build_with_demo(source)
@@ -80,25 +87,18 @@ def prefix(request, tmp_path_factory):
 @pytest.fixture
 def hung(start, prefix):
     target = start(compile_program(HANG, "-O0"), env=CLEAN)
-    look = [prefix / "bin/ompstack", "--fail-on", "deadlock", target.pid]
-    wait_until(lambda: run(*look, env=CLEAN, status=(0, 1, 3)).returncode == 3, "the deadlock")
+    await_deadlock(prefix / "bin/ompstack", target.pid, env=CLEAN)
     return target
 
 
 def test_ompstack(prefix, hung):
-    output = run(prefix / "bin/ompstack", "--json", hung.pid, env=CLEAN).stdout
-    (process,) = json.loads(output)["processes"]
-    assert process["verdict"] == "deadlock"
-    teams = {(region["level"], region["team_size"]) for region in process["regions"]}
-    assert {(1, 2), (2, 3)} <= teams
+    check_hang(await_deadlock(prefix / "bin/ompstack", hung.pid, env=CLEAN))
 
 
 def test_run_with_the_agent(prefix, tmp_path):
     run(prefix / "bin/ompstack", "run", "--json", "-o", tmp_path / "report.json", "--",
         compile_program(HANG, "-O0"), env=CLEAN, status=124)
-    (process,) = json.loads((tmp_path / "report.json").read_text())["processes"]
-    assert process["verdict"] == "deadlock"
-    assert [runtime["agent"] for runtime in process["runtimes"]] == [True]
+    check_run_report(tmp_path / "report.json")
 
 
 def test_agent_names_the_installed_library(prefix, start):
