@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "complain.h"
+#include "leftovers.h"
 #include "target/process/rank.h"
 #include "util/memory.h"
 #include "util/numbers.h"
@@ -97,6 +98,7 @@ int destination_open(struct destination *destination, const char *path)
         free(final);
         return error;
     }
+    leftovers_add(temporary);
     fchmod(fd, exists ? status.st_mode & ACCESSPERMS : mode_for_new_file());
     *destination = (struct destination){must_have(fdopen(fd, "w")), final, temporary};
     return 0;
@@ -115,6 +117,7 @@ int destination_close(struct destination *destination, bool keep)
             error = errno;
         if (!keep || error)
             unlink(destination->temporary);
+        leftovers_forget(destination->temporary);
     }
     free(destination->temporary);
     free(destination->final);

@@ -7,6 +7,7 @@ import pty
 import random
 import shlex
 import shutil
+import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -176,6 +177,28 @@ def test_the_copy_is_sparse_private_and_nameless(plain, tmp_path):
     assert (copy.st_nlink, copy.st_mode & 0o77) == (0, 0)
     assert copy.st_blocks * 512 < 8 * MIB
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("number, handling", [
+    (signal.SIGINT, "default"), (signal.SIGTERM, "default"), (signal.SIGHUP, "ignore")])
+def test_a_signal_between_cores_leaves_no_half_written_report(stored, tmp_path, number, handling):
+    def open_pipe():
+        with suppress(OSError):
+            return os.open(tmp_path / "pipe", os.O_WRONLY | os.O_NONBLOCK)
+        return None
+
+    os.mkfifo(tmp_path / "pipe")
+    command = ["env", f"--{handling}-signal", products.OMPSTACK, "-o", "report", stored, "pipe"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment()) as process:
+        try:
+            writer = wait_until(open_pipe, "ompstack to reach the second core")
+            process.send_signal(number)
+            os.close(writer)
+            status = process.wait()
+        finally:
+            process.kill()
+    assert (status, set(os.listdir(tmp_path))) == (
+        (1, {"pipe", "report"}) if handling == "ignore" else (-number, {"pipe"}))
 
 
 def test_limits(kernel_core, stored, plain):
