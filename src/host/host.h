@@ -53,12 +53,6 @@ typedef struct inspect_thread {
     gompd_lwp_t inner_lwp;
 } inspect_thread_t;
 
-/* A thread that a sampler wants to be shown at its next tick. */
-typedef struct inspect_choice {
-    gompd_lwp_t lwp;
-    uint64_t wants_registers;
-} inspect_choice_t;
-
 #define INSPECT_DETAILS_HAS_CPU_TIME 1u
 #define INSPECT_DETAILS_HAS_SWITCHES 2u
 #define INSPECT_DETAILS_RUNNABLE 4u /* the scheduler's state is R */

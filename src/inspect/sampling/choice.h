@@ -3,7 +3,7 @@
 #ifndef INSPECT_SAMPLING_CHOICE_H
 #define INSPECT_SAMPLING_CHOICE_H
 
-#include "host/host.h"
+#include "host/choice.h"
 #include "util/vector.h"
 
 enum standing {

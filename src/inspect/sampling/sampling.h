@@ -5,6 +5,7 @@
 #define INSPECT_SAMPLING_SAMPLING_H
 
 #include "catalog.h"
+#include "host/choice.h"
 #include "host/host.h"
 
 /* For one program of one process. */

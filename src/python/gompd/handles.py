@@ -415,6 +415,10 @@ class Region(Entity):
     def info(self) -> RegionInfo:
         return self._record(RegionInfo, "gompd_get_region_info")
 
+    def outline(self, number: int = 0) -> RegionInfo:
+        """As `info`, reading no member but the primary and the one with that number."""
+        return self._record(RegionInfo, "gompd_get_region_outline", number)
+
     def enclosing(self) -> Region | None:
         """None for serial code."""
         return _if_available(lambda: self._entity(Region, "ompd_get_enclosing_parallel_handle"))

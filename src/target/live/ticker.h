@@ -4,6 +4,7 @@
 #ifndef TARGET_LIVE_TICKER_H
 #define TARGET_LIVE_TICKER_H
 
+#include "host/choice.h"
 #include "live.h"
 
 struct ticker;

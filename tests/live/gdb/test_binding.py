@@ -74,7 +74,7 @@ def actor(space, number):
 
 def test_library():
     library = gompd.Library()
-    assert library.path == str(products.LIBOMPD)
+    assert products.LIBOMPD.samefile(library.path)
     assert library.api_version >= 202011 and "gompd" in library.version
     assert [library.event_name(event) for event in gompd.Event] == [
         event.name.lower() for event in gompd.Event]
@@ -101,6 +101,7 @@ def test_threads_regions_and_tasks(space):
     outer = inner.enclosing()
     assert (thread.info().role, thread.info().thread_num) == (gompd.Role.NESTED_WORKER, 1)
     assert thread.number_in(outer) == 3
+    assert (outer.outline(3).id, outer.outline(3).team_size) == (outer.id, 4)
     assert (thread.icv("nthreads-var"), inner.icv("levels-var")) == (7, 2)
     assert thread.device() is space
     assert (thread.loop().next, thread.loop().first) == (22, None)
