@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "cores.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "input/core_operand.h"
 #include "ompstack/common/complain.h"
 #include "ompstack/common/look.h"
+#include "util/text.h"
 
 struct operands {
     char **cores;
@@ -25,6 +27,14 @@ static struct operands sort_operands(char **words, size_t count)
     if (last == OPERAND_PROGRAM || (last == OPERAND_OTHER && count == 2))
         return (struct operands){words, count - 1, words[count - 1]};
     return (struct operands){words, count, NULL};
+}
+
+/* As in `gdb python3 core`, where GDB searches PATH. */
+static bool may_be_meant_as_executable(const struct operands *operands, size_t index)
+{
+    const char *word = operands->cores[index];
+    return index == 0 && operands->core_count > 1 && !operands->executable && !same_text(word, "-")
+           && access(word, F_OK) != 0 && errno == ENOENT;
 }
 
 /* An unpacked copy is gone when this returns, so many cores need room for only one. */
@@ -56,7 +66,12 @@ void cores_command(const struct options *options, struct output *output)
             output_add(output, report);
             report_free(report);
         } else {
-            complain("%s", failure.message);
+            if (may_be_meant_as_executable(&operands, i))
+                complain("there is no file %s. If that is the executable, give its path, or leave "
+                         "it out: the core names it.",
+                         operands.cores[i]);
+            else
+                complain("%s", failure.message);
             output_note_missing(output);
         }
     }

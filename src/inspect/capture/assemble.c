@@ -42,9 +42,12 @@ static void assemble_runtime(struct snapshot *snapshot, size_t index)
                                           "libgomp, so its teams, tasks and locks were not read.",
                                           runtime->path));
     if (runtime->is_libgomp && !runtime->handle)
-        report_warn(report, report_format(report, "%s cannot be read.%s%s", runtime->path,
-                                          runtime->refusal ? " " : "",
-                                          runtime->refusal ? runtime->refusal : ""));
+        report_warn(
+            report,
+            runtime->refusal
+                ? report_format(report, "%s cannot be read. %s", runtime->path, runtime->refusal)
+                : report_format(report, "The teams, tasks and locks of %s were not read.",
+                                runtime->path));
 }
 
 enum schedule assemble_schedule(const gompd_loop_info_t *info)

@@ -125,14 +125,34 @@ static bool read_notes(struct core *core, const struct headers *headers, struct 
 {
     struct target *target = &core->target;
     bool sound = notes_read(core, headers);
-    if (target->threads.count == 0 || core->auxv_size == 0)
-        return refuse_damaged(core, "notes", failure);
+    if (target->threads.count == 0 || core->auxv_size == 0) {
+        refuse_damaged(core, "notes", failure);
+        if (target->threads.count == 0 && core->from_debugger && core->full_size > core->size)
+            failure_set(failure, FAILURE_OTHER,
+                        "%s Nothing can be reported, since gcore writes the list of threads last.",
+                        failure->message);
+        return false;
+    }
     if (!sound)
         target->process.flags |= INSPECT_PROCESS_THREADS_MISSING;
     if (!sound && core->full_size <= core->size)
         target_warn(target, true, "Some notes in %s are damaged, so threads may be missing.",
                     core->file.name);
     return true;
+}
+
+/* As from `zcat core.*.gz | ompstack -`. */
+static void warn_of_further_cores(struct core *core, const struct headers *headers)
+{
+    struct reader file = reader_of_file(&core->file.fd);
+    struct headers next;
+    uint64_t end = MAX(core->full_size, headers->sections_end);
+    if (headers_read(&file, end, &next) == HEADERS_OK && next.type == ET_CORE)
+        target_warn(&core->target, false,
+                    "%s holds several cores, and only the first was read. Give each as a file of "
+                    "its own, which may be compressed.",
+                    core->file.name);
+    headers_release(&next);
 }
 
 static bool read_layout(struct core *core, struct failure *failure)
@@ -143,8 +163,10 @@ static bool read_layout(struct core *core, struct failure *failure)
         read_segments(core, &headers);
         readable = read_notes(core, &headers, failure);
     }
-    if (readable)
+    if (readable) {
         gaps_find(core, &headers);
+        warn_of_further_cores(core, &headers);
+    }
     headers_release(&headers);
     return readable;
 }

@@ -80,6 +80,8 @@ enum headers_result headers_read(const struct reader *reader, uint64_t base,
     headers->type = (unsigned)MEMBER(Ehdr, e_type, bytes, headers);
     headers->machine = (unsigned)MEMBER(Ehdr, e_machine, bytes, headers);
     headers->section_count = (unsigned)MEMBER(Ehdr, e_shnum, bytes, headers);
+    headers->sections_end = MEMBER(Ehdr, e_shoff, bytes, headers)
+                            + (uint64_t)headers->section_count * SIZE_OF(Shdr, headers);
     headers->entry = MEMBER(Ehdr, e_entry, bytes, headers);
     headers->segments_offset = MEMBER(Ehdr, e_phoff, bytes, headers);
     if (MEMBER(Ehdr, e_phentsize, bytes, headers) != SIZE_OF(Phdr, headers))

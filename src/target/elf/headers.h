@@ -28,6 +28,7 @@ struct headers {
     unsigned type;
     unsigned machine;
     unsigned section_count;
+    uint64_t sections_end; /* of their table; 0 if there is none */
     uint64_t entry;
     uint64_t segments_offset;
     VECTOR(GElf_Phdr) segments;

@@ -12,7 +12,8 @@ from harness import compile_program, ompstack, report, wait_for_report
 from ompstack_support import functions, refusal
 
 PT_LOAD = 1
-WRONG_BLAME = ("does not match", "is missing", "-fopenmp", "Check that the file")
+WRONG_BLAME = ("does not match", "is missing", "-fopenmp", "Check that the file",
+               "cannot be read")
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +105,24 @@ def test_a_cut_before_the_threads_is_refused(core, hung, tmp_path):
     gcore = hung.gcore()
     line = refusal(cut(gcore, gcore.stat().st_size // 2, tmp_path))
     assert "is cut off: it has" in line and "ulimit -c" in line
+    assert "gcore writes the list of threads last" in line
+
+
+def test_cores_that_are_joined_are_not_taken_for_one(core, hung, tmp_path):
+    joined = tmp_path / "joined"
+    for first in (core, hung.gcore()):
+        contents = first.read_bytes()
+        joined.write_bytes(contents + core.read_bytes())
+        (warning,) = report(joined)["warnings"]
+        assert "holds several cores, and only the first was read" in warning
+        joined.write_bytes(contents + bytes(4096))
+        assert not report(joined)["warnings"]
+
+
+def test_an_executable_that_is_not_found_is_not_called_a_core(core, tmp_path):
+    result = ompstack("python3", core, status=1, cwd=tmp_path)
+    assert "there is no file python3. If that is the executable, give its path" in result.stderr
+    assert "or the path of a core file" in refusal(tmp_path / "python3")
 
 
 @pytest.mark.parametrize("value, with_gcore", [
