@@ -83,15 +83,18 @@ static void add_lines_and_locks(struct arena *arena, struct profile_row *row, co
 
 /* ---- Members ---- */
 
-/* The mean over the largest; not known if all are 0. */
-static double balance_of(const double *amounts, size_t count)
+/* The mean over the largest; not known if all are 0.  `variance` is that of an amount's estimate.
+   Among equal amounts, it puts the largest estimate about sqrt(2 ln count) deviations too high. */
+static double balance_of(const double *amounts, size_t count, double variance)
 {
     double sum = 0, most = 0;
     for (size_t i = 0; i < count; i++) {
         sum += amounts[i];
         most = fmax(most, amounts[i]);
     }
-    return most > 0 ? sum / (double)count / most : -1;
+    double mean = sum / (double)count;
+    double by_chance = sqrt(2 * log((double)count) * variance);
+    return most > 0 ? mean / fmax(most - by_chance, mean) : -1;
 }
 
 /* The kernel does not say what a thread was doing when it lacked a CPU, so this takes its work to
@@ -110,16 +113,17 @@ static void add_members(struct arena *arena, struct profile_row *row, const part
     size_t count = MIN((size_t)row->team_size, MAX_THREADS);
     double *work = allocate(count, sizeof *work);
     double *with_cpu = allocate(count, sizeof *with_cpu);
-    double held_up = 0, wall = 0, most = 0;
+    double held_up = 0, wall = 0, most = 0, variance = 0;
     LIST_ALLOCATE(arena, row->members, count);
     FOR_EACH (part, *parts) {
-        held_up += part->row->late_teams;
+        held_up += part->row->late_teams + part->row->undecided_teams;
         wall += part->row->wall;
         FOR_EACH (item, part->row->cells) {
             const struct cell *cell = *item;
             if (cell->number < 0 || (size_t)cell->number >= count)
                 continue;
             work[cell->number] += cell->split.of[ACTIVITY_WORK];
+            variance += cell->work_variance / (double)count;
             with_cpu[cell->number] += work_with_cpu(cell);
             row->members.items[cell->number].late += cell->late;
         }
@@ -133,8 +137,8 @@ static void add_members(struct arena *arena, struct profile_row *row, const part
     }
     /* With few samples of work, chance alone makes one member the busiest by far. */
     if (most / wall * (double)row->samples >= MIN_WORK_SAMPLES) {
-        row->balance = balance_of(work, count);
-        row->lateness.balance = balance_of(with_cpu, count);
+        row->balance = balance_of(work, count, variance);
+        row->lateness.balance = balance_of(with_cpu, count, variance);
     }
     free(work);
     free(with_cpu);
@@ -197,10 +201,16 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
     struct profile_lateness *lateness = &row->lateness;
     struct ranking lines = {0};
     double late = 0, in_tasks = 0, asleep = 0, in_mpi = 0, held_up = 0, dynamic = 0;
+    double in_static_loop = 0, in_dynamic_loop = 0, in_single = 0;
     FOR_EACH (part, *parts) {
         lateness->samples += part->row->late_samples;
         lateness->wall += part->row->late_wall / elapsed;
         held_up += part->row->late_teams;
+        lateness->undecided_samples += part->row->undecided_samples;
+        lateness->undecided += part->row->undecided_wall / elapsed;
+        in_static_loop += part->row->in_static_loop;
+        in_dynamic_loop += part->row->in_dynamic_loop;
+        in_single += part->row->in_single;
         dynamic += part->row->late_dynamic;
         in_tasks += part->row->late_tasks;
         FOR_EACH (item, part->row->stacks) {
@@ -218,6 +228,10 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
     lateness->alone = fraction(late_alone(parts), late);
     lateness->asleep = fraction(asleep, late);
     lateness->mpi = fraction(in_mpi, late);
+    lateness->construct = in_static_loop > late / 2    ? LATE_STATIC_LOOP
+                          : in_dynamic_loop > late / 2 ? LATE_DYNAMIC_LOOP
+                          : in_single > late / 2       ? LATE_SINGLE
+                                                       : LATE_WORK;
     ranking_finish(arena, &lines, 1);
     if (lines.entries.count) {
         lateness->line = lines.entries.items->site;

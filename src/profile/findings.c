@@ -183,7 +183,7 @@ static bool find_contention(struct profile *profile, const struct profile_row *r
     double for_first = 0;
     FOR_EACH (each, row->locks)
         if (each->kind == first->kind
-            && same_text(profile_lock_words(each), profile_lock_words(first)))
+            && same_text(say_lock(profile, each), say_lock(profile, first)))
             for_first += each->site.share;
     bool one_lock = for_first >= (1 - MIN_LOSS) * lock;
     struct report_finding *finding = add_finding(profile, FINDING_CONTENTION, row);
@@ -211,15 +211,27 @@ static const char *remedy_for_lateness(const struct profile_row *row)
         return remedy_straggler(LATE_ASLEEP);
     if (late->tasks >= MOSTLY)
         return remedy_straggler(LATE_TASK);
+    if (late->construct != LATE_WORK)
+        return remedy_straggler(late->construct);
     /* A schedule is known only at some ticks. */
     if (late->dynamic >= SOMETIMES)
         return remedy_straggler(same_text(row->schedule, schedule_name(SCHEDULE_SECTIONS))
                                     ? LATE_SECTION
                                     : LATE_DYNAMIC_LOOP);
+    /* Without the source, a loop whose dear iterations all fall to one thread looks the same. */
     if (late->alone >= MOSTLY)
-        return remedy_straggler(LATE_SINGLE);
+        return "One thread at a time runs this part. If it is a single or master construct, divide "
+               "it among the team. If it is a loop whose dear iterations all fall to one thread, "
+               "try schedule(dynamic).";
     return "Share the work more evenly. If it is a loop with a static schedule whose iterations "
            "differ in cost, try schedule(dynamic) or schedule(guided).";
+}
+
+/* Whether waiting for the busiest member accounts for most of the time at barriers. */
+static bool imbalance_explains_waits(const struct profile_row *row)
+{
+    double explained = row->split.of[ACTIVITY_WORK] * (1 / row->balance - 1);
+    return explained >= MOSTLY * row->split.of[ACTIVITY_BARRIER];
 }
 
 /* Waiting for a CPU makes threads late too.  So then only a clear and lasting difference in work
@@ -227,9 +239,8 @@ static const char *remedy_for_lateness(const struct profile_row *row)
 static bool is_late_despite_cpus(const struct profile_row *row)
 {
     double balance = fmax(row->balance, row->lateness.balance);
-    double explained = row->split.of[ACTIVITY_WORK] * (1 / row->balance - 1);
     return balance <= (row->late_thread >= 0 ? UNEVEN : VERY_UNEVEN)
-           && explained >= MOSTLY * row->split.of[ACTIVITY_BARRIER];
+           && imbalance_explains_waits(row);
 }
 
 static bool has_straggler(const struct profile_row *row, bool lacks_cpus)
@@ -241,7 +252,13 @@ static bool has_straggler(const struct profile_row *row, bool lacks_cpus)
                        row->balance <= UNEVEN ? MIN_BARRIER : MIN_BARRIER_IF_EVEN))
         return false;
     /* When all are at a barrier, nobody is late: they are being woken, or the region is short. */
-    bool waits_for_work = late->wall >= fmax(MIN_BARRIER * row->wall, row->all_waiting);
+    double for_nobody = row->all_waiting, for_work = late->wall;
+    /* Where a large team was examined in part, the members' work tells which it was. */
+    if (imbalance_explains_waits(row))
+        for_work += late->undecided;
+    else
+        for_nobody += late->undecided;
+    bool waits_for_work = for_work >= fmax(MIN_BARRIER * row->wall, for_nobody);
     bool has_other_cause = of[ACTIVITY_LOCK] + of[ACTIVITY_SCHEDULING] >= of[ACTIVITY_BARRIER] / 2;
     return waits_for_work && !has_other_cause && (!lacks_cpus || is_late_despite_cpus(row));
 }
@@ -257,7 +274,7 @@ static void add_straggler(struct profile *profile, const struct profile_row *row
                            : row->balance <= UNEVEN ? "those that have more work"
                                                     : "now one thread and now another");
     SHOW(finding, "half of the team or more waited in %lld of %lld samples%s",
-         (long long)late->samples, (long long)row->samples,
+         (long long)(late->samples + late->undecided_samples), (long long)row->samples,
          row->late_thread < 0
              ? ""
              : SAY(", and in %.0f%% of those for thread %d",

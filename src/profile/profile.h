@@ -49,12 +49,17 @@ struct profile_gain {
 struct profile_lateness {
     int64_t samples;
     double wall;    /* the fraction of the elapsed time in which that is so */
+    /* Samples of a part of a large team, all at a barrier, and their fraction of the time. */
+    int64_t undecided_samples;
+    double undecided;
     double balance; /* as the row's, without the time that threads were ready and had no CPU */
     double dynamic; /* fractions of the late threads' time: in a loop that is handed out, */
     double tasks;   /* in explicit tasks, */
     double alone;   /* in code that one thread runs at a time, */
     double asleep;  /* blocked in the kernel, */
     double mpi;     /* and in MPI */
+    /* The loop or `single` in which the source puts most of their time, or else LATE_WORK. */
+    enum lateness construct;
     struct profile_line line; /* where they are most */
 };
 

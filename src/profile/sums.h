@@ -29,6 +29,7 @@ struct cell {
     int32_t number;
     struct profile_split split;
     double late;
+    double work_variance; /* from examining only some of a team at each tick */
 };
 
 enum row_kind { ROW_SERIAL, ROW_CONSTRUCT, ROW_UNKNOWN, ROW_OVERFLOW };
@@ -49,6 +50,15 @@ struct row_sums {
     double late_teams;   /* that time, for each such team */
     double late_dynamic; /* the part of it in loops that are handed out */
     double late_tasks; /* and that with unfinished tasks, which the late threads must be running */
+    /* The late threads' own time, where the source shows their construct. */
+    double in_static_loop;
+    double in_dynamic_loop;
+    double in_single;
+    /* Only some of a team were examined, and all of those were at a barrier: a late thread may
+       have been missed.  These are counted as the `late_` members are. */
+    int64_t undecided_samples;
+    double undecided_wall;
+    double undecided_teams;
     /* At each tick, the worst team's mean loss for a member, or the sum of its members' waits. */
     double mean_barrier;
     double mean_loss;

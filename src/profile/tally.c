@@ -19,6 +19,7 @@ struct team_tick {
     double members;
     double doing[ACTIVITY_COUNT];
     bool has_nested;
+    bool has_stand_ins; /* threads that count for others too */
 };
 
 struct tick {
@@ -153,6 +154,7 @@ static void count_members(const struct tick *tick)
         if (thread->team < 0)
             continue;
         tick->teams[thread->team].members += thread->weight;
+        tick->teams[thread->team].has_stand_ins |= thread->weight > 1;
         tick->teams[thread->team].doing[thread->activity] += thread->weight;
     }
 }
@@ -162,7 +164,7 @@ static void add_teams(const struct tick *tick, size_t first)
 {
     struct row_sums *row = tick->teams[first].row;
     double barrier = 0, loss = 0, lock = 0, scheduling = 0;
-    bool held_up = false, brief = false, all_waiting = false;
+    bool held_up = false, brief = false, all_waiting = false, undecided = false;
     for (size_t i = first; i < tick->sample->teams.count; i++) {
         const struct sampled_team *seen = &tick->sample->teams.items[i];
         const struct team_tick *team = &tick->teams[i];
@@ -172,7 +174,12 @@ static void add_teams(const struct tick *tick, size_t first)
         row->schedule = seen->schedule ? seen->schedule : row->schedule;
         row->has_nested |= team->has_nested;
         brief |= seen->brief;
-        all_waiting |= !team->has_nested && team->doing[ACTIVITY_BARRIER] == team->members;
+        if (!team->has_nested && team->doing[ACTIVITY_BARRIER] == team->members) {
+            bool is_partial = team->has_stand_ins || lround(team->members) < seen->size;
+            all_waiting |= !is_partial;
+            undecided |= is_partial;
+            row->undecided_teams += is_partial ? tick->seconds : 0;
+        }
 
         /* What is not known may be any of the losses. */
         double size = MAX(seen->size, 1);
@@ -196,6 +203,8 @@ static void add_teams(const struct tick *tick, size_t first)
     row->all_waiting += all_waiting ? tick->seconds : 0;
     row->late_samples += held_up;
     row->late_wall += held_up ? tick->seconds : 0;
+    row->undecided_samples += undecided && !held_up;
+    row->undecided_wall += undecided && !held_up ? tick->seconds : 0;
     row->mean_barrier += barrier * tick->seconds;
     row->mean_loss += loss * tick->seconds;
     row->all_lock += lock * tick->seconds;
@@ -256,7 +265,13 @@ static void add_thread(const struct tick *tick, const struct sampled_thread *see
     cell->split.mpi += in_mpi ? seconds : 0;
     cell->split.asleep += works && !in_mpi && seen->asleep ? seconds : 0;
     cell->split.spinning += !works && seen->spinning ? seconds : 0;
-    cell->late += is_late ? seconds : 0;
+    cell->work_variance += works && seen->weight > 1 ? seconds * (seconds - tick->seconds) : 0;
+    if (is_late) {
+        cell->late += seconds;
+        row->in_static_loop += seen->construct == LATE_STATIC_LOOP ? seconds : 0;
+        row->in_dynamic_loop += seen->construct == LATE_DYNAMIC_LOOP ? seconds : 0;
+        row->in_single += seen->construct == LATE_SINGLE ? seconds : 0;
+    }
 
     struct stack_sums *stack = find_stack(
         tick, (struct stack_sums){.row = row,

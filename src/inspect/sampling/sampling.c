@@ -5,6 +5,7 @@
 #include "arrivals.h"
 #include "call_paths.h"
 #include "choice.h"
+#include "inspect/capture/enclosing.h"
 #include "inspect/capture/icvs.h"
 #include "inspect/capture/threads.h"
 #include "inspect/capture/waits.h"
@@ -46,6 +47,7 @@ static void forget_lore(struct lore *lore)
     map_clear(&lore->subjects, NULL);
     map_clear(&lore->words, NULL);
     map_clear(&lore->locks, NULL);
+    map_clear(&lore->enclosing, NULL);
     *lore = (struct lore){0};
 }
 
@@ -133,6 +135,9 @@ static void add_thread(struct tick *tick, const struct seen_thread *thread,
         activity_find(tick, thread, &sampled);
     if (sampled.activity == ACTIVITY_IDLE)
         sampled.owner = find_owner(snapshot, thread);
+    if (sampled.activity == ACTIVITY_WORK && thread->region >= 0)
+        sampled.construct = enclosing_construct(
+            snapshot->session, reported_thread(snapshot, thread), &tick->lore->enclosing);
     tick->sample->threads.items[tick->sample->threads.count++] = sampled;
 }
 

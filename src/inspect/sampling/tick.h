@@ -17,6 +17,7 @@ struct lore {
     struct map subjects; /* and the constant that is passed to it */
     struct map words;    /* what threads have waited for on each word */
     struct map locks;    /* the catalog's, by a lock's address and the call that waited */
+    struct map enclosing; /* the construct around each source line */
     unsigned lock_searches;
     ompd_icv_id_t implicit_icv; /* says whether a task is implicit */
     int64_t spin_count;         /* libgomp's, once a pool has been seen */

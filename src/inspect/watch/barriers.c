@@ -3,7 +3,7 @@
 
 #include "diagnose/rules/spinning.h"
 #include "diagnose/rules/stragglers.h"
-#include "inspect/capture/directive.h"
+#include "inspect/capture/enclosing.h"
 #include "inspect/capture/threads.h"
 #include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
@@ -112,7 +112,7 @@ static void read_words(const struct snapshot *snapshot, words_t *words)
 static void account(const struct snapshot *snapshot, const struct watched_word *word,
                     struct followed *thread, uint64_t interval_ns)
 {
-    inspect_thread_details_t now;
+    inspect_thread_details_t now = {0};
     thread->has_stopped |= !snapshot_details_now(snapshot, thread->seen, &now);
     bool is_ready = now.flags & INSPECT_DETAILS_RUNNABLE;
     thread->has_stopped |= word->is_dock && !is_ready;
@@ -182,22 +182,6 @@ static void drop_arrivals(struct snapshot *snapshot, words_t *words)
 
 /* ---- The facts ---- */
 
-/* The innermost that a frame inside the region lies in. */
-static enum lateness construct_of(const struct snapshot *snapshot,
-                                  const struct report_thread *thread)
-{
-    FOR_EACH (each, thread->frames) {
-        const struct report_frame *frame = *each;
-        const struct loaded_file *file = file_at(snapshot->session, frame->pc);
-        enum lateness construct = frame->origin == ORIGIN_PROGRAM && file
-                                      ? directive_enclosing(frame, file->modified_ns)
-                                      : LATE_WORK;
-        if (construct != LATE_WORK || frame->owner || frame->runtime)
-            return construct;
-    }
-    return LATE_WORK;
-}
-
 static void record(const struct snapshot *snapshot, const struct watched_word *word,
                    const struct followed *thread, uint64_t lasted_ns, bool briefly)
 {
@@ -215,10 +199,13 @@ static void record(const struct snapshot *snapshot, const struct watched_word *w
     bool computes = is_timed ? 2 * cpu_ns >= lasted_ns - thread->queued_ns : reported->on_cpu;
     const struct report_region *region =
         thread_region(report, reported_thread(snapshot, word->waiter));
+    struct map known = {0};
+    enum lateness construct =
+        computes ? enclosing_construct(snapshot->session, reported, &known) : LATE_WORK;
+    map_clear(&known, NULL);
     reported->lateness = report_alloc(report, 1, sizeof *reported->lateness);
     *reported->lateness = (struct report_lateness){
-        .activity = thread_lateness(report, reported, computes,
-                                    computes ? construct_of(snapshot, reported) : LATE_WORK),
+        .activity = thread_lateness(report, reported, computes, construct),
         .lasted_ms = (int64_t)(lasted_ns / NS_PER_MS),
         .queued_ms = (int64_t)(thread->queued_ns / NS_PER_MS),
         .samples = 1,

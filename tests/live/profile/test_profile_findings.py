@@ -41,7 +41,8 @@ def findings(profile, *kinds):
 
 
 @pytest.mark.parametrize("name, advice", [
-    ("static_loop", "schedule(dynamic)"),
+    ("static_loop", "schedule is static"),
+    ("lopsided_loop", "schedule is static"),
     ("dynamic_loop", "chunk"),
     ("master_part", "master"),
     ("long_task", "task"),
@@ -50,7 +51,7 @@ def test_a_stragglers_advice_fits(scene, name, advice):
     (finding,) = findings(profile_of(scene(name).pid), "straggler", "contention")
     assert (finding["kind"], finding["function"]) == ("straggler", name)
     assert advice in finding["remedy"]
-    assert ("schedule(dynamic)" in finding["remedy"]) == (name == "static_loop")
+    assert ("schedule(dynamic)" in finding["remedy"]) == (advice == "schedule is static")
 
 
 def test_contention_names_the_lock_and_its_line(scene):

@@ -33,6 +33,14 @@ static void static_loop(void)
         work(i < THREADS ? 0.1 : LONG_MS / 2.0);
 }
 
+/* No other thread is ever seen in the loop, as none is in a `single`. */
+static void lopsided_loop(void)
+{
+#pragma omp parallel for schedule(static) num_threads(THREADS)
+    for (int i = 0; i < 10 * THREADS; i++)
+        work(i < 10 ? LONG_MS / 10.0 : 0);
+}
+
 static void dynamic_loop(void)
 {
 #pragma omp parallel for schedule(dynamic) num_threads(THREADS)
@@ -85,7 +93,7 @@ int main(int argc, char **argv)
     } scenes[] = {{"balanced", balanced},         {"static_loop", static_loop},
                   {"dynamic_loop", dynamic_loop}, {"master_part", master_part},
                   {"long_task", long_task},       {"critical_section", critical_section},
-                  {"idle_workers", idle_workers}};
+                  {"idle_workers", idle_workers}, {"lopsided_loop", lopsided_loop}};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) != 0)
             continue;

@@ -1,5 +1,7 @@
 #include "../tools.h"
+#include "diagnose/text/remedies.h"
 #include "scene.h"
+#include "util/hash.h"
 
 static void assert_no_finding(void)
 {
@@ -39,7 +41,8 @@ START_TEST(a_straggler_gets_the_advice_that_fits)
         play_region(cases[i].end, 200, cases[i].schedule);
         const char *remedy = only_finding(FINDING_STRAGGLER)->remedy;
         assert_has(remedy, cases[i].advice);
-        ck_assert(i < 2 || !strstr(remedy, "dynamic"));
+        /* Without the source, a part that one thread runs may be a loop too. */
+        ck_assert(i < 2 || cases[i].end[0] == 'o' || !strstr(remedy, "dynamic"));
     }
     assert_has(only_finding(FINDING_STRAGGLER)->message, "solve at scale.c:6");
     assert_has(only_finding(FINDING_STRAGGLER)->message, "for thread 1.");
@@ -65,6 +68,63 @@ START_TEST(a_dear_branch_in_one_threads_iterations_is_no_single_part)
     ticks(construct, "oWWW", 120);
     ticks(construct, "oBBB", 280);
     assert_has(only_finding(FINDING_STRAGGLER)->remedy, "schedule(dynamic)");
+}
+END_TEST
+
+START_TEST(the_source_tells_a_loop_from_a_single_part)
+{
+    const enum lateness constructs[] = {LATE_STATIC_LOOP, LATE_DYNAMIC_LOOP, LATE_SINGLE};
+    for (size_t i = 0; i < COUNT_OF(constructs); i++) {
+        scene_start();
+        struct sample sample = {0};
+        sample_add(&sample, new_construct("solve", 6), "oBBB", 100);
+        sample.threads.items[0].construct = constructs[i];
+        repeat(&sample, 100);
+        ck_assert_str_eq(only_finding(FINDING_STRAGGLER)->remedy, remedy_straggler(constructs[i]));
+    }
+}
+END_TEST
+
+enum { LARGE_TEAM = 65, EVERYONE = -1, NOBODY = -2 };
+
+/* Each tick examines the primary and 16 workers, drawn by chance.  `busy` is a thread's number. */
+static void play_large_team(const struct sampled_construct *construct, int busy, int count)
+{
+    enum { EXAMINED = 16, WORKERS = LARGE_TEAM - 1 };
+    char letters[LARGE_TEAM + 1] = "";
+    for (int i = 0; i < LARGE_TEAM; i++)
+        letters[i] = busy == EVERYONE || busy == i ? 'W' : 'B';
+    for (int tick = 0; tick < count; tick++) {
+        struct sample sample = {0};
+        sample_add(&sample, construct, letters, 100);
+        struct sampled_thread *workers = sample.threads.items + 1;
+        for (size_t i = 0; i < EXAMINED; i++) {
+            size_t other = i + hash_number(hash_number(0, tick), i) % (WORKERS - i);
+            struct sampled_thread drawn = workers[other];
+            workers[other] = workers[i];
+            workers[i] = drawn;
+            workers[i].weight = (double)WORKERS / EXAMINED;
+        }
+        sample.threads.count = 1 + EXAMINED;
+        repeat(&sample, 1);
+    }
+}
+
+START_TEST(a_team_that_is_examined_in_part_is_judged_as_a_whole)
+{
+    scene_start();
+    play_large_team(new_construct("solve", 6), 40, 400);
+    assert_has(only_finding(FINDING_STRAGGLER)->message, "for thread 40.");
+    assert_lacks(scene_text(), "all wait");
+
+    /* The threads take long to wake, and chance alone gives some of them more work. */
+    scene_start();
+    struct sampled_construct *brief = new_construct("brief", 6);
+    play_large_team(brief, EVERYONE, 100);
+    play_large_team(brief, NOBODY, 200);
+    play_large_team(brief, 0, 25);
+    assert_no_finding();
+    ck_assert_double_gt(row_named(&scene_profile()->table, "brief")->balance, 0.9);
 }
 END_TEST
 
@@ -250,7 +310,9 @@ END_TEST
 
 RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
           a_single_part_is_known_whichever_thread_runs_it,
-          a_dear_branch_in_one_threads_iterations_is_no_single_part, some_waiting_is_healthy,
+          a_dear_branch_in_one_threads_iterations_is_no_single_part,
+          the_source_tells_a_loop_from_a_single_part,
+          a_team_that_is_examined_in_part_is_judged_as_a_whole, some_waiting_is_healthy,
           a_lock_that_makes_threads_late_is_contention, a_thread_that_lacks_a_cpu_is_no_straggler,
           a_quota_matters_if_it_throttles_during_the_profile,
           processes_are_too_many_only_on_the_same_cpus_at_the_same_time,
