@@ -15,14 +15,6 @@ double cpu_starvation(const struct profile_cpu *cpu)
     return cpu->wanted >= MIN_WANTED ? 1 - cpu->used / cpu->wanted : 0;
 }
 
-static bool is_subset(const report_numbers_t *part, const report_numbers_t *whole)
-{
-    size_t found = 0;
-    FOR_EACH (cpu, *whole)
-        found += found < part->count && part->items[found] == *cpu;
-    return found == part->count;
-}
-
 /* Over the time of `process`: those that ran before or after it took nothing from it. */
 static struct crowd crowd_around(const struct profile *profile,
                                  const struct profile_process *process)
@@ -31,7 +23,7 @@ static struct crowd crowd_around(const struct profile *profile,
     FOR_EACH (other, profile->processes) {
         double together = fmin(other->end, process->end) - fmax(other->start, process->start);
         if (other->cpu.wanted < MIN_WANTED || together <= 0
-            || !is_subset(&other->cpus, &process->cpus))
+            || !cpus_lie_within(&other->cpus, &process->cpus))
             continue;
         double part = together / (process->end - process->start);
         crowd.count++;

@@ -246,10 +246,10 @@ void details_add(struct arena *arena, struct profile_row *row, const parts_t *pa
     row->balance = row->lateness.balance = -1;
     row->late_thread = REPORT_NONE;
     /* Each member's work must be known, and must all be in this row. */
-    bool has_members = row->team_size > 1 && !row->withheld
+    bool has_members = row->team_size > 1 && !row->withheld && !row->has_nested
                        && row->split.of[ACTIVITY_UNKNOWN] < row->split.of[ACTIVITY_WORK] / 4;
     FOR_EACH (part, *parts)
-        has_members &= part->row->kind == ROW_CONSTRUCT && !part->row->has_nested;
+        has_members &= part->row->kind == ROW_CONSTRUCT;
     if (!has_members)
         return;
     add_members(arena, row, parts, thread_seconds);

@@ -15,6 +15,7 @@ enum { MAX_PER_KIND = 3, MAX_EVIDENCE = 3, MIN_SAMPLES = 20 };
 /* Of a row's thread time. */
 #define MIN_BARRIER 0.2
 #define MIN_BARRIER_IF_EVEN 0.3
+#define MIN_OVERHEAD 0.3
 /* At or below this load balance, the same threads have more work all along. */
 #define UNEVEN 0.85
 #define VERY_UNEVEN 0.7
@@ -84,10 +85,42 @@ static bool find_cpu_quota(struct profile *profile)
     return true;
 }
 
+static bool is_notable(const struct profile_row *row, enum activity activity, double part_of_row)
+{
+    double loss = row->split.of[activity];
+    return row->samples >= MIN_SAMPLES && loss >= MIN_LOSS && loss > row->error.of[activity]
+           && loss >= part_of_row * split_total(&row->split);
+}
+
+/* Most of what rand costs under contention is taking its lock, which looks like work. */
+static bool is_contended(const struct profile_row *row)
+{
+    if (!row->function || !row->locks.count || !is_notable(row, ACTIVITY_LOCK, 0))
+        return false;
+    double loss = row->split.of[ACTIVITY_LOCK];
+    if (call_draws_random_numbers(row->locks.items->site.call))
+        FOR_EACH (line, row->lines)
+            loss += call_draws_random_numbers(line->call) ? line->share : 0;
+    return loss >= CONTENDED_SHARE * split_total(&row->split);
+}
+
+/* Threads that are woken to try a lock want a CPU too.  If the others fit, the lock is the cause.
+ */
+static bool is_crowded_by_lock(const struct profile *profile, const struct crowd *crowd)
+{
+    bool has_contention = false;
+    FOR_EACH (row, profile->table.rows)
+        has_contention |= is_contended(row);
+    const struct profile_table *table = &crowd->process->table;
+    return has_contention && crowd->count == 1 && table->split.of[ACTIVITY_LOCK] >= CONTENDED_SHARE
+           && process_useful(crowd->process) + crowd->others
+                  < MIN_CROWDING * crowd->process->cpu.allowed;
+}
+
 static bool find_oversubscription(struct profile *profile)
 {
     struct crowd crowd = crowd_find(profile);
-    if (!crowd.process)
+    if (!crowd.process || is_crowded_by_lock(profile, &crowd))
         return false;
     const struct profile_cpu *cpu = &crowd.process->cpu;
     const char *cpus = SAY("%d CPU%s", (int)cpu->allowed, cpu->allowed == 1 ? "" : "s");
@@ -114,7 +147,11 @@ static bool find_oversubscription(struct profile *profile)
         crowd.count > 1 ? remedy_crowded_host(&profile->arena, (int64_t)crowd.count, cpu->allowed)
                         : remedy_oversubscribed(&profile->arena, NULL);
     finding->remedy =
-        SAY("%s%s", fewer,
+        SAY("%s%s%s", fewer,
+            crowd.count == 1 && crowd.process->rank >= 0
+                ? " The launcher may have bound the rank to too few: see mpirun's --map-by "
+                  "slot:PE=N or --bind-to none, or srun's --cpus-per-task."
+                : "",
             has_others ? " If the other threads are a BLAS library's, limit them with "
                          "OPENBLAS_NUM_THREADS or MKL_NUM_THREADS, or with threadpoolctl."
                        : "");
@@ -159,13 +196,6 @@ static void find_idle_spinning(struct profile *profile)
 
 /* ---- Regions ---- */
 
-static bool is_notable(const struct profile_row *row, enum activity activity, double part_of_row)
-{
-    double loss = row->split.of[activity];
-    return row->samples >= MIN_SAMPLES && loss >= MIN_LOSS && loss > row->error.of[activity]
-           && loss >= part_of_row * split_total(&row->split);
-}
-
 /* "critical(matrix)", "a lock in rand". */
 static const char *say_lock(struct profile *profile, const struct profile_lock *lock)
 {
@@ -176,7 +206,7 @@ static const char *say_lock(struct profile *profile, const struct profile_lock *
 
 static bool find_contention(struct profile *profile, const struct profile_row *row)
 {
-    if (!is_notable(row, ACTIVITY_LOCK, CONTENDED_SHARE) || !row->function || !row->locks.count)
+    if (!is_contended(row))
         return false;
     double lock = row->split.of[ACTIVITY_LOCK];
     const struct profile_lock *first = row->locks.items;
@@ -288,6 +318,31 @@ static void add_straggler(struct profile *profile, const struct profile_row *row
     finding->remedy = remedy_for_lateness(row);
 }
 
+/* These losses have more than one cause, so they get a hint and no finding.  Says if it gave one.
+ */
+static bool note_overhead(struct profile *profile, const struct profile_row *row, bool lacks_cpus)
+{
+    const char *what, *hint;
+    if (row->function && is_notable(row, ACTIVITY_SCHEDULING, MIN_OVERHEAD)) {
+        what = SAY("threads spend %.0f%% of their time getting work from libgomp, or waiting for "
+                   "tasks",
+                   100 * row->split.of[ACTIVITY_SCHEDULING] / split_total(&row->split));
+        hint = "If the pieces are small, make them larger: a chunk size for a dynamic loop, a "
+               "cut-off for recursive tasks, or a grainsize for a taskloop.";
+    } else if (!lacks_cpus && is_notable(row, ACTIVITY_BARRIER, MIN_OVERHEAD)
+               && row->all_waiting >= MOSTLY * row->wall) {
+        what = SAY("the whole team is starting, ending or at a barrier in %.0f%% of the samples",
+                   100 * row->all_waiting / row->wall);
+        hint = "There is little work between barriers. Make an outer loop parallel, merge regions, "
+               "or keep small cases serial with an if clause.";
+    } else {
+        return false;
+    }
+    LIST_ADD(&profile->arena, profile->notes,
+             SAY("In %s, %s. %s", profile_row_words(&profile->arena, row), what, hint));
+    return true;
+}
+
 /* `starved` is negative if a finding has named the cause. */
 static void note_lack_of_cpus(struct profile *profile, double starved)
 {
@@ -314,10 +369,12 @@ void profile_find(struct profile *profile)
     if (lacks_cpus)
         note_lack_of_cpus(profile, is_throttled || is_crowded ? -1 : starved);
 
-    size_t contended = 0, held_up = 0;
+    size_t contended = 0, held_up = 0, hinted = 0;
     FOR_EACH (row, profile->table.rows) {
         if (contended < MAX_PER_KIND)
             contended += find_contention(profile, row);
+        if (hinted < MAX_PER_KIND)
+            hinted += note_overhead(profile, row, lacks_cpus);
         if (held_up < MAX_PER_KIND && has_straggler(row, lacks_cpus)) {
             add_straggler(profile, row);
             held_up++;

@@ -48,7 +48,7 @@ struct profile_gain {
 /* What the late threads do while half of their team or more is at a barrier. */
 struct profile_lateness {
     int64_t samples;
-    double wall;    /* the fraction of the elapsed time in which that is so */
+    double wall; /* the fraction of the elapsed time in which that is so */
     /* Samples of a part of a large team, all at a barrier, and their fraction of the time. */
     int64_t undecided_samples;
     double undecided;
@@ -71,6 +71,7 @@ struct profile_row {
     const char *outlined;
     const char *label;     /* the function, and what tells it from other rows if there is no line */
     const char *nested_in; /* the function of the construct around it */
+    bool has_nested;       /* constructs, whose rows have some of its threads' time */
     const char *schedule;
     int32_t team_size; /* the largest */
     int64_t samples;

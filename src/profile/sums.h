@@ -117,6 +117,7 @@ struct process_sums {
     int32_t most_threads;
     double crowded;    /* elapsed, with more threads awake than CPUs */
     double serial_mpi; /* elapsed, in serial code that is in MPI */
+    double unreadable; /* elapsed, in which it could not be told whether a region ran */
     double since_region;
     double idle_spinning;
     double long_spinning;

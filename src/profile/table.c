@@ -164,7 +164,7 @@ static struct profile_gain largest_gain(const parts_t *parts)
 static void add_scaling(struct profile_table *table, const struct table_source *sources,
                         size_t count)
 {
-    double elapsed = 0, serial = 0;
+    double elapsed = 0, serial = 0, unreadable = 0;
     for (const struct table_source *source = sources; source < sources + count; source++) {
         const struct process_sums *sums = source->sums;
         double own = fmax(sums->rows.items[0]->wall - sums->serial_mpi, 0);
@@ -172,9 +172,14 @@ static void add_scaling(struct profile_table *table, const struct table_source *
         table->serial_gain = fmax(table->serial_gain, gain);
         elapsed += sums->seconds;
         serial += own;
+        unreadable += sums->unreadable;
     }
     table->serial = fraction(serial, elapsed);
     table->speedup_limit = table->serial > 0 ? 1 / table->serial : -1;
+    if (fraction(unreadable, elapsed) >= MUCH_UNIDENTIFIED)
+        table->serial = -1;
+    if (table->serial < 0 || (count > 0 && sources->too_few))
+        table->serial_gain = table->speedup_limit = -1;
 }
 
 /* ---- The table ---- */
@@ -196,6 +201,7 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
     FOR_EACH (part, draft->parts) {
         const struct row_sums *sums = part->row;
         row->samples += sums->samples;
+        row->has_nested |= sums->has_nested;
         row->wall += fraction(sums->wall, ticks->sum);
         row->all_waiting += fraction(sums->all_waiting, ticks->sum);
         row->schedule = sums->schedule ? sums->schedule : row->schedule;

@@ -225,9 +225,12 @@ static void add_rows(const struct tick *tick)
     tick->process->rows.items[0]->samples++;
     tick->process->rows.items[0]->wall += tick->seconds;
     tick->process->since_region += tick->seconds;
-    bool in_mpi = false;
-    FOR_EACH (thread, tick->sample->threads)
+    bool in_mpi = false, is_known = false;
+    FOR_EACH (thread, tick->sample->threads) {
         in_mpi |= thread->in_mpi;
+        is_known |= thread->activity != ACTIVITY_UNKNOWN;
+    }
+    tick->process->unreadable += is_known ? 0 : tick->seconds;
     tick->process->serial_mpi += in_mpi ? tick->seconds : 0;
 }
 

@@ -134,3 +134,11 @@ bool thread_waits_for_lock_in_handler(const struct report_thread *thread)
     return thread->in_handler
            && (thread_wait_has(thread, FOR_LOCK) || thread_waits(thread, WAIT_SYSTEM_LOCK));
 }
+
+bool cpus_lie_within(const report_numbers_t *inner, const report_numbers_t *outer)
+{
+    size_t found = 0;
+    FOR_EACH (cpu, *outer)
+        found += found < inner->count && inner->items[found] == *cpu;
+    return found == inner->count;
+}

@@ -418,6 +418,9 @@ bool thread_is_docked(const struct report_thread *thread);
 /* Whether it seems to be a worker whose libgomp has been unloaded. */
 bool thread_is_stranded(const struct report *report, const struct report_thread *thread);
 
+/* Both lists are ascending. */
+bool cpus_lie_within(const report_numbers_t *inner, const report_numbers_t *outer);
+
 bool report_has_active_region(const struct report *report);
 /* Whether a thread or region that is not shown as OpenMP's might still be. */
 bool report_may_miss_openmp(const struct report *report);

@@ -50,21 +50,14 @@ void crowding_add(struct job *job, struct process *process, const struct report 
     map_clear(&known, NULL);
 }
 
-static bool lies_within(const report_numbers_t *inner, const report_numbers_t *outer)
-{
-    size_t found = 0;
-    FOR_EACH (cpu, *outer)
-        found += found < inner->count && inner->items[found] == *cpu;
-    return found == inner->count;
-}
-
 static struct crowd gather(const struct job *job, const struct process *widest)
 {
     struct crowd crowd = {.widest = widest};
     const struct cpu_use *bounds = widest->cpu_use;
     FOR_EACH (process, job->processes) {
         const struct cpu_use *use = (*process)->cpu_use;
-        if (!use || use->occasion != bounds->occasion || !lies_within(&use->cpus, &bounds->cpus))
+        if (!use || use->occasion != bounds->occasion
+            || !cpus_lie_within(&use->cpus, &bounds->cpus))
             continue;
         VECTOR_ADD(crowd.processes, *process);
         crowd.demand.busy += use->demand.busy;

@@ -39,8 +39,9 @@ const char *remedy_contention(enum wait_kind kind, const char *call)
                "`omp atomic`, or collect results in each thread and merge them once. Sections "
                "that guard different data can have different names.";
     case WAIT_ATOMIC:
-        return "The processor cannot update this type atomically, so all such updates share one "
-               "lock. Use a reduction, or a type of at most 8 bytes.";
+        return "One lock serves every `omp atomic` that the processor cannot do, and merges the "
+               "reductions of arrays or of several variables. For an atomic, use a reduction or a "
+               "type of at most 8 bytes. For a reduction, reduce less data, or less often.";
     case WAIT_GIL:
         return "Only one thread runs Python at a time. Call into Python less often from the "
                "region, or move that code out of it.";
@@ -101,7 +102,8 @@ const char *remedy_straggler(enum lateness activity)
     switch (activity) {
     case LATE_STATIC_LOOP:
         return "The loop's schedule is static, so each thread has a fixed share of it. If the "
-               "iterations differ in cost, use schedule(dynamic) or schedule(guided).";
+               "iterations differ in cost, use schedule(dynamic) or schedule(guided). If there "
+               "are fewer iterations than threads, collapse it with an inner loop.";
     case LATE_DYNAMIC_LOOP:
         return "The loop already hands out its iterations as threads become free, and the last "
                "ones take long. Use smaller chunks, start with the dearest iterations, or split "

@@ -206,7 +206,8 @@ static void read_spin_count(struct tick *tick)
             snapshot->session->runtimes.items[thread->runtime].handle;
         tick->lore->has_spin_count = true;
         ompd_get_icv_from_scope(handle, ompd_scope_address_space,
-                                icvs_find_id(handle, "gomp-spin-count"), &tick->lore->spin_count);
+                                icvs_find_id(handle, "gomp-spin-count-var"),
+                                &tick->lore->spin_count);
     }
     tick->sample->spins_forever = (uint64_t)tick->lore->spin_count >= ENDLESS_SPIN_COUNT;
 }

@@ -12,11 +12,11 @@ struct lore {
     struct snapshot home; /* has no threads; its report holds the symbolizer's frames */
     struct symbolizer symbolizer;
     struct flow *flow;
-    struct map frames;   /* the catalog's, by the address of the symbolizer's */
-    struct map calls;    /* the entry point that each return address follows */
-    struct map subjects; /* and the constant that is passed to it */
-    struct map words;    /* what threads have waited for on each word */
-    struct map locks;    /* the catalog's, by a lock's address and the call that waited */
+    struct map frames;    /* the catalog's, by the address of the symbolizer's */
+    struct map calls;     /* the entry point that each return address follows */
+    struct map subjects;  /* and the constant that is passed to it */
+    struct map words;     /* what threads have waited for on each word */
+    struct map locks;     /* the catalog's, by a lock's address and the call that waited */
     struct map enclosing; /* the construct around each source line */
     unsigned lock_searches;
     ompd_icv_id_t implicit_icv; /* says whether a task is implicit */

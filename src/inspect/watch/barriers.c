@@ -204,14 +204,14 @@ static void record(const struct snapshot *snapshot, const struct watched_word *w
         computes ? enclosing_construct(snapshot->session, reported, &known) : LATE_WORK;
     map_clear(&known, NULL);
     reported->lateness = report_alloc(report, 1, sizeof *reported->lateness);
-    *reported->lateness = (struct report_lateness){
-        .activity = thread_lateness(report, reported, computes, construct),
-        .lasted_ms = (int64_t)(lasted_ns / NS_PER_MS),
-        .queued_ms = (int64_t)(thread->queued_ns / NS_PER_MS),
-        .samples = 1,
-        .function = region->function,
-        .file = region->file,
-        .line = region->line};
+    *reported->lateness =
+        (struct report_lateness){.activity = thread_lateness(report, reported, computes, construct),
+                                 .lasted_ms = (int64_t)(lasted_ns / NS_PER_MS),
+                                 .queued_ms = (int64_t)(thread->queued_ns / NS_PER_MS),
+                                 .samples = 1,
+                                 .function = region->function,
+                                 .file = region->file,
+                                 .line = region->line};
 }
 
 void barriers_watch(struct snapshot *snapshot, const struct diagnosis *diagnosis, bool briefly)

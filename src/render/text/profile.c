@@ -169,6 +169,8 @@ static const char *row_remark(struct page *page, const struct profile_row *row)
         return SAY("mostly %s", profile_line_words(&page->arena, row->lines.items));
     if (row->locks.count && of[ACTIVITY_LOCK] >= fmax(notable, of[ACTIVITY_BARRIER] / 2))
         return lock_remark(page, row->locks.items);
+    if (row->has_nested)
+        return "without the regions nested in it";
     if (row->all_waiting >= row->wall / 2 && row->function)
         return SAY("all wait in %s of samples", percent(page, row->all_waiting / row->wall));
     if (row->late_thread >= 0 && of[ACTIVITY_BARRIER] >= notable)
@@ -342,7 +344,7 @@ static void add_gains(struct page *page, const rows_t *rows)
 static void add_scaling(struct page *page)
 {
     const struct profile_table *table = &page->profile->table;
-    if (table->serial < MIN_GAIN)
+    if (table->serial < MIN_GAIN || (table->rows.count > 1 && table->speedup_limit < 0))
         return;
     writer_end(page->out);
     if (table->rows.count == 1) {

@@ -80,7 +80,8 @@ def test_idle_workers_that_spin(scene, policy, count):
     if len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("libgomp hardly spins with one CPU; allow the tests two")
     profile = profile_of(scene("idle_workers", policy).pid)
-    assert len(findings(profile, "idle-spinning")) == count
+    messages = [finding["message"] for finding in findings(profile, "idle-spinning")]
+    assert len(messages) == count and all("wait policy is active" in each for each in messages)
     assert findings(profile, "oversubscribed") == []
 
 

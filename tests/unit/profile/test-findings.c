@@ -173,6 +173,37 @@ START_TEST(a_lock_that_makes_threads_late_is_contention)
 }
 END_TEST
 
+START_TEST(the_work_in_rand_counts_towards_its_contention)
+{
+    for (int in_rand = 0; in_rand < 2; in_rand++) {
+        scene_start();
+        struct sampled_construct *construct = new_construct("draw", 6);
+        ticks(construct, "RWWW", 200);
+        struct sample sample = {0};
+        sample_add(&sample, construct, in_rand ? "RRWW" : "WWWW", 100);
+        FOR_EACH (thread, sample.threads)
+            thread->activity = ACTIVITY_WORK;
+        repeat(&sample, 200);
+        ck_assert_uint_eq(scene_profile()->findings.count, in_rand);
+    }
+    assert_has(only_finding(FINDING_CONTENTION)->remedy, "rand_r");
+}
+END_TEST
+
+START_TEST(much_overhead_gets_a_hint)
+{
+    scene_start();
+    play_region("SSSW", 60, "dynamic");
+    ck_assert_uint_eq(scene_profile()->notes.count, 0);
+    scene_start();
+    play_region("SSSW", 300, "dynamic");
+    assert_has(scene_profile()->notes.items[0], "chunk size");
+    scene_start();
+    play_region("BBBB", 300, NULL);
+    assert_has(scene_profile()->notes.items[0], "little work between barriers");
+}
+END_TEST
+
 static void play_counted(const char *end, int count, struct counts counts)
 {
     counts.seconds = 0;
@@ -200,6 +231,21 @@ START_TEST(a_thread_that_lacks_a_cpu_is_no_straggler)
                                  .running = {0.25, 0.25, 0.25, 0.5},
                                  .queued = {0.25, 0.25, 0.25, 0.5}});
     only_finding(FINDING_STRAGGLER);
+}
+END_TEST
+
+START_TEST(threads_that_are_woken_for_a_lock_are_not_too_many)
+{
+    struct counts counts = {
+        .cpus = 2, .threads = 4, .running = {0.5, 0.5, 0.5, 0.5}, .queued = {0.3, 0.3, 0.3, 0.3}};
+    scene_start();
+    play_counted("RRWR", 400, counts);
+    only_finding(FINDING_CONTENTION);
+
+    scene_start();
+    play_counted("WWWR", 400, counts);
+    assert_has(scene_text(), "[oversubscribed]");
+    assert_has(scene_text(), "[contention]");
 }
 END_TEST
 
@@ -278,6 +324,18 @@ START_TEST(a_large_team_is_too_many_though_the_average_is_not)
     counts.seconds = 4;
     count_usage(counts);
     assert_has(only_finding(FINDING_OVERSUBSCRIBED)->message, "For 40% of the time");
+    assert_lacks(only_finding(FINDING_OVERSUBSCRIBED)->remedy, "--bind-to");
+}
+END_TEST
+
+START_TEST(a_rank_may_be_bound_to_too_few_cpus)
+{
+    scene_start();
+    scene_add_process(0);
+    play_counted(
+        "WWWW", 0,
+        (struct counts){.cpus = 1, .threads = 2, .running = {0.5, 0.5}, .queued = {0.5, 0.5}});
+    assert_has(only_finding(FINDING_OVERSUBSCRIBED)->remedy, "--bind-to");
 }
 END_TEST
 
@@ -314,7 +372,10 @@ RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
           the_source_tells_a_loop_from_a_single_part,
           a_team_that_is_examined_in_part_is_judged_as_a_whole, some_waiting_is_healthy,
           a_lock_that_makes_threads_late_is_contention, a_thread_that_lacks_a_cpu_is_no_straggler,
+          the_work_in_rand_counts_towards_its_contention, much_overhead_gets_a_hint,
+          threads_that_are_woken_for_a_lock_are_not_too_many,
           a_quota_matters_if_it_throttles_during_the_profile,
           processes_are_too_many_only_on_the_same_cpus_at_the_same_time,
           other_pools_count_only_if_they_are_busy,
-          a_large_team_is_too_many_though_the_average_is_not, idle_workers_may_spin_briefly)
+          a_large_team_is_too_many_though_the_average_is_not, a_rank_may_be_bound_to_too_few_cpus,
+          idle_workers_may_spin_briefly)

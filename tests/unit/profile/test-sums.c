@@ -337,8 +337,30 @@ START_TEST(error_bounds_hold_as_often_as_they_say)
 }
 END_TEST
 
-RUN_TESTS("sums", time_is_split_by_region_and_activity, the_text_has_the_table,
-          no_samples_give_an_empty_profile, ticks_count_by_their_weight,
+START_TEST(nothing_is_said_of_scaling_without_support)
+{
+    scene_start();
+    ticks(NULL, "WIII", 2);
+    ticks(new_construct("solve", 6), "WWWW", 1);
+    ck_assert_double_lt(scene_profile()->table.speedup_limit, 0);
+    assert_lacks(scene_text(), "times as fast");
+    assert_lacks(scene_text(), "serial code shared");
+
+    /* Another runtime's regions are not seen. */
+    scene_start();
+    ticks(NULL, "?", 100);
+    ck_assert_double_lt(scene_profile()->table.serial, 0);
+    ck_assert_double_lt(scene_profile()->table.speedup_limit, 0);
+    assert_lacks(scene_text(), "No parallel region");
+
+    scene_start();
+    ticks(NULL, "W", 100);
+    assert_has(scene_text(), "No parallel region");
+}
+END_TEST
+
+RUN_TESTS("sums", nothing_is_said_of_scaling_without_support, time_is_split_by_region_and_activity,
+          the_text_has_the_table, no_samples_give_an_empty_profile, ticks_count_by_their_weight,
           threads_count_while_they_exist, idle_workers_belong_to_their_own_pools_region,
           nested_teams_have_their_own_row,
           a_locks_gain_includes_the_wait_that_it_causes_at_the_barrier,
