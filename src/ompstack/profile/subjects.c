@@ -15,6 +15,7 @@
 #define FAILURE_PATIENCE (250 * NS_PER_MS)
 #define RETRY_INTERVAL (10 * NS_PER_MS)
 #define USAGE_INTERVAL (500 * NS_PER_MS)
+#define USAGE_INTERVAL_PER_THREAD (5 * NS_PER_MS)
 /* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand for.
  */
 #define LONGEST_DELAY (500 * NS_PER_MS)
@@ -155,16 +156,24 @@ static bool shows_workers(const struct sample *sample)
     return sample->teams.count > 0;
 }
 
+/* Every thread is read, so a process with many is read less often.  The interval only doubles its
+   way there, since what follows the last reading is lost when the process ends. */
+static void record_usage(struct subjects *subjects, struct subject *subject)
+{
+    size_t threads = usage_record(subjects->tally, subject->number, subject->pid);
+    subject->usage_interval =
+        MAX(USAGE_INTERVAL, MIN(2 * subject->usage_interval, threads * USAGE_INTERVAL_PER_THREAD));
+    subject->usage_due = clock_ns() + subject->usage_interval;
+}
+
 static void record(struct subjects *subjects, struct subject *subject, const struct sample *sample)
 {
     bool has_new_runtime = !subject->has_runtime && sampler_has_runtime(subject->sampler);
     subjects->any_has_runtime |= subject->has_runtime |= has_new_runtime;
     subject->has_workers |= shows_workers(sample);
-    uint64_t now = clock_ns();
-    if (has_new_runtime || now >= subject->usage_due) {
+    if (has_new_runtime || clock_ns() >= subject->usage_due) {
         record_name_and_rank(subjects, subject);
-        usage_record(subjects->tally, subject->number, subject->pid);
-        subject->usage_due = now + USAGE_INTERVAL;
+        record_usage(subjects, subject);
     }
     tally_add(subjects->tally, subject->number, sample);
     subject->samples++;

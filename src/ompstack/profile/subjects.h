@@ -19,6 +19,7 @@ struct subject {
     size_t samples;
     uint64_t due; /* the time of its next tick; NEVER once it has ended or failed */
     uint64_t usage_due;
+    uint64_t usage_interval;
     uint64_t failing_since;
     char *failure; /* why its last tick failed; NULL if it did not */
 };

@@ -10,7 +10,7 @@
 
 enum { MAX_CPUS = 8192 };
 
-void usage_record(struct tally *tally, size_t process, pid_t pid)
+size_t usage_record(struct tally *tally, size_t process, pid_t pid)
 {
     struct arena arena = {0};
     struct usage usage = {.time_ns = clock_ns()};
@@ -37,4 +37,5 @@ void usage_record(struct tally *tally, size_t process, pid_t pid)
     cgroups_read("/proc/self", directory, &usage.limits);
     tally_add_usage(tally, process, &usage);
     arena_release(&arena);
+    return usage.threads.count;
 }

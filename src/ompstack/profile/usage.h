@@ -7,7 +7,7 @@
 
 #include "profile/tally.h"
 
-/* Adds nothing if the process has ended. */
-void usage_record(struct tally *tally, size_t process, pid_t pid);
+/* Gives the number of its threads.  Adds nothing if the process has ended. */
+size_t usage_record(struct tally *tally, size_t process, pid_t pid);
 
 #endif
