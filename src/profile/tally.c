@@ -324,6 +324,8 @@ void tally_add(struct tally *tally, size_t index, const struct sample *sample)
         process->crowded += tick.seconds;
     if (sample->unknown_reason)
         tally_add_note(tally, sample->unknown_reason);
+    if (sample->disturbance)
+        tally_add_note(tally, sample->disturbance);
 }
 
 /* ---- The kernel's counts ---- */

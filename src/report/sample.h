@@ -73,6 +73,7 @@ struct sample {
     LIST(struct sampled_thread) threads;
     bool spins_forever;         /* the wait policy is active */
     const char *unknown_reason; /* a sentence, if some activities are unknown on purpose */
+    const char *disturbance; /* a sentence, if taking it may have changed what the program does */
 };
 
 #endif

@@ -92,9 +92,9 @@ bool sampler_has_runtime(const struct sampler *sampler)
     return sampler->has_runtime;
 }
 
-static const char *unknown_reason(enum stopping stopping)
+static const char *unknown_reason(struct capture_facts facts)
 {
-    switch (stopping) {
+    switch (facts.stopping) {
     case STOPPING_FORBIDDEN:
         return "With --no-stop, a thread on a CPU may be working, or spinning for a lock or a "
                "task.";
@@ -102,7 +102,9 @@ static const char *unknown_reason(enum stopping stopping)
         return "Its threads were not stopped, since that could make LeakSanitizer fail. Profile a "
                "build without sanitizers.";
     default:
-        return NULL;
+        return facts.has_spared ? "A thread that makes large transfers through a pipe, socket or "
+                                  "device was not stopped for a while, since that can shorten them."
+                                : NULL;
     }
 }
 
@@ -166,7 +168,11 @@ static const struct sample *read_sample(struct sampler *sampler)
     sample->weight_ns = facts.time - sampler->last_tick;
     sampler->last_tick = facts.time;
     if (!sample->unknown_reason)
-        sample->unknown_reason = unknown_reason(facts.stopping);
+        sample->unknown_reason = unknown_reason(facts);
+    if (facts.has_cut_transfer)
+        sample->disturbance =
+            "A stop may have made a large read or write return only a part, as a signal does. If "
+            "the program does not then go on with the rest, as stdio does, use --no-stop.";
     judge_brevity(sampler, sample);
     return sample;
 }

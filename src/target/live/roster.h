@@ -7,9 +7,11 @@
 
 struct roster_entry {
     uint64_t lwp;
-    uint64_t inner_lwp;    /* 0 until it is asked for */
-    int descriptor;        /* of its file "syscall", or -1 */
-    uint64_t spared_until; /* the ticker's own */
+    uint64_t inner_lwp; /* 0 until it is asked for */
+    int descriptor;     /* of its file "syscall", or -1 */
+    /* The ticker's own. */
+    uint64_t spared_until;
+    unsigned cut_transfers;
 };
 
 /* Set `live`, and zero the rest, to begin. */

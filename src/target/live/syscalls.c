@@ -2,14 +2,17 @@
 #include "syscalls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <linux/major.h>
 #include <stddef.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <sys/user.h>
 
 #include "util/text.h"
@@ -41,36 +44,100 @@ bool syscalls_sleep_through_stop(const struct live *live, const struct thread *t
     }
 }
 
-/* Only a fatal signal interrupts the writing of a file. */
-static bool is_stream(const struct live *live, const struct thread *thread, uint64_t descriptor)
+/* ---- Transfers ----
+   One that a stop has cut short cannot be continued.  Its tracer would have to add up the parts,
+   and if ompstack were killed before that, the program would send data twice. */
+
+static bool read_status(const struct live *live, const struct thread *thread, struct stat *status)
 {
-    char *path =
-        text_format("/proc/%d/task/%d/fd/%d", live->pid, (int)thread->lwp, (int)descriptor);
-    struct stat status;
-    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    char *path = text_format("/proc/%d/task/%d/fd/%d", live->pid, (int)thread->lwp,
+                             (int)argument(live, thread, 0));
+    bool is_read = stat(path, status) == 0;
     free(path);
-    return !is_file;
+    return is_read;
+}
+
+static bool is_nonblocking(const struct live *live, const struct thread *thread)
+{
+    char *name = text_format("fdinfo/%d", (int)argument(live, thread, 0));
+    char *info = proc_read(live->pid, (pid_t)thread->lwp, name, NULL);
+    const char *flags = info ? strstr(info, "flags:") : NULL;
+    bool is_set = flags && strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK;
+    free(info);
+    free(name);
+    return is_set;
+}
+
+/* Only a fatal signal interrupts the writing of a file, and a program that has asked not to wait
+   expects a part. */
+static bool is_blocking_stream(const struct live *live, const struct thread *thread)
+{
+    struct stat status;
+    return read_status(live, thread, &status) && !S_ISREG(status.st_mode)
+           && !is_nonblocking(live, thread);
+}
+
+/* Such as /dev/urandom and /dev/zero, which fill any buffer. */
+static bool is_memory_device(const struct live *live, const struct thread *thread)
+{
+    struct stat status;
+    return read_status(live, thread, &status) && S_ISCHR(status.st_mode)
+           && major(status.st_rdev) == MEM_MAJOR;
+}
+
+/* The size of one whose parts are listed in memory. */
+#define UNKNOWN_SIZE UINT64_MAX
+
+/* How much its call has been asked to move, if it might stop at a part of that; else 0. */
+static uint64_t size_at_risk(const struct live *live, const struct thread *thread)
+{
+    enum { WHOLE_RANDOM_SIZE = 256 /* as getrandom(2) promises */ };
+    uint64_t second = argument(live, thread, 1);
+    uint64_t third = argument(live, thread, 2);
+    uint64_t fourth = argument(live, thread, 3);
+    switch (call_of(live, thread)) {
+    case SYS_write:
+        return third > PIPE_BUF && is_blocking_stream(live, thread) ? third : 0;
+    case SYS_sendto:
+        return third > PIPE_BUF && !(fourth & MSG_DONTWAIT) && is_blocking_stream(live, thread)
+                   ? third
+                   : 0;
+    case SYS_writev:
+        return is_blocking_stream(live, thread) ? UNKNOWN_SIZE : 0;
+    case SYS_sendmsg:
+        return !(third & MSG_DONTWAIT) && is_blocking_stream(live, thread) ? UNKNOWN_SIZE : 0;
+    case SYS_sendfile:
+        return is_blocking_stream(live, thread) ? fourth : 0;
+    case SYS_recvfrom:
+        return fourth & MSG_WAITALL ? third : 0;
+    case SYS_recvmsg:
+        return third & MSG_WAITALL ? UNKNOWN_SIZE : 0;
+    case SYS_read:
+        return third > PIPE_BUF && is_memory_device(live, thread) ? third : 0;
+    case SYS_getrandom:
+        return second > WHOLE_RANDOM_SIZE ? second : 0;
+    default:
+        return 0;
+    }
 }
 
 bool syscalls_may_be_cut_short(const struct live *live, const struct thread *thread)
 {
-    switch (call_of(live, thread)) {
-    case SYS_write:
-    case SYS_sendto:
-        return argument(live, thread, 2) > PIPE_BUF
-               && is_stream(live, thread, argument(live, thread, 0));
-    case SYS_writev:
-    case SYS_sendmsg:
-    case SYS_sendfile:
-        return is_stream(live, thread, argument(live, thread, 0));
-    case SYS_recvfrom:
-        return argument(live, thread, 3) & MSG_WAITALL;
-    case SYS_recvmsg:
-        return argument(live, thread, 2) & MSG_WAITALL;
-    default:
-        return false;
-    }
+    return size_at_risk(live, thread) > 0;
 }
+
+/* Other architectures have lost the call's first argument by now. */
+bool syscalls_seem_cut_short(const struct live *live, const struct thread *thread)
+{
+    enum { RESULT = 0 };
+    int64_t moved = (int64_t)thread->registers.general.value[RESULT];
+    if (live->target.arch->machine != EM_X86_64 || moved <= 0)
+        return false;
+    uint64_t size = size_at_risk(live, thread);
+    return size == UNKNOWN_SIZE ? moved >= PIPE_BUF : (uint64_t)moved < size;
+}
+
+/* ---- Other calls ---- */
 
 /* A stop makes epoll_wait and a few other calls fail with EINTR.  The code that replaces it has the
    kernel make the call again, unless a handler runs.  A failed close has closed its descriptor.

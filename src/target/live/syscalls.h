@@ -9,6 +9,8 @@
 bool syscalls_sleep_through_stop(const struct live *live, const struct thread *thread);
 /* Whether a stop could make it return with only a part of its data moved. */
 bool syscalls_may_be_cut_short(const struct live *live, const struct thread *thread);
+/* Of a thread that was stopped: whether that seems to have happened. */
+bool syscalls_seem_cut_short(const struct live *live, const struct thread *thread);
 
 /* For the tracer of a stopped thread: has a call that the stop has failed made again. */
 void syscalls_undo_interruption(const struct target *target, const struct thread *thread);

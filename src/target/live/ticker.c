@@ -19,7 +19,8 @@
 #include "working_set.h"
 
 #define REFRESH_INTERVAL NS_PER_SECOND
-/* How long a thread is left alone after it was seen in a call that a stop could cut short. */
+/* How long a thread is left alone after it was seen in a call that a stop could cut short.
+   It doubles with each that has been, so that even a long profile cuts few. */
 #define SPARING_TIME NS_PER_SECOND
 
 enum {
@@ -29,7 +30,8 @@ enum {
     STACK_ABOVE = 8192, /* is copied in any case; the working set has the rest */
     SEED_SIZE = 16,
     CUT_SLEEP_LIMIT = 4096,
-    REFUSAL_LIMIT = 8
+    REFUSAL_LIMIT = 8,
+    DOUBLING_LIMIT = 20
 };
 
 struct ticker {
@@ -52,6 +54,8 @@ struct ticker {
     /* Of the capture under way. */
     uint64_t now;
     VECTOR(struct thread *) examined;
+    bool has_spared;
+    bool has_cut_transfer;
     bool is_copied;
     uint64_t copied_at;
     pid_t refused; /* a thread that could not be traced */
@@ -68,6 +72,26 @@ static uint64_t place_of(const struct ticker *ticker, const struct thread *threa
     return hash_number(thread->registers.general.pc, sp_of(ticker, thread));
 }
 
+static void spare(const struct ticker *ticker, struct roster_entry *entry)
+{
+    entry->spared_until = ticker->now + (SPARING_TIME << MIN(entry->cut_transfers, DOUBLING_LIMIT));
+}
+
+/* /proc does not show the call of a thread that is on a CPU, so the first cannot be foreseen. */
+static void notice_cut_transfers(struct ticker *ticker)
+{
+    FOR_EACH (each, ticker->examined) {
+        const struct thread *thread = *each;
+        if (thread->flags || !thread->registers.general.size
+            || !syscalls_seem_cut_short(ticker->live, thread))
+            continue;
+        struct roster_entry *entry = roster_find(&ticker->roster, thread->lwp);
+        spare(ticker, entry);
+        entry->cut_transfers++;
+        ticker->has_cut_transfer = true;
+    }
+}
+
 /* Gives whether it should be stopped. */
 static bool read_from_proc(struct ticker *ticker, struct thread *thread)
 {
@@ -78,13 +102,17 @@ static bool read_from_proc(struct ticker *ticker, struct thread *thread)
                     : sight == PROC_GONE ? INSPECT_THREAD_EXITED
                                          : 0;
     if (sight == PROC_ASLEEP && syscalls_may_be_cut_short(ticker->live, thread))
-        entry->spared_until = ticker->now + SPARING_TIME;
+        spare(ticker, entry);
     if (ticker->stopping != STOPPING_ALLOWED)
         return false;
     if (sight == PROC_ASLEEP)
         return syscalls_sleep_through_stop(ticker->live, thread)
                && map_get(&ticker->cut_sleeps, place_of(ticker, thread));
-    return sight == PROC_RUNNING && ticker->now >= entry->spared_until;
+    if (sight != PROC_RUNNING)
+        return false;
+    bool is_spared = ticker->now < entry->spared_until;
+    ticker->has_spared |= is_spared;
+    return !is_spared;
 }
 
 static bool stop_if_needed(struct ticker *ticker, struct thread *thread)
@@ -270,7 +298,7 @@ enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choic
 {
     struct target *target = &ticker->live->target;
     ticker->now = clock_ns();
-    ticker->is_copied = false;
+    ticker->has_spared = ticker->has_cut_transfer = ticker->is_copied = false;
     ticker->error = 0;
     list_chosen(ticker, choices, count);
     working_set_begin(&ticker->memory);
@@ -284,6 +312,7 @@ enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choic
         return CAPTURE_FAILED;
     if (notice_ends(ticker) || is_suspended(ticker))
         return CAPTURE_EMPTY;
+    notice_cut_transfers(ticker);
     FOR_EACH (thread, ticker->examined)
         syscalls_tidy_registers(target, &(*thread)->registers.general);
     bool has_news = unwind_all(ticker) || ticker->roster.lwps.count > ticker->most_threads;
@@ -304,7 +333,8 @@ const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition)
 
 struct capture_facts ticker_facts(const struct ticker *ticker)
 {
-    return (struct capture_facts){ticker->copied_at, ticker->refreshes, ticker->stopping};
+    return (struct capture_facts){ticker->copied_at, ticker->refreshes, ticker->stopping,
+                                  ticker->has_spared, ticker->has_cut_transfer};
 }
 
 void ticker_read_afresh(struct ticker *ticker)

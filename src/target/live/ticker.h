@@ -41,6 +41,8 @@ struct capture_facts {
     uint64_t time;      /* when its last thread was read */
     uint64_t refreshes; /* how often the modules have been read so far */
     enum stopping stopping;
+    bool has_spared;       /* a thread on a CPU was left alone, for the sake of its transfers */
+    bool has_cut_transfer; /* a stop seems to have shortened one */
 };
 
 /* Of the last capture. */

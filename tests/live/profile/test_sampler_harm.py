@@ -5,11 +5,13 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 from command_support import PROFILE, switches
+from sampler_support import profile_of
 
 from harness import Unavailable, compile_program, environment, products, run, wait_until
 from harness.commands import stat_fields
@@ -75,6 +77,35 @@ def test_no_call_fails_with_eintr(start):
         target.send()
         assert target.wait() == 0
     assert "disturbed 0\n" in target.output
+
+
+def transfer(start, kind):
+    """Gives a profile's notes, and how many transfers were cut short in how many seconds."""
+    if os.uname().machine != "x86_64":
+        raise Unavailable("only on x86-64 does a stopped thread show its whole call")
+    target = start(compile_program("profile/transfer.c"), kind)
+    began = time.monotonic()
+    notes = " ".join(profile_of(target.pid, samples=0)["notes"])
+    seconds = time.monotonic() - began
+    target.send()
+    return notes, int(target.wait_for_output(r"^cut (\d+)\n")[1]), seconds
+
+
+@pytest.mark.parametrize("kind", ["pipe", "device", "random"])
+def test_a_thread_is_left_alone_once_a_transfer_was_cut_short(start, kind):
+    def has_note():
+        notes, cuts, seconds = transfer(start, kind)
+        # The stop of a thread that gets no CPU for 0.1 s is given up, and its call is not seen.
+        assert cuts <= 1 + 10 * seconds
+        assert cuts or "return only a part" not in notes
+        return "large transfers" in notes and (kind == "pipe" or "return only a part" in notes)
+
+    wait_until(has_note)
+
+
+def test_a_thread_that_expects_short_transfers_is_sampled_as_any_other(start):
+    notes, _, _ = transfer(start, "nonblocking")
+    assert "return only a part" not in notes and "large transfers" not in notes
 
 
 def test_job_control(start, unruly):
