@@ -9,6 +9,7 @@
 
 #include "lines.h"
 #include "objects.h"
+#include "report/python.h"
 #include "util/hash.h"
 #include "util/text.h"
 
@@ -45,6 +46,7 @@ struct walk {
     const struct cpython *python;
     struct code_cache *cache;
     struct arena *names;
+    struct arena *scratch;
     size_t frames;
     size_t table_bytes;
     size_t name_bytes;
@@ -78,11 +80,16 @@ static struct code_key read_key(const struct cpython *python, ompd_addr_t addres
                               : 0};
 }
 
-/* What is compiled from a string again and again may come to have the same key. */
-static bool is_from_a_file(const struct code *code)
+/* What is compiled again and again may come to have the same key.  Installed code is not, and is
+   most of a deep stack.  Other code is known by its names, if it has a file. */
+static bool is_unchanged(struct walk *walk, const struct code *code, struct code_key key)
 {
-    return code->name && code->file
-           && (code->file[0] != '<' || starts_with(code->file, "<frozen "));
+    if (!code->name || !code->file || memcmp(&code->key, &key, sizeof key) != 0)
+        return false;
+    return python_installed_path(code->file)
+           || (code->file[0] != '<'
+               && same_text(code->file, object_text(walk->python, walk->scratch, key.file))
+               && same_text(code->name, object_text(walk->python, walk->scratch, key.name)));
 }
 
 static const struct code *read_code(struct walk *walk, ompd_addr_t address)
@@ -96,7 +103,7 @@ static const struct code *read_code(struct walk *walk, ompd_addr_t address)
     if (!address || object_type(python, address) != python->code_type)
         return NULL;
     struct code_key key = read_key(python, address);
-    if (code && is_from_a_file(code) && memcmp(&code->key, &key, sizeof key) == 0) {
+    if (code && is_unchanged(walk, code, key)) {
         code->checked_in = cache->walks;
         return code;
     }
@@ -295,6 +302,7 @@ size_t frames_copy(const struct cpython *python, const struct snapshot *snapshot
     cache->walks++;
     struct walk walk = {.python = python,
                         .cache = cache,
+                        .scratch = &snapshot->report->arena,
                         .names = snapshot->is_tick ? &cache->arena : &snapshot->report->arena};
     size_t unsound = 0;
     FOR_EACH (state, *states) {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "call_paths.h"
 
+#include "entries.h"
 #include "report/frames.h"
 #include "report/python.h"
 #include "util/text.h"
@@ -36,6 +37,7 @@ struct path {
     const struct report_thread *thread;
     const struct report_frame *missing_body; /* or NULL */
     size_t body_index;                       /* the frame of the thread's own that it goes before */
+    size_t first_shown;                      /* of the thread's own frames */
     size_t count;
     const struct report_frame *frames[STACK_LIMIT];
 };
@@ -54,6 +56,8 @@ static void add_native_frame(const struct report_thread *thread, size_t index, v
 {
     struct path *path = data;
     const struct report_frame *frame = thread->frames.items[index];
+    if (thread == path->thread && index < path->first_shown)
+        return;
     if (path->missing_body && (thread != path->thread || index >= path->body_index)) {
         add_frame(path, path->missing_body);
         path->missing_body = NULL;
@@ -102,6 +106,8 @@ static sampled_stack_t make_path(struct tick *tick, const struct seen_thread *th
     path.tick = tick;
     path.thread = reported_thread(&tick->snapshot, thread);
     path.missing_body = NULL;
+    /* What libgomp calls to start a team, such as pthread_create, is no caller of the region. */
+    path.first_shown = activity == ACTIVITY_BARRIER ? entries_skip_system(path.thread) : 0;
     path.count = 0;
     /* Its starter's frames alone would seem to be where it is. */
     if (!path.thread->frames.count && activity != ACTIVITY_BARRIER)

@@ -89,11 +89,17 @@ static struct entry_call find_outwards(struct lore *lore, const struct report_th
     return call;
 }
 
-struct entry_call entries_find(struct lore *lore, const struct report_thread *thread)
+size_t entries_skip_system(const struct report_thread *thread)
 {
     size_t first = 0;
     while (first < thread->frames.count && thread->frames.items[first]->origin == ORIGIN_SYSTEM)
         first++;
+    return first;
+}
+
+struct entry_call entries_find(struct lore *lore, const struct report_thread *thread)
+{
+    size_t first = entries_skip_system(thread);
     if (first == thread->frames.count || !thread->frames.items[first]->runtime)
         return (struct entry_call){0};
     /* A body may have left for the C library by a tail call. */

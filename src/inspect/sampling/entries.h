@@ -28,4 +28,7 @@ ompd_addr_t entries_subject(struct lore *lore, ompd_addr_t site);
 
 bool entry_starts_region(const struct entry_point *entry);
 
+/* The index of its innermost frame that is not of a system library, or the number of its frames. */
+size_t entries_skip_system(const struct report_thread *thread);
+
 #endif

@@ -90,6 +90,7 @@ SCENES = {
     "unnamed_critical": contending("unnamed_critical", "critical"),
     "lock": contending("lock", "cells[1].lock"),
     "mutex": contending("mutex", "guard"),
+    "atomic": contending("atomic", "the lock behind atomic updates"),
     "stream": contending("stream", "the lock of stderr"),
     "ordered": contending("ordered", "a turn in an ordered loop"),
     "taskwait": ["main taskwait taskwait{} toil", "main taskwait taskwait{} [scheduling]"],

@@ -2,15 +2,20 @@
 
 import os
 import signal
+import subprocess
 import sys
+import time
 
 import pytest
+from command_support import PROFILE, wait_for_samples
 from sampler_support import (SCENES, activities, assert_stacks, check_python_threads, play,
-                             profile_of, rows, settle, stacks, team)
+                             profile_of, rows, sample, settle, stacks, team)
 
-from harness import compile_program, mpi, ompstack, report, wait_for_report, wait_until
+from harness import (compile_program, environment, mpi, ompstack, products, report, wait_for_report,
+                     wait_until)
 from harness.commands import stat_fields
 from harness.compiler import llvm_runtime
+from harness.confine import on_cpus
 
 SPINNING = ("serial", "late_worker", "late_primary", "critical", "lock", "ordered", "taskwait")
 
@@ -74,22 +79,82 @@ def test_fortran(start):
                                       "main activities solve solve{} [lock: critical(tally)]"])
 
 
+def test_cplusplus(start):
+    target = start(compile_program("profile/activities.cc"), env=team())
+    body = "main model::Grid<double>::solve() model::Grid<double>::solve(){}"
+    # What lies between is the C++ library's, and differs by release.
+    seen = wait_until(lambda: [stack for stack in stacks(settle(target, 1), 0.1)
+                               if stack.startswith(body) and stack.endswith("[lock: guard]")])
+    assert all("std::mutex::lock()" in stack for stack in seen)
+    wait_until(lambda: f"{body} model::Grid<double>::toil()" in stacks(target.pid, 0.1))
+
+
+def test_a_primary_that_starts_threads_is_at_its_regions_barrier(start):
+    pid = start(activities(), "changing_team", env=team()).pid
+    folded = wait_until(lambda: (text := sample(pid, 0.3, "--folded")).count("[barrier]") and text)
+    for line in folded.splitlines():
+        if "[parallel" in line:
+            assert "pthread_create" not in line and "[lock" not in line, line
+
+
+def is_too_short(pid):
+    return any("too short" in (row["withheld"] or "") for row in profile_of(pid)["regions"])
+
+
+def test_long_regions_are_split_without_a_spare_cpu(start):
+    with on_cpus(1):
+        pid = start(compile_program("profile/timed.c"), "mixed", 1000, env=team()).pid
+        assert not is_too_short(pid)
+
+
+def test_short_regions_are_not(start):
+    """Unless a busy machine has given them so little of the CPU that they were not short."""
+    with on_cpus(1):
+        began = time.monotonic()
+        pid = start(compile_program("profile/timed.c"), "brief", 1000, env=team()).pid
+
+        def is_stretched():
+            used = sum(map(int, stat_fields(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+            elapsed = time.monotonic() - began
+            return elapsed > 3 and used < elapsed / 2
+
+        wait_until(lambda: is_too_short(pid) or is_stretched())
+
+
 def test_a_renamed_copy_of_libgomp_beside_the_systems(start):
     (row,) = rows(profile_of(start(compile_program("cases/two_libgomp_copies.c")).pid))
     assert (row["team_size"], row["barrier"], row["idle"]) == (3, 0, 0)
     assert row["work"] > 0.5
 
 
-def test_the_lock_of_rand(start):
+@pytest.mark.parametrize("scene, functions", [("random_numbers", ("rand", "random")),
+                                              ("allocations", ("malloc",))])
+def test_a_lock_of_the_c_library(start, scene, functions):
     """Its waiters sleep only while the holder has lost its CPU, or is on another."""
-    pid = start(activities(), "random_numbers", env=team(size=8)).pid
+    pid = start(activities(), scene, env=team(size=8)).pid
     seen = wait_until(lambda: {stack for stack in stacks(pid, 0.2) if "[lock" in stack})
-    assert all(stack.endswith(("[lock: the lock of rand]", "[lock: the lock of random]"))
-               for stack in seen)
+    endings = tuple(f"[lock: the lock of {function}]" for function in functions)
+    assert all(stack.endswith(endings) for stack in seen), seen
 
 
 def test_python_threads_with_pools_and_the_gil(start):
     check_python_threads(start, sys.executable)
+
+
+def test_python_code_that_takes_the_address_of_other_code_has_its_own_name(start):
+    library = activities("-shared", "-fPIC", name="libactivities.so", traceable=False)
+    target = start(sys.executable, products.PROGRAMS / "profile/recompiled.py", library, env=team())
+    with subprocess.Popen([*PROFILE, "--folded", "--rate", "1000", str(target.pid)], text=True,
+                          env=environment(), stdout=subprocess.PIPE) as profiler:
+        try:
+            for number in range(100, 105):
+                target.wait_for_output(f"^in {number}$")
+                wait_for_samples(target.pid)
+                target.send()
+        finally:
+            profiler.terminate()
+        folded = profiler.communicate()[0]
+    assert all(f"step (made_{number}.py)" in folded for number in range(100, 105)), folded
 
 
 def test_time_in_mpi_is_told_from_other_work():

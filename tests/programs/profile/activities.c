@@ -1,5 +1,6 @@
 /* In each scene every thread comes to do one thing for good, so that each sample is the same.
    SPDX-License-Identifier: MIT */
+#include <malloc.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -207,6 +208,41 @@ static KEPT void random_numbers(void)
         rand(); /* NOLINT(cert-msc30-c,cert-msc50-cpp) */
 }
 
+static KEPT void allocations(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+#pragma omp parallel
+    for (toilers++; forever;) {
+        void *volatile block = malloc(5000); /* more than a thread's own cache takes */
+        free(block);
+    }
+}
+
+/* GCC does this for an atomic update that no instruction can make. */
+void GOMP_atomic_start(void);
+
+static KEPT void atomic(void)
+{
+#pragma omp parallel
+    {
+        GOMP_atomic_start();
+        toil();
+        STAY();
+    }
+    STAY();
+}
+
+/* Each turn ends half of the workers, and then starts as many. */
+static KEPT void changing_team(void)
+{
+#pragma omp parallel num_threads(2)
+    STAY();
+    for (int turn = 0; forever; turn++) {
+#pragma omp parallel num_threads(turn % 2 ? 2 : 4)
+        toilers = 1;
+    }
+}
+
 /* For Python. */
 void make_pool(void);
 void make_pool(void)
@@ -240,12 +276,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {SCENE(serial),    SCENE(team_of_one),   SCENE(late_worker),
-                  SCENE(critical),  SCENE(late_primary),  SCENE(unnamed_critical),
-                  SCENE(lock),      SCENE(smaller_team),  SCENE(mutex),
-                  SCENE(stream),    SCENE(ordered),       SCENE(taskwait),
-                  SCENE(last_task), SCENE(nested),        SCENE(pools),
-                  SCENE(sleeper),   SCENE(random_numbers)};
+    } scenes[] = {
+        SCENE(serial),         SCENE(team_of_one),      SCENE(late_worker), SCENE(critical),
+        SCENE(late_primary),   SCENE(unnamed_critical), SCENE(lock),        SCENE(smaller_team),
+        SCENE(mutex),          SCENE(stream),           SCENE(ordered),     SCENE(taskwait),
+        SCENE(last_task),      SCENE(nested),           SCENE(pools),       SCENE(sleeper),
+        SCENE(random_numbers), SCENE(allocations),      SCENE(atomic),      SCENE(changing_team)};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) != 0)
             continue;
