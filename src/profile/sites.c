@@ -47,17 +47,41 @@ static size_t own_index(sampled_stack_t frames, size_t first)
     return unnamed;
 }
 
+/* Code without a name in a file that has line numbers is the linker's, such as a PLT entry. */
+static bool is_stub(const struct report_frame *frame, const struct report_frame *caller)
+{
+    return caller->line && frame->module && same_text(frame->module, caller->module);
+}
+
 /* What lies within frame `own`: code without names, or else the standard function that it called.
  */
 static const char *call_within(sampled_stack_t frames, size_t own)
 {
     for (size_t i = 0; i < own; i++)
-        if (is_programs(frames.items[i]))
+        if (is_programs(frames.items[i])
+            && !(own < frames.count && is_stub(frames.items[i], frames.items[own])))
             return name_of(frames.items[i]);
     for (size_t i = own < frames.count ? own : MIN(own, 1); i > 0; i--)
         if (is_standard(frames.items[i - 1]))
             return name_of(frames.items[i - 1]);
     return NULL;
+}
+
+/* The innermost frame of the user's own Python code, unless a construct lies within it. */
+static size_t script_index(sampled_stack_t frames)
+{
+    for (size_t i = 0; i < frames.count && !frames.items[i]->construct; i++)
+        if (!frames.items[i]->module && python_code_of(frames.items[i]->file) == PYTHON_USER)
+            return i;
+    return frames.count;
+}
+
+static bool imports_within(sampled_stack_t frames, size_t script)
+{
+    for (size_t i = 0; i < script; i++)
+        if (is_standard(frames.items[i]) && same_text(frames.items[i]->function, "_find_and_load"))
+            return true;
+    return false;
 }
 
 struct site site_of(sampled_stack_t frames)
@@ -66,6 +90,15 @@ struct site site_of(sampled_stack_t frames)
     const char *mpi_call = frames_mpi_call(&thread);
     size_t own = own_index(frames, mpi_call ? frames_mpi_index(&thread) + 1 : 0);
     struct site site = {.line.call = mpi_call ? mpi_call : call_within(frames, own)};
+    /* An import has thousands of small lines, and an extension's function has none to look up. */
+    size_t script = script_index(frames);
+    if (script < frames.count && imports_within(frames, script)) {
+        site.line.call = mpi_call ? mpi_call : "import";
+        own = script;
+    } else if (script < frames.count && own < script && !frames.items[own]->line) {
+        site.line.call = mpi_call ? mpi_call : name_of(frames.items[own]);
+        own = script;
+    }
     if (own < frames.count) {
         site.line.function = name_of(frames.items[own]);
         site.line.file = frames.items[own]->file;

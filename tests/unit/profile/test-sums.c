@@ -195,6 +195,59 @@ START_TEST(code_without_names_is_charged_to_its_named_caller)
 }
 END_TEST
 
+static const char *text_of_stack(sampled_stack_t stack)
+{
+    scene_start();
+    struct sample sample = {0};
+    sample_add(&sample, NULL, "W", 100);
+    sample.threads.items->stack = stack;
+    repeat(&sample, 100);
+    return scene_text();
+}
+
+#define assert_line(line, ...)                                                                     \
+    do {                                                                                           \
+        const struct report_frame *frames[] = {__VA_ARGS__};                                       \
+        const char *text = text_of_stack((sampled_stack_t){frames, COUNT_OF(frames)});             \
+        assert_has(text, "100%  " line "\n");                                                      \
+    } while (0)
+#define FRAME(...) (&(const struct report_frame){.origin = ORIGIN_PROGRAM, __VA_ARGS__})
+
+START_TEST(a_linkers_stub_is_no_call)
+{
+    const struct report_frame *draw =
+        FRAME(.function = "draw", .file = "dice.c", .line = 9, .module = "/bin/dice");
+    assert_line("draw at dice.c:9", FRAME(.module = "/bin/dice"), draw);
+    assert_line("draw at dice.c:9, in libz.so.1", FRAME(.module = "/lib/libz.so.1"), draw);
+    assert_line("deflate, in libz.so.1", FRAME(.module = "/lib/libz.so.1"),
+                FRAME(.function = "deflate", .module = "/lib/libz.so.1"), draw);
+}
+END_TEST
+
+START_TEST(extensions_and_imports_are_charged_to_the_scripts_line)
+{
+    const struct report_frame *script = FRAME(.function = "fit", .file = "/ml/train.py", .line = 4);
+    const struct report_frame *package =
+        FRAME(.function = "norm", .file = "/lib/python3.12/site-packages/numpy/a.py", .line = 7);
+    const struct report_frame *importer =
+        FRAME(.function = "_find_and_load", .file = "<frozen importlib._bootstrap>", .line = 1);
+    const struct report_frame *kernel = FRAME(.function = "dgemm", .module = "/lib/libblas.so");
+    assert_line("fit at train.py:4, in dgemm", kernel, package, script);
+    assert_line("fit at train.py:4, in import", kernel, package, importer, script);
+    assert_line("fit at train.py:4, in import", package, importer, script);
+
+    assert_line("norm at a.py:7", package, script);
+    assert_line("fit at train.py:4", script, importer,
+                FRAME(.function = "main", .file = "/ml/main.py", .line = 1));
+    assert_line("step at ext.c:3",
+                FRAME(.function = "step", .file = "ext.c", .line = 3, .module = "/ml/ext.so"),
+                script);
+    assert_line("dgemm", kernel,
+                FRAME(.function = "lloyd", .construct = "parallel", .module = "/ml/ext.so"),
+                script);
+}
+END_TEST
+
 START_TEST(ranks_are_merged_by_source_place)
 {
     scene_start();
@@ -366,5 +419,6 @@ RUN_TESTS("sums", nothing_is_said_of_scaling_without_support, time_is_split_by_r
           a_locks_gain_includes_the_wait_that_it_causes_at_the_barrier,
           constructs_without_names_are_not_serial_code,
           code_without_names_is_charged_to_its_named_caller, ranks_are_merged_by_source_place,
+          a_linkers_stub_is_no_call, extensions_and_imports_are_charged_to_the_scripts_line,
           a_split_without_support_is_unknown, nothing_is_lost_at_the_limits,
           names_stay_text_and_within_the_width, error_bounds_hold_as_often_as_they_say)
