@@ -37,7 +37,9 @@ struct path {
     const struct report_thread *thread;
     const struct report_frame *missing_body; /* or NULL */
     size_t body_index;                       /* the frame of the thread's own that it goes before */
-    size_t first_shown;                      /* of the thread's own frames */
+    const struct report_region
+        *left_region;   /* whose last barrier runs the thread's task; or NULL */
+    size_t first_shown; /* of the thread's own frames */
     size_t count;
     const struct report_frame *frames[STACK_LIMIT];
 };
@@ -62,6 +64,13 @@ static void add_native_frame(const struct report_thread *thread, size_t index, v
         add_frame(path, path->missing_body);
         path->missing_body = NULL;
     }
+    const struct report_region *left = path->left_region;
+    if (left
+        && (thread != path->thread
+            || (left->primary == thread->lwp && index >= (size_t)left->start_frame))) {
+        add_frame(path, left->body);
+        path->left_region = NULL;
+    }
     if (!frame->runtime && !(thread->python_frames.count && frame_serves_python(frame)))
         add_frame(path, frame);
 }
@@ -77,6 +86,27 @@ static void add_python_frame(const struct report_thread *thread, const struct py
         path->frames[path->count++] = catalog_frame(path->tick->catalog, &place);
 }
 
+static bool lacks_body(const struct report_thread *thread, const struct report_frame *body)
+{
+    if (!body || !body->owner || thread->frames_cut)
+        return false;
+    FOR_EACH (frame, thread->frames)
+        if ((*frame)->owner && same_text((*frame)->function, body->function))
+            return false;
+    return true;
+}
+
+/* A task that runs at a region's last barrier belongs in the region as much as any other. */
+static const struct report_region *find_left_region(const struct path *path,
+                                                    const struct seen_thread *seen)
+{
+    const struct snapshot *snapshot = &path->tick->snapshot;
+    if (!path->tick->task_bodies[seen - snapshot->threads.items])
+        return NULL;
+    const struct report_region *region = &snapshot->report->regions.items[seen->region];
+    return region->start_frame >= 0 && lacks_body(path->thread, region->body) ? region : NULL;
+}
+
 /* A body may have left the stack by a tail call, to a function of the program's or to libgomp. */
 static void find_missing_body(struct path *path, const struct seen_thread *seen)
 {
@@ -86,11 +116,8 @@ static void find_missing_body(struct path *path, const struct seen_thread *seen)
     const struct report_frame *body = task
                                           ? symbolizer_entry(&tick->lore->symbolizer, task)
                                           : tick->snapshot.report->regions.items[seen->region].body;
-    if (!body || !body->owner || thread->frames_cut)
+    if (!lacks_body(thread, body))
         return;
-    FOR_EACH (frame, thread->frames)
-        if ((*frame)->owner && same_text((*frame)->function, body->function))
-            return;
     size_t index = 0;
     while (index < thread->frames.count && !thread->frames.items[index]->runtime)
         index++;
@@ -106,6 +133,7 @@ static sampled_stack_t make_path(struct tick *tick, const struct seen_thread *th
     path.tick = tick;
     path.thread = reported_thread(&tick->snapshot, thread);
     path.missing_body = NULL;
+    path.left_region = find_left_region(&path, thread);
     /* What libgomp calls to start a team, such as pthread_create, is no caller of the region. */
     path.first_shown = activity == ACTIVITY_BARRIER ? entries_skip_system(path.thread) : 0;
     path.count = 0;

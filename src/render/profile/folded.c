@@ -101,14 +101,17 @@ static size_t count_frames(const struct profile_stack *stack)
     return count && !stack->cut ? count : stack->frames.count;
 }
 
-/* A thread at a region's last barrier has returned from the body, but its wait belongs there. */
+/* A thread at a region's last barrier has returned from the body, but its wait belongs there,
+   and so does its search for a task. */
 static bool has_left_body(const struct profile_stack *stack)
 {
     const struct profile_row *row = stack->row;
-    if (stack->activity != ACTIVITY_BARRIER || !row->outlined || !row->file || !row->line)
+    bool is_scheduling = stack->activity == ACTIVITY_SCHEDULING && !stack->cut;
+    if ((stack->activity != ACTIVITY_BARRIER && !is_scheduling) || !row->outlined || !row->file
+        || !row->line)
         return false;
     FOR_EACH (frame, stack->frames)
-        if (is_body_of(row, *frame))
+        if (is_body_of(row, *frame) || (is_scheduling && same_text((*frame)->construct, "task")))
             return false;
     return true;
 }
