@@ -371,6 +371,8 @@ void profile_find(struct profile *profile)
 
     size_t contended = 0, held_up = 0, hinted = 0;
     FOR_EACH (row, profile->table.rows) {
+        if (row->is_biased)
+            continue;
         if (contended < MAX_PER_KIND)
             contended += find_contention(profile, row);
         if (hinted < MAX_PER_KIND)

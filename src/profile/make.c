@@ -163,7 +163,8 @@ static void add_notes(struct profile *profile, const struct tally *tally)
     if (profile->table.has_unidentified)
         LIST_ADD(arena, profile->notes,
                  "Some of the time of \"(unknown region)\" may belong to the other regions, so no "
-                 "gains are given for them.");
+                 "gains are given for them. Their splits may show too much waiting, since a region "
+                 "is easier to identify while a thread waits.");
     if (tally->has_cut_stacks)
         LIST_ADD(arena, profile->notes,
                  "There were too many different stacks to keep, so the later ones are cut. The "

@@ -81,6 +81,7 @@ struct profile_row {
     struct profile_split split;
     struct profile_split error;
     const char *withheld; /* why the split has gone to ACTIVITY_UNKNOWN */
+    bool is_biased;       /* it may lack much time, which "(unknown region)" has */
     double balance;
     int32_t late_thread;
     struct profile_lateness lateness;

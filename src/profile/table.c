@@ -254,6 +254,10 @@ void table_make(struct arena *arena, struct profile_table *table,
     add_labels(arena, &drafts);
     FOR_EACH (draft, drafts) {
         finish_row(arena, draft, table, &ticks);
+        /* A region is easier to identify while a member waits, so what a row lacks is its work. */
+        draft->row.is_biased = table->has_unidentified
+                               && draft->parts.items->row->kind == ROW_CONSTRUCT
+                               && fraction(unidentified, ticks.sum) > draft->row.wall / 4;
         split_add(&table->split, &draft->row.split, 1);
     }
     add_scaling(table, sources, count);

@@ -366,7 +366,28 @@ START_TEST(idle_workers_may_spin_briefly)
 }
 END_TEST
 
+static void play_partly_identified(int unidentified)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("solve", 6);
+    ticks(construct, "BBBW", 200);
+    struct sample sample = {0};
+    sample_add(&sample, construct, "WWWW", 100)->construct = NULL;
+    repeat(&sample, unidentified);
+}
+
+START_TEST(a_region_that_is_known_only_when_it_waits_has_no_straggler)
+{
+    play_partly_identified(900);
+    assert_no_finding();
+    assert_has(scene_profile()->notes.items[0], "too much waiting");
+    play_partly_identified(20);
+    only_finding(FINDING_STRAGGLER);
+}
+END_TEST
+
 RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
+          a_region_that_is_known_only_when_it_waits_has_no_straggler,
           a_single_part_is_known_whichever_thread_runs_it,
           a_dear_branch_in_one_threads_iterations_is_no_single_part,
           the_source_tells_a_loop_from_a_single_part,
