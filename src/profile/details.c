@@ -195,11 +195,37 @@ static double late_alone(const parts_t *parts)
     return late;
 }
 
+/* The line of the innermost body in the stack, which says which loop or part of it that is. */
+static void rank_statement(struct ranking *statements, const struct stack_sums *stack)
+{
+    FOR_EACH (item, stack->frames) {
+        const struct report_frame *frame = *item;
+        if (!frame->owner)
+            continue;
+        struct site site = {
+            .line = {.function = frame->owner, .file = frame->file, .line = frame->line},
+            .key = hash_text(frame->line, frame->file)};
+        if (frame->line)
+            rank(statements, &site, NULL, stack->late);
+        return;
+    }
+}
+
+/* Finishes the ranking, and gives its first line, with a share of `whole`. */
+static struct profile_line first_line(struct arena *arena, struct ranking *ranking, double whole)
+{
+    ranking_finish(arena, ranking, 1);
+    struct profile_line line =
+        ranking->entries.count ? ranking->entries.items->site : (struct profile_line){0};
+    line.share = fraction(line.share, whole);
+    return line;
+}
+
 static void add_lateness(struct arena *arena, struct profile_row *row, const parts_t *parts,
                          double elapsed)
 {
     struct profile_lateness *lateness = &row->lateness;
-    struct ranking lines = {0};
+    struct ranking lines = {0}, statements = {0};
     double late = 0, in_tasks = 0, asleep = 0, in_mpi = 0, held_up = 0, dynamic = 0;
     double in_static_loop = 0, in_dynamic_loop = 0, in_single = 0;
     FOR_EACH (part, *parts) {
@@ -219,8 +245,10 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
             late += stack->late;
             in_mpi += stack->in_mpi ? stack->late : 0;
             asleep += stack->late_asleep;
-            if (stack->late > 0)
+            if (stack->late > 0) {
                 rank(&lines, site, NULL, stack->late);
+                rank_statement(&statements, stack);
+            }
         }
     }
     lateness->dynamic = fraction(dynamic, held_up);
@@ -232,11 +260,8 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
                           : in_dynamic_loop > late / 2 ? LATE_DYNAMIC_LOOP
                           : in_single > late / 2       ? LATE_SINGLE
                                                        : LATE_WORK;
-    ranking_finish(arena, &lines, 1);
-    if (lines.entries.count) {
-        lateness->line = lines.entries.items->site;
-        lateness->line.share /= late;
-    }
+    lateness->line = first_line(arena, &lines, late);
+    lateness->statement = first_line(arena, &statements, late);
 }
 
 void details_add(struct arena *arena, struct profile_row *row, const parts_t *parts,

@@ -268,6 +268,9 @@ static bool imbalance_explains_waits(const struct profile_row *row)
    counts, which remains when the time without a CPU is taken out, and explains most of the wait. */
 static bool is_late_despite_cpus(const struct profile_row *row)
 {
+    /* Any thread may run a `single`, so their work can be even. */
+    if (row->lateness.construct == LATE_SINGLE)
+        return true;
     double balance = fmax(row->balance, row->lateness.balance);
     return balance <= (row->late_thread >= 0 ? UNEVEN : VERY_UNEVEN)
            && imbalance_explains_waits(row);
@@ -315,6 +318,9 @@ static void add_straggler(struct profile *profile, const struct profile_row *row
     if (late->line.function || late->line.call)
         SHOW(finding, "%.0f%% of the late threads' time is in %s", 100 * late->line.share,
              profile_line_words(&profile->arena, &late->line));
+    if (late->statement.line && late->statement.line != late->line.line)
+        SHOW(finding, "%.0f%% of their time is in calls from %s", 100 * late->statement.share,
+             profile_line_words(&profile->arena, &late->statement));
     finding->remedy = remedy_for_lateness(row);
 }
 

@@ -165,6 +165,11 @@ static void add_notes(struct profile *profile, const struct tally *tally)
                  "Some of the time of \"(unknown region)\" may belong to the other regions, so no "
                  "gains are given for them. Their splits may show too much waiting, since a region "
                  "is easier to identify while a thread waits.");
+    if (profile->table.has_other_threads && profile->table.serial > 0)
+        LIST_ADD(arena, profile->notes,
+                 "Threads that are not OpenMP's were busy too, such as a BLAS library's, and are "
+                 "not in the table. Serial code may already be parallel through them, so no limit "
+                 "to scaling is given.");
     if (tally->has_cut_stacks)
         LIST_ADD(arena, profile->notes,
                  "There were too many different stacks to keep, so the later ones are cut. The "

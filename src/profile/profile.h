@@ -60,7 +60,8 @@ struct profile_lateness {
     double mpi;     /* and in MPI */
     /* The loop or `single` in which the source puts most of their time, or else LATE_WORK. */
     enum lateness construct;
-    struct profile_line line; /* where they are most */
+    struct profile_line line;      /* where they are most */
+    struct profile_line statement; /* likewise, among the lines of the construct's own body */
 };
 
 /* A parallel construct, or all serial code. */
@@ -100,10 +101,11 @@ struct profile_table {
     int32_t threads;       /* the most at one time, summed over the processes */
     double error;          /* of any share, at most */
     struct profile_split split;
-    double serial;         /* the serial row's `wall`, less that in MPI */
-    double serial_gain;    /* as in a profile_gain, if all threads shared serial code */
-    double speedup_limit;  /* over the present time, with any number of threads */
-    bool has_unidentified; /* regions, which take enough time to leave the others' gains open */
+    double serial;          /* the serial row's `wall`, less that in MPI */
+    double serial_gain;     /* as in a profile_gain, if all threads shared serial code */
+    double speedup_limit;   /* over the present time, with any number of threads */
+    bool has_other_threads; /* busy ones, which may already share what seems serial code */
+    bool has_unidentified;  /* regions, which take enough time to leave the others' gains open */
     LIST(struct profile_row) rows; /* by falling `wall` */
 };
 

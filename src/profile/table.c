@@ -14,6 +14,8 @@
 #define MIN_VOUCHED 0.5
 /* Of the elapsed time: so much in regions that were not identified could be any row's. */
 #define MUCH_UNIDENTIFIED 0.05
+/* In CPUs, wanted by threads that are not OpenMP's. */
+#define MANY_OTHERS 0.25
 
 struct draft {
     struct profile_row row; /* in seconds, until it is finished */
@@ -173,12 +175,13 @@ static void add_scaling(struct profile_table *table, const struct table_source *
         elapsed += sums->seconds;
         serial += own;
         unreadable += sums->unreadable;
+        table->has_other_threads |= sums->usage.others >= MANY_OTHERS * sums->seconds;
     }
     table->serial = fraction(serial, elapsed);
     table->speedup_limit = table->serial > 0 ? 1 / table->serial : -1;
     if (fraction(unreadable, elapsed) >= MUCH_UNIDENTIFIED)
         table->serial = -1;
-    if (table->serial < 0 || (count > 0 && sources->too_few))
+    if (table->serial < 0 || table->has_other_threads || (count > 0 && sources->too_few))
         table->serial_gain = table->speedup_limit = -1;
 }
 

@@ -52,6 +52,8 @@ def test_a_stragglers_advice_fits(scene, name, advice):
     assert (finding["kind"], finding["function"]) == ("straggler", name)
     assert advice in finding["remedy"]
     assert ("schedule(dynamic)" in finding["remedy"]) == (advice == "schedule is static")
+    if name != "long_task":  # whose body has left the stack
+        assert f"in calls from {name} at losses.c:" in finding["evidence"][-1]
 
 
 def test_contention_names_the_lock_and_its_line(scene):

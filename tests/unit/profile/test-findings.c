@@ -249,6 +249,42 @@ START_TEST(threads_that_are_woken_for_a_lock_are_not_too_many)
 }
 END_TEST
 
+START_TEST(a_single_part_is_found_on_a_busy_machine)
+{
+    for (int is_single = 0; is_single < 2; is_single++) {
+        struct counts counts = {.cpus = 2, .threads = 2, .running = {.3, .3}, .queued = {.2, .2}};
+        scene_start();
+        count_usage(counts);
+        struct sampled_construct *construct = new_construct("solve", 6);
+        for (int late = 0; late < 2; late++) {
+            struct sample sample = {0};
+            sample_add(&sample, construct, late ? "BW" : "WB", 100);
+            sample.threads.items[late].construct = is_single ? LATE_SINGLE : LATE_STATIC_LOOP;
+            repeat(&sample, 200);
+        }
+        counts.seconds = 4;
+        count_usage(counts);
+        ck_assert_uint_eq(scene_profile()->findings.count, is_single);
+    }
+}
+END_TEST
+
+START_TEST(serial_code_may_be_parallel_in_another_pool)
+{
+    for (int is_busy = 0; is_busy < 2; is_busy++) {
+        struct counts counts = {.cpus = 8, .threads = 5, .running = {1, .5, .5, .5, is_busy * .5}};
+        scene_start();
+        count_usage(counts);
+        ticks(NULL, "WIII", 200);
+        ticks(new_construct("solve", 6), "WWWW", 200);
+        counts.seconds = 4;
+        count_usage(counts);
+        assert_has(scene_text(), is_busy ? "not OpenMP's were busy" : "2.0 times as fast");
+        assert_lacks(scene_text(), is_busy ? "times as fast" : "not OpenMP's were busy");
+    }
+}
+END_TEST
+
 START_TEST(a_quota_matters_if_it_throttles_during_the_profile)
 {
     struct counts counts = {.cpus = 8, .threads = 4, .running = {1, 1, 1, 1}, .quota = 1.5};
@@ -395,6 +431,7 @@ RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
           a_lock_that_makes_threads_late_is_contention, a_thread_that_lacks_a_cpu_is_no_straggler,
           the_work_in_rand_counts_towards_its_contention, much_overhead_gets_a_hint,
           threads_that_are_woken_for_a_lock_are_not_too_many,
+          a_single_part_is_found_on_a_busy_machine, serial_code_may_be_parallel_in_another_pool,
           a_quota_matters_if_it_throttles_during_the_profile,
           processes_are_too_many_only_on_the_same_cpus_at_the_same_time,
           other_pools_count_only_if_they_are_busy,
