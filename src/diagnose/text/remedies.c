@@ -20,12 +20,20 @@ const char *remedy_idle_spinning(void)
            "workers sleep. Spinning pays only if the next region comes within milliseconds.";
 }
 
+static bool writes_to_stream(const char *call)
+{
+    return call
+           && text_matches(call, "*(_)?(IO_)@(?(v)?(f)printf|?(f)put[sc]|putchar|fwrite|fflush)"
+                                 "?(_chk)");
+}
+
 const char *remedy_contention(enum wait_kind kind, const char *call)
 {
     if (call_draws_random_numbers(call))
         return "Give each thread a generator of its own: rand_r, random_r, erand48, or an engine "
                "of C++'s <random>. rand and random have one state, behind one lock.";
-    switch (kind) {
+    /* A stream's lock that changes hands quickly is known only as one of the C library's. */
+    switch (kind == WAIT_SYSTEM_LOCK && writes_to_stream(call) ? WAIT_STDIO : kind) {
     case WAIT_ALLOCATOR:
         return "Allocate outside the loop and reuse the memory, and free it in the thread that "
                "allocated it. If MALLOC_ARENA_MAX is set, raise it; or preload an allocator such "

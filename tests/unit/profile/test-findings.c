@@ -173,6 +173,18 @@ START_TEST(a_lock_that_makes_threads_late_is_contention)
 }
 END_TEST
 
+START_TEST(a_lock_in_printing_gets_the_advice_for_streams)
+{
+    const char *advice = remedy_contention(WAIT_STDIO, NULL);
+    static const char *const calls[] = {"fprintf", "__printf_chk", "_IO_fwrite", "puts", "fputc"};
+    for (size_t i = 0; i < COUNT_OF(calls); i++)
+        ck_assert_str_eq(remedy_contention(WAIT_SYSTEM_LOCK, calls[i]), advice);
+    ck_assert_str_ne(remedy_contention(WAIT_SYSTEM_LOCK, "localtime"), advice);
+    ck_assert_str_ne(remedy_contention(WAIT_SYSTEM_LOCK, "snprintf"), advice);
+    ck_assert_str_ne(remedy_contention(WAIT_ALLOCATOR, "fprintf"), advice);
+}
+END_TEST
+
 START_TEST(the_work_in_rand_counts_towards_its_contention)
 {
     for (int in_rand = 0; in_rand < 2; in_rand++) {
@@ -429,6 +441,7 @@ RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
           the_source_tells_a_loop_from_a_single_part,
           a_team_that_is_examined_in_part_is_judged_as_a_whole, some_waiting_is_healthy,
           a_lock_that_makes_threads_late_is_contention, a_thread_that_lacks_a_cpu_is_no_straggler,
+          a_lock_in_printing_gets_the_advice_for_streams,
           the_work_in_rand_counts_towards_its_contention, much_overhead_gets_a_hint,
           threads_that_are_woken_for_a_lock_are_not_too_many,
           a_single_part_is_found_on_a_busy_machine, serial_code_may_be_parallel_in_another_pool,
