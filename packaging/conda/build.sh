@@ -6,6 +6,7 @@ set -euo pipefail
 autoreconf --force --install
 ./configure --prefix="$PREFIX" --libdir="$PREFIX/lib/gompd" --disable-dependency-tracking
 make -j "$CPU_COUNT" install pkgconfigdir="$PREFIX/lib/pkgconfig"
+packaging/install-manual "$PREFIX/share/doc/gompd"
 
 cd "$PREFIX/lib"
 find gompd -name '*.la' -delete
