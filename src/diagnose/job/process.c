@@ -65,6 +65,7 @@ static void add_trouble(struct job *job, struct process *process, const struct r
 {
     const struct report_finding *finding = main_finding(report);
     uint64_t kind = hash_number(report->verdict, (uint64_t)report->signal);
+    kind = hash_number(kind, (uint64_t)process->unexplained_signal);
     if (finding) {
         kind = hash_number(kind, finding->kind);
         FOR_EACH (lwp, finding->threads)
@@ -422,6 +423,8 @@ void processes_add(struct job *job, const struct report *report)
                          .host = keep_text(job, report->host),
                          .verdict = report->verdict,
                          .is_unreadable = is_core_without_stacks(report)};
+    if (process->is_unreadable && !report->has_fault_address && !main_finding(report))
+        process->unexplained_signal = report->signal;
     VECTOR_ADD(job->processes, process);
     if (report->mpi && process->rank >= 0 && report->facts && report->threads.count)
         add_rank(job, process, report);
@@ -460,8 +463,48 @@ static void adopt_finalized(struct job *job, struct process *process)
     map_put(&world->by_rank, (uint64_t)process->rank, process);
 }
 
+static bool was_sent_to_a_rank(const struct job *job, int32_t signal)
+{
+    FOR_EACH (process, job->processes)
+        if ((*process)->mpi && (*process)->mpi->signal == signal)
+            return true;
+    return false;
+}
+
+/* A core without stacks cannot show that its rank only waited.  If others were sent the same
+   signal while they did, it is no more to blame than they are. */
+static bool may_have_only_waited(const struct job *job, const struct trouble *trouble)
+{
+    int32_t signal = trouble->processes.items[0]->unexplained_signal;
+    FOR_EACH (process, trouble->processes)
+        if ((*process)->unexplained_signal != signal)
+            return false;
+    return signal && was_sent_to_a_rank(job, signal);
+}
+
+static void drop_doubtful_crashes(struct job *job)
+{
+    size_t kept = 0;
+    FOR_EACH (trouble, job->troubles) {
+        if (!may_have_only_waited(job, *trouble)) {
+            job->troubles.items[kept++] = *trouble;
+            continue;
+        }
+        FOR_EACH (process, (*trouble)->processes) {
+            (*process)->trouble = NULL;
+            if ((*process)->mpi) {
+                (*process)->mpi->rest = GRADE_UNKNOWN;
+                (*process)->mpi->is_halted = false;
+            }
+        }
+        free((*trouble)->processes.items);
+    }
+    job->troubles.count = kept;
+}
+
 void processes_gather(struct job *job)
 {
+    drop_doubtful_crashes(job);
     FOR_EACH (process, job->processes) {
         struct rank *rank = (*process)->mpi;
         if (!rank)

@@ -103,6 +103,8 @@ struct process {
     const char *host;
     enum verdict verdict;
     bool is_unreadable; /* a core without stacks, which may be waiting for anything */
+    /* Of such a core: the signal that ended it, unless a fault or a finding explains that. */
+    int32_t unexplained_signal;
     struct trouble *trouble;
     const struct cpu_use *cpu_use; /* crowding.c's own; or NULL */
     struct rank *mpi;              /* NULL unless it is a rank that could be read */

@@ -419,18 +419,31 @@ static const char *say_signalled(struct speaker *speaker, const char *summary, b
 {
     struct report *report = speaker->report;
     processes_t ranks = {0};
+    processes_t unread = {0};
+    int32_t signal = 0;
     FOR_EACH (process, speaker->job->processes) {
-        const struct rank *rank = (*process)->mpi;
-        if (rank && rank->signal && (!ranks.count || rank->signal == ranks.items[0]->mpi->signal))
-            VECTOR_ADD(ranks, *process);
+        int32_t sent = (*process)->mpi ? (*process)->mpi->signal : 0;
+        int32_t taken = sent || (*process)->trouble ? sent : (*process)->unexplained_signal;
+        if (!taken || (signal && taken != signal))
+            continue;
+        signal = taken;
+        VECTOR_ADD(ranks, *process);
+        if (!sent)
+            VECTOR_ADD(unread, *process);
     }
     if (ranks.count) {
-        const char *took = SAY("%s took %s", say_processes(speaker->job, &ranks),
-                               say_signal(report, ranks.items[0]->mpi->signal));
-        summary = was_hung ? SAY("%s, when the job already hung: %s", took, summary)
-                           : SAY("%s while in MPI", took);
+        const char *took =
+            SAY("%s took %s", say_processes(speaker->job, &ranks), say_signal(report, signal));
+        if (was_hung)
+            summary = SAY("%s, when the job already hung: %s", took, summary);
+        else if (unread.count)
+            summary = SAY("%s; too little could be read of %s to say whether the job hung", took,
+                          say_processes(speaker->job, &unread));
+        else
+            summary = SAY("%s while in MPI", took);
     }
     free(ranks.items);
+    free(unread.items);
     return summary;
 }
 

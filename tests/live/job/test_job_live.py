@@ -43,6 +43,25 @@ def test_the_verdict_is_the_same_from_every_source(tmp_path):
         assert json.loads(filtered)["job"]["verdict"] == "unknown"
 
 
+def test_a_rank_is_not_blamed_for_its_core_being_cut(tmp_path):
+    with mpi.OPEN_MPI.play("tag_mismatch") as job:
+        wait_for_hang(HANGS["tag_mismatch"], *job.ranks)
+        cores = job.kernel_cores()
+        for share in 0.99, 0.5, 0.1:
+            os.truncate(cores[1], int(cores[1].stat().st_size * share))
+            result = json.loads(ompstack("--json", *cores, status=1).stdout)["job"]
+            assert "took SIGQUIT; too little could be read of " in result["summary"]
+            assert not result["findings"] and "crashed" not in result["summary"]
+
+        # A signal that the others did not take, or a fault, is still its own.
+        stored = json.loads(ompstack("--json", *cores, status=1).stdout)
+        for change in {"signal": signal.SIGABRT}, {"fault_address": "0x0"}:
+            whole, cut = stored["processes"]
+            (tmp_path / "job").write_text(json.dumps(stored | {"processes": [whole, cut | change]}))
+            merged = ompstack("merge", "--json", tmp_path / "job", status=(0, 1)).stdout
+            assert "has crashed" in json.loads(merged)["job"]["summary"]
+
+
 def job_of_reports(*paths):
     return json.loads(ompstack("merge", "--json", *paths).stdout)["job"]
 
