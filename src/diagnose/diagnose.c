@@ -7,6 +7,7 @@
 #include "diagnose/text/hangs.h"
 #include "diagnose/text/verdict.h"
 #include "report/dying.h"
+#include "util/text.h"
 
 enum { MAX_EDGES = 64 /* of one wait, or a split team's would grow as its square */ };
 
@@ -64,6 +65,16 @@ static void record_edges(struct report *report, const struct graph *graph)
     free(lists);
 }
 
+/* A futex is known to be outside OpenMP only if libgomp could be read. */
+static void reword_futex_waits(struct report *report)
+{
+    if (!report_may_miss_openmp(report))
+        return;
+    FOR_EACH (thread, report->threads)
+        if (thread->wait && same_text(thread->wait->description, wait_kind_words(WAIT_FUTEX)))
+            thread->wait->description = "on a futex";
+}
+
 void diagnose_report(struct report *report)
 {
     if (report->facts == 0) {
@@ -73,6 +84,7 @@ void diagnose_report(struct report *report)
                           "stored verdict.");
         return;
     }
+    reword_futex_waits(report);
     struct diagnosis diagnosis = {.report = report};
     hang_find(&diagnosis.hang, report);
     find_crash_causes(&diagnosis);

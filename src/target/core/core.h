@@ -25,8 +25,9 @@ struct core {
     uint64_t size;
     uint64_t full_size; /* more than `size` if it is cut off */
     bool from_debugger;
-    bool has_gaps;   /* see gaps.h */
-    bool has_warned; /* of lost files */
+    bool has_gaps;    /* see gaps.h */
+    bool is_filtered; /* of its private memory, and so of every stack */
+    bool has_warned;  /* of lost files */
     VECTOR(struct extent) extents;
     struct reader dumped; /* the memory without the modules' files */
 

@@ -48,13 +48,13 @@ void gaps_find(struct core *core, const struct headers *headers)
     char *cut = gaps_describe_cut(core);
     if (cut)
         target_warn(&core->target, true, "%s", cut);
-    bool is_filtered = lacks_private_memory(core, headers);
-    if (is_filtered)
+    core->is_filtered = lacks_private_memory(core, headers);
+    if (core->is_filtered)
         target_warn(&core->target, true,
                     "%s lacks the program's private memory, with its stacks and libgomp's records, "
                     "as when bit 0 of /proc/PID/coredump_filter is clear. Before the program "
                     "starts, restore the default with: echo 0x33 > /proc/self/coredump_filter",
                     core->file.name);
-    core->has_gaps = cut || is_filtered;
+    core->has_gaps = cut || core->is_filtered;
     free(cut);
 }

@@ -63,6 +63,8 @@ static void warn_of_unchecked_files(struct core *core)
                     target->settings.trust_files
                         ? "Because of --force they are used where their layout fits: if one is of "
                           "another build, all that comes from it may be wrong."
+                    : core->is_filtered
+                        ? "So they are not used."
                         : "So stacks end where they reach one. If the files are still those that "
                           "ran, --force uses them.");
 }

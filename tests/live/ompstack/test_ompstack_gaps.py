@@ -143,11 +143,14 @@ def test_coredump_filter(hang, program, value, with_gcore):
             part = partial_report(*args)
             check_claims_nothing_false(part, expected)
             assert "echo 0x33 > /proc/self/coredump_filter" in " ".join(part["warnings"])
+            assert "--force uses" not in " ".join(part["warnings"])
 
 
 def test_a_static_runtime_that_cannot_be_read_is_not_called_absent(hang):
     target = hang(compile_program("cases/lock_order.c", "-static"))
     Path(f"/proc/{target.pid}/coredump_filter").write_text("0x2")
-    process = partial_report(target.gcore())
+    core = target.gcore()
+    assert "outside OpenMP" not in ompstack(core, status=1).stdout
+    process = partial_report(core)
     assert (process["verdict"], process["findings"]) == ("unknown", [])
     assert process["summary"] == "too little of libgomp's state could be read"
