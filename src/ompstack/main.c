@@ -39,9 +39,7 @@ int main(int argc, char **argv)
     if (options.command == COMMAND_SLURM && slurm_is_on_node())
         return node_command(&options);
 
-    /* These may spend minutes on one input, with the report of the others half written. */
-    if (options.command == COMMAND_CORE || options.command == COMMAND_MERGE)
-        leftovers_remove_on_signal();
+    leftovers_remove_on_signal();
     struct output *output = output_open(&options, stdout);
     if (!output)
         return STATUS_NO_REPORT;

@@ -91,14 +91,13 @@ int destination_open(struct destination *destination, const char *path)
     char *directory = path_directory(final);
     char *temporary = text_format("%s/.ompstack-XXXXXX", directory);
     free(directory);
-    int fd = mkostemp(temporary, O_CLOEXEC);
+    int fd = leftovers_create(temporary);
     if (fd < 0) {
         error = errno;
         free(temporary);
         free(final);
         return error;
     }
-    leftovers_add(temporary);
     fchmod(fd, exists ? status.st_mode & ACCESSPERMS : mode_for_new_file());
     *destination = (struct destination){must_have(fdopen(fd, "w")), final, temporary};
     return 0;

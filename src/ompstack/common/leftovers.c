@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "leftovers.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "util/vector.h"
@@ -18,11 +20,14 @@ static sigset_t block_signals(void)
     return before;
 }
 
-void leftovers_add(const char *path)
+int leftovers_create(char *path)
 {
     sigset_t before = block_signals();
-    VECTOR_ADD(paths, path);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0)
+        VECTOR_ADD(paths, path);
     sigprocmask(SIG_SETMASK, &before, NULL);
+    return fd;
 }
 
 void leftovers_forget(const char *path)

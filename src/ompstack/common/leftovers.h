@@ -3,12 +3,12 @@
 #ifndef OMPSTACK_COMMON_LEFTOVERS_H
 #define OMPSTACK_COMMON_LEFTOVERS_H
 
-/* `path` stays the caller's, and must last until it is forgotten. */
-void leftovers_add(const char *path);
+/* As mkstemp.  `path` stays the caller's, and must last until it is forgotten. */
+int leftovers_create(char *path);
 void leftovers_forget(const char *path);
 
-/* From now on SIGINT, SIGTERM and SIGHUP remove them, and then end ompstack as before.  Only for
-   commands that start no thread or process. */
+/* From now on SIGINT, SIGTERM and SIGHUP remove them, and then end ompstack as before.  Any other
+   thread must block them, and a child must exec at once. */
 void leftovers_remove_on_signal(void);
 
 #endif
