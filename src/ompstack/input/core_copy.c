@@ -122,9 +122,13 @@ static bool copy_chunks(struct copy *copy, struct unpacker *source, char *chunk,
 {
     size_t size = unpacker_read(source, chunk, CHUNK_SIZE);
     enum unpacker_state state = unpacker_state(source, failure);
-    if (state == UNPACKER_FAILED || (state == UNPACKER_CUT_OFF && size == 0)
-        || !core_file_check_start(copy->name, chunk, size, failure))
+    if (state == UNPACKER_FAILED || (state == UNPACKER_CUT_OFF && size == 0))
         return false;
+    if (!core_file_check_start(copy->name, chunk, size, failure)) {
+        unpacker_seek_damage(source);
+        unpacker_state(source, failure);
+        return false;
+    }
     copy->fd = open_unnamed(copy->directory);
     if (copy->fd < 0)
         return refuse_directory(copy, failure);

@@ -10,7 +10,7 @@
 #include "util/memory.h"
 #include "util/numbers.h"
 
-enum { INPUT_SIZE = 64 << 10 };
+enum { INPUT_SIZE = 64 << 10, BZIP2_BLOCK_LIMIT = 48 << 20 /* unpacked */ };
 
 struct unpacker {
     FILE *file;
@@ -161,6 +161,16 @@ size_t unpacker_read(struct unpacker *unpacker, void *buffer, size_t size)
         done += count;
     }
     return done;
+}
+
+void unpacker_seek_damage(struct unpacker *unpacker)
+{
+    size_t skipped = 0;
+    while (!unpacker->changes_nothing && unpacker->state == UNPACKER_READING
+           && skipped < BZIP2_BLOCK_LIMIT) {
+        take_output(unpacker);
+        skipped += unpacker->output_size;
+    }
 }
 
 enum unpacker_state unpacker_state(const struct unpacker *unpacker, struct failure *failure)

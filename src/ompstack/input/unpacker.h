@@ -23,6 +23,10 @@ void unpacker_close(struct unpacker *unpacker);
 /* Gives fewer than `size` bytes only if there are no more. */
 size_t unpacker_read(struct unpacker *unpacker, void *buffer, size_t size);
 
+/* For a caller that has got nonsense, which may be damage that only a later checksum shows.  Skips
+   to the end, or at least past a block of bzip2, after which the state may tell. */
+void unpacker_seek_damage(struct unpacker *unpacker);
+
 /* Fills in `failure` for the last two states. */
 enum unpacker_state unpacker_state(const struct unpacker *unpacker, struct failure *failure);
 
