@@ -216,7 +216,7 @@ static void read_spin_count(struct tick *tick)
 static const char *find_obstacle(const struct session *session)
 {
     if (find_unreadable(session))
-        return "Its libgomp cannot be read. A look with ompstack PID says why.";
+        return "Its libgomp cannot be read. Run ompstack PID to learn why.";
     if (runtimes_have_other(session) && !runtimes_have_libgomp(session))
         return "It uses LLVM's or Intel's OpenMP runtime, and only GCC's libgomp can be profiled.";
     return NULL;

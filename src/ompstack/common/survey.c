@@ -48,6 +48,16 @@ static void write_held(struct survey *survey)
     survey->held.count = 0;
 }
 
+/* A core may be named by a number alone. */
+static void suggest_file(pid_t pid, struct failure *failure)
+{
+    char *path = text_format("./%d", pid);
+    if (access(path, F_OK) == 0)
+        failure_set(failure, failure->kind, "%s To read the file of that name, give %s.",
+                    failure->message, path);
+    free(path);
+}
+
 static void look_at_member(struct survey *survey, size_t index)
 {
     const struct member *member = &survey->family.items[index];
@@ -70,6 +80,8 @@ static void look_at_member(struct survey *survey, size_t index)
             write_held(survey);
         survey->report_count++;
     } else if (!is_bystander(survey, member, &failure)) {
+        if (failure.kind == FAILURE_GONE && member->named)
+            suggest_file(member->pid, &failure);
         complain("%s", failure.message);
         output_note_missing(survey->output);
         survey->failures[index] = text_copy(failure.message);
