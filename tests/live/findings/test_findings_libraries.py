@@ -8,7 +8,8 @@ import pytest
 from finding_check import Answer, diagnose_afresh
 from library_cases import CASES, LIBC, signals
 
-from harness import compile_program, ompstack, products, report, run, wait_for_report
+from harness import (Unavailable, compile_program, ompstack, products, report, run,
+                     wait_for_report, wait_until)
 from harness.compiler import with_another_build_id
 
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
@@ -160,6 +161,13 @@ UNITS = "findings/units.f90"
 @pytest.mark.parametrize("flags", [["-O0", "-g0"], ["-O2"]], ids="".join)
 def test_recursive_io_names_both_statements(start, flags):
     target = start(compile_program(UNITS, *flags), "recursive", env=PASSIVE)
+
+    def has_settled():
+        if target.process.poll() is not None and "Recursive I/O not allowed" in target.output:
+            raise Unavailable("this libgfortran ends a program at recursive I/O, so none hangs")
+        return ompstack("--fail-on", "deadlock", target.pid, status=None).returncode == 3
+
+    wait_until(has_settled, "the deadlock")
     for process in (hung(target), report(target.gcore(), target.program)):
         answer = Answer(process, UNITS)
         (thread,) = answer.names("recursive-io")
