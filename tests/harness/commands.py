@@ -1,6 +1,7 @@
 """Running commands, and waiting for conditions."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -106,6 +107,19 @@ def stat_fields(lwp):
     """The fields of /proc/LWP/stat that follow the name: the state comes first."""
     stat = Path(f"/proc/{lwp}/task/{lwp}/stat").read_text(errors="replace")
     return stat.rpartition(")")[2].split()
+
+
+def switches(lwp):
+    """How often a thread has gone to sleep, or been stopped."""
+    status = Path(f"/proc/{lwp}/task/{lwp}/status").read_text(errors="replace")
+    return int(status.partition("\nvoluntary_ctxt_switches:")[2].split()[0])
+
+
+def loaded_files(pid):
+    """The path and the load address of each, the program first."""
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    starts = re.findall(r"^(\w+)-\w+ \S+ 0+ \S+ \d+ +(/.*)$", maps, re.MULTILINE)
+    return [(Path(path), int(start, 16)) for start, path in starts]
 
 
 def has_ended(pid):

@@ -1,15 +1,14 @@
 """The conda package in a fresh environment, and building in the one of environment.yml."""
 
 import re
-import shlex
 
 import pytest
 
 from harness import compile_program, products, run
-from harness.ompstack import kinds
 from live.matrix.platforms import installed
-from release.main_job import (CLEAN, HANG, LOCK_ORDER, await_deadlock, check_hang,
-                              check_run_report, only_process)
+from release.main_job import (CLEAN, HANG, ask_gdb_why, await_deadlock, check_client, check_hang,
+                              check_run_report, library_named_by_agent, only_process, pkg_config,
+                              start_cycle)
 
 BUILD_TIMEOUT = 3600
 
@@ -39,9 +38,7 @@ def prefix(tmp_path_factory):
 
 @pytest.fixture
 def cycle(start, prefix):
-    target = start(compile_program(LOCK_ORDER, "-O0"), env={"OMP_WAIT_POLICY": "passive"})
-    assert kinds(await_deadlock(prefix / "bin/ompstack", target.pid)) == ["wait-cycle"]
-    return target
+    return start_cycle(start, prefix)
 
 
 def test_a_hang_and_its_compressed_core(prefix, start):
@@ -60,25 +57,17 @@ def test_run_with_the_agent(prefix, tmp_path):
 
 
 def test_gdb(prefix, cycle):
-    assert "[wait-cycle]" in run("gdb", "-nx", "-batch", "-p", cycle.pid, "-x",
-                                 prefix / "share/gompd/gompd-gdb.py", "-ex", "omp why").stdout
+    assert "[wait-cycle]" in ask_gdb_why(prefix, cycle.pid)
 
 
 def test_the_agent_names_our_library_and_not_llvms(prefix, start):
-    target = start(compile_program(HANG, "-O0"),
-                   env={"LD_PRELOAD": prefix / "lib/libgompd-agent.so"})
-    output = run("gdb", "-nx", "-batch", "-p", target.pid, "-ex",
-                 "print **(char ***)&ompd_dll_locations").stdout
-    assert f'"{prefix}/lib/gompd/libompd.so"' in output
+    assert f'"{prefix}/lib/gompd/libompd.so"' in library_named_by_agent(start, prefix)
     assert b"gompd_freeze" not in (prefix / "lib/libompd.so").read_bytes()
 
 
 def test_a_client_links_our_library_and_not_llvms(prefix, cycle, tmp_path):
-    flags = run("pkg-config", "--cflags", "--libs", "gompd",
-                env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}).stdout
-    run("gcc", products.SOURCE / "docs/list-teams.c", "-o", tmp_path / "list-teams",
-        f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", *shlex.split(flags), "-ldw")
-    assert "team of 4" in run(tmp_path / "list-teams", cycle.pid).stdout
+    check_client(cycle, tmp_path, f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib",
+                 *pkg_config(prefix, "--cflags", "--libs", "gompd"), "-ldw")
 
 
 def test_dev_builds_and_tests_in_the_environment(tmp_path):

@@ -1,8 +1,10 @@
 """What every way of installing must give: the right report of two programs that hang."""
 
 import json
+import shlex
 
-from harness import products, run, wait_until
+from harness import compile_program, products, run, wait_until
+from harness.ompstack import kinds
 
 HANG = products.SOURCE / "examples/hang.c"
 # Only machine code shows who holds its locks, so the finding wait-cycle needs Capstone.
@@ -39,3 +41,34 @@ def check_run_report(path):
     process = only_process(path.read_text())
     check_hang(process)
     assert [runtime["agent"] for runtime in process["runtimes"]] == [True]
+
+
+def start_cycle(start, prefix):
+    """LOCK_ORDER, once the ompstack under `prefix` has found its cycle."""
+    target = start(compile_program(LOCK_ORDER, "-O0"), env={"OMP_WAIT_POLICY": "passive"})
+    assert kinds(await_deadlock(prefix / "bin/ompstack", target.pid)) == ["wait-cycle"]
+    return target
+
+
+def ask_gdb_why(prefix, pid, *more, gdb="gdb"):
+    return run(gdb, "-nx", "-batch", "-p", pid, "-x", prefix / "share/gompd/gompd-gdb.py",
+               "-ex", "omp why", *more).stdout
+
+
+def library_named_by_agent(start, prefix):
+    """As GDB prints it."""
+    target = start(compile_program(HANG, "-O0"),
+                   env={"LD_PRELOAD": prefix / "lib/libgompd-agent.so"})
+    return run("gdb", "-nx", "-batch", "-p", target.pid, "-ex",
+               "print **(char ***)&ompd_dll_locations").stdout
+
+
+def pkg_config(prefix, *arguments):
+    return shlex.split(run("pkg-config", *arguments,
+                           env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"}).stdout)
+
+
+def check_client(cycle, directory, *flags):
+    """Builds the client of the manual, and runs it."""
+    run("gcc", products.SOURCE / "docs/list-teams.c", "-o", directory / "list-teams", *flags)
+    assert "team of 4" in run(directory / "list-teams", cycle.pid).stdout

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -16,8 +15,9 @@ from harness.ompstack import kinds
 from live.lldb.lldb_driver import lldb
 from live.matrix.platforms import installed, on_glibc, stripped
 from live.ompstack.ompstack_support import unshare
-from release.main_job import (HANG, LOCK_ORDER, await_deadlock, check_hang,
-                              check_run_report, only_process)
+from release.main_job import (HANG, LOCK_ORDER, ask_gdb_why, await_deadlock, check_client,
+                              check_hang, check_run_report, library_named_by_agent, only_process,
+                              pkg_config, start_cycle)
 
 BUILD_TIMEOUT = 1800
 NOBODY = 65534
@@ -150,18 +150,11 @@ def moved(tarball, tmp_path_factory):
 
 @pytest.fixture
 def cycle(start, moved):
-    target = start(compile_program(LOCK_ORDER, "-O0"), env={"OMP_WAIT_POLICY": "passive"})
-    await_deadlock(moved / "bin/ompstack", target.pid)
-    return target
+    return start_cycle(start, moved)
 
 
 def mapped_from(bundle, maps):
     return {Path(path).name for path in re.findall(rf"{re.escape(str(bundle.resolve()))}/.*", maps)}
-
-
-def gdb_session(gdb, bundle, pid):
-    return run(gdb, "-nx", "-batch", "-p", pid, "-x", bundle / "share/gompd/gompd-gdb.py",
-               "-ex", "omp why", "-ex", f"shell {SHOW_MAPS}").stdout
 
 
 def lldb_session(bundle, pid):
@@ -176,18 +169,14 @@ def test_debuggers_get_no_library_that_they_might_have_themselves(moved, cycle, 
         output = lldb_session(moved, cycle.pid)
     else:
         gdb = "gdb" if debugger == "gdb" else fetched("gdb", "bin/gdb")
-        output = gdb_session(gdb, moved, cycle.pid)
+        output = ask_gdb_why(moved, cycle.pid, "-ex", f"shell {SHOW_MAPS}", gdb=gdb)
     assert "DEADLOCK" in output and "[wait-cycle]" in output
     loaded = {name.partition(".")[0] for name in mapped_from(moved, output)}
     assert loaded - {"libompd"} == {"libgompd-inspect", "libcapstone"}
 
 
 def test_the_agent_names_the_moved_library(moved, start):
-    target = start(compile_program(HANG, "-O0"),
-                   env={"LD_PRELOAD": moved / "lib/libgompd-agent.so"})
-    output = run("gdb", "-nx", "-batch", "-p", target.pid, "-ex",
-                 "print **(char ***)&ompd_dll_locations").stdout
-    assert f'"{moved.resolve()}/lib/libompd.so' in output
+    assert f'"{moved.resolve()}/lib/libompd.so' in library_named_by_agent(start, moved)
 
 
 def test_run_gives_a_program_nothing_but_the_preloads(moved):
@@ -212,15 +201,10 @@ def test_the_systems_debuginfod_client_works_beside_our_libraries(moved, start, 
 
 
 def test_a_client_builds_with_pkg_config(moved, cycle, tmp_path):
-    def pkg_config(*arguments):
-        return shlex.split(run("pkg-config", *arguments,
-                               env={"PKG_CONFIG_PATH": moved / "lib/pkgconfig"}).stdout)
-
-    (libdir,) = pkg_config("--variable=libdir", "gompd")
+    (libdir,) = pkg_config(moved, "--variable=libdir", "gompd")
     assert Path(libdir).samefile(moved / "lib")
-    run("gcc", products.SOURCE / "docs/list-teams.c", "-o", tmp_path / "list-teams",
-        *pkg_config("--cflags", "--libs", "gompd", "libdw"), f"-Wl,-rpath,{libdir}")
-    assert "team of 4" in run(tmp_path / "list-teams", cycle.pid).stdout
+    check_client(cycle, tmp_path, *pkg_config(moved, "--cflags", "--libs", "gompd", "libdw"),
+                 f"-Wl,-rpath,{libdir}")
 
 
 def test_manuals_and_licences(moved):

@@ -7,17 +7,11 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from harness import products, run
+from harness.commands import loaded_files
 from live.oracle.images import LiveImage
 
 sys.path.insert(0, str(products.BUILD / "python"))
 import gompd  # noqa: E402
-
-
-def loaded_files(pid):
-    """The path and the load address of each, the program first."""
-    maps = Path(f"/proc/{pid}/maps").read_text()
-    starts = re.findall(r"^(\w+)-\w+ \S+ 0+ \S+ \d+ +(/.*)$", maps, re.MULTILINE)
-    return [(Path(path), int(start, 16)) for start, path in starts]
 
 
 class Process(gompd.Target):

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from agent_client import loaded_files
 from harness import compile_program
+from harness.commands import loaded_files
 from live.oracle import Client, LiveImage
 from live.oracle.client import LWP, PARALLEL, PTHREAD, STALE_HANDLE, TASK
 

@@ -35,7 +35,7 @@ class Scene:
     def verify(self, process):
         # The signal that made a kernel core outranks the verdict, and what is merely slow.
         expected = [kind for kind in self.findings if kind in CAUSES or not process["signal"]]
-        assert kinds(process) == expected
+        assert steady_kinds(process) == expected
         assert process["verdict"] == ("crash" if process["signal"] else self.verdict)
         assert process["complete"], process["warnings"]
         if self.check:
@@ -45,8 +45,8 @@ class Scene:
         """No look on the way may name another cause."""
 
         def has_settled(process):
-            assert set(kinds(process)) & CAUSES <= set(self.findings), process["findings"]
-            return (process["verdict"], kinds(process)) == (self.verdict, self.findings)
+            assert set(steady_kinds(process)) & CAUSES <= set(self.findings), process["findings"]
+            return (process["verdict"], steady_kinds(process)) == (self.verdict, self.findings)
 
         if not self.options:
             target.wait_until_asleep()
@@ -62,7 +62,7 @@ class Scene:
             self.verify(report(target.kernel_core(), target.program))
 
 
-def kinds(process):
+def steady_kinds(process):
     return [each["kind"] for each in process["findings"] if each["kind"] not in CPU_FINDINGS]
 
 

@@ -6,6 +6,7 @@ import pytest
 from finding_check import Answer, diagnose_afresh, functions
 
 from harness import compile_program, report
+from harness.ompstack import kinds
 
 CRASHES = "findings/crashes.cc"
 OPTIMISATIONS = pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
@@ -18,10 +19,6 @@ def crash(start, source, *args, optimisation="-O2", **env):
     assert answer["verdict"] == "crash"
     assert diagnose_afresh(answer.process) == answer.process
     return answer
-
-
-def kinds(answer):
-    return {finding["kind"] for finding in answer["findings"]}
 
 
 @pytest.mark.parametrize("optimisation", ["-O0", "-O1", "-O2"])
@@ -67,5 +64,5 @@ def test_exception(start, scene, construct, optimisation):
                                           ("wild_call_in_region", {"crash-in-region"})])
 def test_other_crashes_are_not_blamed_on_openmp(start, scene, found):
     answer = crash(start, CRASHES, scene)
-    assert kinds(answer) == found
+    assert set(kinds(answer)) == found
     assert "took SIG" in answer["summary"]

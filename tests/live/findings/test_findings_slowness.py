@@ -11,7 +11,7 @@ from finding_check import diagnose_afresh
 from harness import compile_program, ompstack, report, wait_for_report, wait_until
 from harness.cgroups import own_cgroup
 from harness.confine import on_cpus
-from harness.ompstack import check_part
+from harness.ompstack import check_part, kinds
 
 SOURCE = "findings/slowness.c"
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
@@ -26,10 +26,6 @@ def play(start):
             return start(*around, program, scene, env={"OMP_NUM_THREADS": threads, **env})
 
     return play
-
-
-def kinds(process):
-    return [finding["kind"] for finding in process["findings"]]
 
 
 def words(finding):

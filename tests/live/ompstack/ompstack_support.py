@@ -1,11 +1,13 @@
 """What the tests of the ompstack command share."""
 
 import os
+import pty
 import shutil
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
-from harness import Unavailable, ompstack, products, run
+from harness import Unavailable, environment, ompstack, products, run
 from harness.text import marked_line
 
 
@@ -57,6 +59,22 @@ def unshare(*options):
 def unprivileged():
     """The words that start a command without capabilities, as an ordinary user has none."""
     return ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+
+
+def on_terminal(streams, *args, **env):
+    """The status, and what a terminal shows that is the named streams, such as "stdin stderr"."""
+    reader, terminal = pty.openpty()
+    shown = b""
+    with subprocess.Popen([products.OMPSTACK, *map(str, args)],
+                          env=environment({"TERM": "xterm", "NO_COLOR": None} | env),
+                          **{"stdout": subprocess.DEVNULL}
+                          | dict.fromkeys(streams.split(), terminal)) as process:
+        os.close(terminal)
+        with suppress(OSError):
+            while chunk := os.read(reader, 4096):
+                shown += chunk
+    os.close(reader)
+    return process.returncode, shown.decode()
 
 
 def status_of(pid, lwp):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import compile_program, ompstack, report, wait_for_report, wait_until
+from harness.commands import switches
 
 
 def runs_cat(pid):
@@ -23,11 +24,6 @@ def start_family(start, *roles, launcher=()):
         else:
             wait_for_report(pid, lambda process: process["threads"][0]["blocked"])
     return target, children
-
-
-def switches(pid):
-    return re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)",
-                     Path(f"/proc/{pid}/status").read_text())[1]
 
 
 def test_stuck_child_is_pointed_to(start):

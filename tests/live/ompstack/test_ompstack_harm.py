@@ -11,6 +11,7 @@ import time
 import pytest
 
 from harness import compile_program, environment, ompstack, products, report, run, wait_until
+from harness.commands import switches
 from ompstack_support import functions, need, status_of, system_calls, team
 
 
@@ -25,10 +26,6 @@ def states(target):
 
 def is_traced(target):
     return any(status_of(target.pid, lwp)["TracerPid"] != "0" for lwp in target.threads())
-
-
-def switches(target):
-    return [status_of(target.pid, lwp)["voluntary_ctxt_switches"] for lwp in target.threads()]
 
 
 def assert_goes_on(target):
@@ -173,9 +170,10 @@ def test_thread_that_cannot_be_stopped(start, unruly):
 
     # It must not stop late, for an ompstack that is still there between two samples.
     wait_until(lambda: states(target) <= set("SD"))
-    before = switches(target)
+    before = [*map(switches, target.threads())]
     looker = start(products.OMPSTACK, "--samples", 2, "--interval", 1000, target.pid, ready=False)
-    wait_until(lambda: switches(target) != before and not is_traced(target), "the first sample")
+    wait_until(lambda: [*map(switches, target.threads())] != before and not is_traced(target),
+               "the first sample")
     target.send()
     assert target.wait() == 0
     assert "went on" in target.output
@@ -191,9 +189,9 @@ def test_nothing_is_written_to_the_target(hung, tmp_path):
 
 def test_no_stop_wakes_no_thread(hung, tmp_path):
     hung.wait_until_asleep()
-    before = switches(hung)
+    before = [*map(switches, hung.threads())]
     assert "ptrace(" not in system_calls(tmp_path, "--no-stop", hung.pid, status=(0, 1))
-    assert switches(hung) == before
+    assert [*map(switches, hung.threads())] == before
     process = report("--no-stop", hung.pid, status=(0, 1))
     assert process["pause_ms"] is None
     assert [thread["state"] for thread in process["threads"]].count("wait_lock") == 4

@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import pty
 import random
 import shlex
 import shutil
@@ -15,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from harness import Unavailable, environment, ompstack, products, report, run, wait_until
-from ompstack_support import need, refusal, system_calls, unshare
+from ompstack_support import need, on_terminal, refusal, system_calls, unshare
 
 SYSTEMD_NAME = "core.levels.1000.0123456789abcdef0123456789abcdef.4242.1700000000000000.zst"
 FORMATS = ["zstd", "xz -0", "lz4", "gzip -1"]
@@ -136,25 +135,11 @@ def test_files_beside_the_core_are_found(hang, levels, tmp_path):
     assert "is missing" in shell("cat ../core | ompstack -", cwd=program.parent, status=1).stdout
 
 
-def on_terminal(stream, *args):
-    """The status, and what the terminal shows that is standard error and perhaps `stream`."""
-    reader, terminal = pty.openpty()
-    shown = b""
-    with subprocess.Popen([products.OMPSTACK, *args], env=environment(), stdout=subprocess.DEVNULL,
-                          **{"stderr": terminal, stream: terminal}) as process:
-        os.close(terminal)
-        with suppress(OSError):
-            while chunk := os.read(reader, 4096):
-                shown += chunk
-    os.close(reader)
-    return process.returncode, shown.decode()
-
-
 def test_terminals(kernel_core, stored):
     status, shown = on_terminal("stderr", stored)
     assert status == 0 and "unpacking the core: 0 MiB" in shown and shown.endswith("  \r")
     assert on_terminal("stderr", kernel_core) == (0, "")
-    status, shown = on_terminal("stdin", "-")
+    status, shown = on_terminal("stdin stderr", "-")
     assert status == 2 and "standard input is a terminal" in shown
 
 
@@ -234,6 +219,23 @@ def test_damage_is_refused(plain, tmp_path, command):
     assert "is damaged, and cannot be unpacked" in refusal(write(tmp_path / "core", contents))
 
 
+def test_damage_that_garbles_the_start_is_called_damage(plain, tmp_path):
+    contents = bytearray(packed("bzip2", plain))
+    contents[16] ^= 1  # where in the first block its data begin
+    assert "is damaged, and cannot be unpacked" in refusal(write(tmp_path / "core", contents))
+
+
+@pytest.mark.parametrize("command", FORMATS)
+def test_merge_takes_nothing_from_a_damaged_report(expected, tmp_path, command):
+    contents = bytearray(packed(command, expected.encode() + b" " * 4 * MIB))
+    sound = write(tmp_path / "sound", contents)
+    contents[{"xz -0": -30, "gzip -1": -6}.get(command, -2)] ^= 1  # in the checksum
+    result = shell('cat "$2" | ompstack merge --json "$1" "$2" -', sound,
+                   write(tmp_path / "damaged", contents), status=1)
+    assert timeless(result.stdout) == timeless(expected)
+    assert len(result.stderr.splitlines()) == 2
+
+
 @pytest.mark.parametrize("command", ["zstd", "xz -0", "lz4 -B4", "gzip -1"])
 def test_a_cut_gives_the_report_of_the_bytes_before_it(plain, tmp_path, command):
     contents = packed(command, plain)
@@ -249,7 +251,7 @@ def test_a_cut_gives_the_report_of_the_bytes_before_it(plain, tmp_path, command)
 
 
 def test_what_is_no_core_is_refused_at_once(levels, kernel_core, tmp_path):
-    assert "is not a core file" in shell("seq inf | gzip -1 | ompstack -", status=2).stderr
+    assert "is not a core file" in shell("yes | gzip -1 | ompstack -", status=2).stderr
     assert "but a program" in refusal(write(tmp_path / "a", gzip.compress(levels.read_bytes())))
     for options in ("-cf", "-czf"):
         run("tar", options, tmp_path / "a", "-C", kernel_core.parent, kernel_core.name)

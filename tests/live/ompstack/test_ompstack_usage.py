@@ -1,17 +1,17 @@
 """The command line, the exit statuses, -o, and what is said of bad input."""
 
+import fcntl
 import json
 import os
-import pty
+import signal
 import socket
 import subprocess
-from contextlib import suppress
 
 import pytest
 
 from harness import compile_program, environment, ompstack, products, report, run, wait_until
 from harness.commands import stat_fields
-from ompstack_support import libgomp_copy, refusal, status_of, unprivileged, unshare
+from ompstack_support import libgomp_copy, on_terminal, refusal, status_of, unprivileged, unshare
 
 
 @pytest.mark.parametrize("args, words", [
@@ -51,6 +51,30 @@ def test_help_and_version():
 
 def test_no_such_process():
     assert "no such process: 2147483647. Find the id" in refusal(2**31 - 1)
+
+
+def test_a_file_with_the_name_of_no_process_is_suggested(tmp_path):
+    assert "./" not in refusal(2**31 - 1, cwd=tmp_path)
+    (tmp_path / "2147483647").touch()
+    assert "give ./2147483647." in refusal(2**31 - 1, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_between_processes_leaves_no_half_written_report(hung, tmp_path, number):
+    """A full pipe holds ompstack at its complaint of the second process."""
+    reader, writer = os.pipe()
+    os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+    command = ["env", "--default-signal", products.OMPSTACK, "-o", "report", str(hung.pid),
+               "2147483647"]
+    with (open(reader), open(writer, "w") as errors,
+          subprocess.Popen(command, cwd=tmp_path, env=environment(), stderr=errors) as process):
+        try:
+            wait_until(lambda: os.listdir(tmp_path), "the temporary file")
+            process.send_signal(number)
+            status = process.wait()
+        finally:
+            process.kill()
+    assert (status, os.listdir(tmp_path)) == (-number, [])
 
 
 def test_zombie():
@@ -124,24 +148,15 @@ def test_one_missing_process_makes_the_report_partial(hung):
     assert "no such process" in result.stderr
 
 
-def on_terminal(*args, **env):
-    reader, terminal = pty.openpty()
-    text = b""
-    with subprocess.Popen([products.OMPSTACK, *map(str, args)], stdout=terminal,
-                          env=environment({"TERM": "xterm", "NO_COLOR": None} | env)):
-        os.close(terminal)
-        with suppress(OSError):
-            while chunk := os.read(reader, 4096):
-                text += chunk
-    os.close(reader)
-    assert b"process" in text
-    return text
-
-
 def test_colour_is_for_terminals(hung):
-    assert b"\x1b[" in on_terminal(hung.pid)
-    assert b"\x1b" not in on_terminal(hung.pid, NO_COLOR="1")
-    assert b"\x1b" not in on_terminal("--color=never", hung.pid)
+    def shown(*args, **env):
+        _, text = on_terminal("stdout", *args, **env)
+        assert "process" in text
+        return text
+
+    assert "\x1b[" in shown(hung.pid)
+    assert "\x1b" not in shown(hung.pid, NO_COLOR="1")
+    assert "\x1b" not in shown("--color=never", hung.pid)
     assert "\x1b" not in ompstack(hung.pid).stdout
     assert "\x1b[" in ompstack("--color=always", hung.pid).stdout
 

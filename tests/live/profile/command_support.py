@@ -1,9 +1,9 @@
 """What the tests of the command `ompstack profile` share."""
 
 import json
-from pathlib import Path
 
 from harness import compile_program, products, wait_until
+from harness.commands import switches
 
 PROFILE = (products.OMPSTACK, "profile")
 FAST = ("--rate", "500")
@@ -41,12 +41,7 @@ def wait_for_ready(target, count):
     return sorted(int(line.split()[1]) for line in target.output.splitlines() if "READY" in line)
 
 
-def switches(pid):
-    """Of a scene whose main thread works, each sample makes one."""
-    status = Path(f"/proc/{pid}/status").read_text(errors="replace")
-    return int(status.partition("\nvoluntary_ctxt_switches:")[2].split()[0])
-
-
 def wait_for_samples(pid, count=10):
+    """Of a scene whose main thread works, each sample makes one switch."""
     first = switches(pid)
     wait_until(lambda: switches(pid) >= first + count)

@@ -10,9 +10,9 @@ import tempfile
 import pytest
 
 from command_support import (BRIEF, FAST, PROFILE, TEAM, as_ranks, functions, pids, profile_in,
-                             steady, switches, wait_for_ready, wait_for_samples)
+                             steady, wait_for_ready, wait_for_samples)
 from harness import Unavailable, run, wait_until
-from harness.commands import stat_fields
+from harness.commands import stat_fields, switches
 
 # As examples/allow_ptrace.c does.
 ALLOW_PTRACE = "import ctypes as c, os, sys; c.CDLL(None).prctl(0x59616d61, c.c_long(-1), 0, 0, 0)"

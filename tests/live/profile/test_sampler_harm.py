@@ -10,11 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
-from command_support import PROFILE, switches
+from command_support import PROFILE
 from sampler_support import profile_of
 
 from harness import Unavailable, compile_program, environment, products, run, wait_until
-from harness.commands import stat_fields
+from harness.commands import stat_fields, switches
 
 RELENTLESS = (*PROFILE, "--rate", "1000")
 

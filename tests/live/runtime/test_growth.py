@@ -1,12 +1,12 @@
 """Large targets: the answers are whole, and the work grows linearly."""
 
 from ctypes import CFUNCTYPE, byref, c_int, c_uint64, c_void_p
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from harness import wait_for_report
+from harness.commands import loaded_files
 from live.oracle.client import OK, Client
 from live.oracle.images import LiveImage
 from live.runtime.large_targets import start_large
@@ -48,13 +48,6 @@ def ask_everything(client):
     visit(library.gompd_for_each_region, client.space, ask_region)
     assert set(answers) == {OK}
     return len(answers)
-
-
-def loaded_files(pid):
-    """Each file's path and start, the program first.  All are position-independent."""
-    mappings = (line.split() for line in Path(f"/proc/{pid}/maps").read_text().splitlines())
-    return [(Path(words[5]), int(words[0].split("-")[0], 16)) for words in mappings
-            if words[-1].startswith("/") and int(words[2], 16) == 0]
 
 
 def fields_read(shape, size, agent):
