@@ -110,7 +110,7 @@ static bool is_crowded_by_lock(const struct profile *profile, const struct crowd
 {
     bool has_contention = false;
     FOR_EACH (row, profile->table.rows)
-        has_contention |= !row->is_biased && is_contended(row);
+        has_contention |= is_contended(row);
     const struct profile_table *table = &crowd->process->table;
     return has_contention && crowd->count == 1 && table->split.of[ACTIVITY_LOCK] >= CONTENDED_SHARE
            && process_useful(crowd->process) + crowd->others
@@ -377,8 +377,6 @@ void profile_find(struct profile *profile)
 
     size_t contended = 0, held_up = 0, hinted = 0;
     FOR_EACH (row, profile->table.rows) {
-        if (row->is_biased)
-            continue;
         if (contended < MAX_PER_KIND)
             contended += find_contention(profile, row);
         if (hinted < MAX_PER_KIND)

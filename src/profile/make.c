@@ -143,6 +143,24 @@ static double process_balance(const struct profile *profile)
                                                     : -1;
 }
 
+static void note_absorbed(struct profile *profile)
+{
+    enum { MOST_NAMED = 5 };
+    struct arena *arena = &profile->arena;
+    const struct profile_table *table = &profile->table;
+    const char *names = NULL;
+    for (size_t i = 0; i < MIN(table->absorbed.count, MOST_NAMED); i++) {
+        const char *name = profile_row_words(arena, &table->absorbed.items[i]);
+        names = names ? arena_format(arena, "%s, %s", names, name) : name;
+    }
+    if (names)
+        LIST_ADD(arena, profile->notes,
+                 arena_format(arena,
+                              "\"(unknown region)\" includes %s%s, which could be identified only "
+                              "while a thread waited.",
+                              names, table->absorbed.count > MOST_NAMED ? " and others" : ""));
+}
+
 static void add_notes(struct profile *profile, const struct tally *tally)
 {
     struct arena *arena = &profile->arena;
@@ -163,8 +181,8 @@ static void add_notes(struct profile *profile, const struct tally *tally)
     if (profile->table.has_unidentified)
         LIST_ADD(arena, profile->notes,
                  "Some of the time of \"(unknown region)\" may belong to the other regions, so no "
-                 "gains are given for them. Their splits may show too much waiting, since a region "
-                 "is easier to identify while a thread waits.");
+                 "gains are given for them.");
+    note_absorbed(profile);
     if (profile->table.has_other_threads && profile->table.serial > 0)
         LIST_ADD(arena, profile->notes,
                  "Threads that are not OpenMP's were busy too, such as a BLAS library's, and are "

@@ -82,7 +82,6 @@ struct profile_row {
     struct profile_split split;
     struct profile_split error;
     const char *withheld; /* why the split has gone to ACTIVITY_UNKNOWN */
-    bool is_biased;       /* it may lack much time, which "(unknown region)" has */
     double balance;
     int32_t late_thread;
     struct profile_lateness lateness;
@@ -106,7 +105,8 @@ struct profile_table {
     double speedup_limit;   /* over the present time, with any number of threads */
     bool has_other_threads; /* busy ones, which may already share what seems serial code */
     bool has_unidentified;  /* regions, which take enough time to leave the others' gains open */
-    LIST(struct profile_row) rows; /* by falling `wall` */
+    LIST(struct profile_row) rows;     /* by falling `wall` */
+    LIST(struct profile_row) absorbed; /* only named: "(unknown region)" has their time */
 };
 
 struct profile_thread {

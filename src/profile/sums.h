@@ -44,6 +44,7 @@ struct row_sums {
     int64_t samples;
     double wall;
     double brief;         /* the part of `wall` for which the sampler could not vouch */
+    double none_waiting;  /* that in which no member is seen to wait */
     double all_waiting;   /* and that in which a whole team is at a barrier */
     int64_t late_samples; /* with half of a team or more at a barrier, and not all */
     double late_wall;

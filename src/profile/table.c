@@ -14,6 +14,8 @@
 #define MIN_VOUCHED 0.5
 /* Of the elapsed time: so much in regions that were not identified could be any row's. */
 #define MUCH_UNIDENTIFIED 0.05
+/* A row that was identified for this part of its time with no member waiting needs no waiter. */
+#define MIN_NONE_WAITING 0.1
 /* In CPUs, wanted by threads that are not OpenMP's. */
 #define MANY_OTHERS 0.25
 
@@ -105,6 +107,44 @@ static drafts_t gather(struct arena *arena, const struct table_source *sources, 
         }
     map_clear(&indexes, NULL);
     return drafts;
+}
+
+/* Where stacks are cut, as in compiled Python, a region is identified only while a member waits.
+   Its row would have the waits without the work. */
+static bool is_known_by_waits_alone(const struct draft *draft, double unidentified)
+{
+    double wall = 0, none_waiting = 0;
+    FOR_EACH (part, draft->parts) {
+        if (part->row->kind != ROW_CONSTRUCT)
+            return false;
+        wall += part->row->wall;
+        none_waiting += part->row->none_waiting;
+    }
+    return unidentified > wall / 4 && none_waiting < MIN_NONE_WAITING * wall;
+}
+
+/* Together with the unidentified regions, such rows have a true split. */
+static void absorb_partly_identified(struct arena *arena, struct profile_table *table,
+                                     drafts_t *drafts, double unidentified)
+{
+    parts_t absorbed = {0};
+    size_t kept = 0;
+    FOR_EACH (draft, *drafts) {
+        if (!is_known_by_waits_alone(draft, unidentified)) {
+            drafts->items[kept++] = *draft;
+            continue;
+        }
+        LIST_ADD(arena, table->absorbed, draft->row);
+        FOR_EACH (part, draft->parts)
+            VECTOR_ADD(absorbed, *part);
+        free(draft->parts.items);
+    }
+    drafts->count = kept;
+    FOR_EACH (draft, *drafts)
+        if (draft->parts.count && draft->parts.items->row->kind == ROW_UNKNOWN)
+            FOR_EACH (part, absorbed)
+                VECTOR_ADD(draft->parts, *part);
+    free(absorbed.items);
 }
 
 static void add_labels(struct arena *arena, const drafts_t *drafts)
@@ -255,12 +295,10 @@ void table_make(struct arena *arena, struct profile_table *table,
 
     drafts_t drafts = gather(arena, sources, count);
     add_labels(arena, &drafts);
+    if (table->has_unidentified)
+        absorb_partly_identified(arena, table, &drafts, unidentified);
     FOR_EACH (draft, drafts) {
         finish_row(arena, draft, table, &ticks);
-        /* A region is easier to identify while a member waits, so what a row lacks is its work. */
-        draft->row.is_biased = table->has_unidentified
-                               && draft->parts.items->row->kind == ROW_CONSTRUCT
-                               && fraction(unidentified, ticks.sum) > draft->row.wall / 4;
         split_add(&table->split, &draft->row.split, 1);
     }
     add_scaling(table, sources, count);

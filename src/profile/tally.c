@@ -165,6 +165,7 @@ static void add_teams(const struct tick *tick, size_t first)
     struct row_sums *row = tick->teams[first].row;
     double barrier = 0, loss = 0, lock = 0, scheduling = 0;
     bool held_up = false, brief = false, all_waiting = false, undecided = false;
+    double waiting = 0;
     for (size_t i = first; i < tick->sample->teams.count; i++) {
         const struct sampled_team *seen = &tick->sample->teams.items[i];
         const struct team_tick *team = &tick->teams[i];
@@ -174,6 +175,8 @@ static void add_teams(const struct tick *tick, size_t first)
         row->schedule = seen->schedule ? seen->schedule : row->schedule;
         row->has_nested |= team->has_nested;
         brief |= seen->brief;
+        waiting += team->doing[ACTIVITY_BARRIER] + team->doing[ACTIVITY_LOCK]
+                   + team->doing[ACTIVITY_SCHEDULING];
         if (!team->has_nested && team->doing[ACTIVITY_BARRIER] == team->members) {
             bool is_partial = team->has_stand_ins || lround(team->members) < seen->size;
             all_waiting |= !is_partial;
@@ -201,6 +204,7 @@ static void add_teams(const struct tick *tick, size_t first)
     row->wall += tick->seconds;
     row->brief += brief ? tick->seconds : 0;
     row->all_waiting += all_waiting ? tick->seconds : 0;
+    row->none_waiting += waiting > 0 ? 0 : tick->seconds;
     row->late_samples += held_up;
     row->late_wall += held_up ? tick->seconds : 0;
     row->undecided_samples += undecided && !held_up;

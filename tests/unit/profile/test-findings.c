@@ -414,28 +414,37 @@ START_TEST(idle_workers_may_spin_briefly)
 }
 END_TEST
 
-static void play_partly_identified(int unidentified)
+static void play_partly_identified(int all_working, int unidentified)
 {
     scene_start();
     struct sampled_construct *construct = new_construct("solve", 6);
     ticks(construct, "BBBW", 200);
+    ticks(construct, "WWWW", all_working);
     struct sample sample = {0};
     sample_add(&sample, construct, "WWWW", 100)->construct = NULL;
     repeat(&sample, unidentified);
 }
 
-START_TEST(a_region_that_is_known_only_when_it_waits_has_no_straggler)
+START_TEST(a_region_that_is_known_only_when_it_waits_joins_the_unknown_ones)
 {
-    play_partly_identified(900);
+    play_partly_identified(0, 1300);
+    const struct profile *profile = scene_profile();
+    const struct profile_row *row = profile->table.rows.items;
+    ck_assert_str_eq(row->function, "(unknown region)");
+    ck_assert_double_eq_tol(row->wall, 1, 1e-6);
+    ck_assert_double_eq_tol(row->split.of[ACTIVITY_BARRIER], 0.1, 1e-6);
+    assert_has(profile->notes.items[1], "includes solve");
     assert_no_finding();
-    assert_has(scene_profile()->notes.items[0], "too much waiting");
-    play_partly_identified(20);
-    only_finding(FINDING_STRAGGLER);
+
+    play_partly_identified(0, 20);
+    assert_has(only_finding(FINDING_STRAGGLER)->message, "solve");
+    play_partly_identified(100, 200);
+    assert_has(only_finding(FINDING_STRAGGLER)->message, "solve");
 }
 END_TEST
 
 RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
-          a_region_that_is_known_only_when_it_waits_has_no_straggler,
+          a_region_that_is_known_only_when_it_waits_joins_the_unknown_ones,
           a_single_part_is_known_whichever_thread_runs_it,
           a_dear_branch_in_one_threads_iterations_is_no_single_part,
           the_source_tells_a_loop_from_a_single_part,
