@@ -85,7 +85,7 @@ static void add_remarks(struct text *text, const struct section *section,
     static const char *const progress[] = {
         [PROGRESS_UNKNOWN] = "",
         [PROGRESS_NONE] = "; no progress",
-        [PROGRESS_BUSY] = "; busy in one place",
+        [PROGRESS_BUSY] = "; busy, no change seen",
         [PROGRESS_MOVED] = "; moved on",
     };
     struct writer *out = text->out;

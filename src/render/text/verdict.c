@@ -46,7 +46,7 @@ static void add_progress(struct writer *out, const struct report *report)
         enum progress progress;
         const char *words;
     } kinds[] = {{PROGRESS_MOVED, "moved on"},
-                 {PROGRESS_BUSY, "used the CPU in one place"},
+                 {PROGRESS_BUSY, "used the CPU with no change seen"},
                  {PROGRESS_NONE, "made no progress"}};
     writer_start_wrapped(out, 2, 2);
     writer_add(out, "%d samples", (int)report->samples);
