@@ -16,7 +16,7 @@ enum { MAX_LINES = 10, MAX_LOCKS = 10, MIN_LATE_SAMPLES = 10, MIN_WORK_SAMPLES =
 #define MIN_COMPANY 0.03
 #define MIN_COMPANY_OF_ONE 0.2
 
-/* ---- Lines and locks ---- */
+/* ---- Lines, locks and barriers ---- */
 
 /* Sums by a key.  A line is kept as a lock of no kind. */
 struct ranking {
@@ -60,16 +60,27 @@ static void ranking_finish(struct arena *arena, struct ranking *ranking, size_t 
     map_clear(&ranking->indexes, NULL);
 }
 
-static void add_lines_and_locks(struct arena *arena, struct profile_row *row, const parts_t *parts,
-                                double thread_seconds)
+static void rank_barrier(struct ranking *ranking, const struct report_frame *directive,
+                         double share)
 {
-    struct ranking lines = {0}, locks = {0};
+    struct site site = {
+        .line = {.function = directive->function, .file = directive->file, .line = directive->line},
+        .key = hash_text(directive->line, directive->file)};
+    rank(ranking, &site, NULL, share);
+}
+
+static void add_places(struct arena *arena, struct profile_row *row, const parts_t *parts,
+                       double thread_seconds)
+{
+    struct ranking lines = {0}, locks = {0}, barriers = {0};
     FOR_EACH (part, *parts)
         for (size_t i = 0; !part->withheld && i < part->row->stacks.count; i++) {
             const struct stack_sums *stack = part->row->stacks.items[i];
             const struct site *site = &stack->site;
             if (stack->activity == ACTIVITY_LOCK)
                 rank(&locks, site, stack->lock, stack->seconds / thread_seconds);
+            else if (stack->activity == ACTIVITY_BARRIER && stack->barrier)
+                rank_barrier(&barriers, stack->barrier, stack->seconds / thread_seconds);
             else if (stack->activity == ACTIVITY_WORK && (site->line.function || site->line.call))
                 rank(&lines, site, NULL, stack->seconds / thread_seconds);
         }
@@ -79,6 +90,9 @@ static void add_lines_and_locks(struct arena *arena, struct profile_row *row, co
     ranking_finish(arena, &lines, MAX_LINES);
     FOR_EACH (entry, lines.entries)
         LIST_ADD(arena, row->lines, entry->site);
+    ranking_finish(arena, &barriers, MAX_LINES);
+    FOR_EACH (entry, barriers.entries)
+        LIST_ADD(arena, row->barriers, entry->site);
 }
 
 /* ---- Members ---- */
@@ -267,7 +281,7 @@ static void add_lateness(struct arena *arena, struct profile_row *row, const par
 void details_add(struct arena *arena, struct profile_row *row, const parts_t *parts,
                  double thread_seconds, double elapsed)
 {
-    add_lines_and_locks(arena, row, parts, thread_seconds);
+    add_places(arena, row, parts, thread_seconds);
     row->balance = row->lateness.balance = -1;
     row->late_thread = REPORT_NONE;
     /* Each member's work must be known, and must all be in this row. */

@@ -72,6 +72,7 @@ static const struct key_shape row = SHAPE(
     SAME(gain, INSIDE, .shape = &gain),
     ITEMS(members, RECORDS, .shape = &member),
     ITEMS(locks, RECORDS, .shape = &lock),
+    ITEMS(barriers, RECORDS, .shape = &line),
     ITEMS(lines, RECORDS, .shape = &line));
 #undef MODEL
 

@@ -88,6 +88,7 @@ struct profile_row {
     LIST(struct profile_member) members; /* by number */
     LIST(struct profile_lock) locks;     /* this list and the next have the largest first */
     LIST(struct profile_line) lines;
+    LIST(struct profile_line) barriers; /* by their directives; likewise */
     struct profile_gain gain;
 };
 

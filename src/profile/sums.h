@@ -76,6 +76,7 @@ struct stack_sums {
     enum activity activity;
     bool in_mpi;
     const struct sampled_lock *lock;
+    const struct report_frame *barrier;
     struct site site;
     double seconds;
     double late;        /* the part in which half of the thread's team or more waited for it */
@@ -116,9 +117,10 @@ struct process_sums {
     struct weights ticks;        /* by their elapsed time */
     struct weights thread_ticks; /* by their thread time */
     int32_t most_threads;
-    double crowded;    /* elapsed, with more threads awake than CPUs */
-    double serial_mpi; /* elapsed, in serial code that is in MPI */
-    double unreadable; /* elapsed, in which it could not be told whether a region ran */
+    double crowded;       /* elapsed, with more threads awake than CPUs */
+    double serial_mpi;    /* elapsed, in serial code that is in MPI */
+    double serial_asleep; /* and in that which is blocked in the kernel outside MPI */
+    double unreadable;    /* elapsed, in which it could not be told whether a region ran */
     double since_region;
     double idle_spinning;
     double long_spinning;

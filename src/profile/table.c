@@ -210,7 +210,9 @@ static void add_scaling(struct profile_table *table, const struct table_source *
     for (const struct table_source *source = sources; source < sources + count; source++) {
         const struct process_sums *sums = source->sums;
         double own = fmax(sums->rows.items[0]->wall - sums->serial_mpi, 0);
-        double gain = own / sums->seconds * (1 - 1.0 / MAX(sums->most_threads, 1));
+        /* More threads do not shorten a sleep. */
+        double awake = fmax(own - sums->serial_asleep, 0);
+        double gain = awake / sums->seconds * (1 - 1.0 / MAX(sums->most_threads, 1));
         table->serial_gain = fmax(table->serial_gain, gain);
         elapsed += sums->seconds;
         serial += own;

@@ -92,8 +92,8 @@ static struct cell *find_cell(const struct tick *tick, struct row_sums *row,
 
 static uint64_t stack_key(const struct stack_sums *stack)
 {
-    const uint64_t parts[] = {stack->row->index, stack->activity, stack->in_mpi, stack->cut,
-                              (uintptr_t)stack->lock};
+    const uint64_t parts[] = {stack->row->index, stack->activity,        stack->in_mpi,
+                              stack->cut,        (uintptr_t)stack->lock, (uintptr_t)stack->barrier};
     uint64_t key = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         key = hash_number(key, parts[i]);
@@ -111,10 +111,11 @@ static struct stack_sums *find_stack(const struct tick *tick, struct stack_sums 
         return stack;
     bool is_full = tally->stack_count >= MAX_STACKS;
     bool is_short = tally->stack_count >= MAX_WHOLE_STACKS || tally->frame_count >= MAX_FRAMES;
-    if (is_full ? wanted.frames.count || wanted.lock
+    if (is_full ? wanted.frames.count || wanted.lock || wanted.barrier
                 : is_short && wanted.frames.count > CUT_DEPTH) {
         wanted.frames.count = is_full ? 0 : CUT_DEPTH;
         wanted.lock = is_full ? NULL : wanted.lock;
+        wanted.barrier = is_full ? NULL : wanted.barrier;
         wanted.cut = tally->has_cut_stacks = true;
         return find_stack(tick, wanted);
     }
@@ -229,13 +230,15 @@ static void add_rows(const struct tick *tick)
     tick->process->rows.items[0]->samples++;
     tick->process->rows.items[0]->wall += tick->seconds;
     tick->process->since_region += tick->seconds;
-    bool in_mpi = false, is_known = false;
+    bool in_mpi = false, is_known = false, all_asleep = true;
     FOR_EACH (thread, tick->sample->threads) {
         in_mpi |= thread->in_mpi;
+        all_asleep &= thread->asleep || thread->activity == ACTIVITY_IDLE;
         is_known |= thread->activity != ACTIVITY_UNKNOWN;
     }
     tick->process->unreadable += is_known ? 0 : tick->seconds;
     tick->process->serial_mpi += in_mpi ? tick->seconds : 0;
+    tick->process->serial_asleep += all_asleep && !in_mpi ? tick->seconds : 0;
 }
 
 /* A worker that is left idle while its pool's owner runs a region is that region's loss. */
@@ -285,6 +288,7 @@ static void add_thread(const struct tick *tick, const struct sampled_thread *see
                                   .frames = seen->stack,
                                   .activity = seen->activity,
                                   .in_mpi = in_mpi,
+                                  .barrier = seen->barrier,
                                   .lock = seen->activity == ACTIVITY_LOCK ? seen->lock : NULL});
     stack->seconds += seconds;
     stack->late += is_late ? seconds : 0;

@@ -48,6 +48,8 @@ struct sampled_thread {
     report_index_t team; /* the innermost; REPORT_NONE in serial code and for an idle worker */
     report_lwp_t owner;  /* of an idle worker's pool */
     const struct sampled_lock *lock; /* that it waits for */
+    /* The directive whose barrier it waits at, if the source shows that. */
+    const struct report_frame *barrier;
     /* The loop or `single` that the source puts its work in; LATE_WORK if that is not known. */
     enum lateness construct;
     /* Innermost first, without libgomp's frames and with Python's.  A worker's goes on into the

@@ -291,14 +291,36 @@ static enum lateness schedule_of(const char *line, bool is_fortran)
     return result;
 }
 
-enum lateness directive_enclosing(const struct report_frame *place, uint64_t built_ns)
+/* Fortran puts `nowait` on the end directive, which comes before the next such construct. */
+static bool ends_with_barrier(const char *start, bool is_fortran)
 {
+    const char *directive = directive_of(start);
+    if (!after_word(directive, is_fortran ? "do" : "for") && !after_word(directive, "single"))
+        return false;
+    struct arena arena = {0};
+    bool waits = !mentions(whole_directive(&arena, start, is_fortran), "nowait");
+    arena_release(&arena);
+    for (const char *line = next_line(start); is_fortran && waits && *line;
+         line = next_line(line)) {
+        directive = directive_of(line);
+        if (after_word(directive, "do") || after_word(directive, "single"))
+            break;
+        waits = !directive || !mentions(directive, "nowait");
+    }
+    return waits;
+}
+
+enum lateness directive_enclosing(const struct report_frame *place, uint64_t built_ns,
+                                  uint32_t *barrier_line)
+{
+    *barrier_line = 0;
     char *text = place->file && place->line ? read_source(place->file, built_ns) : NULL;
     if (!text)
         return LATE_WORK;
     bool is_fortran = file_is_fortran(place->file);
     const char *line = text;
     const char *start = NULL; /* of the last such construct: they cannot lie within each other */
+    uint32_t start_number = 0;
     bool is_loop = false;
     for (uint32_t i = 1; i <= place->line && *line; i++) {
         line = i > 1 ? next_line(line) : line;
@@ -308,6 +330,7 @@ enum lateness directive_enclosing(const struct report_frame *place, uint64_t bui
         bool starts_loop = after_word(directive, is_fortran ? "do" : "for");
         if (starts_loop || after_serial_word(directive)) {
             start = line;
+            start_number = i;
             is_loop = starts_loop;
         }
     }
@@ -318,6 +341,8 @@ enum lateness directive_enclosing(const struct report_frame *place, uint64_t bui
     enum lateness result = !reaches  ? LATE_WORK
                            : is_loop ? schedule_of(start, is_fortran)
                                      : LATE_SINGLE;
+    if (reaches && ends_with_barrier(start, is_fortran))
+        *barrier_line = start_number;
     free(text);
     return result;
 }

@@ -12,4 +12,12 @@
 enum lateness enclosing_construct(const struct session *session, const struct report_thread *thread,
                                   struct map *known);
 
+/* The directive of that loop or `single`, if it ends with a barrier of its own.  Else, as for the
+   next function, the line is 0. */
+struct report_frame enclosing_barrier(const struct session *session,
+                                      const struct report_thread *thread, struct map *known);
+/* The barrier directive that `call`, which may be NULL, stands for. */
+struct report_frame enclosing_explicit_barrier(const struct session *session,
+                                               const struct report_frame *call, struct map *known);
+
 #endif

@@ -148,8 +148,10 @@ void activity_find(struct tick *tick, const struct seen_thread *thread,
         sampled->spinning = !thread->asleep && thread->syscall < 0;
         return;
     }
-    if (is_in_other_runtime(session, reported))
+    if (is_in_other_runtime(session, reported)) {
+        tick->met_other_runtime = true;
         return;
+    }
     sampled->spinning = thread->wait.spinning == 1;
     sampled->in_mpi = is_in_mpi(session, reported);
     if (!sampled->in_mpi && judge_by_wait(tick, thread, sampled))

@@ -3,6 +3,7 @@
 
 #include "activity.h"
 #include "arrivals.h"
+#include "barriers.h"
 #include "call_paths.h"
 #include "choice.h"
 #include "inspect/capture/enclosing.h"
@@ -244,8 +245,14 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
     assemble_threads(&tick);
     teams_assemble(&tick);
     add_threads(sampling, &tick);
+    barriers_place(&tick);
     call_paths_assemble(&tick);
     read_spin_count(&tick);
+    if (tick.met_other_runtime)
+        tick.sample->unknown_reason =
+            "LLVM's or Intel's OpenMP runtime is loaded beside libgomp, and the time in its "
+            "regions "
+            "is unknown: only libgomp's can be profiled. See whether LD_PRELOAD names it.";
     if (!may_stop)
         arrivals_apportion(&tick);
     snapshot_thaw(snapshot);

@@ -32,6 +32,7 @@ struct tick {
     struct paces *paces;
     uint64_t time;
     ompd_addr_t *task_bodies; /* of the explicit task that each thread runs, or 0 */
+    bool met_other_runtime;   /* LLVM's or Intel's, in a thread's stack */
 };
 
 #endif

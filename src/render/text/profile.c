@@ -359,22 +359,26 @@ static void add_scaling(struct page *page)
 
 /* ---- Lines ---- */
 
-static void add_lines(struct page *page, const rows_t *rows)
+static void add_lines(struct page *page, const rows_t *rows, bool of_barriers)
 {
     struct writer *out = page->out;
     size_t shown = 0;
     FOR_EACH (item, *rows) {
         const struct profile_row *row = *item;
-        if (!row->lines.count || row->lines.items->share < SMALL_SHARE
+        const struct profile_line *lines = of_barriers ? row->barriers.items : row->lines.items;
+        size_t count = of_barriers ? row->barriers.count : row->lines.count;
+        if (!count || lines->share < SMALL_SHARE
             || shown == writer_limit(out, rows->count, MAX_ROWS_WITH_LINES))
             continue;
         if (shown++ == 0) {
             writer_end(out);
-            add_sentence(page, "The hottest lines, as shares of all the threads' time:");
+            add_sentence(page, SAY("%s, as shares of all the threads' time:",
+                                   of_barriers ? "The directives whose barriers are waited at"
+                                               : "The hottest lines"));
         }
         writer_paragraph(out, 2, SAY("in %s", profile_row_words(&page->arena, row)));
-        for (size_t i = 0; i < writer_limit(out, row->lines.count, MAX_LINES_OF_ROW); i++) {
-            const struct profile_line *line = &row->lines.items[i];
+        for (size_t i = 0; i < writer_limit(out, count, MAX_LINES_OF_ROW); i++) {
+            const struct profile_line *line = &lines[i];
             if (line->share < SMALL_SHARE && !out->options->full)
                 break;
             writer_wrap(out, NAME_COLUMN + 2);
@@ -462,7 +466,8 @@ void text_profile(struct writer *out, const struct profile *profile)
     FOR_EACH (note, profile->notes)
         add_sentence(&page, arena_format(&page.arena, "note: %s", *note));
     if (profile->table.samples > 0) {
-        add_lines(&page, &rows);
+        add_lines(&page, &rows, false);
+        add_lines(&page, &rows, true);
         add_gains(&page, &rows);
         add_scaling(&page);
     }

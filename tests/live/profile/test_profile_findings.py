@@ -65,6 +65,18 @@ def test_contention_names_the_lock_and_its_line(scene):
     assert lock["name"] == "critical(matrix)" and "/* contended */" in lines[lock["line"] - 1]
 
 
+@pytest.mark.parametrize("name", ["phases", "master_part"])
+def test_a_barrier_is_listed_under_its_directive(scene, name):
+    barrier = profile_of(scene(name).pid, samples=20)["regions"][0]["barriers"][0]
+    lines = (products.PROGRAMS / SOURCE).read_text().splitlines()
+    assert barrier["function"] == name and f"awaited in {name}" in lines[barrier["line"] - 1]
+
+
+def test_a_loop_with_nowait_has_no_barrier(scene):
+    row = profile_of(scene("no_wait").pid, samples=20)["regions"][0]
+    assert row["barrier"] > 0 and row["barriers"] == []
+
+
 def test_processes_that_share_a_cpu_are_oversubscribed_and_no_more(scene):
     pids = [scene("balanced").pid, scene("balanced").pid]
     for pid in pids:

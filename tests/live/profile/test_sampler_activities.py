@@ -173,6 +173,11 @@ def test_llvms_runtime_gets_no_shares(start, tmp_path):
     assert "LLVM" in result.stdout + result.stderr and "barrier" not in result.stdout
 
 
+def test_llvms_runtime_over_libgomp_gets_a_note(start):
+    target = start(activities(), "late_worker", env={**team(), "LD_PRELOAD": str(llvm_runtime())})
+    assert "loaded beside libgomp" in ompstack("profile", "--duration", 0.2, target.pid).stdout
+
+
 @pytest.mark.parametrize("policy", ["active", "passive"])
 def test_without_a_stop_a_thread_on_a_cpu_is_not_said_to_work(start, policy):
     profile = profile_of(play(start, "late_worker", policy=policy), "--no-stop")

@@ -54,7 +54,34 @@ static void master_part(void)
     {
 #pragma omp master
         work(LONG_MS);
-#pragma omp barrier
+#pragma omp barrier /* awaited in master_part */
+        work(0.1);
+    }
+}
+
+static void phases(void)
+{
+#pragma omp parallel num_threads(THREADS)
+    {
+#pragma omp for schedule(static)
+        for (int i = 0; i < THREADS; i++)
+            work(0.1);
+#pragma omp for schedule(static) /* awaited in phases */
+        for (int i = 0; i < THREADS; i++)
+            work(i == 0 ? 1000 * LONG_MS : 0.1);
+#pragma omp single
+        work(0.1);
+        work(0.1);
+    }
+}
+
+static void no_wait(void)
+{
+#pragma omp parallel num_threads(THREADS)
+    {
+#pragma omp for schedule(static) nowait
+        for (int i = 0; i < THREADS; i++)
+            work(i == 0 ? 1000 * LONG_MS : 0.1);
         work(0.1);
     }
 }
@@ -90,10 +117,16 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*step)(void);
-    } scenes[] = {{"balanced", balanced},         {"static_loop", static_loop},
-                  {"dynamic_loop", dynamic_loop}, {"master_part", master_part},
-                  {"long_task", long_task},       {"critical_section", critical_section},
-                  {"idle_workers", idle_workers}, {"lopsided_loop", lopsided_loop}};
+    } scenes[] = {{"balanced", balanced},
+                  {"static_loop", static_loop},
+                  {"dynamic_loop", dynamic_loop},
+                  {"master_part", master_part},
+                  {"long_task", long_task},
+                  {"critical_section", critical_section},
+                  {"idle_workers", idle_workers},
+                  {"lopsided_loop", lopsided_loop},
+                  {"phases", phases},
+                  {"no_wait", no_wait}};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) != 0)
             continue;

@@ -412,7 +412,33 @@ START_TEST(nothing_is_said_of_scaling_without_support)
 }
 END_TEST
 
-RUN_TESTS("sums", nothing_is_said_of_scaling_without_support, time_is_split_by_region_and_activity,
+START_TEST(a_sleep_cannot_be_shared)
+{
+    scene_start();
+    ticks(NULL, "zi", 100);
+    ticks(NULL, "WI", 100);
+    ticks(new_construct("solve", 6), "WW", 200);
+    assert_near(scene_profile()->table.serial, 0.5);
+    assert_near(scene_profile()->table.serial_gain, 0.125);
+}
+END_TEST
+
+START_TEST(only_barriers_with_a_directive_are_listed)
+{
+    scene_start();
+    struct sample sample = {0};
+    sample_add(&sample, new_construct("solve", 6), "WB", 100);
+    repeat(&sample, 100);
+    assert_lacks(scene_text(), "whose barriers");
+    sample.threads.items[1].barrier = new_frame("solve", 35);
+    repeat(&sample, 100);
+    assert_has(scene_text(), "whose barriers");
+    assert_has(scene_text(), "25%  solve at scale.c:35");
+}
+END_TEST
+
+RUN_TESTS("sums", a_sleep_cannot_be_shared, only_barriers_with_a_directive_are_listed,
+          nothing_is_said_of_scaling_without_support, time_is_split_by_region_and_activity,
           the_text_has_the_table, no_samples_give_an_empty_profile, ticks_count_by_their_weight,
           threads_count_while_they_exist, idle_workers_belong_to_their_own_pools_region,
           nested_teams_have_their_own_row,
