@@ -6,6 +6,7 @@
 
 #include "inspect/capture/waits.h"
 #include "inspect/libc/frame_memory.h"
+#include "inspect/libc/streams.h"
 #include "report/frames.h"
 #include "util/hash.h"
 #include "util/text.h"
@@ -80,6 +81,12 @@ const struct sampled_lock *locks_awaited(struct tick *tick, const struct report_
 {
     struct report_wait *wait = thread->wait;
     const char *guarded = NULL;
+    /* A stream's lock that was free for the moment has not been recognized as that. */
+    if (wait->kind == WAIT_SYSTEM_LOCK) {
+        struct stream_lock lock = streams_read_lock(&tick->snapshot, NULL, wait->address);
+        wait->kind = lock.is_streams ? WAIT_STDIO : wait->kind;
+        wait->name = streams_name(tick->snapshot.report, lock.descriptor);
+    }
     if (wait->kind == WAIT_ALLOCATOR)
         guarded = "malloc";
     else if (wait->kind == WAIT_SYSTEM_LOCK)

@@ -77,6 +77,11 @@ def test_a_loop_with_nowait_has_no_barrier(scene):
     assert row["barrier"] > 0 and row["barriers"] == []
 
 
+def test_a_streams_lock_has_one_name(scene):
+    locks = profile_of(scene("one_stream").pid)["regions"][0]["locks"]
+    assert {lock["name"] for lock in locks} - {None} == {"the lock of stdout"}
+
+
 def test_processes_that_share_a_cpu_are_oversubscribed_and_no_more(scene):
     pids = [scene("balanced").pid, scene("balanced").pid]
     for pid in pids:

@@ -105,6 +105,20 @@ static void critical_section(void)
     }
 }
 
+static void printing(void)
+{
+#pragma omp parallel for num_threads(THREADS)
+    for (int i = 0; i < 1000000; i++)
+        printf("%.17g\n", i * 0.1);
+}
+
+static void one_stream(void)
+{
+    if (!freopen("/dev/null", "w", stdout))
+        exit(1);
+    printing();
+}
+
 static void idle_workers(void)
 {
 #pragma omp parallel num_threads(2)
@@ -126,7 +140,8 @@ int main(int argc, char **argv)
                   {"idle_workers", idle_workers},
                   {"lopsided_loop", lopsided_loop},
                   {"phases", phases},
-                  {"no_wait", no_wait}};
+                  {"no_wait", no_wait},
+                  {"one_stream", one_stream}};
     for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; i++) {
         if (strcmp(argv[1], scenes[i].name) != 0)
             continue;
