@@ -132,6 +132,7 @@ struct process_sums {
     struct map thread_map;
     struct map cell_map;
     struct map stack_map;
+    struct arena arena;
 };
 
 struct tally {

@@ -49,9 +49,9 @@ static struct row_sums *find_row(struct tally *tally, struct process_sums *proce
         return row;
     if (construct && process->rows.count >= MAX_ROWS)
         return find_row(tally, process, ROW_OVERFLOW, NULL);
-    row = arena_allocate(&tally->arena, 1, sizeof *row);
+    row = arena_allocate(&process->arena, 1, sizeof *row);
     *row = (struct row_sums){.kind = kind, .index = tally->row_count++, .construct = construct};
-    LIST_ADD(&tally->arena, process->rows, row);
+    LIST_ADD(&process->arena, process->rows, row);
     map_put(&process->row_map, key, row);
     return row;
 }
@@ -64,10 +64,10 @@ static struct thread_sums *find_thread(const struct tick *tick, report_lwp_t lwp
         return thread;
     if (lwp && process->threads.count >= MAX_THREADS)
         return find_thread(tick, 0);
-    thread = arena_allocate(&tick->tally->arena, 1, sizeof *thread);
+    thread = arena_allocate(&process->arena, 1, sizeof *thread);
     *thread =
         (struct thread_sums){.index = process->threads.count, .lwp = lwp, .number = REPORT_NONE};
-    LIST_ADD(&tick->tally->arena, process->threads, thread);
+    LIST_ADD(&process->arena, process->threads, thread);
     map_put(&process->thread_map, lwp, thread);
     return thread;
 }
@@ -82,10 +82,10 @@ static struct cell *find_cell(const struct tick *tick, struct row_sums *row,
         return cell;
     if (tally->cell_count >= MAX_CELLS && (thread->lwp || number >= 0))
         return find_cell(tick, row, find_thread(tick, 0), REPORT_NONE);
-    cell = arena_allocate(&tally->arena, 1, sizeof *cell);
+    cell = arena_allocate(&tick->process->arena, 1, sizeof *cell);
     *cell = (struct cell){.thread = thread, .number = number};
     tally->cell_count++;
-    LIST_ADD(&tally->arena, row->cells, cell);
+    LIST_ADD(&tick->process->arena, row->cells, cell);
     map_put(&tick->process->cell_map, key, cell);
     return cell;
 }
@@ -119,13 +119,13 @@ static struct stack_sums *find_stack(const struct tick *tick, struct stack_sums 
         wanted.cut = tally->has_cut_stacks = true;
         return find_stack(tick, wanted);
     }
-    wanted.frames.items = arena_duplicate(&tally->arena, wanted.frames.items, wanted.frames.count,
-                                          sizeof(const struct report_frame *));
-    stack = arena_duplicate(&tally->arena, &wanted, 1, sizeof wanted);
+    wanted.frames.items = arena_duplicate(&tick->process->arena, wanted.frames.items,
+                                          wanted.frames.count, sizeof(const struct report_frame *));
+    stack = arena_duplicate(&tick->process->arena, &wanted, 1, sizeof wanted);
     stack->site = site_of(stack->frames);
     tally->stack_count++;
     tally->frame_count += wanted.frames.count;
-    LIST_ADD(&tally->arena, stack->row->stacks, stack);
+    LIST_ADD(&tick->process->arena, stack->row->stacks, stack);
     map_put(&tick->process->stack_map, key, stack);
     return stack;
 }
@@ -410,31 +410,48 @@ struct tally *tally_new(void)
     return allocate(1, sizeof(struct tally));
 }
 
+static void release_process(struct process_sums *process)
+{
+    map_clear(&process->row_map, NULL);
+    map_clear(&process->thread_map, NULL);
+    map_clear(&process->cell_map, NULL);
+    map_clear(&process->stack_map, NULL);
+    free(process->usage.last.items);
+    free(process->usage.cpus.items);
+    free(process->program);
+    arena_release(&process->arena);
+}
+
 void tally_free(struct tally *tally)
 {
     if (!tally)
         return;
-    FOR_EACH (item, tally->processes) {
-        struct process_sums *process = *item;
-        map_clear(&process->row_map, NULL);
-        map_clear(&process->thread_map, NULL);
-        map_clear(&process->cell_map, NULL);
-        map_clear(&process->stack_map, NULL);
-        free(process->usage.last.items);
-        free(process->usage.cpus.items);
-        free(process->program);
-    }
+    FOR_EACH (process, tally->processes)
+        release_process(*process);
     arena_release(&tally->arena);
     free(tally);
+}
+
+void tally_replace_process(struct tally *tally, size_t index, int64_t pid)
+{
+    struct process_sums *process = tally->processes.items[index];
+    FOR_EACH (row, process->rows) {
+        tally->cell_count -= (*row)->cells.count;
+        tally->stack_count -= (*row)->stacks.count;
+        FOR_EACH (stack, (*row)->stacks)
+            tally->frame_count -= (*stack)->frames.count;
+    }
+    release_process(process);
+    *process = (struct process_sums){.pid = pid, .rank = REPORT_NONE};
+    find_row(tally, process, ROW_SERIAL, NULL);
 }
 
 size_t tally_add_process(struct tally *tally, int64_t pid)
 {
     struct process_sums *process = arena_allocate(&tally->arena, 1, sizeof *process);
-    process->pid = pid;
-    process->rank = REPORT_NONE;
-    find_row(tally, process, ROW_SERIAL, NULL);
-    return LIST_ADD(&tally->arena, tally->processes, process);
+    size_t index = LIST_ADD(&tally->arena, tally->processes, process);
+    tally_replace_process(tally, index, pid);
+    return index;
 }
 
 void tally_name_process(struct tally *tally, size_t index, const char *program, int64_t rank)

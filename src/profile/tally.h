@@ -13,6 +13,8 @@ void tally_free(struct tally *tally);
 
 /* Gives the index by which the other calls know the process. */
 size_t tally_add_process(struct tally *tally, int64_t pid);
+/* Forgets all about that process, and gives its number to another. */
+void tally_replace_process(struct tally *tally, size_t index, int64_t pid);
 /* May be called again, as after an exec.  `rank` may be REPORT_NONE. */
 void tally_name_process(struct tally *tally, size_t index, const char *program, int64_t rank);
 /* Keeps the sample's frames, constructs and locks, so its sampler must outlive any profile

@@ -71,10 +71,17 @@ bool subjects_include(const struct subjects *subjects, const struct subject *sub
            && !is_bystander(subjects, subject);
 }
 
+static void forget_failure(struct subject *subject)
+{
+    free(subject->failure);
+    subject->failure = NULL;
+}
+
 static void retire(struct subjects *subjects, struct subject *subject)
 {
     subject->due = NEVER;
     subjects->live--;
+    forget_failure(subject);
     if (subjects_include(subjects, subject))
         return;
     sampler_close(subject->sampler);
@@ -101,12 +108,6 @@ static void handle_failure(struct subjects *subjects, struct subject *subject,
     retire(subjects, subject);
 }
 
-static void forget_failure(struct subject *subject)
-{
-    free(subject->failure);
-    subject->failure = NULL;
-}
-
 static void open_sampler(struct subjects *subjects, struct subject *subject)
 {
     struct failure failure = {0};
@@ -115,6 +116,20 @@ static void open_sampler(struct subjects *subjects, struct subject *subject)
         return handle_failure(subjects, subject, &failure);
     forget_failure(subject);
     subject->due = pace_next(&subjects->pace, clock_ns());
+}
+
+/* A script may start any number of short commands, so one that left nothing gives up its place. */
+static struct subject *find_place(struct subjects *subjects, pid_t pid)
+{
+    FOR_EACH (subject, subjects->all) {
+        if (subject->due != NEVER || subject->sampler || subject->is_named)
+            continue;
+        tally_replace_process(subjects->tally, subject->number, pid);
+        return subject;
+    }
+    size_t index = VECTOR_ADD(subjects->all,
+                              (struct subject){.number = tally_add_process(subjects->tally, pid)});
+    return &subjects->all.items[index];
 }
 
 void subjects_add(struct subjects *subjects, pid_t pid, bool is_named)
@@ -128,14 +143,13 @@ void subjects_add(struct subjects *subjects, pid_t pid, bool is_named)
         free(note);
         return;
     }
-    size_t index = VECTOR_ADD(subjects->all,
-                              (struct subject){.pid = pid,
-                                               .rank = RANK_NONE,
-                                               .number = tally_add_process(subjects->tally, pid),
-                                               .is_named = is_named});
+    struct subject *subject = find_place(subjects, pid);
+    size_t number = subject->number;
+    *subject =
+        (struct subject){.pid = pid, .rank = RANK_NONE, .number = number, .is_named = is_named};
     subjects->live++;
     subjects->kept++;
-    open_sampler(subjects, &subjects->all.items[index]);
+    open_sampler(subjects, subject);
 }
 
 /* Both change with an exec. */

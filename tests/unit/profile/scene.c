@@ -33,6 +33,11 @@ void scene_add_process(int64_t rank)
     LIST_ADD(&arena, processes, (int64_t)index);
 }
 
+void scene_replace_process(int64_t pid)
+{
+    tally_replace_process(tally, processes.count - 1, pid);
+}
+
 struct report_frame *new_frame(const char *function, uint32_t line)
 {
     struct report_frame frame = {

@@ -16,6 +16,7 @@
 /* Forgets the last scene.  Samples go to the process that was added last. */
 void scene_start(void);
 void scene_add_process(int64_t rank);
+void scene_replace_process(int64_t pid);
 
 /* Each call gives a new object, as each process has its own. */
 struct sampled_construct *new_construct(const char *function, uint32_t line);

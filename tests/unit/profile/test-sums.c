@@ -437,9 +437,23 @@ START_TEST(only_barriers_with_a_directive_are_listed)
 }
 END_TEST
 
-RUN_TESTS("sums", a_sleep_cannot_be_shared, only_barriers_with_a_directive_are_listed,
-          nothing_is_said_of_scaling_without_support, time_is_split_by_region_and_activity,
-          the_text_has_the_table, no_samples_give_an_empty_profile, ticks_count_by_their_weight,
+START_TEST(a_replaced_process_leaves_nothing)
+{
+    scene_start();
+    ticks(new_construct("gone", 6), "WB", 100);
+    scene_replace_process(99);
+    ticks(new_construct("solve", 6), "WW", 50);
+    const struct profile *profile = scene_profile();
+    ck_assert_int_eq(profile->processes.items->pid, 99);
+    ck_assert_int_eq(profile->table.samples, 50);
+    assert_lacks(scene_json(), "gone");
+}
+END_TEST
+
+RUN_TESTS("sums", a_replaced_process_leaves_nothing, a_sleep_cannot_be_shared,
+          only_barriers_with_a_directive_are_listed, nothing_is_said_of_scaling_without_support,
+          time_is_split_by_region_and_activity, the_text_has_the_table,
+          no_samples_give_an_empty_profile, ticks_count_by_their_weight,
           threads_count_while_they_exist, idle_workers_belong_to_their_own_pools_region,
           nested_teams_have_their_own_row,
           a_locks_gain_includes_the_wait_that_it_causes_at_the_barrier,
