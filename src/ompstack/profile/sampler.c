@@ -1,16 +1,17 @@
 /* SPDX-License-Identifier: MIT */
 #include "sampler.h"
 
-#include <sched.h>
-
 #include "inspect/sampling/sampling.h"
 #include "ompstack/common/look.h"
+#include "target/live/own_turns.h"
 #include "target/live/refusal.h"
 #include "target/live/ticker.h"
 #include "util/clock.h"
 
 /* An exec takes a moment, during which the process cannot be read. */
 enum { FAILED_TICK_LIMIT = 8 };
+/* After the last that saw a brief region, since most may see serial code. */
+enum { FOLLOWING_TICKS = 100 };
 
 struct sampler {
     pid_t pid;
@@ -21,6 +22,8 @@ struct sampler {
     const char *program; /* in the catalog's arena */
     uint64_t last_tick;
     unsigned failed_ticks; /* in a row */
+    pid_t followed;        /* the primary thread of a brief region */
+    unsigned following_ticks;
     struct sample empty;
 
     /* For the process's present program. */
@@ -64,8 +67,7 @@ struct sampler *sampler_open(pid_t pid, const struct options *options, struct fa
     struct sampler *sampler = allocate(1, sizeof *sampler);
     sampler->pid = pid;
     sampler->options = options;
-    cpu_set_t cpus;
-    sampler->cpus = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : CPU_SETSIZE;
+    sampler->cpus = own_turns_cpu_count();
     if (open_program(sampler, failure)
         && (options->no_stop || refusal_check_untraced(sampler->pid, failure)))
         return sampler;
@@ -154,6 +156,26 @@ static void judge_brevity(struct sampler *sampler, struct sample *sample)
     sampling_recount(sampler->sampling, sample);
 }
 
+/* A displaced worker would soon hold its primary in a region, and serial code would never be seen.
+   A displaced primary stays where it was, so at least the elapsed time is shared out fairly. */
+static void choose_thread_to_displace(struct sampler *sampler, const struct sample *sample)
+{
+    if (sampler->following_ticks)
+        sampler->following_ticks--;
+    FOR_EACH (team, sample->teams) {
+        if (!team->brief || !team->primary)
+            continue;
+        sampler->followed = (pid_t)team->primary;
+        sampler->following_ticks = FOLLOWING_TICKS;
+        break;
+    }
+}
+
+void sampler_prepare(const struct sampler *sampler)
+{
+    own_turns_follow(sampler->pid, sampler->following_ticks ? sampler->followed : 0);
+}
+
 static const struct sample *read_sample(struct sampler *sampler)
 {
     struct capture_facts facts = ticker_facts(sampler->ticker);
@@ -174,6 +196,7 @@ static const struct sample *read_sample(struct sampler *sampler)
             "A stop may have made a large read or write return only a part, as a signal does. If "
             "the program does not then go on with the rest, as stdio does, use --no-stop.";
     judge_brevity(sampler, sample);
+    choose_thread_to_displace(sampler, sample);
     return sample;
 }
 

@@ -233,6 +233,8 @@ uint64_t subjects_tick(struct subjects *subjects)
     if (first && first->due <= clock_ns()) {
         tick(subjects, first);
         first = first_due(subjects);
+        if (first->sampler)
+            sampler_prepare(first->sampler);
     }
     return first ? first->due : NEVER;
 }

@@ -9,6 +9,7 @@
 #include "interrupter.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -31,20 +32,28 @@ struct interrupter {
     struct interruption steps;
     struct tracing_thread own;
     bool is_running;
+    cpu_set_t cpus; /* that `own` was last given */
     sem_t started;
     sem_t finished;
     bool must_end; /* to let go of a thread that cannot be detached */
     thread_list_t awaited;
+    size_t interrupted; /* of those, while they are being chosen */
     thread_list_t stopped;
 };
 
-int interrupter_stop(struct interrupter *interrupter, struct thread *thread)
+int interrupter_seize(struct interrupter *interrupter, struct thread *thread)
 {
     if (ptrace(PTRACE_SEIZE, (pid_t)thread->lwp, NULL, NULL) != 0)
         return errno;
-    ptrace(PTRACE_INTERRUPT, (pid_t)thread->lwp, NULL, NULL);
     VECTOR_ADD(interrupter->awaited, thread);
     return 0;
+}
+
+void interrupter_stop_seized(struct interrupter *interrupter)
+{
+    for (; interrupter->interrupted < interrupter->awaited.count; interrupter->interrupted++)
+        ptrace(PTRACE_INTERRUPT, (pid_t)interrupter->awaited.items[interrupter->interrupted]->lwp,
+               NULL, NULL);
 }
 
 /* It may have stopped for a signal instead, which is handed back. */
@@ -109,6 +118,7 @@ static void *serve_rounds(void *data)
         allow_cancelling(true);
         TEMP_FAILURE_RETRY(sem_wait(&interrupter->started));
         allow_cancelling(false);
+        interrupter->interrupted = 0;
         interrupter->steps.choose(interrupter->steps.data);
         serve_all(interrupter);
         sem_post(&interrupter->finished);
@@ -132,6 +142,17 @@ static void end_thread(struct interrupter *interrupter)
     sem_destroy(&interrupter->finished);
     interrupter->is_running = interrupter->must_end = false;
     interrupter->awaited.count = 0;
+    CPU_ZERO(&interrupter->cpus);
+}
+
+/* The caller may have moved in order to displace a certain thread, and no other. */
+static void follow_caller(struct interrupter *interrupter)
+{
+    cpu_set_t cpus;
+    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0 || CPU_EQUAL(&cpus, &interrupter->cpus))
+        return;
+    pthread_setaffinity_np(interrupter->own.handle, sizeof cpus, &cpus);
+    interrupter->cpus = cpus;
 }
 
 bool interrupter_run(struct interrupter *interrupter, struct failure *failure)
@@ -144,6 +165,7 @@ bool interrupter_run(struct interrupter *interrupter, struct failure *failure)
         if (!interrupter->is_running)
             return false;
     }
+    follow_caller(interrupter);
     sigset_t signals = tracer_hold_job_control();
     struct timespec until = tracer_deadline(STOP_DEADLINE);
     sem_post(&interrupter->started);

@@ -9,7 +9,7 @@ struct interrupter;
 
 /* Both steps of a round run in the interrupter's own thread, while the caller waits. */
 struct interruption {
-    /* Calls interrupter_stop for the threads that it wants. */
+    /* Seizes the threads that it wants, and then stops them. */
     void (*choose)(void *data);
     /* These threads are stopped and have their registers, and go on when it returns.  The others
        that were chosen have stopped earlier, or will before they run another instruction. */
@@ -24,6 +24,8 @@ void interrupter_free(struct interrupter *interrupter);
 bool interrupter_run(struct interrupter *interrupter, struct failure *failure);
 
 /* Only for `choose`.  `thread` must stay where it is during the round.  Gives 0 or an errno. */
-int interrupter_stop(struct interrupter *interrupter, struct thread *thread);
+int interrupter_seize(struct interrupter *interrupter, struct thread *thread);
+/* All at once: a thread that stops gives its CPU to another, which must not move on meanwhile. */
+void interrupter_stop_seized(struct interrupter *interrupter);
 
 #endif

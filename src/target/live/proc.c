@@ -119,6 +119,11 @@ bool proc_read_stat(pid_t pid, pid_t lwp, struct proc_stat *stat)
         return false;
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     stat->is_kernel = flags & KERNEL_THREAD_FLAG;
+    enum { NAME_FIELD = 2, CPU_FIELD = 39 };
+    const char *field = close;
+    for (int number = NAME_FIELD; field && number < CPU_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    stat->cpu = field ? (int)strtol(field, NULL, 10) : -1;
     return true;
 }
 

@@ -34,6 +34,7 @@ struct proc_stat {
     char name[PROC_NAME_SIZE];
     char state;
     bool is_kernel;
+    int cpu; /* on which it last ran, or -1 */
 };
 
 bool proc_read_stat(pid_t pid, pid_t lwp, struct proc_stat *stat);

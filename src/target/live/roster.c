@@ -6,6 +6,7 @@
 
 /* For all processes together, which leaves most of the usual 1,024 to others. */
 enum { DESCRIPTOR_LIMIT = 256 };
+enum { WARY_UPDATES = 100 };
 
 static size_t open_descriptors;
 
@@ -35,12 +36,18 @@ struct roster_entry *roster_find(const struct roster *roster, uint64_t lwp)
 void roster_update(struct roster *roster)
 {
     pid_t pid = roster->live->pid;
-    if (!roster->is_outdated && roster->edition && proc_count_threads(pid) == roster->lwps.count)
+    if (roster->wary_updates)
+        roster->wary_updates--;
+    else if (!roster->is_outdated && roster->edition
+             && proc_count_threads(pid) == roster->lwps.count)
         return;
-    struct roster now = {.live = roster->live, .edition = roster->edition + 1};
+    struct roster now = {
+        .live = roster->live, .edition = roster->edition + 1, .wary_updates = roster->wary_updates};
     proc_list_threads(pid, &now.lwps);
     FOR_EACH (lwp, now.lwps) {
         struct roster_entry *known = roster_find(roster, *lwp);
+        if (!known && now.lwps.count == roster->lwps.count)
+            now.wary_updates = WARY_UPDATES;
         VECTOR_ADD(now.entries,
                    known ? *known : (struct roster_entry){.lwp = *lwp, .descriptor = -1});
         if (known)

@@ -21,11 +21,13 @@ struct roster {
     VECTOR(struct roster_entry) entries; /* in the same order */
     uint64_t edition;
     bool is_outdated;
+    unsigned wary_updates; /* how many more will not trust the number of threads */
 };
 
 void roster_release(struct roster *roster);
 
-/* Lists the threads again if their number has changed, or if one was found to be gone. */
+/* Lists the threads again if their number has changed, if one was found to be gone, or if lately
+   new ones have taken the place of as many others, as the workers of nested teams do. */
 void roster_update(struct roster *roster);
 
 /* Each takes a thread that is listed. */

@@ -2,13 +2,11 @@
 #include "ticker.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "image.h"
 #include "interrupter.h"
+#include "own_turns.h"
 #include "refusal.h"
 #include "roster.h"
 #include "syscalls.h"
@@ -115,31 +113,30 @@ static bool read_from_proc(struct ticker *ticker, struct thread *thread)
     return !is_spared;
 }
 
-static bool stop_if_needed(struct ticker *ticker, struct thread *thread)
+static void seize_if_needed(struct ticker *ticker, struct thread *thread)
 {
     if (!read_from_proc(ticker, thread))
-        return false;
-    int error = interrupter_stop(ticker->interrupter, thread);
+        return;
+    int error = interrupter_seize(ticker->interrupter, thread);
     if (error) {
         ticker->error = error;
         ticker->refused = (pid_t)thread->lwp;
     }
     ticker->has_stopped_any |= !error;
     thread->flags |= error ? 0 : INSPECT_THREAD_NOT_STOPPED; /* until it has */
-    return !error;
 }
 
 /* A sleeper may have been woken by a thread that was stopped after it was read. */
 static void choose(void *data)
 {
     struct ticker *ticker = data;
-    size_t last_stopped = 0;
-    for (size_t i = 0; i < ticker->examined.count; i++)
-        if (stop_if_needed(ticker, ticker->examined.items[i]))
-            last_stopped = i;
-    for (size_t i = 0; i < last_stopped; i++)
-        if (ticker->examined.items[i]->flags == INSPECT_THREAD_ASLEEP)
-            stop_if_needed(ticker, ticker->examined.items[i]);
+    FOR_EACH (thread, ticker->examined)
+        seize_if_needed(ticker, *thread);
+    interrupter_stop_seized(ticker->interrupter);
+    FOR_EACH (thread, ticker->examined)
+        if ((*thread)->flags == INSPECT_THREAD_ASLEEP)
+            seize_if_needed(ticker, *thread);
+    interrupter_stop_seized(ticker->interrupter);
 }
 
 static void want_stack(struct ticker *ticker, const struct thread *thread)
@@ -347,29 +344,11 @@ inspect_host_t ticker_host(struct ticker *ticker)
     return target_host(&ticker->live->target);
 }
 
-/* From Linux 6.12, a thread that asks for short turns gets a busy CPU as soon as it wakes.  Else
-   ticks would come late, and mostly when a thread of the target has gone to sleep. */
-static void ask_for_short_turns(void)
-{
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime, deadline, period;
-    } attributes = {0};
-    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0
-        || attributes.policy != SCHED_OTHER)
-        return;
-    attributes.runtime = NS_PER_MS / 4;
-    syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
 struct ticker *ticker_open(struct live *live, bool may_stop)
 {
     struct target *target = &live->target;
     struct ticker *ticker = allocate(1, sizeof *ticker);
-    ask_for_short_turns();
+    own_turns_shorten();
     ticker->roster.live = ticker->memory.live = ticker->live = live;
     ticker->stopping = may_stop ? STOPPING_ALLOWED : STOPPING_FORBIDDEN;
     ticker->interrupter = interrupter_new(target, (struct interruption){choose, copy, ticker});

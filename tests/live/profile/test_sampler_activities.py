@@ -1,5 +1,6 @@
 """What each sample says of each thread, in scenes where that never changes."""
 
+import json
 import os
 import signal
 import subprocess
@@ -119,6 +120,18 @@ def test_short_regions_are_not(start):
             return elapsed > 3 and used < elapsed / 2
 
         wait_until(lambda: is_too_short(pid) or is_stretched())
+
+
+def test_a_worker_that_takes_the_place_of_another_is_seen(start):
+    pid = start(compile_program("profile/renewed_teams.c"), env=team()).pid
+
+    def sees_both_threads():
+        """Each tick finds a new worker.  On a busy machine it may not have started yet."""
+        profile = json.loads(ompstack("profile", "--json", "--rate", 15, "--duration", 1.5,
+                                      pid).stdout)["profile"]
+        return profile["thread_seconds"] > 1.75 * profile["seconds"]
+
+    wait_until(sees_both_threads)
 
 
 def test_a_renamed_copy_of_libgomp_beside_the_systems(start):
