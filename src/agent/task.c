@@ -36,8 +36,8 @@ __attribute__((used)) static THREAD_LOCAL void *task_shortcut;
 #define EXPAND_AND_QUOTE(macro) QUOTE(macro)
 
 /* GCC saves six registers and copies the arguments on the stack before it tests anything, which
-   adds a third to an empty task.  So the wrapper takes the shortcut itself, or jumps to the rest.
- */
+   adds a third to an empty task.  So the wrapper takes the shortcut itself, or jumps to the
+   rest. */
 // clang-format off
 __asm__(".pushsection .text\n"
         ".p2align 4\n"

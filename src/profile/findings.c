@@ -104,8 +104,8 @@ static bool is_contended(const struct profile_row *row)
     return loss >= CONTENDED_SHARE * split_total(&row->split);
 }
 
-/* Threads that are woken to try a lock want a CPU too.  If the others fit, the lock is the cause.
- */
+/* Threads that are woken to try a lock want a CPU too.  If the others fit, the lock is the
+   cause. */
 static bool is_crowded_by_lock(const struct profile *profile, const struct crowd *crowd)
 {
     bool has_contention = false;
@@ -324,8 +324,8 @@ static void add_straggler(struct profile *profile, const struct profile_row *row
     finding->remedy = remedy_for_lateness(row);
 }
 
-/* These losses have more than one cause, so they get a hint and no finding.  Says if it gave one.
- */
+/* These losses have more than one cause, so they get a hint and no finding.  Says if it gave
+   one. */
 static bool note_overhead(struct profile *profile, const struct profile_row *row, bool lacks_cpus)
 {
     const char *what, *hint;

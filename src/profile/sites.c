@@ -53,8 +53,8 @@ static bool is_stub(const struct report_frame *frame, const struct report_frame 
     return caller->line && frame->module && same_text(frame->module, caller->module);
 }
 
-/* What lies within frame `own`: code without names, or else the standard function that it called.
- */
+/* What lies within frame `own`: code without names, or else the standard function that it
+   called. */
 static const char *call_within(sampled_stack_t frames, size_t own)
 {
     for (size_t i = 0; i < own; i++)

@@ -37,8 +37,8 @@ typedef LIST(const struct report_frame *) sampled_stack_t;
 struct sampled_thread {
     report_lwp_t lwp;
     /* For how many threads it stands: 1, or more where a large team is only partly examined.
-       Under --no-stop, one that may or may not be at a barrier is listed twice, with parts of it.
-     */
+       Under --no-stop, one that may or may not be at a barrier is listed twice, with parts of
+       it. */
     double weight;
     enum activity activity;
     bool in_mpi;         /* its work is a call of MPI */

@@ -36,8 +36,8 @@ void arena_release(struct arena *arena);
     ((list).count = (length),                                                                      \
      (list).items = arena_allocate(arena, (list).count, sizeof(__typeof__(*(list).items))))
 
-/* Only for a list that has grown by this alone since its count was last 0.  Earlier items may move.
- */
+/* Only for a list that has grown by this alone since its count was last 0.  Earlier items may
+   move. */
 #define LIST_ADD(arena, list, ...)                                                                 \
     ((list).items =                                                                                \
          arena_grow(arena, (list).items, (list).count, sizeof(__typeof__(*(list).items))),         \

@@ -51,8 +51,8 @@ void doubt(enum record_doubt reason)
     __atomic_fetch_or(&records.doubts, reason, __ATOMIC_RELAXED);
 }
 
-/* The other thread may have lost its CPU to this one.  No cancellation point is added to the call.
- */
+/* The other thread may have lost its CPU to this one.  No cancellation point is added to the
+   call. */
 static void back_off(unsigned tries)
 {
     if (tries >= SPINS + YIELDS)

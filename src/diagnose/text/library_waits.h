@@ -8,8 +8,8 @@
 void word_recursive_io(struct wording *wording, const struct finding *finding);
 void word_blocked_in_handler(struct wording *wording, const struct finding *finding);
 
-/* Says how many hold the first read-write lock that one of these waiters is kept from by readers.
- */
+/* Says how many hold the first read-write lock that one of these waiters is kept from by
+   readers. */
 void show_readers(struct wording *wording, const threads_t *threads);
 /* For the first of these threads whose kind of wait calls for a remedy of its own; else NULL. */
 const char *library_remedy(const threads_t *threads);

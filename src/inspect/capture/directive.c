@@ -238,8 +238,8 @@ const char *directive_private_clauses(struct arena *arena, const struct report_f
     return clauses;
 }
 
-/* Whether the `do` loop that starts at `text` reaches `line`.  One that ends at a label does not.
- */
+/* Whether the `do` loop that starts at `text` reaches `line`.  One that ends at a label does
+   not. */
 static bool do_loop_reaches(const char *text, const char *line)
 {
     int depth = 0;

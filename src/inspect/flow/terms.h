@@ -15,8 +15,8 @@ struct term {
     bool index_is_negated;
 };
 
-/* Sets `value` to the whole of `sum`, unless an operand is not wholly known or has no lasting name.
- */
+/* Sets `value` to the whole of `sum`, unless an operand is not wholly known or has no lasting
+   name. */
 void term_name(struct flow *flow, struct state *state, const struct sum *sum, struct value *value);
 /* NULL if `symbol` is no term's. */
 const struct term *term_of(const struct flow *flow, uint32_t symbol);

@@ -5,8 +5,8 @@
 
 #include "tick.h"
 
-/* Sets `activity`, `lock`, `spinning` and `in_mpi`.  The report has the thread's frames and wait.
- */
+/* Sets `activity`, `lock`, `spinning` and `in_mpi`.  The report has the thread's frames and
+   wait. */
 void activity_find(struct tick *tick, const struct seen_thread *thread,
                    struct sampled_thread *sampled);
 

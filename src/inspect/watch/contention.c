@@ -232,8 +232,8 @@ void contention_count(struct lock_counts *counts, const struct session *session,
     counts->latest = visitors;
 }
 
-/* A holder that takes the lock straight back leaves the same waiters, but each release wakes one.
- */
+/* A holder that takes the lock straight back leaves the same waiters, but each release wakes
+   one. */
 void contention_note_wakeups(struct lock_counts *counts, const struct session *session)
 {
     FOR_EACH (visitor, counts->latest)

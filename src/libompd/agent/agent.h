@@ -161,8 +161,8 @@ ompd_rc_t gompd_agent_find_holder(struct gompd_agent *agent, ompd_addr_t address
 ompd_rc_t gompd_agent_for_each_lock(struct gompd_agent *agent, gompd_lock_visitor_t visit,
                                     void *data);
 
-/* ---- Control.  An `lwp` of 0 is every thread.  Nothing may be read after these in one hold. ----
- */
+/* ---- Control.  An `lwp` of 0 is every thread.  Nothing may be read after these in one hold.
+   ---- */
 
 /* `bit` is a gompd_event_t. */
 ompd_rc_t gompd_agent_set_event(struct gompd_agent *agent, gompd_lwp_t lwp, unsigned bit, bool on);

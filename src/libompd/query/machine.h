@@ -10,8 +10,8 @@ struct gompd_word_wait {
     bool spinning; /* in a loop that would repeat, the word being as it is */
     /* The rest is for a futex call. */
     int op; /* FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI or FUTEX_LOCK_PI2 */
-    /* One of the last two: the kernel takes a priority-inheriting lock, and `expected` is unused.
-     */
+    /* One of the last two: the kernel takes a priority-inheriting lock, and `expected` is
+       unused. */
     bool takes_lock;
     bool shared; /* with other processes */
     bool timed;

@@ -30,8 +30,8 @@ ompd_rc_t gompd_refuse_old_release(struct gompd_target *target);
 /* Appends as much as fits, and terminates. */
 void gompd_append(char *text, size_t capacity, const char *more);
 
-/* The architectures that have the target's pointer size and byte order, in turn, from NULL to NULL.
- */
+/* The architectures that have the target's pointer size and byte order, in turn, from NULL to
+   NULL. */
 const struct gompd_arch *gompd_next_arch(const struct gompd_target *target,
                                          const struct gompd_arch *previous);
 

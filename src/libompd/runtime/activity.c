@@ -97,8 +97,8 @@ static bool is_blocked(const struct gompd_activity *activity, gompd_lwp_t lwp)
         return false;
     if (!activity->wait.takes_lock)
         return activity->value == activity->wait.expected;
-    /* The kernel writes a waiter's id into the word when it hands the lock over, before it wakes.
-     */
+    /* The kernel writes a waiter's id into the word when it hands the lock over, before it
+       wakes. */
     gompd_lwp_t owner = activity->value & PI_OWNER_MASK;
     return owner && owner != lwp;
 }

@@ -28,8 +28,8 @@ ompd_rc_t gompd_thread_read(struct gompd_space *space, const struct gompd_native
                                        {F_THREAD_THREAD_POOL, native->state, &read.pool}};
     TRY(native->lwp ? gompd_native_get_values(space->target, native, slots, COUNT_OF(slots))
                     : gompd_get_values(space->target, slots, COUNT_OF(slots)));
-    /* A worker that has taken the order to end, whose argument is the pool, may outlive the pool.
-     */
+    /* A worker that has taken the order to end, whose argument is the pool, may outlive the
+       pool. */
     if (read.at.number && !fn && read.data == read.pool)
         read.pool = 0;
     read.has_order = fn != 0;

@@ -23,8 +23,8 @@ static bool is_ignored(int signal)
     return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-/* They take effect between ticks, when no thread is stopped.  The last two only make a write fail.
- */
+/* They take effect between ticks, when no thread is stopped.  The last two only make a write
+   fail. */
 static int open_signals(void)
 {
     static const int wanted[] = {SIGINT, SIGTERM, SIGHUP, SIGTSTP, SIGWINCH, SIGPIPE, SIGXFSZ};

@@ -16,8 +16,8 @@
 #define RETRY_INTERVAL (10 * NS_PER_MS)
 #define USAGE_INTERVAL (500 * NS_PER_MS)
 #define USAGE_INTERVAL_PER_THREAD (5 * NS_PER_MS)
-/* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand for.
- */
+/* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand
+   for. */
 #define LONGEST_DELAY (500 * NS_PER_MS)
 
 enum {

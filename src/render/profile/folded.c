@@ -124,8 +124,8 @@ static const char *root_of(struct folder *folder, const struct profile_stack *st
     return count ? name_of(folder, stack->frames.items[count - 1]) : NULL;
 }
 
-/* A vote that finds the majority if there is one (Boyer and Moore), and a count that confirms it.
- */
+/* A vote that finds the majority if there is one (Boyer and Moore), and a count that confirms
+   it. */
 static const char *find_common_root(struct folder *folder, const struct profile_process *process)
 {
     const char *leader = NULL;

@@ -38,8 +38,8 @@ struct core {
     char *file_note; /* holds their paths */
 };
 
-/* `executable` may be NULL.  `file` stays the caller's.  Whatever the result, core_close follows.
- */
+/* `executable` may be NULL.  `file` stays the caller's.  Whatever the result, core_close
+   follows. */
 bool core_open(struct core *core, const struct core_file *file, const char *executable,
                struct target_settings settings, struct failure *failure);
 void core_close(struct core *core);

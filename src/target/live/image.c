@@ -72,8 +72,8 @@ static bool try_file(struct live *live, struct module *module, char *path)
 }
 
 /* The path may by now be another file's, or be meant for another root.  Only /proc's links to the
-   executable and to mapped files are sure to give the very file, and the latter take a privilege.
- */
+   executable and to mapped files are sure to give the very file, and the latter take a
+   privilege. */
 static void find_file(struct live *live, struct module *module, const struct file_mapping *first)
 {
     struct target *target = &live->target;

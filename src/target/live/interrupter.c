@@ -126,8 +126,8 @@ static void *serve_rounds(void *data)
     return NULL;
 }
 
-/* It may be stuck in PTRACE_SEIZE behind an exec, which waits for the threads that it has killed.
- */
+/* It may be stuck in PTRACE_SEIZE behind an exec, which waits for the threads that it has
+   killed. */
 static void end_thread(struct interrupter *interrupter)
 {
     pthread_cancel(interrupter->own.handle);
