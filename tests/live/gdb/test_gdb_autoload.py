@@ -8,6 +8,7 @@ from gdb_driver import gdb, rows, settling
 from harness import products, run
 
 AUTOLOAD = products.BUILD / "gompd-gdb-autoload.py"
+PENDING = "set breakpoint pending on"
 IS_LOADED = "python import sys; print('gompd' in sys.modules)"
 
 
@@ -16,7 +17,7 @@ def session(*commands, arguments=()):
 
 
 def test_another_program_does_not_load_it():
-    commands = ["catch syscall exit_group", "run", "continue", IS_LOADED]
+    commands = [PENDING, "break exit", "run", "continue", IS_LOADED]
     out = session(*commands, arguments=["/bin/true"])
     assert out[IS_LOADED] == "False"
     assert "omp" not in out.text
@@ -34,7 +35,7 @@ def test_a_wheels_copy_that_is_opened_later_loads_it(tmp_path):
     copy = shutil.copy(run("gcc", "-print-file-name=libgomp.so.1").stdout.strip(),
                        tmp_path / "libgomp-0123abcd.so.1.0.0")
     script = f"import ctypes, os; os.sched_yield(); ctypes.CDLL('{copy}')"
-    out = session("catch syscall sched_yield", "run", ("before", IS_LOADED), "delete", "continue",
+    out = session(PENDING, "break sched_yield", "run", ("before", IS_LOADED), "delete", "continue",
                   IS_LOADED, arguments=["--args", sys.executable, "-c", script])
     assert (out["before"], out[IS_LOADED]) == ("False", "True")
 

@@ -138,9 +138,10 @@ static void jump_on_other_thread(void)
     pthread_join(thread, NULL);
 }
 
+/* In a larger team, whether a CPU is left for the nested region would depend on the machine. */
 static void jump_within_region(void)
 {
-#pragma omp parallel
+#pragma omp parallel num_threads(2)
     if (omp_get_thread_num() == 0) {
         if (!setjmp(prompt))
             raise_error();
