@@ -97,20 +97,6 @@ static void add_places(struct arena *arena, struct profile_row *row, const parts
 
 /* ---- Members ---- */
 
-/* The mean over the largest; not known if all are 0.  `variance` is that of an amount's estimate.
-   Among equal amounts, it puts the largest estimate about sqrt(2 ln count) deviations too high. */
-static double balance_of(const double *amounts, size_t count, double variance)
-{
-    double sum = 0, most = 0;
-    for (size_t i = 0; i < count; i++) {
-        sum += amounts[i];
-        most = fmax(most, amounts[i]);
-    }
-    double mean = sum / (double)count;
-    double by_chance = sqrt(2 * log((double)count) * variance);
-    return most > 0 ? mean / fmax(most - by_chance, mean) : -1;
-}
-
 /* The kernel does not say what a thread was doing when it lacked a CPU, so this takes its work to
    have suffered as much as the rest of its time awake. */
 static double work_with_cpu(const struct cell *cell)

@@ -11,6 +11,8 @@ enum { MIN_SAMPLES = 20 };
 
 /* The kernel counts in steps of a scheduler's tick, or coarser. */
 #define MIN_USAGE_SECONDS 0.3
+/* Of the elapsed time.  So much in late samples can move a share by three points. */
+#define MANY_LATE 0.1
 
 typedef VECTOR(struct table_source) sources_t;
 
@@ -132,15 +134,23 @@ static void add_stacks(struct profile *profile, const struct profile_process *pr
 
 static double process_balance(const struct profile *profile)
 {
-    double sum = 0, most = 0;
-    FOR_EACH (process, profile->processes) {
-        sum += process_useful(process);
-        most = fmax(most, process_useful(process));
-    }
     const struct profile_split *split = &profile->table.split;
-    bool is_known = most > 0 && split->of[ACTIVITY_UNKNOWN] < split->of[ACTIVITY_WORK] / 4;
-    return profile->processes.count > 1 && is_known ? sum / (double)profile->processes.count / most
-                                                    : -1;
+    size_t count = profile->processes.count;
+    if (count < 2 || split->of[ACTIVITY_UNKNOWN] >= split->of[ACTIVITY_WORK] / 4)
+        return -1;
+    double *useful = allocate(count, sizeof *useful);
+    size_t busiest = 0;
+    for (size_t i = 0; i < count; i++) {
+        useful[i] = process_useful(&profile->processes.items[i]);
+        busiest = useful[i] > useful[busiest] ? i : busiest;
+    }
+    const struct profile_table *table = &profile->processes.items[busiest].table;
+    double threads = table->thread_seconds / table->seconds;
+    double variance =
+        useful[busiest] * fmax(threads - useful[busiest], 0) / table->effective_samples;
+    double balance = balance_of(useful, count, variance);
+    free(useful);
+    return balance;
 }
 
 static void note_absorbed(struct profile *profile)
@@ -159,6 +169,22 @@ static void note_absorbed(struct profile *profile)
                               "\"(unknown region)\" includes %s%s, which could be identified only "
                               "while a thread waited.",
                               names, table->absorbed.count > MOST_NAMED ? " and others" : ""));
+}
+
+static void note_late_samples(struct profile *profile, sources_t sources)
+{
+    double belated = 0, seconds = 0;
+    FOR_EACH (source, sources) {
+        belated += source->too_few ? 0 : source->sums->belated;
+        seconds += source->sums->seconds;
+    }
+    if (fraction(belated, seconds) >= MANY_LATE)
+        LIST_ADD(&profile->arena, profile->notes,
+                 arena_format(&profile->arena,
+                              "The samples of %.0f%% of the time were late, and may show too much "
+                              "waiting: ompstack may get a CPU only when a thread gives one up. "
+                              "Leave one CPU free, or lower --rate.",
+                              100 * belated / seconds));
 }
 
 static void add_notes(struct profile *profile, const struct tally *tally)
@@ -212,6 +238,7 @@ struct profile *profile_make(const struct tally *tally, numbers_t processes)
     }
     profile->process_balance = process_balance(profile);
     add_notes(profile, tally);
+    note_late_samples(profile, sources);
     profile_find(profile);
 
     free(sources.items);

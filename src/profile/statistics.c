@@ -14,11 +14,11 @@ void weights_add(struct weights *weights, double weight)
     weights->norm = hypot(weights->norm, weight);
 }
 
-/* Standard deviations add at worst, as they do when ranks run in step. */
+/* Ranks may run in step, but the time of each tick is drawn anew, so their variances add. */
 void weights_merge(struct weights *weights, const struct weights *other)
 {
     weights->sum += other->sum;
-    weights->norm += other->norm;
+    weights->norm = hypot(weights->norm, other->norm);
 }
 
 /* Kish's effective sample size. */
@@ -44,4 +44,18 @@ double share_error(double share, double count)
 double share_error_at_most(double count)
 {
     return count > 0 ? fmin(Z_95 * sqrt(0.25 / count), 1) : 1;
+}
+
+/* Among equal amounts, chance puts the largest estimate about sqrt(2 ln count) deviations too
+   high. */
+double balance_of(const double *amounts, size_t count, double variance)
+{
+    double sum = 0, most = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += amounts[i];
+        most = fmax(most, amounts[i]);
+    }
+    double mean = sum / (double)count;
+    double by_chance = sqrt(2 * log((double)count) * variance);
+    return most > 0 ? mean / fmax(most - by_chance, mean) : -1;
 }

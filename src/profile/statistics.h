@@ -3,6 +3,8 @@
 #ifndef PROFILE_STATISTICS_H
 #define PROFILE_STATISTICS_H
 
+#include <stddef.h>
+
 /* All zeroes is no ticks. */
 struct weights {
     double sum;
@@ -10,7 +12,7 @@ struct weights {
 };
 
 void weights_add(struct weights *weights, double weight);
-/* For another process, whose ticks may be correlated with these in any way. */
+/* For another process. */
 void weights_merge(struct weights *weights, const struct weights *other);
 /* How many ticks of equal weight would give the same variance. */
 double weights_count(const struct weights *weights);
@@ -19,6 +21,9 @@ double weights_count(const struct weights *weights);
 double share_error(double share, double count);
 /* The same, for any share. */
 double share_error_at_most(double count);
+
+/* The mean over the largest; negative if all are 0.  `variance` is that of an amount's estimate. */
+double balance_of(const double *amounts, size_t count, double variance);
 
 /* 0 if `whole` is. */
 static inline double fraction(double part, double whole)

@@ -14,14 +14,6 @@
 #include "util/text.h"
 #include "util/vector.h"
 
-struct timespec time_until(uint64_t deadline)
-{
-    uint64_t now = clock_ns();
-    uint64_t left = deadline > now ? deadline - now : 0;
-    return (struct timespec){(time_t)MIN(left / NS_PER_SECOND, INT32_MAX),
-                             (long)(left % NS_PER_SECOND)};
-}
-
 bool descriptors_await(const int *descriptors, size_t count, uint64_t deadline)
 {
     struct pollfd *sources = allocate(count, sizeof *sources);

@@ -6,12 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
 
-/* Deadlines are times of clock_ns. */
-#define NEVER UINT64_MAX
-
-struct timespec time_until(uint64_t deadline);
+#include "util/clock.h"
 
 /* Whether one of them can be read by `deadline`.  A negative one is passed over. */
 bool descriptors_await(const int *descriptors, size_t count, uint64_t deadline);

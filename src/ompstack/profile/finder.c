@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "finder.h"
 
-#include "ompstack/common/descriptors.h"
 #include "ompstack/common/family.h"
 #include "ompstack/common/look.h"
 #include "util/clock.h"

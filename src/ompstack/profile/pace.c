@@ -9,7 +9,12 @@
 /* The interval follows the cost of many ticks.  If it followed the last one's, a sample's weight
    would depend on what the program had just been doing. */
 #define REVIEW_TIME (250 * NS_PER_MS)
-enum { REVIEW_TICKS = 16, CPU_PARTS = 4 /* ticks take at most one part in this many of a CPU */ };
+enum {
+    REVIEW_TICKS = 16,
+    CPU_PARTS = 4, /* ticks take at most one part in this many of a CPU */
+    /* More processes share the ticks of so many.  Where ranks run in step, each tick delays all. */
+    PROCESSES_AT_FULL_RATE = 5
+};
 
 struct pace pace_at(double rate)
 {
@@ -17,13 +22,19 @@ struct pace pace_at(double rate)
     return (struct pace){.wanted = interval, .interval = interval, .since = clock_ns()};
 }
 
-uint64_t pace_next(struct pace *pace, uint64_t due)
+struct turn pace_next(struct pace *pace, uint64_t due)
 {
     /* Evenly spaced ticks could keep step with a loop of the program's. */
     uint64_t step = pace->interval / 2 + hash_number(due, pace->draws++) % pace->interval;
     uint64_t now = clock_ns();
     /* Ticks that were missed are not made up for: they would all see the same. */
-    return due + step > now + pace->interval / 4 ? due + step : now + step;
+    bool is_missed = due + step <= now + pace->interval / 4;
+    return (struct turn){(is_missed ? now : due) + step, is_missed};
+}
+
+uint64_t pace_plan(const struct pace *pace, uint64_t due, size_t processes)
+{
+    return MAX(due, pace->last_time + pace->interval / 2 / processes);
 }
 
 void pace_charge(struct pace *pace, uint64_t cost, size_t processes)
@@ -32,7 +43,9 @@ void pace_charge(struct pace *pace, uint64_t cost, size_t processes)
     uint64_t now = clock_ns();
     if (++pace->ticks < REVIEW_TICKS || now - pace->since < REVIEW_TIME)
         return;
-    pace->interval = MAX(pace->wanted, pace->cost / pace->ticks * processes * CPU_PARTS);
+    uint64_t apart =
+        MAX(pace->wanted / PROCESSES_AT_FULL_RATE, pace->cost / pace->ticks * CPU_PARTS);
+    pace->interval = MAX(pace->wanted, apart * processes);
     pace->since = now;
     pace->cost = pace->ticks = 0;
 }

@@ -3,14 +3,16 @@
 #ifndef OMPSTACK_PROFILE_PACE_H
 #define OMPSTACK_PROFILE_PACE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* Times are in nanoseconds. */
 struct pace {
     uint64_t wanted;   /* between two ticks of one process, by --rate */
-    uint64_t interval; /* the same, or more if the ticks would take too much of a CPU */
+    uint64_t interval; /* the same, or more if the ticks would cost the programs too much */
     uint64_t draws;
+    uint64_t last_time; /* that was planned for a tick, of whichever process */
     /* What the ticks have cost since the interval was last set. */
     uint64_t since;
     uint64_t cost;
@@ -19,8 +21,18 @@ struct pace {
 
 struct pace pace_at(double rate);
 
-/* The time of the tick that follows the one that was `due`. */
-uint64_t pace_next(struct pace *pace, uint64_t due);
+/* When a process is to be sampled. */
+struct turn {
+    uint64_t due;
+    bool is_postponed; /* since ompstack was not ready in time */
+};
+
+/* The turn that follows the one that was `due`. */
+struct turn pace_next(struct pace *pace, uint64_t due);
+
+/* The time for the tick that is `due` next.  It keeps its distance from the last, since ompstack
+   may have to wait for a CPU after each. */
+uint64_t pace_plan(const struct pace *pace, uint64_t due, size_t processes);
 
 /* Counts the CPU time of one tick, while `processes` are being sampled. */
 void pace_charge(struct pace *pace, uint64_t cost, size_t processes);

@@ -8,6 +8,8 @@
 #include "target/live/ticker.h"
 #include "util/clock.h"
 
+#define LONGEST_PROMPT_WAKING (NS_PER_MS / 2)
+
 /* An exec takes a moment, during which the process cannot be read. */
 enum { FAILED_TICK_LIMIT = 8 };
 /* After the last that saw a brief region, since most may see serial code. */
@@ -30,8 +32,7 @@ struct sampler {
     struct live live;
     struct ticker *ticker; /* NULL while these are closed */
     struct sampling *sampling;
-    uint64_t edition;   /* of the list of threads that `sampling` has */
-    uint64_t refreshes; /* and of its modules */
+    uint64_t refreshes; /* of the modules, that `sampling` knows of */
 };
 
 static void close_program(struct sampler *sampler)
@@ -44,6 +45,14 @@ static void close_program(struct sampler *sampler)
     sampler->ticker = NULL;
 }
 
+static size_t choose(void *data, const lwps_t *lwps, bool are_new, const inspect_choice_t **choices)
+{
+    struct sampler *sampler = data;
+    if (are_new)
+        sampling_set_threads(sampler->sampling, lwps->items, lwps->count);
+    return sampling_choose(sampler->sampling, choices);
+}
+
 static bool open_program(struct sampler *sampler, struct failure *failure)
 {
     if (!live_open(&sampler->live, sampler->pid, look_settings(sampler->options), failure)) {
@@ -52,11 +61,11 @@ static bool open_program(struct sampler *sampler, struct failure *failure)
     }
     sampler->pid = sampler->live.pid;
     sampler->program = arena_copy(&sampler->catalog.arena, sampler->live.target.program);
-    sampler->ticker = ticker_open(&sampler->live, !sampler->options->no_stop);
+    sampler->ticker =
+        ticker_open(&sampler->live, !sampler->options->no_stop, (struct chooser){choose, sampler});
     inspect_host_t host = ticker_host(sampler->ticker);
     sampler->sampling = sampling_open(&host, &sampler->catalog);
     sampler->has_runtime |= sampling_has_runtime(sampler->sampling);
-    sampler->edition = 0;
     sampler->refreshes = ticker_facts(sampler->ticker).refreshes;
     sampler->last_tick = clock_ns();
     return true;
@@ -110,18 +119,6 @@ static const char *unknown_reason(struct capture_facts facts)
     }
 }
 
-static enum capture capture(struct sampler *sampler, struct failure *failure)
-{
-    uint64_t edition;
-    const lwps_t *lwps = ticker_threads(sampler->ticker, &edition);
-    if (edition != sampler->edition)
-        sampling_set_threads(sampler->sampling, lwps->items, lwps->count);
-    sampler->edition = edition;
-    const inspect_choice_t *choices;
-    size_t count = sampling_choose(sampler->sampling, &choices);
-    return ticker_capture(sampler->ticker, choices, count, failure);
-}
-
 static const struct sample *follow_exec(struct sampler *sampler, struct failure *failure)
 {
     close_program(sampler);
@@ -171,12 +168,7 @@ static void choose_thread_to_displace(struct sampler *sampler, const struct samp
     }
 }
 
-void sampler_prepare(const struct sampler *sampler)
-{
-    own_turns_follow(sampler->pid, sampler->following_ticks ? sampler->followed : 0);
-}
-
-static const struct sample *read_sample(struct sampler *sampler)
+static const struct sample *read_sample(struct sampler *sampler, uint64_t time)
 {
     struct capture_facts facts = ticker_facts(sampler->ticker);
     if (facts.refreshes != sampler->refreshes)
@@ -185,10 +177,11 @@ static const struct sample *read_sample(struct sampler *sampler)
     sampler->has_runtime |= sampling_has_runtime(sampler->sampling);
 
     struct sample *sample =
-        sampling_read(sampler->sampling, facts.time, facts.stopping == STOPPING_ALLOWED);
+        sampling_read(sampler->sampling, facts.ended_at, facts.stopping == STOPPING_ALLOWED);
     /* A thread that was slow to stop has stayed as it was, so that wait counts for this sample. */
-    sample->weight_ns = facts.time - sampler->last_tick;
-    sampler->last_tick = facts.time;
+    sample->weight_ns = facts.ended_at - sampler->last_tick;
+    sampler->last_tick = facts.ended_at;
+    sample->is_late = facts.began_at > time + LONGEST_PROMPT_WAKING;
     if (!sample->unknown_reason)
         sample->unknown_reason = unknown_reason(facts);
     if (facts.has_cut_transfer)
@@ -200,11 +193,14 @@ static const struct sample *read_sample(struct sampler *sampler)
     return sample;
 }
 
-const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure)
+const struct sample *sampler_tick(struct sampler *sampler, uint64_t time, struct failure *failure)
 {
-    switch (sampler->ticker ? capture(sampler, failure) : CAPTURE_REPLACED) {
+    if (!sampler->ticker)
+        return follow_exec(sampler, failure);
+    own_turns_follow(sampler->pid, sampler->following_ticks ? sampler->followed : 0);
+    switch (ticker_capture(sampler->ticker, time, failure)) {
     case CAPTURE_TAKEN:
-        return read_sample(sampler);
+        return read_sample(sampler, time);
     case CAPTURE_EMPTY:
         sampler->last_tick = clock_ns();
         return &sampler->empty;

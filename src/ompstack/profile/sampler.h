@@ -16,11 +16,10 @@ struct sampler;
 struct sampler *sampler_open(pid_t pid, const struct options *options, struct failure *failure);
 void sampler_close(struct sampler *sampler);
 
-/* To be called before waiting for its next tick. */
-void sampler_prepare(const struct sampler *sampler);
-/* Gives NULL, with a failure, once the process has ended or cannot be read.  While it is
-   stopped by a signal, or is replacing its program, a sample has no weight and no threads. */
-const struct sample *sampler_tick(struct sampler *sampler, struct failure *failure);
+/* Waits until `time`.  Gives NULL, with a failure, once the process has ended or cannot be read.
+   While it is stopped by a signal, or is replacing its program, a sample has no weight and no
+   threads. */
+const struct sample *sampler_tick(struct sampler *sampler, uint64_t time, struct failure *failure);
 
 /* The name of its latest program, or NULL. */
 const char *sampler_program(const struct sampler *sampler);

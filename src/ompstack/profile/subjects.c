@@ -2,7 +2,6 @@
 #include "subjects.h"
 
 #include "ompstack/common/complain.h"
-#include "ompstack/common/descriptors.h"
 #include "profile/make.h"
 #include "sampler.h"
 #include "target/live/refusal.h"
@@ -19,6 +18,8 @@
 /* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand
    for. */
 #define LONGEST_DELAY (500 * NS_PER_MS)
+/* In a sampler, where signals are not served. */
+#define LONGEST_WAIT (20 * NS_PER_MS)
 
 enum {
     SUBJECT_LIMIT = 1024, /* each keeps its sampler to the end */
@@ -79,7 +80,7 @@ static void forget_failure(struct subject *subject)
 
 static void retire(struct subjects *subjects, struct subject *subject)
 {
-    subject->due = NEVER;
+    subject->turn.due = NEVER;
     subjects->live--;
     forget_failure(subject);
     if (subjects_include(subjects, subject))
@@ -97,7 +98,7 @@ static void handle_failure(struct subjects *subjects, struct subject *subject,
         subject->failing_since = now;
     free(subject->failure);
     subject->failure = text_copy(failure->message);
-    subject->due = now + RETRY_INTERVAL;
+    subject->turn.due = now + RETRY_INTERVAL;
     bool has_ended = !refusal_check_alive(subject->pid, &(struct failure){0});
     if (!has_ended && now - subject->failing_since < FAILURE_PATIENCE)
         return;
@@ -115,14 +116,14 @@ static void open_sampler(struct subjects *subjects, struct subject *subject)
     if (!subject->sampler)
         return handle_failure(subjects, subject, &failure);
     forget_failure(subject);
-    subject->due = pace_next(&subjects->pace, clock_ns());
+    subject->turn = pace_next(&subjects->pace, clock_ns());
 }
 
 /* A script may start any number of short commands, so one that left nothing gives up its place. */
 static struct subject *find_place(struct subjects *subjects, pid_t pid)
 {
     FOR_EACH (subject, subjects->all) {
-        if (subject->due != NEVER || subject->sampler || subject->is_named)
+        if (subject->turn.due != NEVER || subject->sampler || subject->is_named)
             continue;
         tally_replace_process(subjects->tally, subject->number, pid);
         return subject;
@@ -135,7 +136,7 @@ static struct subject *find_place(struct subjects *subjects, pid_t pid)
 void subjects_add(struct subjects *subjects, pid_t pid, bool is_named)
 {
     FOR_EACH (subject, subjects->all)
-        if (subject->pid == pid && (subject->due != NEVER || subject->is_named))
+        if (subject->pid == pid && (subject->turn.due != NEVER || subject->is_named))
             return;
     if (subjects->kept == SUBJECT_LIMIT) {
         char *note = text_format("Only the first %d processes were sampled.", SUBJECT_LIMIT);
@@ -193,59 +194,71 @@ static void record(struct subjects *subjects, struct subject *subject, const str
     subject->samples++;
 }
 
-static void tick(struct subjects *subjects, struct subject *subject)
+static void tick(struct subjects *subjects, struct subject *subject, uint64_t time)
 {
     if (!subject->sampler)
         return open_sampler(subjects, subject);
-    /* The first has had to wait while the other processes were opened. */
-    bool follows_gap = !subject->samples || clock_ns() > subject->due + LONGEST_DELAY;
+    subjects->pace.last_time = time;
     uint64_t cpu_time = clock_cpu_ns();
     struct failure failure = {0};
-    const struct sample *taken = sampler_tick(subject->sampler, &failure);
+    const struct sample *taken = sampler_tick(subject->sampler, time, &failure);
     if (!taken)
         return handle_failure(subjects, subject, &failure);
     forget_failure(subject);
     struct sample sample = *taken;
-    if (follows_gap)
+    sample.is_late |= subject->turn.is_postponed;
+    /* The first has had to wait while the other processes were opened. */
+    if (!subject->samples || clock_ns() > time + LONGEST_DELAY)
         sample.weight_ns = MIN(sample.weight_ns, subjects->pace.interval);
     if (sample.weight_ns)
         record(subjects, subject, &sample);
     if (subject->samples > 1) /* the first has tables to load */
         pace_charge(&subjects->pace, clock_cpu_ns() - cpu_time, subjects->live);
 
-    subject->due = pace_next(&subjects->pace, subject->due);
+    subject->turn = pace_next(&subjects->pace, subject->turn.due);
     if (subjects->any_has_runtime && !subject->has_runtime)
-        subject->due += (BYSTANDER_SLOWDOWN - 1) * subjects->pace.interval;
+        subject->turn.due += (BYSTANDER_SLOWDOWN - 1) * subjects->pace.interval;
 }
 
 static struct subject *first_due(const struct subjects *subjects)
 {
     struct subject *first = NULL;
     FOR_EACH (subject, subjects->all)
-        if (!first || subject->due < first->due)
+        if (!first || subject->turn.due < first->turn.due)
             first = subject;
     return first;
+}
+
+static uint64_t time_of_tick(const struct subjects *subjects, const struct subject *subject)
+{
+    return subject->sampler ? pace_plan(&subjects->pace, subject->turn.due, subjects->live)
+                            : subject->turn.due;
+}
+
+/* A sampler waits for the time of its tick itself. */
+static uint64_t time_to_call(const struct subjects *subjects, const struct subject *subject)
+{
+    if (!subjects->live)
+        return NEVER;
+    uint64_t time = time_of_tick(subjects, subject);
+    return subject->sampler ? time - MIN(time, LONGEST_WAIT) : time;
 }
 
 uint64_t subjects_tick(struct subjects *subjects)
 {
     struct subject *first = first_due(subjects);
-    if (first && first->due <= clock_ns()) {
-        tick(subjects, first);
-        first = first_due(subjects);
-        if (first->sampler)
-            sampler_prepare(first->sampler);
-    }
-    return first ? first->due : NEVER;
+    if (time_to_call(subjects, first) <= clock_ns())
+        tick(subjects, first, time_of_tick(subjects, first));
+    return time_to_call(subjects, first_due(subjects));
 }
 
 void subjects_finish(struct subjects *subjects)
 {
     FOR_EACH (subject, subjects->all) {
         /* However short the time was, or however low the rate. */
-        if (subject->due != NEVER && !subject->samples)
-            tick(subjects, subject);
-        if (subject->due == NEVER)
+        if (subject->turn.due != NEVER && !subject->samples)
+            tick(subjects, subject, clock_ns());
+        if (subject->turn.due == NEVER)
             continue;
         if (subject->samples)
             usage_record(subjects->tally, subject->number, subject->pid);

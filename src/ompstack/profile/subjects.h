@@ -17,7 +17,7 @@ struct subject {
     bool has_runtime;
     bool has_workers; /* it has been seen in a region, or with a pool */
     size_t samples;
-    uint64_t due; /* the time of its next tick; NEVER once it has ended or failed */
+    struct turn turn; /* is NEVER due once it has ended or failed */
     uint64_t usage_due;
     uint64_t usage_interval;
     uint64_t failing_since;

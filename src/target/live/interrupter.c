@@ -5,6 +5,9 @@
    the kernel's queue.  So that thread's end, or ompstack's, frees all and loses no signal.  But
    starting one costs more than a tick may, so it is ended only to give up a thread that does not
    stop.
+
+   That thread also waits for the time of a round.  If another woke it then, a kernel without a free
+   CPU would often keep it waiting until a thread of the target sleeps, so it would see too many do.
    SPDX-License-Identifier: MIT */
 #include "interrupter.h"
 
@@ -12,8 +15,10 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,7 +38,8 @@ struct interrupter {
     struct tracing_thread own;
     bool is_running;
     cpu_set_t cpus; /* that `own` was last given */
-    sem_t started;
+    int timer;
+    _Atomic uint64_t began_at; /* the round; NEVER until it has */
     sem_t finished;
     bool must_end; /* to let go of a thread that cannot be detached */
     thread_list_t awaited;
@@ -49,11 +55,12 @@ int interrupter_seize(struct interrupter *interrupter, struct thread *thread)
     return 0;
 }
 
-void interrupter_stop_seized(struct interrupter *interrupter)
+bool interrupter_stop_seized(struct interrupter *interrupter)
 {
     for (; interrupter->interrupted < interrupter->awaited.count; interrupter->interrupted++)
         ptrace(PTRACE_INTERRUPT, (pid_t)interrupter->awaited.items[interrupter->interrupted]->lwp,
                NULL, NULL);
+    return interrupter->awaited.count > 0;
 }
 
 /* It may have stopped for a signal instead, which is handed back. */
@@ -115,9 +122,11 @@ static void *serve_rounds(void *data)
     allow_cancelling(false);
     interrupter->own.lwp = (pid_t)syscall(SYS_gettid);
     while (!interrupter->must_end) {
+        uint64_t expiries;
         allow_cancelling(true);
-        TEMP_FAILURE_RETRY(sem_wait(&interrupter->started));
+        TEMP_FAILURE_RETRY(read(interrupter->timer, &expiries, sizeof expiries));
         allow_cancelling(false);
+        interrupter->began_at = clock_ns();
         interrupter->interrupted = 0;
         interrupter->steps.choose(interrupter->steps.data);
         serve_all(interrupter);
@@ -138,14 +147,29 @@ static void end_thread(struct interrupter *interrupter)
         tracer_reap_ended_threads((pid_t)interrupter->target->process.pid);
     }
     tracer_await_release(&interrupter->own);
-    sem_destroy(&interrupter->started);
+    close(interrupter->timer);
     sem_destroy(&interrupter->finished);
     interrupter->is_running = interrupter->must_end = false;
     interrupter->awaited.count = 0;
-    CPU_ZERO(&interrupter->cpus);
 }
 
-/* The caller may have moved in order to displace a certain thread, and no other. */
+static bool start_thread(struct interrupter *interrupter, struct failure *failure)
+{
+    interrupter->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (interrupter->timer < 0)
+        return failure_set(failure, FAILURE_OTHER, "cannot make a timer: %s. Raise ulimit -n.",
+                           strerror(errno));
+    sem_init(&interrupter->finished, 0, 0);
+    CPU_ZERO(&interrupter->cpus);
+    interrupter->is_running =
+        tracer_start_thread(&interrupter->own, serve_rounds, interrupter, failure);
+    if (!interrupter->is_running)
+        close(interrupter->timer);
+    return interrupter->is_running;
+}
+
+/* The caller may have moved in order to displace a certain thread, and no other.  The timer's
+   interrupt comes on the CPU where it was set. */
 static void follow_caller(struct interrupter *interrupter)
 {
     cpu_set_t cpus;
@@ -155,22 +179,30 @@ static void follow_caller(struct interrupter *interrupter)
     interrupter->cpus = cpus;
 }
 
-bool interrupter_run(struct interrupter *interrupter, struct failure *failure)
+/* The time that the thread itself waits for a CPU does not count. */
+static bool await_round(struct interrupter *interrupter, uint64_t time)
 {
-    if (!interrupter->is_running) {
-        sem_init(&interrupter->started, 0, 0);
-        sem_init(&interrupter->finished, 0, 0);
-        interrupter->is_running =
-            tracer_start_thread(&interrupter->own, serve_rounds, interrupter, failure);
-        if (!interrupter->is_running)
+    for (;;) {
+        uint64_t now = clock_ns(), began_at = interrupter->began_at;
+        uint64_t deadline = (began_at == NEVER ? MAX(time, now) : began_at) + STOP_DEADLINE;
+        struct timespec until = tracer_deadline(deadline - MIN(now, deadline));
+        if (TEMP_FAILURE_RETRY(sem_timedwait(&interrupter->finished, &until)) == 0)
+            return true;
+        if (now >= deadline)
             return false;
     }
+}
+
+bool interrupter_run(struct interrupter *interrupter, uint64_t time, struct failure *failure)
+{
+    if (!interrupter->is_running && !start_thread(interrupter, failure))
+        return false;
     follow_caller(interrupter);
     sigset_t signals = tracer_hold_job_control();
-    struct timespec until = tracer_deadline(STOP_DEADLINE);
-    sem_post(&interrupter->started);
-    if (TEMP_FAILURE_RETRY(sem_timedwait(&interrupter->finished, &until)) != 0
-        || interrupter->must_end)
+    interrupter->began_at = NEVER;
+    timerfd_settime(interrupter->timer, TFD_TIMER_ABSTIME,
+                    &(struct itimerspec){.it_value = timespec_of(MAX(time, 1))}, NULL);
+    if (!await_round(interrupter, time) || interrupter->must_end)
         end_thread(interrupter);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     return true;

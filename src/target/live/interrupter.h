@@ -20,12 +20,14 @@ struct interruption {
 struct interrupter *interrupter_new(struct target *target, struct interruption steps);
 void interrupter_free(struct interrupter *interrupter);
 
-/* No thread is traced once this returns.  One that was too slow to stop has no registers. */
-bool interrupter_run(struct interrupter *interrupter, struct failure *failure);
+/* Runs a round at `time`.  No thread is traced once this returns.  One that was too slow to stop
+   has no registers. */
+bool interrupter_run(struct interrupter *interrupter, uint64_t time, struct failure *failure);
 
 /* Only for `choose`.  `thread` must stay where it is during the round.  Gives 0 or an errno. */
 int interrupter_seize(struct interrupter *interrupter, struct thread *thread);
-/* All at once: a thread that stops gives its CPU to another, which must not move on meanwhile. */
-void interrupter_stop_seized(struct interrupter *interrupter);
+/* All at once: a thread that stops gives its CPU to another, which must not move on meanwhile.
+   Gives whether the round has seized any. */
+bool interrupter_stop_seized(struct interrupter *interrupter);
 
 #endif

@@ -33,19 +33,20 @@ struct roster_entry *roster_find(const struct roster *roster, uint64_t lwp)
     return entry && entry->lwp == lwp ? entry : NULL;
 }
 
-void roster_update(struct roster *roster)
+bool roster_update(struct roster *roster)
 {
     pid_t pid = roster->live->pid;
     if (roster->wary_updates)
         roster->wary_updates--;
-    else if (!roster->is_outdated && roster->edition
+    else if (!roster->is_outdated && roster->lwps.count
              && proc_count_threads(pid) == roster->lwps.count)
-        return;
-    struct roster now = {
-        .live = roster->live, .edition = roster->edition + 1, .wary_updates = roster->wary_updates};
+        return false;
+    struct roster now = {.live = roster->live, .wary_updates = roster->wary_updates};
     proc_list_threads(pid, &now.lwps);
+    bool has_changed = now.lwps.count != roster->lwps.count;
     FOR_EACH (lwp, now.lwps) {
         struct roster_entry *known = roster_find(roster, *lwp);
+        has_changed |= !known;
         if (!known && now.lwps.count == roster->lwps.count)
             now.wary_updates = WARY_UPDATES;
         VECTOR_ADD(now.entries,
@@ -55,6 +56,7 @@ void roster_update(struct roster *roster)
     }
     roster_release(roster);
     *roster = now;
+    return has_changed;
 }
 
 uint64_t roster_inner_lwp(const struct roster *roster, uint64_t lwp)

@@ -19,7 +19,6 @@ struct roster {
     const struct live *live;
     lwps_t lwps;
     VECTOR(struct roster_entry) entries; /* in the same order */
-    uint64_t edition;
     bool is_outdated;
     unsigned wary_updates; /* how many more will not trust the number of threads */
 };
@@ -27,8 +26,9 @@ struct roster {
 void roster_release(struct roster *roster);
 
 /* Lists the threads again if their number has changed, if one was found to be gone, or if lately
-   new ones have taken the place of as many others, as the workers of nested teams do. */
-void roster_update(struct roster *roster);
+   new ones have taken the place of as many others, as the workers of nested teams do.  Gives
+   whether the list has changed. */
+bool roster_update(struct roster *roster);
 
 /* Each takes a thread that is listed. */
 struct roster_entry *roster_find(const struct roster *roster, uint64_t lwp);

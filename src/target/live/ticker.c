@@ -35,6 +35,7 @@ enum {
 struct ticker {
     struct live *live;
     enum stopping stopping;
+    struct chooser chooser;
     struct roster roster;
     struct working_set memory;
     struct interrupter *interrupter;
@@ -126,13 +127,35 @@ static void seize_if_needed(struct ticker *ticker, struct thread *thread)
     thread->flags |= error ? 0 : INSPECT_THREAD_NOT_STOPPED; /* until it has */
 }
 
+static void list_chosen(struct ticker *ticker)
+{
+    bool are_new = roster_update(&ticker->roster);
+    const inspect_choice_t *choices;
+    size_t count =
+        ticker->chooser.choose(ticker->chooser.data, &ticker->roster.lwps, are_new, &choices);
+    struct target *target = &ticker->live->target;
+    target_forget_threads(target);
+    for (size_t i = 0; i < count; i++)
+        VECTOR_ADD(target->threads,
+                   (struct thread){.lwp = choices[i].lwp,
+                                   .inner_lwp = roster_inner_lwp(&ticker->roster, choices[i].lwp)});
+    VECTOR_SORT(target->threads);
+    ticker->examined.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (choices[i].wants_registers)
+            VECTOR_ADD(ticker->examined, target_thread(target, choices[i].lwp));
+}
+
 /* A sleeper may have been woken by a thread that was stopped after it was read. */
 static void choose(void *data)
 {
     struct ticker *ticker = data;
+    ticker->now = clock_ns();
+    list_chosen(ticker);
     FOR_EACH (thread, ticker->examined)
         seize_if_needed(ticker, *thread);
-    interrupter_stop_seized(ticker->interrupter);
+    if (!interrupter_stop_seized(ticker->interrupter))
+        return;
     FOR_EACH (thread, ticker->examined)
         if ((*thread)->flags == INSPECT_THREAD_ASLEEP)
             seize_if_needed(ticker, *thread);
@@ -164,29 +187,6 @@ static void copy(void *data, struct thread *const *stopped, size_t count)
     working_set_copy(&ticker->memory);
     ticker->is_copied = true;
     ticker->copied_at = clock_ns();
-}
-
-static bool has_thread_to_stop(struct ticker *ticker)
-{
-    FOR_EACH (thread, ticker->examined)
-        if (read_from_proc(ticker, *thread))
-            return true;
-    return false;
-}
-
-static void list_chosen(struct ticker *ticker, const inspect_choice_t *choices, size_t count)
-{
-    struct target *target = &ticker->live->target;
-    target_forget_threads(target);
-    for (size_t i = 0; i < count; i++)
-        VECTOR_ADD(target->threads,
-                   (struct thread){.lwp = choices[i].lwp,
-                                   .inner_lwp = roster_inner_lwp(&ticker->roster, choices[i].lwp)});
-    VECTOR_SORT(target->threads);
-    ticker->examined.count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (choices[i].wants_registers)
-            VECTOR_ADD(ticker->examined, target_thread(target, choices[i].lwp));
 }
 
 /* A debugger may come and go, and meanwhile the threads that it traces are not known.  It may have
@@ -290,17 +290,18 @@ static bool unwind_all(struct ticker *ticker)
     return has_strayed;
 }
 
-enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choices, size_t count,
-                            struct failure *failure)
+enum capture ticker_capture(struct ticker *ticker, uint64_t time, struct failure *failure)
 {
     struct target *target = &ticker->live->target;
-    ticker->now = clock_ns();
     ticker->has_spared = ticker->has_cut_transfer = ticker->is_copied = false;
     ticker->error = 0;
-    list_chosen(ticker, choices, count);
     working_set_begin(&ticker->memory);
-    if (has_thread_to_stop(ticker) && !interrupter_run(ticker->interrupter, failure))
+    if (ticker->stopping != STOPPING_ALLOWED) {
+        sleep_ns(time - MIN(clock_ns(), time));
+        choose(ticker);
+    } else if (!interrupter_run(ticker->interrupter, time, failure)) {
         return CAPTURE_FAILED;
+    }
     if (!ticker->is_copied)
         copy(ticker, NULL, 0);
     if (is_replaced(ticker))
@@ -321,17 +322,10 @@ enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choic
     return CAPTURE_TAKEN;
 }
 
-const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition)
-{
-    roster_update(&ticker->roster);
-    *edition = ticker->roster.edition;
-    return &ticker->roster.lwps;
-}
-
 struct capture_facts ticker_facts(const struct ticker *ticker)
 {
-    return (struct capture_facts){ticker->copied_at, ticker->refreshes, ticker->stopping,
-                                  ticker->has_spared, ticker->has_cut_transfer};
+    return (struct capture_facts){ticker->now,      ticker->copied_at,  ticker->refreshes,
+                                  ticker->stopping, ticker->has_spared, ticker->has_cut_transfer};
 }
 
 void ticker_read_afresh(struct ticker *ticker)
@@ -344,12 +338,13 @@ inspect_host_t ticker_host(struct ticker *ticker)
     return target_host(&ticker->live->target);
 }
 
-struct ticker *ticker_open(struct live *live, bool may_stop)
+struct ticker *ticker_open(struct live *live, bool may_stop, struct chooser chooser)
 {
     struct target *target = &live->target;
     struct ticker *ticker = allocate(1, sizeof *ticker);
     own_turns_shorten();
     ticker->roster.live = ticker->memory.live = ticker->live = live;
+    ticker->chooser = chooser;
     ticker->stopping = may_stop ? STOPPING_ALLOWED : STOPPING_FORBIDDEN;
     ticker->interrupter = interrupter_new(target, (struct interruption){choose, copy, ticker});
     ticker->seed_address =

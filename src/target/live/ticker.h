@@ -9,16 +9,20 @@
 
 struct ticker;
 
+/* Picks a capture's threads, when its time has come and perhaps in another thread.  It is given the
+   process's, in ascending order, and whether they have changed since the last call. */
+struct chooser {
+    size_t (*choose)(void *data, const lwps_t *lwps, bool are_new,
+                     const inspect_choice_t **choices);
+    void *data;
+};
+
 /* `live` must outlast it.  Without `may_stop`, a thread on a CPU has no registers. */
-struct ticker *ticker_open(struct live *live, bool may_stop);
+struct ticker *ticker_open(struct live *live, bool may_stop, struct chooser chooser);
 void ticker_close(struct ticker *ticker);
 
 /* Has no `stop` or `resume`.  It shows the last capture. */
 inspect_host_t ticker_host(struct ticker *ticker);
-
-/* The process's threads, in ascending order, and a number that changes when they do.  They are
-   listed anew only if there is a sign of that. */
-const lwps_t *ticker_threads(struct ticker *ticker, uint64_t *edition);
 
 enum capture {
     CAPTURE_FAILED,
@@ -27,9 +31,8 @@ enum capture {
     CAPTURE_REPLACED /* it has another program, or has ended */
 };
 
-/* The host then lists those of the chosen threads that still live. */
-enum capture ticker_capture(struct ticker *ticker, const inspect_choice_t *choices, size_t count,
-                            struct failure *failure);
+/* Waits until `time`.  The host then lists those of the chosen threads that still live. */
+enum capture ticker_capture(struct ticker *ticker, uint64_t time, struct failure *failure);
 
 enum stopping {
     STOPPING_ALLOWED,
@@ -38,7 +41,8 @@ enum stopping {
 };
 
 struct capture_facts {
-    uint64_t time;      /* when its last thread was read */
+    uint64_t began_at;
+    uint64_t ended_at;  /* when its last thread was read */
     uint64_t refreshes; /* how often the modules have been read so far */
     enum stopping stopping;
     bool has_spared;       /* a thread on a CPU was left alone, for the sake of its transfers */

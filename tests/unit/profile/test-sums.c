@@ -262,7 +262,7 @@ START_TEST(ranks_are_merged_by_source_place)
     assert_near(row_named(&profile->table, "solve")->wall, 65.0 / 128);
     assert_near(profile->table.split.mpi, 63.0 / 256);
     assert_near(profile->process_balance, 65.0 / 128);
-    assert_near(profile->table.effective_samples, 100);
+    assert_near(profile->table.effective_samples, 6400);
     ck_assert_double_lt(profile->table.speedup_limit, 0);
     ck_assert_str_eq(row_named(&profile->table, NULL)->lines.items->call, "MPI_Allreduce");
 
@@ -270,6 +270,33 @@ START_TEST(ranks_are_merged_by_source_place)
     assert_has(text, "64 ranks (scale): 1.0 s, 128 threads");
     assert_has(text, "idle\n  rank 17        2  100%\n");
     assert_has(text, "... and 56 more processes");
+}
+END_TEST
+
+START_TEST(ranks_that_differ_only_by_chance_are_balanced)
+{
+    scene_start();
+    for (int rank = 0; rank < 64; rank++) {
+        int working = 20 + rank % 11;
+        scene_add_process(rank);
+        ticks(new_construct("solve", 6), "WW", working);
+        ticks(NULL, "MI", 50 - working);
+    }
+    assert_near(scene_profile()->process_balance, 1);
+}
+END_TEST
+
+START_TEST(many_late_samples_get_a_note)
+{
+    scene_start();
+    const struct sampled_construct *solve = new_construct("solve", 6);
+    struct sample late = {.is_late = true};
+    sample_add(&late, solve, "WB", 100);
+    ticks(solve, "WW", 75);
+    repeat(&late, 5);
+    assert_lacks(scene_text(), "were late");
+    repeat(&late, 20);
+    assert_has(scene_text(), "The samples of 25% of the time were late");
 }
 END_TEST
 
@@ -461,4 +488,5 @@ RUN_TESTS("sums", a_replaced_process_leaves_nothing, a_sleep_cannot_be_shared,
           code_without_names_is_charged_to_its_named_caller, ranks_are_merged_by_source_place,
           a_linkers_stub_is_no_call, extensions_and_imports_are_charged_to_the_scripts_line,
           a_split_without_support_is_unknown, nothing_is_lost_at_the_limits,
-          names_stay_text_and_within_the_width, error_bounds_hold_as_often_as_they_say)
+          names_stay_text_and_within_the_width, ranks_that_differ_only_by_chance_are_balanced,
+          many_late_samples_get_a_note, error_bounds_hold_as_often_as_they_say)
