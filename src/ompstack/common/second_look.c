@@ -22,8 +22,7 @@ enum {
 struct caller {
     struct report_thread *thread;
     bool has_schedule;
-    uint64_t cpu_ns;
-    uint64_t turns;
+    struct proc_schedule schedule;
     int returns; /* counts them where the library has no counts of its own; else -1 */
 };
 
@@ -74,7 +73,7 @@ static void start_watching(struct watched *watched, const struct first_look *fir
             continue;
         struct caller caller = {.thread = thread, .returns = -1};
         pid_t lwp = (pid_t)thread->lwp;
-        caller.has_schedule = proc_read_schedule(first->pid, lwp, &caller.cpu_ns, &caller.turns);
+        caller.has_schedule = proc_read_schedule(first->pid, lwp, &caller.schedule);
         /* Having a schedule also shows that the LWP is still one of that process's. */
         if (caller.has_schedule && !has_counts(first->report) && return_address(thread))
             caller.returns = returns_watch(lwp, return_address(thread));
@@ -87,12 +86,11 @@ static bool callers_have_had_cpu(const struct watched *watched)
     FOR_EACH (caller, watched->callers) {
         pid_t lwp = (pid_t)caller->thread->lwp;
         struct proc_stat stat;
-        uint64_t cpu_ns;
-        uint64_t turns;
+        struct proc_schedule now;
         if (caller->has_schedule && proc_read_stat(watched->first->pid, lwp, &stat)
-            && stat.state == 'R' && proc_read_schedule(watched->first->pid, lwp, &cpu_ns, &turns)
-            && cpu_ns - caller->cpu_ns < FAIR_CHANCE_NS
-            && turns - caller->turns < FAIR_CHANCE_TURNS)
+            && stat.state == 'R' && proc_read_schedule(watched->first->pid, lwp, &now)
+            && now.running_ns - caller->schedule.running_ns < FAIR_CHANCE_NS
+            && now.turns - caller->schedule.turns < FAIR_CHANCE_TURNS)
             return false;
     }
     return true;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "finder.h"
 
+#include "inspect/limits/files.h"
 #include "ompstack/common/family.h"
 #include "ompstack/common/look.h"
 #include "util/clock.h"
@@ -49,6 +50,19 @@ static bool uses_openmp(struct descendant *process, const struct options *option
     return probe_for_openmp(pid, options);
 }
 
+/* Listing reads a file of each thread, and is needless until the kernel gives out another id.  A
+   process has its id before its parent lists it, so each is followed by two listings. */
+static bool may_have_new_processes(struct finder *finder)
+{
+    struct arena arena = {0};
+    int64_t last_pid = kernel_number(kernel_file(&arena, "/proc/sys/kernel", "ns_last_pid"), "");
+    arena_release(&arena);
+    if (last_pid <= 0 || last_pid != finder->last_pid)
+        finder->listings_left = 2;
+    finder->last_pid = last_pid;
+    return finder->listings_left && finder->listings_left--;
+}
+
 /* Brings `known` up to date. */
 static void list(struct finder *finder)
 {
@@ -77,7 +91,8 @@ void finder_search(struct finder *finder, void (*found)(void *context, pid_t pid
     uint64_t cpu_time = clock_cpu_ns();
     if (!finder->last_change)
         finder->last_change = clock_ns();
-    list(finder);
+    if (may_have_new_processes(finder))
+        list(finder);
     FOR_EACH (process, finder->known) {
         if (!process->is_found && uses_openmp(process, finder->options)) {
             process->is_found = true;

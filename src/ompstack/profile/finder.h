@@ -12,6 +12,8 @@ struct finder {
     numbers_t outsiders; /* descendants that are no part of the job, nor are their own */
     VECTOR(struct descendant) known; /* at the last search, by id */
     uint64_t due;                    /* the time of the next search */
+    int64_t last_pid;                /* that the kernel had given out at the last search */
+    unsigned listings_left;
     uint64_t last_change;
     uint64_t paid_until;
 };

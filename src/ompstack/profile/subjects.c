@@ -6,15 +6,12 @@
 #include "sampler.h"
 #include "target/live/refusal.h"
 #include "target/process/rank.h"
-#include "usage.h"
 #include "util/clock.h"
 #include "util/text.h"
 
 /* An exec, or another ompstack's stop, makes a process unreadable for a moment. */
 #define FAILURE_PATIENCE (250 * NS_PER_MS)
 #define RETRY_INTERVAL (10 * NS_PER_MS)
-#define USAGE_INTERVAL (500 * NS_PER_MS)
-#define USAGE_INTERVAL_PER_THREAD (5 * NS_PER_MS)
 /* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand
    for. */
 #define LONGEST_DELAY (500 * NS_PER_MS)
@@ -37,6 +34,7 @@ void subjects_close(struct subjects *subjects)
     tally_free(subjects->tally);
     FOR_EACH (subject, subjects->all) {
         sampler_close(subject->sampler);
+        usage_release(&subject->usage);
         free(subject->failure);
     }
     free(subjects->all.items);
@@ -82,6 +80,7 @@ static void retire(struct subjects *subjects, struct subject *subject)
 {
     subject->turn.due = NEVER;
     subjects->live--;
+    usage_release(&subject->usage);
     forget_failure(subject);
     if (subjects_include(subjects, subject))
         return;
@@ -171,24 +170,14 @@ static bool shows_workers(const struct sample *sample)
     return sample->teams.count > 0;
 }
 
-/* Every thread is read, so a process with many is read less often.  The interval only doubles its
-   way there, since what follows the last reading is lost when the process ends. */
-static void record_usage(struct subjects *subjects, struct subject *subject)
-{
-    size_t threads = usage_record(subjects->tally, subject->number, subject->pid);
-    subject->usage_interval =
-        MAX(USAGE_INTERVAL, MIN(2 * subject->usage_interval, threads * USAGE_INTERVAL_PER_THREAD));
-    subject->usage_due = clock_ns() + subject->usage_interval;
-}
-
 static void record(struct subjects *subjects, struct subject *subject, const struct sample *sample)
 {
     bool has_new_runtime = !subject->has_runtime && sampler_has_runtime(subject->sampler);
     subjects->any_has_runtime |= subject->has_runtime |= has_new_runtime;
     subject->has_workers |= shows_workers(sample);
-    if (has_new_runtime || clock_ns() >= subject->usage_due) {
+    if (has_new_runtime || clock_ns() >= subject->usage.due) {
         record_name_and_rank(subjects, subject);
-        record_usage(subjects, subject);
+        usage_record(&subject->usage, subject->pid, subjects->tally, subject->number);
     }
     tally_add(subjects->tally, subject->number, sample);
     subject->samples++;
@@ -261,7 +250,7 @@ void subjects_finish(struct subjects *subjects)
         if (subject->turn.due == NEVER)
             continue;
         if (subject->samples)
-            usage_record(subjects->tally, subject->number, subject->pid);
+            usage_record(&subject->usage, subject->pid, subjects->tally, subject->number);
         if (subject->failure && !subject->samples)
             report_failure(subjects, subject->failure);
     }

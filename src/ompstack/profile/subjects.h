@@ -6,6 +6,7 @@
 #include "ompstack/common/options.h"
 #include "pace.h"
 #include "profile/profile.h"
+#include "usage.h"
 #include "util/vector.h"
 
 struct subject {
@@ -18,8 +19,7 @@ struct subject {
     bool has_workers; /* it has been seen in a region, or with a pool */
     size_t samples;
     struct turn turn; /* is NEVER due once it has ended or failed */
-    uint64_t usage_due;
-    uint64_t usage_interval;
+    struct usage_reader usage;
     uint64_t failing_since;
     char *failure; /* why its last tick failed; NULL if it did not */
 };

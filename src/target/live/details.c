@@ -76,8 +76,12 @@ bool details_get(struct details *details, pid_t pid, pid_t lwp, inspect_thread_d
         return false;
     record->used = true;
     *found = record->details;
-    if (proc_read_schedule(pid, lwp, &found->cpu_time_ns, &found->switches))
+    struct proc_schedule schedule;
+    if (proc_read_schedule(pid, lwp, &schedule)) {
+        found->cpu_time_ns = schedule.running_ns;
+        found->switches = schedule.turns;
         found->flags |= INSPECT_DETAILS_HAS_CPU_TIME | INSPECT_DETAILS_HAS_SWITCHES;
+    }
     return true;
 }
 

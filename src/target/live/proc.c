@@ -132,11 +132,14 @@ bool proc_has_ended(const struct proc_stat *stat)
     return stat->state == 'Z' || stat->state == 'X';
 }
 
-bool proc_read_schedule(pid_t pid, pid_t lwp, uint64_t *cpu_time_ns, uint64_t *switches)
+bool proc_read_schedule(pid_t pid, pid_t lwp, struct proc_schedule *schedule)
 {
     char line[READ_SIZE];
     return read_line(pid, lwp, "schedstat", line)
-           && sscanf(line, "%" SCNu64 " %*u %" SCNu64, cpu_time_ns, switches) == 2 && *switches;
+           && sscanf(line, "%" SCNu64 " %" SCNu64 " %" SCNu64, &schedule->running_ns,
+                     &schedule->queued_ns, &schedule->turns)
+                  == 3
+           && schedule->turns;
 }
 
 static const char *field_of(const char *status, const char *key)

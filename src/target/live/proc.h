@@ -40,8 +40,14 @@ struct proc_stat {
 bool proc_read_stat(pid_t pid, pid_t lwp, struct proc_stat *stat);
 bool proc_has_ended(const struct proc_stat *stat);
 
+struct proc_schedule {
+    uint64_t running_ns;
+    uint64_t queued_ns; /* ready to run, and without a CPU */
+    uint64_t turns;
+};
+
 /* False if the kernel keeps no such record. */
-bool proc_read_schedule(pid_t pid, pid_t lwp, uint64_t *cpu_time_ns, uint64_t *switches);
+bool proc_read_schedule(pid_t pid, pid_t lwp, struct proc_schedule *schedule);
 
 struct proc_status {
     pid_t pid;

@@ -4,11 +4,20 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* For all processes together, which leaves most of the usual 1,024 to others. */
-enum { DESCRIPTOR_LIMIT = 256 };
+/* Each has a page of the kernel's memory. */
+enum { MOST_DESCRIPTORS = 8192 };
 enum { WARY_UPDATES = 100 };
 
-static size_t open_descriptors;
+static size_t open_descriptors; /* for all processes together */
+
+/* Most of ulimit -n is left to others. */
+static bool has_too_many_descriptors(void)
+{
+    static size_t limit;
+    if (!limit)
+        limit = MIN((size_t)getdtablesize() / 4, MOST_DESCRIPTORS);
+    return open_descriptors > limit;
+}
 
 static void close_entry(struct roster_entry *entry)
 {
@@ -80,7 +89,7 @@ enum proc_sight roster_read_registers(struct roster *roster, struct roster_entry
         entry->descriptor >= 0 ? proc_see_registers(entry->descriptor, live->target.arch, registers)
         : errno == ENOENT || errno == ESRCH ? PROC_GONE
                                             : PROC_UNSEEN;
-    if (open_descriptors > DESCRIPTOR_LIMIT || sight == PROC_GONE)
+    if (has_too_many_descriptors() || sight == PROC_GONE)
         close_entry(entry);
     /* A main thread that has ended stays in the list. */
     roster->is_outdated |= sight == PROC_GONE && (pid_t)entry->lwp != live->pid;
