@@ -68,7 +68,8 @@ struct sampled_team {
 };
 
 struct sample {
-    uint64_t weight_ns;              /* the time that it stands for: that since the tick before */
+    uint64_t weight_ns;     /* the time that it stands for: that since the tick before */
+    uint64_t standstill_ns; /* the last part of that, in which its threads were being stopped */
     LIST(struct sampled_team) teams; /* none in serial code */
     /* Those that OpenMP uses, and the main thread before there are any.  Threads that a library
        has started for itself are left out. */

@@ -22,14 +22,15 @@ struct pace pace_at(double rate)
     return (struct pace){.wanted = interval, .interval = interval, .since = clock_ns()};
 }
 
-struct turn pace_next(struct pace *pace, uint64_t due)
+struct turn pace_next(struct pace *pace, uint64_t due, uint64_t standstill)
 {
     /* Evenly spaced ticks could keep step with a loop of the program's. */
     uint64_t step = pace->interval / 2 + hash_number(due, pace->draws++) % pace->interval;
     uint64_t now = clock_ns();
     /* Ticks that were missed are not made up for: they would all see the same. */
-    bool is_missed = due + step <= now + pace->interval / 4;
-    return (struct turn){(is_missed ? now : due) + step, is_missed};
+    uint64_t earliest = now + pace->interval / 4;
+    return (struct turn){.due = due + step > earliest ? due + step : now + step,
+                         .is_postponed = due + standstill + step <= earliest};
 }
 
 uint64_t pace_plan(const struct pace *pace, uint64_t due, size_t processes)

@@ -27,8 +27,8 @@ struct turn {
     bool is_postponed; /* since ompstack was not ready in time */
 };
 
-/* The turn that follows the one that was `due`. */
-struct turn pace_next(struct pace *pace, uint64_t due);
+/* The turn that follows the one that was `due`, whose threads then stood still for `standstill`. */
+struct turn pace_next(struct pace *pace, uint64_t due, uint64_t standstill);
 
 /* The time for the tick that is `due` next.  It keeps its distance from the last, since ompstack
    may have to wait for a CPU after each. */

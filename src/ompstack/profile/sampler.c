@@ -181,6 +181,7 @@ static const struct sample *read_sample(struct sampler *sampler, uint64_t time)
     /* A thread that was slow to stop has stayed as it was, so that wait counts for this sample. */
     sample->weight_ns = facts.ended_at - sampler->last_tick;
     sampler->last_tick = facts.ended_at;
+    sample->standstill_ns = facts.ended_at - facts.began_at;
     sample->is_late = facts.began_at > time + LONGEST_PROMPT_WAKING;
     if (!sample->unknown_reason)
         sample->unknown_reason = unknown_reason(facts);

@@ -115,7 +115,7 @@ static void open_sampler(struct subjects *subjects, struct subject *subject)
     if (!subject->sampler)
         return handle_failure(subjects, subject, &failure);
     forget_failure(subject);
-    subject->turn = pace_next(&subjects->pace, clock_ns());
+    subject->turn = pace_next(&subjects->pace, clock_ns(), 0);
 }
 
 /* A script may start any number of short commands, so one that left nothing gives up its place. */
@@ -204,7 +204,7 @@ static void tick(struct subjects *subjects, struct subject *subject, uint64_t ti
     if (subject->samples > 1) /* the first has tables to load */
         pace_charge(&subjects->pace, clock_cpu_ns() - cpu_time, subjects->live);
 
-    subject->turn = pace_next(&subjects->pace, subject->turn.due);
+    subject->turn = pace_next(&subjects->pace, subject->turn.due, sample.standstill_ns);
     if (subjects->any_has_runtime && !subject->has_runtime)
         subject->turn.due += (BYSTANDER_SLOWDOWN - 1) * subjects->pace.interval;
 }

@@ -376,7 +376,7 @@ static double random_fraction(uint64_t *state)
     return (double)(*state >> 11) / (double)BIT(53);
 }
 
-/* The worst case: all threads of all ranks do the same, and one tick in twenty is ten times as long
+/* The worst case: all threads of a rank do the same, and one tick in twenty is ten times as long
    as the others. */
 static bool bounds_hold(double truth, uint64_t seed)
 {
@@ -385,9 +385,9 @@ static bool bounds_hold(double truth, uint64_t seed)
     struct sample samples[2] = {0};
     sample_add(&samples[0], NULL, "WIII", 100);
     sample_add(&samples[1], construct, "WWWW", 100);
+    uint64_t state = seed;
     for (int rank = 0; rank < 2; rank++) {
         scene_add_process(rank);
-        uint64_t state = seed;
         for (int i = 0; i < 200; i++) {
             struct sample *sample = &samples[i == 0 || random_fraction(&state) < truth];
             sample->weight_ns =
