@@ -49,6 +49,13 @@ def test_the_rate_is_an_upper_bound_and_one_sample_is_always_taken(sleeper):
     assert 1 <= samples("--rate", "10", "--duration", "0.3") <= 10
 
 
+def test_many_processes_share_the_rate_of_five(start):
+    job = start(*as_ranks(20, steady(), "asleep"), env=TEAM, ready=False)
+    result = run(*PROFILE, "--json", "--rate", 20, "--duration", 2, *wait_for_ready(job, 20))
+    profile = profile_in(result.stdout)
+    assert len(pids(profile)) == 20 and profile["samples"] < 20 * 20
+
+
 def test_sampling_goes_on_after_ompstack_was_stopped(start):
     target = start(steady(), "team", env=TEAM)
     profiler = start(*PROFILE, "--json", "--duration", "3000", target.pid, ready=False)
