@@ -68,6 +68,7 @@ def accuracy(seconds):
 def slowdown(seconds, rounds):
     profiler = (products.OMPSTACK, "profile", "-o", os.devnull)
     observers = {"Alone, again": (), "`ompstack profile`": (*profiler, "--"),
+                 "With `--rate 40`": (*profiler, "--rate", 40, "--"),
                  "With `--no-stop`": (*profiler, "--no-stop", "--"),
                  "`perf record -g -F 100`": ("perf", "record", "-qgF100", "-o", os.devnull, "--")}
 
