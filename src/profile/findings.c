@@ -8,7 +8,7 @@
 #include "statistics.h"
 #include "util/text.h"
 
-enum { MAX_PER_KIND = 3, MAX_EVIDENCE = 3, MIN_SAMPLES = 20 };
+enum { MAX_PER_KIND = 3, MAX_EVIDENCE = 3 };
 
 /* Of all thread time: a smaller loss is not worth a finding. */
 #define MIN_LOSS 0.05
@@ -25,6 +25,8 @@ enum { MAX_PER_KIND = 3, MAX_EVIDENCE = 3, MIN_SAMPLES = 20 };
 #define MIN_LONG_SPINNING 0.1
 #define MIN_ACTIVE_SPINNING 0.3
 #define MIN_OTHERS 0.15 /* of the threads that wanted a CPU */
+/* Of the elapsed time: so much in delayed samples can move a share by three points. */
+#define MANY_DELAYED 0.1
 #define MOSTLY 0.5
 #define SOMETIMES 0.1
 
@@ -366,6 +368,19 @@ static void note_lack_of_cpus(struct profile *profile, double starved)
                  time, spinning));
 }
 
+static void note_delayed_samples(struct profile *profile)
+{
+    const struct profile_table *table = &profile->table;
+    const double *of = table->split.of;
+    if (table->delayed >= MANY_DELAYED && table->samples >= MIN_SAMPLES
+        && 1 - of[ACTIVITY_WORK] - of[ACTIVITY_UNKNOWN] >= MIN_LOSS)
+        LIST_ADD(&profile->arena, profile->notes,
+                 SAY("ompstack was busy or had no CPU when the samples of %.0f%% of the time were "
+                     "due. Delayed samples can show too much waiting. Lower --rate, or leave one "
+                     "CPU free.",
+                     100 * table->delayed));
+}
+
 void profile_find(struct profile *profile)
 {
     bool is_throttled = find_cpu_quota(profile);
@@ -374,6 +389,8 @@ void profile_find(struct profile *profile)
     bool lacks_cpus = is_throttled || is_crowded || starved >= STARVED;
     if (lacks_cpus)
         note_lack_of_cpus(profile, is_throttled || is_crowded ? -1 : starved);
+    else
+        note_delayed_samples(profile);
 
     size_t contended = 0, held_up = 0, hinted = 0;
     FOR_EACH (row, profile->table.rows) {

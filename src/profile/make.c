@@ -7,12 +7,10 @@
 #include "table.h"
 #include "util/clock.h"
 
-enum { MIN_SAMPLES = 20 };
-
 /* The kernel counts in steps of a scheduler's tick, or coarser. */
 #define MIN_USAGE_SECONDS 0.3
-/* Of the elapsed time.  So much in late samples can move a share by three points. */
-#define MANY_LATE 0.1
+/* A balance above this may be given even if chance explains it. */
+#define NEARLY_EVEN 0.95
 
 typedef VECTOR(struct table_source) sources_t;
 
@@ -148,9 +146,10 @@ static double process_balance(const struct profile *profile)
     double threads = table->thread_seconds / table->seconds;
     double variance =
         useful[busiest] * fmax(threads - useful[busiest], 0) / table->effective_samples;
-    double balance = balance_of(useful, count, variance);
+    double balance = balance_of(useful, count, 0);
+    bool may_be_chance = balance_of(useful, count, variance) >= 1;
     free(useful);
-    return balance;
+    return may_be_chance && balance < NEARLY_EVEN ? -1 : balance;
 }
 
 static void note_absorbed(struct profile *profile)
@@ -169,22 +168,6 @@ static void note_absorbed(struct profile *profile)
                               "\"(unknown region)\" includes %s%s, which could be identified only "
                               "while a thread waited.",
                               names, table->absorbed.count > MOST_NAMED ? " and others" : ""));
-}
-
-static void note_late_samples(struct profile *profile, sources_t sources)
-{
-    double belated = 0, seconds = 0;
-    FOR_EACH (source, sources) {
-        belated += source->too_few ? 0 : source->sums->belated;
-        seconds += source->sums->seconds;
-    }
-    if (fraction(belated, seconds) >= MANY_LATE)
-        LIST_ADD(&profile->arena, profile->notes,
-                 arena_format(&profile->arena,
-                              "The samples of %.0f%% of the time were late, and may show too much "
-                              "waiting: ompstack may get a CPU only when a thread gives one up. "
-                              "Leave one CPU free, or lower --rate.",
-                              100 * belated / seconds));
 }
 
 static void add_notes(struct profile *profile, const struct tally *tally)
@@ -238,7 +221,6 @@ struct profile *profile_make(const struct tally *tally, numbers_t processes)
     }
     profile->process_balance = process_balance(profile);
     add_notes(profile, tally);
-    note_late_samples(profile, sources);
     profile_find(profile);
 
     free(sources.items);

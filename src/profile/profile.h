@@ -103,6 +103,7 @@ struct profile_table {
     struct profile_split split;
     double serial;          /* the serial row's `wall`, less that in MPI */
     double serial_gain;     /* as in a profile_gain, if all threads shared serial code */
+    double delayed;         /* the fraction of the elapsed time that delayed samples stand for */
     double speedup_limit;   /* over the present time, with any number of threads */
     bool has_other_threads; /* busy ones, which may already share what seems serial code */
     bool has_unidentified;  /* regions, which take enough time to leave the others' gains open */

@@ -5,6 +5,9 @@
 
 #include <stddef.h>
 
+/* With fewer, a profile is not split, and a row gets no finding. */
+enum { MIN_SAMPLES = 20 };
+
 /* All zeroes is no ticks. */
 struct weights {
     double sum;

@@ -121,7 +121,7 @@ struct process_sums {
     double serial_mpi;    /* elapsed, in serial code that is in MPI */
     double serial_asleep; /* and in that which is blocked in the kernel outside MPI */
     double unreadable;    /* elapsed, in which it could not be told whether a region ran */
-    double belated;       /* elapsed, that late samples stand for */
+    double delayed;       /* elapsed, that delayed samples stand for */
     double since_region;
     double idle_spinning;
     double long_spinning;

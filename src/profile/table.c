@@ -19,6 +19,8 @@
 /* In CPUs, wanted by threads that are not OpenMP's. */
 #define MANY_OTHERS 0.25
 
+#define UNKNOWN_REGION "(unknown region)"
+
 struct draft {
     struct profile_row row; /* in seconds, until it is finished */
     parts_t parts;
@@ -65,7 +67,7 @@ static const char *construct_name(struct arena *arena, const struct sampled_cons
 {
     return construct->function ? construct->function
            : construct->body   ? body_name(arena, construct->body)
-                               : "(unknown region)";
+                               : UNKNOWN_REGION;
 }
 
 static struct profile_row named_row(struct arena *arena, const struct row_sums *sums)
@@ -75,7 +77,7 @@ static struct profile_row named_row(struct arena *arena, const struct row_sums *
         return (struct profile_row){.team_size = REPORT_NONE};
     if (!construct)
         return (struct profile_row){.function = sums->kind == ROW_OVERFLOW ? "(further regions)"
-                                                                           : "(unknown region)"};
+                                                                           : UNKNOWN_REGION};
     return (struct profile_row){.function = construct_name(arena, construct),
                                 .file = construct->file,
                                 .line = construct->line,
@@ -280,17 +282,19 @@ void table_make(struct arena *arena, struct profile_table *table,
                 const struct table_source *sources, size_t count, const struct profile_row **rows)
 {
     struct weights ticks = {0}, thread_ticks = {0};
-    double unidentified = 0;
+    double unidentified = 0, delayed = 0;
     for (const struct table_source *source = sources; source < sources + count; source++) {
         weights_merge(&ticks, &source->sums->ticks);
         weights_merge(&thread_ticks, &source->sums->thread_ticks);
         table->samples += source->sums->samples;
+        delayed += source->sums->delayed;
         table->seconds = fmax(table->seconds, source->sums->seconds);
         table->threads += source->sums->most_threads;
         FOR_EACH (row, source->sums->rows)
             unidentified += (*row)->kind == ROW_UNKNOWN ? (*row)->wall : 0;
     }
     table->has_unidentified = fraction(unidentified, ticks.sum) >= MUCH_UNIDENTIFIED;
+    table->delayed = fraction(delayed, ticks.sum);
     table->thread_seconds = thread_ticks.sum;
     table->effective_samples = weights_count(&thread_ticks);
     table->error = share_error_at_most(fmin(table->effective_samples, weights_count(&ticks)));

@@ -324,7 +324,7 @@ void tally_add(struct tally *tally, size_t index, const struct sample *sample)
 
     process->samples++;
     process->seconds += tick.seconds;
-    process->belated += sample->is_late ? tick.seconds : 0;
+    process->delayed += sample->is_delayed ? tick.seconds : 0;
     weights_add(&process->ticks, tick.seconds);
     weights_add(&process->thread_ticks, tick.seconds * threads);
     process->most_threads = MAX(process->most_threads, (int32_t)lround(threads));

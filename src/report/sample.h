@@ -74,7 +74,7 @@ struct sample {
     /* Those that OpenMP uses, and the main thread before there are any.  Threads that a library
        has started for itself are left out. */
     LIST(struct sampled_thread) threads;
-    bool is_late;               /* then the program may have set its time, by giving up a CPU */
+    bool is_delayed;            /* well past its time, perhaps until a thread gave up a CPU */
     bool spins_forever;         /* the wait policy is active */
     const char *unknown_reason; /* a sentence, if some activities are unknown on purpose */
     const char *disturbance; /* a sentence, if taking it may have changed what the program does */

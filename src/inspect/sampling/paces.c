@@ -28,10 +28,10 @@ void paces_release(struct paces *paces)
 bool paces_note(struct paces *paces, size_t index, ompd_address_space_handle_t *runtime,
                 const gompd_region_info_t *info, uint64_t time)
 {
-    struct pace *last = &paces->by_hash[hash_number(0, info->id) % PACE_COUNT];
+    struct team_progress *last = &paces->by_hash[hash_number(0, info->id) % PACE_COUNT];
     ompd_word_t passed = last->team == info->id ? info->barriers_passed - last->barriers : 0;
     bool is_brief = passed > 0 && (time - last->time) / (uint64_t)passed < BRIEF_PHASE;
-    *last = (struct pace){runtime, info->id, info->primary, info->barriers_passed, time};
+    *last = (struct team_progress){runtime, info->id, info->primary, info->barriers_passed, time};
     paces->teams.count = index;
     VECTOR_ADD(paces->teams, *last);
     return is_brief;
@@ -56,11 +56,11 @@ uint64_t paces_plan_recount(struct paces *paces, const struct sample *sample)
     return paces->planned ? BRIEF_PHASE : 0;
 }
 
-static bool is_unmoved(const struct pace *pace)
+static bool is_unmoved(const struct team_progress *seen)
 {
     ompd_thread_handle_t *primary;
-    if (ompd_get_thread_handle(pace->runtime, OMPD_THREAD_ID_LWP, sizeof pace->primary,
-                               &pace->primary, &primary)
+    if (ompd_get_thread_handle(seen->runtime, OMPD_THREAD_ID_LWP, sizeof seen->primary,
+                               &seen->primary, &primary)
         != ompd_rc_ok)
         return false;
     ompd_parallel_handle_t *region;
@@ -70,7 +70,7 @@ static bool is_unmoved(const struct pace *pace)
         ompd_rel_parallel_handle(region);
     }
     ompd_rel_thread_handle(primary);
-    return now.id == pace->team && now.barriers_passed == pace->barriers;
+    return now.id == seen->team && now.barriers_passed == seen->barriers;
 }
 
 void paces_recount(struct paces *paces, struct sample *sample)

@@ -10,7 +10,7 @@
 enum { PACE_COUNT = 64 };
 
 /* How far a team had come when it was last seen. */
-struct pace {
+struct team_progress {
     ompd_address_space_handle_t *runtime;
     gompd_id_t team;
     gompd_lwp_t primary;
@@ -20,9 +20,9 @@ struct pace {
 
 /* All zeroes is an empty one. */
 struct paces {
-    struct pace by_hash[PACE_COUNT];
-    VECTOR(struct pace) teams; /* the present sample's */
-    struct map recounts;       /* by construct */
+    struct team_progress by_hash[PACE_COUNT];
+    VECTOR(struct team_progress) teams; /* the present sample's */
+    struct map recounts;                /* by construct */
     const struct sampled_team *planned;
 };
 

@@ -51,7 +51,7 @@ static bool uses_openmp(struct descendant *process, const struct options *option
 }
 
 /* Listing reads a file of each thread, and is needless until the kernel gives out another id.  A
-   process has its id before its parent lists it, so each is followed by two listings. */
+   process has its id before its parent lists it, so each new id is followed by two listings. */
 static bool may_have_new_processes(struct finder *finder)
 {
     struct arena arena = {0};
@@ -60,7 +60,10 @@ static bool may_have_new_processes(struct finder *finder)
     if (last_pid <= 0 || last_pid != finder->last_pid)
         finder->listings_left = 2;
     finder->last_pid = last_pid;
-    return finder->listings_left && finder->listings_left--;
+    if (!finder->listings_left)
+        return false;
+    finder->listings_left--;
+    return true;
 }
 
 /* Brings `known` up to date. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "pace.h"
 
-#include "ompstack/common/options.h"
 #include "util/clock.h"
 #include "util/hash.h"
 #include "util/numbers.h"
@@ -16,21 +15,21 @@ enum {
     PROCESSES_AT_FULL_RATE = 5
 };
 
-struct pace pace_at(double rate)
+struct pace pace_every(uint64_t interval, uint64_t now)
 {
-    uint64_t interval = options_ns(1 / rate);
-    return (struct pace){.wanted = interval, .interval = interval, .since = clock_ns()};
+    return (struct pace){.wanted = interval, .interval = interval, .since = now};
 }
 
-struct turn pace_next(struct pace *pace, uint64_t due, uint64_t standstill)
+struct turn pace_next(struct pace *pace, uint64_t due, uint64_t standstill, uint64_t now)
 {
     /* Evenly spaced ticks could keep step with a loop of the program's. */
     uint64_t step = pace->interval / 2 + hash_number(due, pace->draws++) % pace->interval;
-    uint64_t now = clock_ns();
     /* Ticks that were missed are not made up for: they would all see the same. */
     uint64_t earliest = now + pace->interval / 4;
-    return (struct turn){.due = due + step > earliest ? due + step : now + step,
-                         .is_postponed = due + standstill + step <= earliest};
+    if (due + step > earliest)
+        return (struct turn){due + step, 0};
+    uint64_t resumed = due + standstill;
+    return (struct turn){now + step, resumed + step > earliest ? 0 : now - resumed};
 }
 
 uint64_t pace_plan(const struct pace *pace, uint64_t due, size_t processes)
@@ -38,10 +37,9 @@ uint64_t pace_plan(const struct pace *pace, uint64_t due, size_t processes)
     return MAX(due, pace->last_time + pace->interval / 2 / processes);
 }
 
-void pace_charge(struct pace *pace, uint64_t cost, size_t processes)
+void pace_charge(struct pace *pace, uint64_t cost, size_t processes, uint64_t now)
 {
     pace->cost += cost;
-    uint64_t now = clock_ns();
     if (++pace->ticks < REVIEW_TICKS || now - pace->since < REVIEW_TIME)
         return;
     uint64_t apart =

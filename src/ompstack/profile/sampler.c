@@ -3,7 +3,7 @@
 
 #include "inspect/sampling/sampling.h"
 #include "ompstack/common/look.h"
-#include "target/live/own_turns.h"
+#include "target/live/own_scheduling.h"
 #include "target/live/refusal.h"
 #include "target/live/ticker.h"
 #include "util/clock.h"
@@ -19,7 +19,6 @@ struct sampler {
     pid_t pid;
     const struct options *options;
     struct catalog catalog;
-    int cpus; /* that ompstack may use */
     bool has_runtime;
     const char *program; /* in the catalog's arena */
     uint64_t last_tick;
@@ -76,7 +75,6 @@ struct sampler *sampler_open(pid_t pid, const struct options *options, struct fa
     struct sampler *sampler = allocate(1, sizeof *sampler);
     sampler->pid = pid;
     sampler->options = options;
-    sampler->cpus = own_turns_cpu_count();
     if (open_program(sampler, failure)
         && (options->no_stop || refusal_check_untraced(sampler->pid, failure)))
         return sampler;
@@ -132,17 +130,17 @@ static const struct sample *follow_exec(struct sampler *sampler, struct failure 
 }
 
 /* Then the others may have come to wait for that thread by the time that they are stopped. */
-static bool displaces_a_thread(const struct sampler *sampler, const struct sample *sample)
+static bool displaces_a_thread(const struct sample *sample, double room)
 {
     double threads = 0;
     FOR_EACH (thread, sample->threads)
         threads += thread->team >= 0 ? thread->weight : 0;
-    return threads >= sampler->cpus;
+    return threads >= room;
 }
 
-static void judge_brevity(struct sampler *sampler, struct sample *sample)
+static void judge_brevity(struct sampler *sampler, struct sample *sample, double room)
 {
-    bool displaces = displaces_a_thread(sampler, sample);
+    bool displaces = displaces_a_thread(sample, room);
     FOR_EACH (team, sample->teams)
         team->brief &= displaces;
     uint64_t delay = sampling_plan_recount(sampler->sampling, sample);
@@ -168,7 +166,7 @@ static void choose_thread_to_displace(struct sampler *sampler, const struct samp
     }
 }
 
-static const struct sample *read_sample(struct sampler *sampler, uint64_t time)
+static const struct sample *read_sample(struct sampler *sampler, uint64_t time, double room)
 {
     struct capture_facts facts = ticker_facts(sampler->ticker);
     if (facts.refreshes != sampler->refreshes)
@@ -182,26 +180,27 @@ static const struct sample *read_sample(struct sampler *sampler, uint64_t time)
     sample->weight_ns = facts.ended_at - sampler->last_tick;
     sampler->last_tick = facts.ended_at;
     sample->standstill_ns = facts.ended_at - facts.began_at;
-    sample->is_late = facts.began_at > time + LONGEST_PROMPT_WAKING;
+    sample->is_delayed = facts.began_at > time + LONGEST_PROMPT_WAKING;
     if (!sample->unknown_reason)
         sample->unknown_reason = unknown_reason(facts);
     if (facts.has_cut_transfer)
         sample->disturbance =
             "A stop may have made a large read or write return only a part, as a signal does. If "
             "the program does not then go on with the rest, as stdio does, use --no-stop.";
-    judge_brevity(sampler, sample);
+    judge_brevity(sampler, sample, room);
     choose_thread_to_displace(sampler, sample);
     return sample;
 }
 
-const struct sample *sampler_tick(struct sampler *sampler, uint64_t time, struct failure *failure)
+const struct sample *sampler_tick(struct sampler *sampler, uint64_t time, double room,
+                                  struct failure *failure)
 {
     if (!sampler->ticker)
         return follow_exec(sampler, failure);
-    own_turns_follow(sampler->pid, sampler->following_ticks ? sampler->followed : 0);
+    own_scheduling_follow(sampler->pid, sampler->following_ticks ? sampler->followed : 0);
     switch (ticker_capture(sampler->ticker, time, failure)) {
     case CAPTURE_TAKEN:
-        return read_sample(sampler, time);
+        return read_sample(sampler, time, room);
     case CAPTURE_EMPTY:
         sampler->last_tick = clock_ns();
         return &sampler->empty;

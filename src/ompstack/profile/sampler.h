@@ -16,10 +16,11 @@ struct sampler;
 struct sampler *sampler_open(pid_t pid, const struct options *options, struct failure *failure);
 void sampler_close(struct sampler *sampler);
 
-/* Waits until `time`.  Gives NULL, with a failure, once the process has ended or cannot be read.
-   While it is stopped by a signal, or is replacing its program, a sample has no weight and no
-   threads. */
-const struct sample *sampler_tick(struct sampler *sampler, uint64_t time, struct failure *failure);
+/* Takes a sample at `time`, which it waits for.  `room` is that of room.h.  Gives NULL, with a
+   failure, once the process has ended or cannot be read.  While it is stopped by a signal, or is
+   replacing its program, a sample has no weight and no threads. */
+const struct sample *sampler_tick(struct sampler *sampler, uint64_t time, double room,
+                                  struct failure *failure);
 
 /* The name of its latest program, or NULL. */
 const char *sampler_program(const struct sampler *sampler);

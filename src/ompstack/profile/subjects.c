@@ -15,7 +15,7 @@
 /* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand
    for. */
 #define LONGEST_DELAY (500 * NS_PER_MS)
-/* In a sampler, where signals are not served. */
+/* Of a sampler for its tick, since signals are not served meanwhile. */
 #define LONGEST_WAIT (20 * NS_PER_MS)
 
 enum {
@@ -25,8 +25,9 @@ enum {
 
 void subjects_open(struct subjects *subjects, const struct options *options)
 {
-    *subjects =
-        (struct subjects){.options = options, .tally = tally_new(), .pace = pace_at(options->rate)};
+    *subjects = (struct subjects){.options = options,
+                                  .tally = tally_new(),
+                                  .pace = pace_every(options_ns(1 / options->rate), clock_ns())};
 }
 
 void subjects_close(struct subjects *subjects)
@@ -81,6 +82,7 @@ static void retire(struct subjects *subjects, struct subject *subject)
     subject->turn.due = NEVER;
     subjects->live--;
     usage_release(&subject->usage);
+    room_note(&subjects->room, subject, NULL);
     forget_failure(subject);
     if (subjects_include(subjects, subject))
         return;
@@ -115,7 +117,8 @@ static void open_sampler(struct subjects *subjects, struct subject *subject)
     if (!subject->sampler)
         return handle_failure(subjects, subject, &failure);
     forget_failure(subject);
-    subject->turn = pace_next(&subjects->pace, clock_ns(), 0);
+    uint64_t now = clock_ns();
+    subject->turn = pace_next(&subjects->pace, now, 0, now);
 }
 
 /* A script may start any number of short commands, so one that left nothing gives up its place. */
@@ -174,13 +177,24 @@ static void record(struct subjects *subjects, struct subject *subject, const str
 {
     bool has_new_runtime = !subject->has_runtime && sampler_has_runtime(subject->sampler);
     subjects->any_has_runtime |= subject->has_runtime |= has_new_runtime;
-    subject->has_workers |= shows_workers(sample);
+    if (!subject->has_workers && shows_workers(sample)) {
+        subject->has_workers = true;
+        subjects->room.cpus_due = 0;
+    }
+    room_note(&subjects->room, subject, sample);
     if (has_new_runtime || clock_ns() >= subject->usage.due) {
         record_name_and_rank(subjects, subject);
         usage_record(&subject->usage, subject->pid, subjects->tally, subject->number);
     }
     tally_add(subjects->tally, subject->number, sample);
     subject->samples++;
+}
+
+/* The first sample has had to wait while the other processes were opened. */
+static bool follows_gap(const struct subject *subject, uint64_t time)
+{
+    return !subject->samples || subject->turn.postponement > LONGEST_DELAY
+           || clock_ns() > MIN(time, subject->turn.due) + LONGEST_DELAY;
 }
 
 static void tick(struct subjects *subjects, struct subject *subject, uint64_t time)
@@ -190,21 +204,21 @@ static void tick(struct subjects *subjects, struct subject *subject, uint64_t ti
     subjects->pace.last_time = time;
     uint64_t cpu_time = clock_cpu_ns();
     struct failure failure = {0};
-    const struct sample *taken = sampler_tick(subject->sampler, time, &failure);
+    const struct sample *taken =
+        sampler_tick(subject->sampler, time, room_for(subjects, subject), &failure);
     if (!taken)
         return handle_failure(subjects, subject, &failure);
     forget_failure(subject);
     struct sample sample = *taken;
-    sample.is_late |= subject->turn.is_postponed;
-    /* The first has had to wait while the other processes were opened. */
-    if (!subject->samples || clock_ns() > time + LONGEST_DELAY)
+    sample.is_delayed |= subject->turn.postponement > 0;
+    if (follows_gap(subject, time))
         sample.weight_ns = MIN(sample.weight_ns, subjects->pace.interval);
     if (sample.weight_ns)
         record(subjects, subject, &sample);
     if (subject->samples > 1) /* the first has tables to load */
-        pace_charge(&subjects->pace, clock_cpu_ns() - cpu_time, subjects->live);
+        pace_charge(&subjects->pace, clock_cpu_ns() - cpu_time, subjects->live, clock_ns());
 
-    subject->turn = pace_next(&subjects->pace, subject->turn.due, sample.standstill_ns);
+    subject->turn = pace_next(&subjects->pace, subject->turn.due, sample.standstill_ns, clock_ns());
     if (subjects->any_has_runtime && !subject->has_runtime)
         subject->turn.due += (BYSTANDER_SLOWDOWN - 1) * subjects->pace.interval;
 }

@@ -6,6 +6,7 @@
 #include "ompstack/common/options.h"
 #include "pace.h"
 #include "profile/profile.h"
+#include "room.h"
 #include "usage.h"
 #include "util/vector.h"
 
@@ -18,7 +19,8 @@ struct subject {
     bool has_runtime;
     bool has_workers; /* it has been seen in a region, or with a pool */
     size_t samples;
-    struct turn turn; /* is NEVER due once it has ended or failed */
+    double busy_threads; /* at the last of them */
+    struct turn turn;    /* is NEVER due once it has ended or failed */
     struct usage_reader usage;
     uint64_t failing_since;
     char *failure; /* why its last tick failed; NULL if it did not */
@@ -28,6 +30,7 @@ struct subjects {
     const struct options *options;
     struct tally *tally;
     struct pace pace;
+    struct room room;
     VECTOR(struct subject) all;
     size_t live; /* how many are being sampled */
     size_t kept; /* those, and the ended ones that belong in the result */
@@ -41,7 +44,8 @@ void subjects_close(struct subjects *subjects);
 /* Does nothing if it is being sampled already.  Complains if it cannot be. */
 void subjects_add(struct subjects *subjects, pid_t pid, bool is_named);
 
-/* Samples the process whose turn it is, if any.  Gives the time of the next turn. */
+/* Samples the process whose turn is near, if any, and waits a few milliseconds for that.  Gives the
+   time to call again. */
 uint64_t subjects_tick(struct subjects *subjects);
 /* After the last tick. */
 void subjects_finish(struct subjects *subjects);

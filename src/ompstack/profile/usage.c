@@ -10,11 +10,7 @@
 #define SHORTEST_INTERVAL (500 * NS_PER_MS)
 #define INTERVAL_PER_THREAD (5 * NS_PER_MS)
 
-enum {
-    MAX_CPUS = 8192,
-    FEW_THREADS = 64,     /* which are all read each time */
-    UNEXPLAINED_PART = 20 /* of the CPU time: the counts are not read at one instant */
-};
+enum { MAX_CPUS = 8192, FEW_THREADS = 64 /* which are all read each time */ };
 
 static bool read_thread(pid_t pid, struct counted_thread *thread)
 {
@@ -24,7 +20,8 @@ static bool read_thread(pid_t pid, struct counted_thread *thread)
     return is_counted;
 }
 
-/* Gives whether they account for the process's CPU time, so that the others have not run. */
+/* Gives whether they account for the process's CPU time, so that the others have not run.  That
+   clock is read before them here, and after them when all are read. */
 static bool read_active_threads(struct usage_reader *reader, pid_t pid)
 {
     size_t dormant = 0;
@@ -39,7 +36,7 @@ static bool read_active_threads(struct usage_reader *reader, pid_t pid)
             return false;
         reader->running += thread->counts.running_ns - before;
     }
-    return used <= reader->running + used / UNEXPLAINED_PART;
+    return used <= reader->running;
 }
 
 static void read_all_threads(struct usage_reader *reader, pid_t pid)

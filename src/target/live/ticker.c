@@ -6,7 +6,7 @@
 
 #include "image.h"
 #include "interrupter.h"
-#include "own_turns.h"
+#include "own_scheduling.h"
 #include "refusal.h"
 #include "roster.h"
 #include "syscalls.h"
@@ -342,7 +342,7 @@ struct ticker *ticker_open(struct live *live, bool may_stop, struct chooser choo
 {
     struct target *target = &live->target;
     struct ticker *ticker = allocate(1, sizeof *ticker);
-    own_turns_shorten();
+    own_scheduling_shorten_turns();
     ticker->roster.live = ticker->memory.live = ticker->live = live;
     ticker->chooser = chooser;
     ticker->stopping = may_stop ? STOPPING_ALLOWED : STOPPING_FORBIDDEN;

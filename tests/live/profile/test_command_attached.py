@@ -11,7 +11,7 @@ import pytest
 
 from command_support import (BRIEF, FAST, PROFILE, TEAM, as_ranks, functions, pids, profile_in,
                              steady, wait_for_ready, wait_for_samples)
-from harness import Unavailable, run, wait_until
+from harness import Unavailable, compile_program, run, wait_until
 from harness.commands import stat_fields, switches
 
 # As examples/allow_ptrace.c does.
@@ -54,6 +54,18 @@ def test_many_processes_share_the_rate_of_five(start):
     result = run(*PROFILE, "--json", "--rate", 20, "--duration", 2, *wait_for_ready(job, 20))
     profile = profile_in(result.stdout)
     assert len(pids(profile)) == 20 and profile["samples"] < 20 * 20
+
+
+def test_cpu_time_is_counted_of_one_thread_that_wakes_among_many(start):
+    target = start(compile_program("profile/dormant.c"))
+    profiler = start(*PROFILE, "--json", target.pid, ready=False)
+    wait_for_samples(target.pid, 150)  # by which the others are known to be dormant
+    target.send()
+    target.wait_for_output("COMPUTED")
+    profiler.process.terminate()
+    profiler.wait()
+    (process,) = profile_in(profiler.output)["processes"]
+    assert process["cpu"]["others"] * process["seconds"] > 0.03
 
 
 def test_sampling_goes_on_after_ompstack_was_stopped(start):

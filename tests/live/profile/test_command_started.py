@@ -158,9 +158,3 @@ def test_the_status_survives_a_crash_of_ompstack(start):
     target.wait_for_output("no longer sampled")
     target.send()
     assert target.wait() == 5
-
-
-def test_cpu_time_is_counted_of_one_thread_that_wakes_among_many():
-    result = run(*PROFILE, "--json", "--", compile_program("profile/dormant.c"), env=TEAM)
-    (process,) = profile_in(result.stdout)["processes"]
-    assert process["cpu"]["used"] * process["seconds"] > 0.1

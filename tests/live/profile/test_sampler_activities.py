@@ -122,6 +122,13 @@ def test_short_regions_are_not(start):
         wait_until(lambda: is_too_short(pid) or is_stretched())
 
 
+def test_short_regions_are_split_from_a_cpu_that_the_program_may_not_use(start):
+    with on_cpus(1):
+        pid = start(compile_program("profile/timed.c"), "brief", 1000, env=team()).pid
+    with on_cpus(2):
+        assert not is_too_short(pid)
+
+
 def test_a_worker_that_takes_the_place_of_another_is_seen(start):
     pid = start(compile_program("profile/renewed_teams.c"), env=team()).pid
 

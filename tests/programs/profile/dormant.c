@@ -1,17 +1,22 @@
-/* A hundred threads that are not OpenMP's sleep.  After a second, one of them computes for
-   another, and the program ends.
+/* A hundred threads that are not OpenMP's sleep beside one that works.  After a line of input, one
+   of them computes for 50 ms.
    SPDX-License-Identifier: MIT */
 #include <pthread.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
 static void *rest(void *wakes)
 {
-    sleep(wakes ? 1 : 1000);
-    for (struct timespec used = {0}; used.tv_sec < 1;)
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    exit(0);
+    if (wakes) {
+        getchar();
+        for (struct timespec used = {0}; used.tv_nsec < 50000000;)
+            clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+        puts("COMPUTED");
+        fflush(stdout);
+    }
+    pause();
+    return NULL;
 }
 
 int main(void)
@@ -19,6 +24,9 @@ int main(void)
     pthread_t thread;
     for (int i = 0; i < 100; i++)
         pthread_create(&thread, NULL, rest, i == 50 ? &thread : NULL);
-#pragma omp parallel
-    pause();
+    printf("READY %d\n", (int)getpid());
+    fflush(stdout);
+#pragma omp parallel num_threads(1)
+    for (;;)
+        __asm__ volatile("");
 }

@@ -273,30 +273,45 @@ START_TEST(ranks_are_merged_by_source_place)
 }
 END_TEST
 
-START_TEST(ranks_that_differ_only_by_chance_are_balanced)
+/* Of 50 samples, the first rank works in `first`, and the others in up to `spread` more than
+   `least`. */
+static double balance_of_ranks(int first, int least, int spread)
 {
     scene_start();
-    for (int rank = 0; rank < 64; rank++) {
-        int working = 20 + rank % 11;
+    for (int rank = 0; rank < 16; rank++) {
+        int working = rank ? least + rank % (spread + 1) : first;
         scene_add_process(rank);
         ticks(new_construct("solve", 6), "WW", working);
         ticks(NULL, "MI", 50 - working);
     }
-    assert_near(scene_profile()->process_balance, 1);
+    return scene_profile()->process_balance;
+}
+
+START_TEST(a_balance_of_ranks_that_chance_explains_is_withheld)
+{
+    ck_assert_double_lt(balance_of_ranks(25, 20, 10), 0);
+    assert_near(balance_of_ranks(25, 25, 0), 1);
+    assert_near(balance_of_ranks(20, 2, 0), 50.0 / 16 / 20);
 }
 END_TEST
 
-START_TEST(many_late_samples_get_a_note)
+START_TEST(many_delayed_samples_get_a_note_if_they_may_have_added_waiting)
 {
     scene_start();
     const struct sampled_construct *solve = new_construct("solve", 6);
-    struct sample late = {.is_late = true};
-    sample_add(&late, solve, "WB", 100);
-    ticks(solve, "WW", 75);
-    repeat(&late, 5);
-    assert_lacks(scene_text(), "were late");
-    repeat(&late, 20);
-    assert_has(scene_text(), "The samples of 25% of the time were late");
+    struct sample delayed = {.is_delayed = true};
+    sample_add(&delayed, solve, "WB", 100);
+    ticks(solve, "WB", 75);
+    repeat(&delayed, 5);
+    assert_lacks(scene_text(), "ompstack was busy");
+    repeat(&delayed, 20);
+    assert_has(scene_text(), "had no CPU when the samples of 25% of the time were due");
+
+    scene_start();
+    delayed = (struct sample){.is_delayed = true};
+    sample_add(&delayed, NULL, "W", 100);
+    repeat(&delayed, 100);
+    assert_lacks(scene_text(), "ompstack was busy");
 }
 END_TEST
 
@@ -488,5 +503,6 @@ RUN_TESTS("sums", a_replaced_process_leaves_nothing, a_sleep_cannot_be_shared,
           code_without_names_is_charged_to_its_named_caller, ranks_are_merged_by_source_place,
           a_linkers_stub_is_no_call, extensions_and_imports_are_charged_to_the_scripts_line,
           a_split_without_support_is_unknown, nothing_is_lost_at_the_limits,
-          names_stay_text_and_within_the_width, ranks_that_differ_only_by_chance_are_balanced,
-          many_late_samples_get_a_note, error_bounds_hold_as_often_as_they_say)
+          names_stay_text_and_within_the_width, a_balance_of_ranks_that_chance_explains_is_withheld,
+          many_delayed_samples_get_a_note_if_they_may_have_added_waiting,
+          error_bounds_hold_as_often_as_they_say)

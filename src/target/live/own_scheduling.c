@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#include "own_turns.h"
+#include "own_scheduling.h"
 
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -14,7 +13,7 @@ enum { ANY_CPU = -1 };
 
 static int kept_on = ANY_CPU;
 
-void own_turns_shorten(void)
+void own_scheduling_shorten_turns(void)
 {
     struct {
         uint32_t size, policy;
@@ -30,8 +29,7 @@ void own_turns_shorten(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-/* Empty on a machine with more CPUs than a set holds. */
-static const cpu_set_t *given_cpus(void)
+const cpu_set_t *own_scheduling_cpus(void)
 {
     static cpu_set_t cpus;
     if (kept_on == ANY_CPU)
@@ -39,19 +37,13 @@ static const cpu_set_t *given_cpus(void)
     return &cpus;
 }
 
-int own_turns_cpu_count(void)
-{
-    int count = CPU_COUNT(given_cpus());
-    return count ? count : CPU_SETSIZE;
-}
-
-void own_turns_follow(pid_t pid, pid_t lwp)
+void own_scheduling_follow(pid_t pid, pid_t lwp)
 {
     struct proc_stat stat;
     int cpu = lwp && proc_read_stat(pid, lwp, &stat) ? stat.cpu : ANY_CPU;
     if (cpu == kept_on)
         return;
-    cpu_set_t cpus = *given_cpus();
+    cpu_set_t cpus = *own_scheduling_cpus();
     if (cpu != ANY_CPU && CPU_ISSET(cpu, &cpus)) {
         CPU_ZERO(&cpus);
         CPU_SET(cpu, &cpus);
