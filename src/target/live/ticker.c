@@ -28,6 +28,7 @@ enum {
     STACK_ABOVE = 8192, /* is copied in any case; the working set has the rest */
     SEED_SIZE = 16,
     CUT_SLEEP_LIMIT = 4096,
+    STEADY_CAPTURES = 50, /* after which the threads are chosen ahead of time */
     REFUSAL_LIMIT = 8,
     DOUBLING_LIMIT = 20
 };
@@ -48,11 +49,13 @@ struct ticker {
     size_t most_threads; /* at any refresh: the first workers come with libgomp */
     bool main_has_ended;
     bool has_stopped_any;
+    uint64_t steady_captures; /* in a row, with the same threads */
     unsigned refusals; /* ticks in a row */
 
     /* Of the capture under way. */
     uint64_t now;
     VECTOR(struct thread *) examined;
+    bool is_listed;
     bool has_spared;
     bool has_cut_transfer;
     bool is_copied;
@@ -130,6 +133,7 @@ static void seize_if_needed(struct ticker *ticker, struct thread *thread)
 static void list_chosen(struct ticker *ticker)
 {
     bool are_new = roster_update(&ticker->roster);
+    ticker->steady_captures = are_new ? 0 : ticker->steady_captures + 1;
     const inspect_choice_t *choices;
     size_t count =
         ticker->chooser.choose(ticker->chooser.data, &ticker->roster.lwps, are_new, &choices);
@@ -151,7 +155,8 @@ static void choose(void *data)
 {
     struct ticker *ticker = data;
     ticker->now = clock_ns();
-    list_chosen(ticker);
+    if (!ticker->is_listed)
+        list_chosen(ticker);
     FOR_EACH (thread, ticker->examined)
         seize_if_needed(ticker, *thread);
     if (!interrupter_stop_seized(ticker->interrupter))
@@ -296,6 +301,10 @@ enum capture ticker_capture(struct ticker *ticker, uint64_t time, struct failure
     ticker->has_spared = ticker->has_cut_transfer = ticker->is_copied = false;
     ticker->error = 0;
     working_set_begin(&ticker->memory);
+    /* Once the time has come, the threads run on for as long as it takes to stop them. */
+    ticker->is_listed = ticker->steady_captures >= STEADY_CAPTURES;
+    if (ticker->is_listed)
+        list_chosen(ticker);
     if (ticker->stopping != STOPPING_ALLOWED) {
         sleep_ns(time - MIN(clock_ns(), time));
         choose(ticker);
