@@ -80,7 +80,8 @@ static void add_places(struct arena *arena, struct profile_row *row, const parts
             if (stack->activity == ACTIVITY_LOCK)
                 rank(&locks, site, stack->lock, stack->seconds / thread_seconds);
             else if (stack->activity == ACTIVITY_BARRIER && stack->barrier)
-                rank_barrier(&barriers, stack->barrier, stack->seconds / thread_seconds);
+                rank_barrier(&barriers, stack->barrier,
+                             stack->seconds * (1 - row_false_part(part->row)) / thread_seconds);
             else if (stack->activity == ACTIVITY_WORK && (site->line.function || site->line.call))
                 rank(&lines, site, NULL, stack->seconds / thread_seconds);
         }

@@ -89,8 +89,9 @@ static bool find_cpu_quota(struct profile *profile)
 
 static bool is_notable(const struct profile_row *row, enum activity activity, double part_of_row)
 {
-    double loss = row->split.of[activity];
-    return row->samples >= MIN_SAMPLES && loss >= MIN_LOSS && loss > row->error.of[activity]
+    double seen = row->split.of[activity];
+    double loss = activity == ACTIVITY_BARRIER ? seen - row->bias : seen;
+    return row->samples >= MIN_SAMPLES && loss >= MIN_LOSS && seen > row->error.of[activity]
            && loss >= part_of_row * split_total(&row->split);
 }
 
@@ -201,6 +202,8 @@ static void find_idle_spinning(struct profile *profile)
 /* "critical(matrix)", "a lock in rand". */
 static const char *say_lock(struct profile *profile, const struct profile_lock *lock)
 {
+    if (lock->kind == WAIT_CRITICAL && same_text(lock->name, "critical"))
+        return "the unnamed critical section";
     return lock->name || !lock->site.call
                ? profile_lock_words(lock)
                : SAY("%s in %s", profile_lock_words(lock), lock->site.call);
@@ -337,6 +340,10 @@ static bool note_overhead(struct profile *profile, const struct profile_row *row
                    100 * row->split.of[ACTIVITY_SCHEDULING] / split_total(&row->split));
         hint = "If the pieces are small, make them larger: a chunk size for a dynamic loop, a "
                "cut-off for recursive tasks, or a grainsize for a taskloop.";
+    } else if (row->team_size == 1 && is_notable(row, ACTIVITY_BARRIER, MIN_OVERHEAD)) {
+        what = SAY("one thread spends %.0f%% of its time starting and ending the region",
+                   100 * row->split.of[ACTIVITY_BARRIER] / split_total(&row->split));
+        hint = "Enter it less often, with more work each time.";
     } else if (!lacks_cpus && is_notable(row, ACTIVITY_BARRIER, MIN_OVERHEAD)
                && row->all_waiting >= MOSTLY * row->wall) {
         what = SAY("the whole team is starting, ending or at a barrier in %.0f%% of the samples",

@@ -47,7 +47,7 @@ static void add_threads(struct arena *arena, struct profile_process *process,
     struct profile_split *splits = allocate(sums->threads.count, sizeof *splits);
     FOR_EACH (row, sums->rows)
         FOR_EACH (cell, (*row)->cells) {
-            struct profile_split split = cell_split(*cell, row_withheld(source, *row));
+            struct profile_split split = cell_split(*row, *cell, row_withheld(source, *row));
             split_add(&splits[(*cell)->thread->index], &split, 1);
         }
     FOR_EACH (item, sums->threads) {
@@ -86,7 +86,7 @@ static void add_cpu(struct arena *arena, struct profile_process *process,
     /* A kernel without CONFIG_SCHED_INFO counts nothing. */
     bool is_counted = false;
     FOR_EACH (thread, usage->last)
-        is_counted |= thread->running_ns > 0;
+        is_counted |= thread->usage.running_ns > 0;
     if (!is_counted)
         return;
     cpu->used = usage->running / seconds;
@@ -117,7 +117,8 @@ static void add_stacks(struct profile *profile, const struct profile_process *pr
         bool withheld = row_withheld(source, *row);
         FOR_EACH (item, (*row)->stacks) {
             const struct stack_sums *stack = *item;
-            profile->stacks.items[profile->stacks.count++] = (struct profile_stack){
+            struct profile_stack *added = &profile->stacks.items[profile->stacks.count++];
+            *added = (struct profile_stack){
                 .process = process,
                 .row = rows[(*row)->index],
                 .frames = stack->frames,
@@ -126,6 +127,13 @@ static void add_stacks(struct profile *profile, const struct profile_process *pr
                 .in_mpi = stack->in_mpi && !withheld,
                 .lock = withheld ? NULL : stack->lock,
                 .seconds = stack->seconds};
+            if (added->activity != ACTIVITY_BARRIER || row_false_part(*row) == 0)
+                continue;
+            struct profile_stack *work = &profile->stacks.items[profile->stacks.count++];
+            *work = *added;
+            work->activity = ACTIVITY_WORK;
+            work->seconds *= row_false_part(*row);
+            added->seconds -= work->seconds;
         }
     }
 }
@@ -214,7 +222,8 @@ struct profile *profile_make(const struct tally *tally, numbers_t processes)
 
     table_make(arena, &profile->table, sources.items, sources.count, rows);
     LIST_ALLOCATE(arena, profile->processes, sources.count);
-    profile->stacks.items = arena_allocate(arena, tally->stack_count, sizeof(struct profile_stack));
+    profile->stacks.items =
+        arena_allocate(arena, 2 * tally->stack_count, sizeof(struct profile_stack));
     for (size_t i = 0; i < sources.count; i++) {
         make_process(arena, &profile->processes.items[i], &sources.items[i]);
         add_stacks(profile, &profile->processes.items[i], &sources.items[i], rows);

@@ -81,6 +81,7 @@ struct profile_row {
     double all_waiting; /* the part of `wall` in which a whole team is at a barrier */
     struct profile_split split;
     struct profile_split error;
+    double bias; /* the part of the error of `work` and `barrier` that is not from chance */
     const char *withheld; /* why the split has gone to ACTIVITY_UNKNOWN */
     double balance;
     int32_t late_thread;
@@ -96,9 +97,9 @@ struct profile_row {
 struct profile_table {
     int64_t samples;
     double effective_samples;
-    double seconds;        /* elapsed; the longest of any process */
+    double seconds;        /* elapsed, while any process was profiled */
     double thread_seconds; /* all thread time */
-    int32_t threads;       /* the most at one time, summed over the processes */
+    int32_t threads;       /* the most of each process, summed over those that ran together */
     double error;          /* of any share, at most */
     struct profile_split split;
     double serial;          /* the serial row's `wall`, less that in MPI */

@@ -9,6 +9,7 @@
 #include "profile.h"
 #include "sites.h"
 #include "statistics.h"
+#include "usage.h"
 #include "util/map.h"
 
 /* At each limit, time goes to a sum that says less.  None is dropped. */
@@ -44,7 +45,7 @@ struct row_sums {
     int64_t samples;
     double wall;
     double brief;         /* the part of `wall` for which the sampler could not vouch */
-    double none_waiting;  /* that in which no member is seen to wait */
+    double known_anyway;  /* that in which it was identified without a waiting member */
     double all_waiting;   /* and that in which a whole team is at a barrier */
     int64_t late_samples; /* with half of a team or more at a barrier, and not all */
     double late_wall;
@@ -60,6 +61,10 @@ struct row_sums {
     int64_t undecided_samples;
     double undecided_wall;
     double undecided_teams;
+    /* Thread time at barriers, and the most of it that comes from displacing a member: any other
+       may have reached a barrier while ompstack was about to stop it. */
+    double barrier;
+    double displacement;
     /* At each tick, the worst team's mean loss for a member, or the sum of its members' waits. */
     double mean_barrier;
     double mean_loss;
@@ -68,6 +73,19 @@ struct row_sums {
     LIST(struct cell *) cells;
     LIST(struct stack_sums *) stacks;
 };
+
+/* The time at barriers that counts as work: the middle of what displacing a member can have added,
+   so that it is also the error. */
+static inline double row_false_waiting(const struct row_sums *row)
+{
+    return MIN(row->displacement, row->barrier) / 2;
+}
+
+/* As a part of the time at barriers. */
+static inline double row_false_part(const struct row_sums *row)
+{
+    return fraction(row_false_waiting(row), row->barrier);
+}
 
 struct stack_sums {
     struct row_sums *row;
@@ -93,16 +111,23 @@ struct thread_sums {
     double queued;
 };
 
+struct thread_count {
+    struct thread_usage usage;
+    double as_other; /* its part of `others` */
+};
+
+typedef VECTOR(struct thread_count) thread_counts_t;
+
 /* The kernel's counts, from the first reading to the last. */
 struct usage_sums {
     uint64_t start_ns;
     uint64_t end_ns;
-    VECTOR(struct thread_usage) last;
+    thread_counts_t last;
     VECTOR(uint32_t) cpus;
     struct report_limits limits;
     double running;
     double queued;
-    double others;  /* the part of those two that is of threads which no sample has had */
+    double others;  /* the part of those two that is of threads which are not OpenMP's */
     double crowded; /* elapsed, between readings that show far more busy threads than CPUs */
     int64_t periods;
     int64_t throttled_periods;
@@ -113,6 +138,7 @@ struct process_sums {
     int64_t rank;
     char *program;
     int64_t samples;
+    double start; /* on the monotonic clock */
     double seconds;
     struct weights ticks;        /* by their elapsed time */
     struct weights thread_ticks; /* by their thread time */

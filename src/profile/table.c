@@ -14,8 +14,8 @@
 #define MIN_VOUCHED 0.5
 /* Of the elapsed time: so much in regions that were not identified could be any row's. */
 #define MUCH_UNIDENTIFIED 0.05
-/* A row that was identified for this part of its time with no member waiting needs no waiter. */
-#define MIN_NONE_WAITING 0.1
+/* A row that was identified for this part of its time without a waiting member needs none. */
+#define MIN_KNOWN_ANYWAY 0.1
 /* In CPUs, wanted by threads that are not OpenMP's. */
 #define MANY_OTHERS 0.25
 
@@ -42,10 +42,20 @@ enum activity activity_withheld(enum activity activity)
     return activity == ACTIVITY_IDLE ? ACTIVITY_IDLE : ACTIVITY_UNKNOWN;
 }
 
-struct profile_split cell_split(const struct cell *cell, bool withheld)
+static struct profile_split without_false_waiting(const struct row_sums *row,
+                                                  struct profile_split split)
+{
+    double moved = split.of[ACTIVITY_BARRIER] * row_false_part(row);
+    split.spinning *= 1 - fraction(moved, split_total(&split) - split.of[ACTIVITY_WORK]);
+    split.of[ACTIVITY_BARRIER] -= moved;
+    split.of[ACTIVITY_WORK] += moved;
+    return split;
+}
+
+struct profile_split cell_split(const struct row_sums *row, const struct cell *cell, bool withheld)
 {
     if (!withheld)
-        return cell->split;
+        return without_false_waiting(row, cell->split);
     struct profile_split split = {0};
     for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
         split.of[activity_withheld(activity)] += cell->split.of[activity];
@@ -115,14 +125,14 @@ static drafts_t gather(struct arena *arena, const struct table_source *sources, 
    Its row would have the waits without the work. */
 static bool is_known_by_waits_alone(const struct draft *draft, double unidentified)
 {
-    double wall = 0, none_waiting = 0;
+    double wall = 0, known_anyway = 0;
     FOR_EACH (part, draft->parts) {
         if (part->row->kind != ROW_CONSTRUCT)
             return false;
         wall += part->row->wall;
-        none_waiting += part->row->none_waiting;
+        known_anyway += part->row->known_anyway;
     }
-    return unidentified > wall / 4 && none_waiting < MIN_NONE_WAITING * wall;
+    return unidentified > wall / 4 && known_anyway < MIN_KNOWN_ANYWAY * wall;
 }
 
 /* Together with the unidentified regions, such rows have a true split. */
@@ -179,29 +189,50 @@ static struct profile_gain gain_of(const struct part *parts, size_t count)
     struct profile_gain gain = {0};
     for (const struct part *part = parts; part < parts + count; part++) {
         const struct row_sums *row = part->row;
-        double loss = fmin(row->mean_loss, row->wall) / part->source->sums->seconds;
+        double unreal = row->mean_barrier * row_false_part(row);
+        double loss = fmin(row->mean_loss - unreal, row->wall) / part->source->sums->seconds;
         gain.all += loss;
-        gain.barrier += fmin(loss, row->mean_barrier / part->source->sums->seconds);
+        gain.barrier += fmin(loss, (row->mean_barrier - unreal) / part->source->sums->seconds);
         gain.lock += fmin(loss, row->all_lock / part->source->sums->seconds);
         gain.scheduling += fmin(loss, row->all_scheduling / part->source->sums->seconds);
     }
     return gain;
 }
 
-/* The largest of any process: the others may be waiting for that one. */
-static struct profile_gain largest_gain(const parts_t *parts)
+/* What each process could gain. */
+struct savings {
+    double largest; /* in its own time: the others may be waiting for that one */
+    double seconds; /* of all together, which is less if they run one after another */
+};
+
+static void add_saving(struct savings *savings, double gain, const struct table_source *source)
 {
-    struct profile_gain most = {0};
+    savings->largest = fmax(savings->largest, gain);
+    savings->seconds += gain * source->sums->seconds;
+}
+
+static double bound_of(struct savings savings, const struct profile_table *table)
+{
+    return fmin(savings.largest, fraction(savings.seconds, table->seconds));
+}
+
+static struct profile_gain largest_gain(const struct profile_table *table, const parts_t *parts)
+{
+    struct savings barrier = {0}, lock = {0}, scheduling = {0}, all = {0};
     for (size_t first = 0, end = 0; first < parts->count; first = end) {
-        while (end < parts->count && parts->items[end].source == parts->items[first].source)
+        const struct table_source *source = parts->items[first].source;
+        while (end < parts->count && parts->items[end].source == source)
             end++;
         struct profile_gain gain = gain_of(parts->items + first, end - first);
-        most = (struct profile_gain){.barrier = fmax(most.barrier, gain.barrier),
-                                     .lock = fmax(most.lock, gain.lock),
-                                     .scheduling = fmax(most.scheduling, gain.scheduling),
-                                     .all = fmax(most.all, gain.all)};
+        add_saving(&barrier, gain.barrier, source);
+        add_saving(&lock, gain.lock, source);
+        add_saving(&scheduling, gain.scheduling, source);
+        add_saving(&all, gain.all, source);
     }
-    return most;
+    return (struct profile_gain){.barrier = bound_of(barrier, table),
+                                 .lock = bound_of(lock, table),
+                                 .scheduling = bound_of(scheduling, table),
+                                 .all = bound_of(all, table)};
 }
 
 /* Amdahl's law.  Time in MPI is left out: it may be a wait for another rank's regions. */
@@ -209,18 +240,20 @@ static void add_scaling(struct profile_table *table, const struct table_source *
                         size_t count)
 {
     double elapsed = 0, serial = 0, unreadable = 0;
+    struct savings savings = {0};
     for (const struct table_source *source = sources; source < sources + count; source++) {
         const struct process_sums *sums = source->sums;
         double own = fmax(sums->rows.items[0]->wall - sums->serial_mpi, 0);
         /* More threads do not shorten a sleep. */
         double awake = fmax(own - sums->serial_asleep, 0);
         double gain = awake / sums->seconds * (1 - 1.0 / MAX(sums->most_threads, 1));
-        table->serial_gain = fmax(table->serial_gain, gain);
+        add_saving(&savings, gain, source);
         elapsed += sums->seconds;
         serial += own;
         unreadable += sums->unreadable;
         table->has_other_threads |= sums->usage.others >= MANY_OTHERS * sums->seconds;
     }
+    table->serial_gain = bound_of(savings, table);
     table->serial = fraction(serial, elapsed);
     table->speedup_limit = table->serial > 0 ? 1 / table->serial : -1;
     if (fraction(unreadable, elapsed) >= MUCH_UNIDENTIFIED)
@@ -230,6 +263,35 @@ static void add_scaling(struct profile_table *table, const struct table_source *
 }
 
 /* ---- The table ---- */
+
+static int by_start(const void *a, const void *b)
+{
+    return COMPARE(((const struct table_source *)a)->sums->start,
+                   ((const struct table_source *)b)->sums->start);
+}
+
+/* The processes may run together, or one after another. */
+static void add_extent(struct profile_table *table, const struct table_source *sources,
+                       size_t count)
+{
+    VECTOR(struct table_source) sorted = {0};
+    for (size_t i = 0; i < count; i++)
+        VECTOR_ADD(sorted, sources[i]);
+    if (count)
+        qsort(sorted.items, count, sizeof *sorted.items, by_start);
+    double covered = -INFINITY;
+    FOR_EACH (source, sorted) {
+        double start = source->sums->start, end = start + source->sums->seconds;
+        table->seconds += fmax(source->sums->seconds - fmax(covered - start, 0), 0);
+        covered = fmax(covered, end);
+        int32_t threads = 0;
+        for (const struct table_source *other = sorted.items; other <= source; other++)
+            if (other->sums->start + other->sums->seconds > start)
+                threads += other->sums->most_threads;
+        table->threads = MAX(table->threads, threads);
+    }
+    free(sorted.items);
+}
 
 static struct profile_split errors_of(const struct profile_split *split, double count)
 {
@@ -251,6 +313,7 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
         row->has_nested |= sums->has_nested;
         row->wall += fraction(sums->wall, ticks->sum);
         row->all_waiting += fraction(sums->all_waiting, ticks->sum);
+        row->bias += part->withheld ? 0 : fraction(row_false_waiting(sums), table->thread_seconds);
         row->schedule = sums->schedule ? sums->schedule : row->schedule;
         row->withheld = part->withheld ? part->withheld : row->withheld;
         if (row->function)
@@ -258,15 +321,17 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
         if (sums->construct && sums->construct->parent)
             row->nested_in = construct_name(arena, sums->construct->parent);
         FOR_EACH (cell, sums->cells) {
-            struct profile_split split = cell_split(*cell, part->withheld);
+            struct profile_split split = cell_split(sums, *cell, part->withheld);
             split_add(&row->split, &split, fraction(1, table->thread_seconds));
         }
     }
     row->wall = fmin(row->wall, 1);
     row->wall_error = share_error(row->wall, weights_count(ticks));
     row->error = errors_of(&row->split, table->effective_samples);
+    row->error.of[ACTIVITY_WORK] += row->bias;
+    row->error.of[ACTIVITY_BARRIER] += row->bias;
     row->gain = row->function && !row->withheld && !table->has_unidentified
-                    ? largest_gain(&draft->parts)
+                    ? largest_gain(table, &draft->parts)
                     : (struct profile_gain){-1, -1, -1, -1};
 }
 
@@ -288,11 +353,10 @@ void table_make(struct arena *arena, struct profile_table *table,
         weights_merge(&thread_ticks, &source->sums->thread_ticks);
         table->samples += source->sums->samples;
         delayed += source->sums->delayed;
-        table->seconds = fmax(table->seconds, source->sums->seconds);
-        table->threads += source->sums->most_threads;
         FOR_EACH (row, source->sums->rows)
             unidentified += (*row)->kind == ROW_UNKNOWN ? (*row)->wall : 0;
     }
+    add_extent(table, sources, count);
     table->has_unidentified = fraction(unidentified, ticks.sum) >= MUCH_UNIDENTIFIED;
     table->delayed = fraction(delayed, ticks.sum);
     table->thread_seconds = thread_ticks.sum;
@@ -306,6 +370,7 @@ void table_make(struct arena *arena, struct profile_table *table,
     FOR_EACH (draft, drafts) {
         finish_row(arena, draft, table, &ticks);
         split_add(&table->split, &draft->row.split, 1);
+        table->error = fmin(table->error + draft->row.bias, 1);
     }
     add_scaling(table, sources, count);
 

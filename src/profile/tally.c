@@ -19,7 +19,8 @@ struct team_tick {
     double members;
     double doing[ACTIVITY_COUNT];
     bool has_nested;
-    bool has_stand_ins; /* threads that count for others too */
+    bool is_shown_by_work; /* a working member's stack leads to the construct */
+    bool has_stand_ins;    /* threads that count for others too */
 };
 
 struct tick {
@@ -156,6 +157,8 @@ static void count_members(const struct tick *tick)
             continue;
         tick->teams[thread->team].members += thread->weight;
         tick->teams[thread->team].has_stand_ins |= thread->weight > 1;
+        tick->teams[thread->team].is_shown_by_work |=
+            thread->activity == ACTIVITY_WORK && thread->is_unwound;
         tick->teams[thread->team].doing[thread->activity] += thread->weight;
     }
 }
@@ -165,7 +168,8 @@ static void add_teams(const struct tick *tick, size_t first)
 {
     struct row_sums *row = tick->teams[first].row;
     double barrier = 0, loss = 0, lock = 0, scheduling = 0;
-    bool held_up = false, brief = false, all_waiting = false, undecided = false;
+    bool held_up = false, brief = false, all_waiting = false, undecided = false,
+         is_shown_by_work = false;
     double waiting = 0;
     for (size_t i = first; i < tick->sample->teams.count; i++) {
         const struct sampled_team *seen = &tick->sample->teams.items[i];
@@ -176,6 +180,10 @@ static void add_teams(const struct tick *tick, size_t first)
         row->schedule = seen->schedule ? seen->schedule : row->schedule;
         row->has_nested |= team->has_nested;
         brief |= seen->brief;
+        is_shown_by_work |= team->is_shown_by_work;
+        row->barrier += team->doing[ACTIVITY_BARRIER] * tick->seconds;
+        row->displacement += fmin(seconds_of(tick->sample->lag_ns) * seen->barrier_rate, 1)
+                             * MAX(seen->size - 1, 0) * tick->seconds;
         waiting += team->doing[ACTIVITY_BARRIER] + team->doing[ACTIVITY_LOCK]
                    + team->doing[ACTIVITY_SCHEDULING];
         if (!team->has_nested && team->doing[ACTIVITY_BARRIER] == team->members) {
@@ -205,7 +213,7 @@ static void add_teams(const struct tick *tick, size_t first)
     row->wall += tick->seconds;
     row->brief += brief ? tick->seconds : 0;
     row->all_waiting += all_waiting ? tick->seconds : 0;
-    row->none_waiting += waiting > 0 ? 0 : tick->seconds;
+    row->known_anyway += waiting == 0 || is_shown_by_work ? tick->seconds : 0;
     row->late_samples += held_up;
     row->late_wall += held_up ? tick->seconds : 0;
     row->undecided_samples += undecided && !held_up;
@@ -322,7 +330,8 @@ void tally_add(struct tally *tally, size_t index, const struct sample *sample)
     }
     free(tick.teams);
 
-    process->samples++;
+    if (process->samples++ == 0)
+        process->start = seconds_of(sample->time_ns) - tick.seconds;
     process->seconds += tick.seconds;
     process->delayed += sample->is_delayed ? tick.seconds : 0;
     weights_add(&process->ticks, tick.seconds);
@@ -339,21 +348,25 @@ void tally_add(struct tally *tally, size_t index, const struct sample *sample)
 
 /* ---- The kernel's counts ---- */
 
-static void add_thread_usage(struct process_sums *process, const struct usage *usage)
+/* `counted` has the threads of `usage`. */
+static void add_thread_usage(struct process_sums *process, const struct usage *usage,
+                             const thread_counts_t *counted)
 {
-    static const struct thread_usage none;
+    static const struct thread_count none;
     struct usage_sums *sums = &process->usage;
     double elapsed = seconds_of(usage->time_ns - sums->end_ns), wanted = 0;
     struct map earlier = {0};
     FOR_EACH (thread, sums->last)
-        map_put(&earlier, thread->lwp, thread);
-    FOR_EACH (now, usage->threads) {
+        map_put(&earlier, thread->usage.lwp, thread);
+    FOR_EACH (count, *counted) {
+        const struct thread_usage *now = &count->usage;
         /* A thread that is new, or has an earlier one's id, has started since the last reading. */
-        const struct thread_usage *before = map_get(&earlier, now->lwp);
-        if (!before || before->running_ns > now->running_ns || before->queued_ns > now->queued_ns)
+        const struct thread_count *before = map_get(&earlier, now->lwp);
+        if (!before || before->usage.running_ns > now->running_ns
+            || before->usage.queued_ns > now->queued_ns)
             before = &none;
-        double running = seconds_of(now->running_ns - before->running_ns);
-        double queued = seconds_of(now->queued_ns - before->queued_ns);
+        double running = seconds_of(now->running_ns - before->usage.running_ns);
+        double queued = seconds_of(now->queued_ns - before->usage.queued_ns);
         /* A wait for a CPU is counted when it ends, and may have begun before the last reading. */
         wanted += fmin(running + queued, elapsed);
         sums->running += running;
@@ -362,9 +375,11 @@ static void add_thread_usage(struct process_sums *process, const struct usage *u
         if (thread) {
             thread->running += running;
             thread->queued += queued;
-        } else if (process->threads.count < MAX_THREADS) {
-            sums->others += running + queued;
         }
+        /* A worker passes for another's until it has had a CPU, and has been examined again. */
+        if (!thread && now->user != USER_OPENMP)
+            count->as_other = before->as_other + (now->user == USER_OTHER ? running + queued : 0);
+        sums->others += count->as_other - before->as_other;
     }
     map_clear(&earlier, NULL);
     if (wanted >= MIN_CROWDING * (double)usage->cpus.count * elapsed)
@@ -389,17 +404,20 @@ void tally_add_usage(struct tally *tally, size_t index, const struct usage *usag
     struct usage_sums *sums = &process->usage;
     if (usage->threads.count == 0)
         return;
+    thread_counts_t counted = {0};
+    FOR_EACH (thread, usage->threads)
+        VECTOR_ADD(counted, (struct thread_count){.usage = *thread});
     if (sums->last.count) {
-        add_thread_usage(process, usage);
+        add_thread_usage(process, usage, &counted);
         add_throttling(sums, &usage->limits);
     } else {
         sums->start_ns = usage->time_ns;
     }
     sums->end_ns = usage->time_ns;
     sums->limits = usage->limits;
-    sums->last.count = sums->cpus.count = 0;
-    FOR_EACH (thread, usage->threads)
-        VECTOR_ADD(sums->last, *thread);
+    free(sums->last.items);
+    sums->last = counted;
+    sums->cpus.count = 0;
     FOR_EACH (cpu, usage->cpus)
         VECTOR_ADD(sums->cpus, *cpu);
 }

@@ -3,12 +3,13 @@
 #ifndef PROFILE_USAGE_H
 #define PROFILE_USAGE_H
 
-#include "report/report.h"
+#include "report/sample.h"
 
 struct thread_usage {
     report_lwp_t lwp;
     uint64_t running_ns;
-    uint64_t queued_ns; /* ready to run, and without a CPU */
+    uint64_t queued_ns;    /* ready to run, and without a CPU */
+    enum thread_user user; /* as far as the sampler knows now */
 };
 
 struct usage {

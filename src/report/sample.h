@@ -18,6 +18,8 @@ enum activity {
     ACTIVITY_COUNT
 };
 
+enum thread_user { USER_UNKNOWN, USER_OPENMP, USER_OTHER };
+
 /* A parallel construct, as nested in others. */
 struct sampled_construct {
     const char *function; /* as in a report_region */
@@ -44,6 +46,7 @@ struct sampled_thread {
     bool in_mpi;         /* its work is a call of MPI */
     bool spinning;       /* it waits, and on a CPU */
     bool asleep;         /* it is blocked in the kernel, whatever its activity */
+    bool is_unwound;     /* its own stack was followed to the end */
     int32_t number;      /* in its innermost team */
     report_index_t team; /* the innermost; REPORT_NONE in serial code and for an idle worker */
     report_lwp_t owner;  /* of an idle worker's pool */
@@ -64,12 +67,16 @@ struct sampled_team {
     report_lwp_t primary;
     const char *schedule; /* a constant such as "dynamic", if a loop is proven to be under way */
     bool has_tasks;       /* deferred ones that are not finished */
-    bool brief;           /* its phases are very short, and the sampler had no CPU to itself */
+    /* How many barriers it passes in a second, if the sampler had no CPU to itself; else 0. */
+    double barrier_rate;
+    bool brief; /* its phases are very short, and the sampler had no CPU to itself */
 };
 
 struct sample {
+    uint64_t time_ns;
     uint64_t weight_ns;     /* the time that it stands for: that since the tick before */
     uint64_t standstill_ns; /* the last part of that, in which its threads were being stopped */
+    uint64_t lag_ns; /* for how long the other threads ran on after one was displaced, at most */
     LIST(struct sampled_team) teams; /* none in serial code */
     /* Those that OpenMP uses, and the main thread before there are any.  Threads that a library
        has started for itself are left out. */

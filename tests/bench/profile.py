@@ -14,7 +14,7 @@ from harness.usage import measure
 CPUS = len(os.sched_getaffinity(0))
 POLICIES = ("active", "passive")
 SCENES = {"mixed": "Serial, uneven and contended, 3 to 4 ms each", "tasks": "Tasks of 1 to 2 ms",
-          "nested": "Nested, 6 ms", "brief": "Regions of 20 µs"}
+          "nested": "Nested, 6 ms", "balanced": "Balanced, 1 ms", "brief": "Regions of 20 µs"}
 
 
 def timed():

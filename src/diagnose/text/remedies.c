@@ -53,10 +53,13 @@ const char *remedy_contention(enum wait_kind kind, const char *call)
     case WAIT_GIL:
         return "Only one thread runs Python at a time. Call into Python less often from the "
                "region, or move that code out of it.";
-    case WAIT_ORDERED:
     case WAIT_DOACROSS:
+        return "Iterations wait for earlier ones. Move work that does not need those before the "
+               "depend(sink), and work that later ones do not need after the depend(source).";
+    case WAIT_ORDERED:
         return "Iterations wait for earlier ones. Do less in the ordered part, or store the "
-               "results and go through them in order after the loop. With large chunks the "
+               "results and go through them in order after the loop. If the loop has large chunks, "
+               "the "
                "threads can only take turns: try schedule(static,1).";
     case WAIT_SYSTEM_LOCK:
     case WAIT_LOADER:
@@ -114,11 +117,13 @@ const char *remedy_straggler(enum lateness activity)
                "are fewer iterations than threads, collapse it with an inner loop.";
     case LATE_DYNAMIC_LOOP:
         return "The loop already hands out its iterations as threads become free, and the last "
-               "ones take long. Use smaller chunks, start with the dearest iterations, or split "
-               "those into tasks.";
+               "ones take long. Use smaller chunks if it has a chunk size. Else start with the "
+               "dearest "
+               "iterations, or split them: a team needs many more of them than it has threads.";
     case LATE_SINGLE:
         return "One thread runs this part, as in a single or master construct. Divide it among "
-               "the team, or let the others go on with work that does not need it (nowait).";
+               "the team, or let the others go on with work that does not need it (nowait). If it "
+               "makes tasks, move more of its work into them.";
     case LATE_TASK:
         return "The late threads run tasks, and there is none left for the others. Split the "
                "longest tasks, start them first, or shorten the chain of dependences.";

@@ -10,9 +10,10 @@
 #include "inspect/snapshot/runtimes.h"
 #include "locks.h"
 #include "report/frames.h"
+#include "util/hash.h"
 #include "util/text.h"
 
-enum { WORD_LIMIT = 4096 /* awaited ones that are remembered */ };
+enum { WORD_LIMIT = 4096 /* awaited ones that are remembered */, RECENT_TICKS = 8 };
 
 /* On x86-64, the word on which it is waking other threads; else 0. */
 static ompd_addr_t woken_word(const struct session *session, const struct seen_thread *thread)
@@ -68,6 +69,14 @@ static bool recall_word(const struct lore *lore, ompd_addr_t word, struct sample
     return true;
 }
 
+/* A call seldom shows which lock it takes, so those of one kind in one construct count as one. */
+static uint64_t lock_key(const struct tick *tick, const struct seen_thread *thread,
+                         enum wait_kind kind)
+{
+    return hash_number(
+        kind, thread->region >= 0 ? tick->snapshot.regions.items[thread->region].info.function : 0);
+}
+
 static bool judge_by_wait(struct tick *tick, const struct seen_thread *thread,
                           struct sampled_thread *sampled)
 {
@@ -79,13 +88,31 @@ static bool judge_by_wait(struct tick *tick, const struct seen_thread *thread,
     sampled->activity = activity_of_wait(reported->wait->kind);
     if (sampled->activity == ACTIVITY_UNKNOWN)
         return false;
-    if (sampled->activity == ACTIVITY_LOCK)
+    if (sampled->activity == ACTIVITY_LOCK) {
         sampled->lock = locks_awaited(tick, reported);
+        map_put(&tick->lore->awaited, lock_key(tick, thread, reported->wait->kind),
+                (void *)(uintptr_t)tick->number);
+    }
     remember_word(tick->lore, reported->wait->address, sampled);
     return true;
 }
 
 /* ---- Code ---- */
+
+/* An entry point takes or releases a free lock by itself, and leaves the rest to other functions.
+   That is work, unless threads fight over the lock, which makes it many times slower.  A turn in an
+   ordered loop has no such sign. */
+static bool may_be_held_up(const struct tick *tick, const struct seen_thread *thread,
+                           struct entry_call call)
+{
+    if (call.entry->lock == WAIT_ORDERED || call.entry->lock == WAIT_DOACROSS)
+        return thread->region >= 0
+               && tick->snapshot.regions.items[thread->region].info.team_size > 1;
+    uint64_t awaited_at =
+        (uintptr_t)map_get(&tick->lore->awaited, lock_key(tick, thread, call.entry->lock));
+    return (awaited_at && tick->number - awaited_at <= RECENT_TICKS)
+           || !entries_is_innermost(reported_thread(&tick->snapshot, thread), call.entry);
+}
 
 static void judge_in_runtime(struct tick *tick, const struct seen_thread *thread,
                              struct entry_call call, struct sampled_thread *sampled)
@@ -94,7 +121,10 @@ static void judge_in_runtime(struct tick *tick, const struct seen_thread *thread
     /* An entry point has no name if a body has left for it by a tail call. */
     if (sampled->activity == ACTIVITY_UNKNOWN || sampled->activity == ACTIVITY_LOCK)
         recall_word(tick->lore, woken_word(tick->snapshot.session, thread), sampled);
-    if (call.entry->activity == ACTIVITY_LOCK && !sampled->lock) {
+    if (call.entry->activity == ACTIVITY_LOCK && !may_be_held_up(tick, thread, call)) {
+        sampled->activity = ACTIVITY_WORK;
+        sampled->lock = NULL;
+    } else if (call.entry->activity == ACTIVITY_LOCK && !sampled->lock) {
         sampled->activity = ACTIVITY_LOCK;
         sampled->lock = locks_of_call(tick, call);
     }

@@ -109,6 +109,14 @@ struct entry_call entries_find(struct lore *lore, const struct report_thread *th
     return find_outwards(lore, thread, first);
 }
 
+bool entries_is_innermost(const struct report_thread *thread, const struct entry_point *entry)
+{
+    FOR_EACH (frame, thread->frames)
+        if (!(*frame)->inlined)
+            return entry_point_named((*frame)->function) == entry;
+    return false;
+}
+
 ompd_addr_t entries_subject(struct lore *lore, ompd_addr_t site)
 {
     ompd_addr_t *subject = map_get(&lore->subjects, site);

@@ -23,6 +23,9 @@ struct entry_call {
 /* The innermost call into the runtime, if the thread is in it or in the C library on its behalf. */
 struct entry_call entries_find(struct lore *lore, const struct report_thread *thread);
 
+/* Whether the thread runs that entry point's own code. */
+bool entries_is_innermost(const struct report_thread *thread, const struct entry_point *entry);
+
 /* The lock or the body that the call before `site` passes on every path; or 0. */
 ompd_addr_t entries_subject(struct lore *lore, ompd_addr_t site);
 

@@ -16,6 +16,8 @@ struct team_progress {
     gompd_lwp_t primary;
     ompd_word_t barriers;
     uint64_t time;
+    ompd_word_t size;
+    ompd_addr_t body; /* or 0 */
 };
 
 /* All zeroes is an empty one. */
@@ -28,10 +30,12 @@ struct paces {
 
 void paces_release(struct paces *paces);
 
-/* For each of a sample's teams in turn.  Gives whether its phases since the last tick were short on
-   average. */
-bool paces_note(struct paces *paces, size_t index, ompd_address_space_handle_t *runtime,
-                const gompd_region_info_t *info, uint64_t time);
+/* The body that a team was running at the last tick, if it has passed no barrier since; else 0. */
+ompd_addr_t paces_recall_body(const struct paces *paces, const gompd_region_info_t *info);
+
+/* For each of a sample's teams in turn.  Sets what `team` says of its barriers. */
+void paces_note(struct paces *paces, size_t index, ompd_address_space_handle_t *runtime,
+                const gompd_region_info_t *info, uint64_t time, struct sampled_team *team);
 
 /* As in sampling.h. */
 uint64_t paces_plan_recount(struct paces *paces, const struct sample *sample);

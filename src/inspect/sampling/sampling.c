@@ -47,6 +47,7 @@ static void forget_lore(struct lore *lore)
     map_clear(&lore->calls, NULL);
     map_clear(&lore->subjects, NULL);
     map_clear(&lore->words, NULL);
+    map_clear(&lore->awaited, NULL);
     map_clear(&lore->locks, NULL);
     map_clear(&lore->enclosing, NULL);
     *lore = (struct lore){0};
@@ -120,12 +121,14 @@ static void add_thread(struct tick *tick, const struct seen_thread *thread,
                        struct known_thread *known)
 {
     const struct snapshot *snapshot = &tick->snapshot;
+    const struct report_thread *reported = reported_thread(snapshot, thread);
     if (thread->info.level == 1)
         known->number = (int32_t)thread->info.thread_num;
     struct sampled_thread sampled = {
         .lwp = (report_lwp_t)thread->lwp,
         .weight = known->weight,
         .asleep = thread->asleep,
+        .is_unwound = reported->frames.count && !reported->frames_cut,
         .number = thread->info.level > 0                          ? (int32_t)thread->info.thread_num
                   : thread->info.role == gompd_role_pool_worker   ? known->number
                   : thread->info.role == gompd_role_nested_worker ? REPORT_NONE
@@ -137,8 +140,8 @@ static void add_thread(struct tick *tick, const struct seen_thread *thread,
     if (sampled.activity == ACTIVITY_IDLE)
         sampled.owner = find_owner(snapshot, thread);
     if (sampled.activity == ACTIVITY_WORK && thread->region >= 0)
-        sampled.construct = enclosing_construct(
-            snapshot->session, reported_thread(snapshot, thread), &tick->lore->enclosing);
+        sampled.construct =
+            enclosing_construct(snapshot->session, reported, &tick->lore->enclosing);
     tick->sample->threads.items[tick->sample->threads.count++] = sampled;
 }
 
@@ -230,8 +233,8 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
     struct tick tick = {.lore = &sampling->lore,
                         .paces = &sampling->paces,
                         .catalog = sampling->catalog,
+                        .number = ++sampling->ticks,
                         .time = time};
-    sampling->ticks++;
     struct snapshot *snapshot = &tick.snapshot;
     snapshot_init(snapshot, session, false);
     snapshot->is_tick = true;
@@ -290,6 +293,14 @@ size_t sampling_choose(struct sampling *sampling, const inspect_choice_t **choic
 bool sampling_has_runtime(const struct sampling *sampling)
 {
     return sampling->session->runtimes.count > 0;
+}
+
+enum thread_user sampling_user_of(const struct sampling *sampling, uint64_t lwp)
+{
+    const struct known_thread *thread = choice_find(&sampling->choice, lwp);
+    if (!thread || thread->standing == STANDING_NEW)
+        return USER_UNKNOWN;
+    return thread->standing == STANDING_OUTSIDER ? USER_OTHER : USER_OPENMP;
 }
 
 struct sampling *sampling_open(const inspect_host_t *host, struct catalog *catalog)

@@ -24,12 +24,13 @@ void sampling_update_modules(struct sampling *sampling);
 size_t sampling_choose(struct sampling *sampling, const inspect_choice_t **choices);
 /* The sample lasts until the next, and has no weight yet. */
 struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_stop);
-/* A team is `brief` at first if it has passed many barriers of late, in whichever regions.  These
-   two clear that for a construct whose own phases prove to be long.  The first gives 0, or how long
-   the process should run before the second reads its memory afresh. */
+/* A team's `brief` and `barrier_rate` are at first those of all its regions of late.  These two
+   lower them to what its construct's own phases prove to be.  The first gives 0, or how long the
+   process should run before the second reads its memory afresh. */
 uint64_t sampling_plan_recount(struct sampling *sampling, const struct sample *sample);
 void sampling_recount(struct sampling *sampling, struct sample *sample);
 
 bool sampling_has_runtime(const struct sampling *sampling);
+enum thread_user sampling_user_of(const struct sampling *sampling, uint64_t lwp);
 
 #endif

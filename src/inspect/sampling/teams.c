@@ -118,6 +118,10 @@ void teams_capture(struct tick *tick)
     FOR_EACH (thread, snapshot->threads)
         if (thread->region < 0 && thread->info.role == gompd_role_pool_worker)
             thread->region = team_of_pool(snapshot, thread->info.pool);
+    /* Every stack may end early, as in a BLAS library's assembly code. */
+    FOR_EACH (region, snapshot->regions)
+        if (!region->info.function)
+            region->info.function = paces_recall_body(tick->paces, &region->info);
 }
 
 static const char *read_schedule(const struct snapshot *snapshot, const struct seen_thread *thread)
@@ -183,18 +187,18 @@ static void assemble_team(struct tick *tick, report_index_t index)
     struct sampled_team *teams = tick->sample->teams.items;
     const struct sampled_construct *parent =
         region->parent >= 0 ? teams[region->parent].construct : NULL;
-    teams[index] = (struct sampled_team){
-        .construct = parent || region->info.level == 1
-                         ? catalog_construct(tick->catalog, reported, parent)
-                         : NULL,
-        .parent = region->parent,
-        .size = (int32_t)region->info.team_size,
-        .primary = reported->primary,
-        .schedule = find_schedule(snapshot, index),
-        .has_tasks = region->info.tasks_unfinished > 0,
-        .brief = paces_note(tick->paces, (size_t)index,
-                            snapshot->session->runtimes.items[region->runtime].handle,
-                            &region->info, tick->time)};
+    teams[index] =
+        (struct sampled_team){.construct = parent || region->info.level == 1
+                                               ? catalog_construct(tick->catalog, reported, parent)
+                                               : NULL,
+                              .parent = region->parent,
+                              .size = (int32_t)region->info.team_size,
+                              .primary = reported->primary,
+                              .schedule = find_schedule(snapshot, index),
+                              .has_tasks = region->info.tasks_unfinished > 0};
+    paces_note(tick->paces, (size_t)index,
+               snapshot->session->runtimes.items[region->runtime].handle, &region->info, tick->time,
+               &teams[index]);
 }
 
 void teams_assemble(struct tick *tick)

@@ -16,6 +16,7 @@ struct lore {
     struct map calls;     /* the entry point that each return address follows */
     struct map subjects;  /* and the constant that is passed to it */
     struct map words;     /* what threads have waited for on each word */
+    struct map awaited;   /* the number of the last tick at which a construct's locks were */
     struct map locks;     /* the catalog's, by a lock's address and the call that waited */
     struct map enclosing; /* the construct around each source line */
     unsigned lock_searches;
@@ -30,6 +31,7 @@ struct tick {
     struct lore *lore;
     struct catalog *catalog;
     struct paces *paces;
+    uint64_t number; /* from 1 */
     uint64_t time;
     ompd_addr_t *task_bodies; /* of the explicit task that each thread runs, or 0 */
     bool met_other_runtime;   /* LLVM's or Intel's, in a thread's stack */

@@ -19,8 +19,10 @@ static uint64_t hash_files(const struct session *session)
 {
     uint64_t hash = 0;
     inspect_module_t module;
-    for (uint64_t i = 0; get_module(session, i, &module); i++)
+    for (uint64_t i = 0; get_module(session, i, &module); i++) {
         hash = hash_number(hash_number(hash, module.start), module.end);
+        hash = hash_number(hash_text(hash, module.path), module.modified_ns);
+    }
     return hash;
 }
 

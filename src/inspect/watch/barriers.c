@@ -7,6 +7,7 @@
 #include "inspect/capture/threads.h"
 #include "inspect/snapshot/memory.h"
 #include "inspect/snapshot/runtimes.h"
+#include "report/names.h"
 #include "util/clock.h"
 
 enum {
@@ -182,6 +183,16 @@ static void drop_arrivals(struct snapshot *snapshot, words_t *words)
 
 /* ---- The facts ---- */
 
+/* Stripped regions must be told apart too. */
+static const char *name_region(struct report *report, const struct report_region *region)
+{
+    if (region->function || !region->body)
+        return region->function;
+    char *name = name_by_address(region->body);
+    arena_adopt(&report->arena, name);
+    return name;
+}
+
 static void record(const struct snapshot *snapshot, const struct watched_word *word,
                    const struct followed *thread, uint64_t lasted_ns, bool briefly)
 {
@@ -209,7 +220,7 @@ static void record(const struct snapshot *snapshot, const struct watched_word *w
                                  .lasted_ms = (int64_t)(lasted_ns / NS_PER_MS),
                                  .queued_ms = (int64_t)(thread->queued_ns / NS_PER_MS),
                                  .samples = 1,
-                                 .function = region->function,
+                                 .function = name_region(report, region),
                                  .file = region->file,
                                  .line = region->line};
 }

@@ -85,14 +85,18 @@ static void explain_absence(const struct recording *recording)
     if (samples == 0 || recording->subjects.any_has_runtime
         || (now < recording->end && now < recording->started + BRIEF_LIFE)) {
         complain("there is no profile: the program ended, or was stopped by a signal, before a "
-                 "sample of OpenMP could be taken. Give it more work, or raise --rate.");
+                 "sample of OpenMP could be taken. Give it more work, or raise --rate. If it is a "
+                 "script, have it wait for what it starts.");
         return;
     }
     complain("there is no profile: no OpenMP runtime of GCC's (libgomp) was seen in %s%s or its "
-             "descendants in %.1f s. Build it with gcc -fopenmp. If it loads libgomp later, give a "
-             "longer --duration. If a daemon starts the ranks, as under srun, %s.",
+             "descendants in %.1f s. Build it with gcc -fopenmp.%s If a daemon starts the ranks, "
+             "as under srun, %s.",
              options->starts_program ? "" : "process ", options->operands[0],
              (double)(now - recording->started) / NS_PER_SECOND,
+             recording->subjects.live && (options->duration > 0 || !options->starts_program)
+                 ? " If it loads libgomp later, give a longer --duration."
+                 : "",
              options->starts_program ? "put ompstack profile after srun"
                                      : "give the daemon's PID or their own");
 }

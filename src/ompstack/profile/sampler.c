@@ -9,6 +9,8 @@
 #include "util/clock.h"
 
 #define LONGEST_PROMPT_WAKING (NS_PER_MS / 2)
+/* Beyond this, ompstack has been waiting for a CPU, and has displaced no thread yet. */
+#define LONGEST_SWITCH (NS_PER_MS / 10)
 
 /* An exec takes a moment, during which the process cannot be read. */
 enum { FAILED_TICK_LIMIT = 8 };
@@ -101,6 +103,11 @@ bool sampler_has_runtime(const struct sampler *sampler)
     return sampler->has_runtime;
 }
 
+enum thread_user sampler_user_of(const struct sampler *sampler, uint64_t lwp)
+{
+    return sampler->ticker ? sampling_user_of(sampler->sampling, lwp) : USER_UNKNOWN;
+}
+
 static const char *unknown_reason(struct capture_facts facts)
 {
     switch (facts.stopping) {
@@ -138,11 +145,13 @@ static bool displaces_a_thread(const struct sample *sample, double room)
     return threads >= room;
 }
 
-static void judge_brevity(struct sampler *sampler, struct sample *sample, double room)
+static void judge_disturbance(struct sampler *sampler, struct sample *sample, double room)
 {
     bool displaces = displaces_a_thread(sample, room);
-    FOR_EACH (team, sample->teams)
+    FOR_EACH (team, sample->teams) {
         team->brief &= displaces;
+        team->barrier_rate = displaces ? team->barrier_rate : 0;
+    }
     uint64_t delay = sampling_plan_recount(sampler->sampling, sample);
     if (delay) {
         sleep_ns(delay);
@@ -178,7 +187,7 @@ static const struct sample *read_sample(struct sampler *sampler, uint64_t time, 
         sampling_read(sampler->sampling, facts.ended_at, facts.stopping == STOPPING_ALLOWED);
     /* A thread that was slow to stop has stayed as it was, so that wait counts for this sample. */
     sample->weight_ns = facts.ended_at - sampler->last_tick;
-    sampler->last_tick = facts.ended_at;
+    sample->time_ns = sampler->last_tick = facts.ended_at;
     sample->standstill_ns = facts.ended_at - facts.began_at;
     sample->is_delayed = facts.began_at > time + LONGEST_PROMPT_WAKING;
     if (!sample->unknown_reason)
@@ -187,7 +196,9 @@ static const struct sample *read_sample(struct sampler *sampler, uint64_t time, 
         sample->disturbance =
             "A stop may have made a large read or write return only a part, as a signal does. If "
             "the program does not then go on with the rest, as stdio does, use --no-stop.";
-    judge_brevity(sampler, sample, room);
+    uint64_t waking = MIN(facts.began_at - MIN(time, facts.began_at), LONGEST_SWITCH);
+    sample->lag_ns = waking + facts.halted_at - facts.began_at;
+    judge_disturbance(sampler, sample, room);
     choose_thread_to_displace(sampler, sample);
     return sample;
 }

@@ -26,5 +26,6 @@ const struct sample *sampler_tick(struct sampler *sampler, uint64_t time, double
 const char *sampler_program(const struct sampler *sampler);
 /* Whether the process has had an OpenMP runtime so far, be it another than libgomp. */
 bool sampler_has_runtime(const struct sampler *sampler);
+enum thread_user sampler_user_of(const struct sampler *sampler, uint64_t lwp);
 
 #endif

@@ -184,7 +184,8 @@ static void record(struct subjects *subjects, struct subject *subject, const str
     room_note(&subjects->room, subject, sample);
     if (has_new_runtime || clock_ns() >= subject->usage.due) {
         record_name_and_rank(subjects, subject);
-        usage_record(&subject->usage, subject->pid, subjects->tally, subject->number);
+        usage_record(&subject->usage, subject->pid, subject->sampler, subjects->tally,
+                     subject->number);
     }
     tally_add(subjects->tally, subject->number, sample);
     subject->samples++;
@@ -264,7 +265,8 @@ void subjects_finish(struct subjects *subjects)
         if (subject->turn.due == NEVER)
             continue;
         if (subject->samples)
-            usage_record(&subject->usage, subject->pid, subjects->tally, subject->number);
+            usage_record(&subject->usage, subject->pid, subject->sampler, subjects->tally,
+                         subject->number);
         if (subject->failure && !subject->samples)
             report_failure(subjects, subject->failure);
     }

@@ -16,7 +16,8 @@ static bool read_thread(pid_t pid, struct counted_thread *thread)
 {
     struct proc_schedule now = {0};
     bool is_counted = proc_read_schedule(pid, (pid_t)thread->lwp, &now);
-    thread->counts = (struct thread_usage){thread->lwp, now.running_ns, now.queued_ns};
+    thread->counts = (struct thread_usage){
+        .lwp = thread->lwp, .running_ns = now.running_ns, .queued_ns = now.queued_ns};
     return is_counted;
 }
 
@@ -76,14 +77,17 @@ static void plan_next(struct usage_reader *reader)
     reader->due = clock_ns() + reader->interval;
 }
 
-void usage_record(struct usage_reader *reader, pid_t pid, struct tally *tally, size_t process)
+void usage_record(struct usage_reader *reader, pid_t pid, const struct sampler *sampler,
+                  struct tally *tally, size_t process)
 {
     struct arena arena = {0};
     struct usage usage = {.time_ns = clock_ns()};
     if (!read_active_threads(reader, pid))
         read_all_threads(reader, pid);
-    FOR_EACH (thread, reader->threads)
+    FOR_EACH (thread, reader->threads) {
+        thread->counts.user = sampler_user_of(sampler, thread->lwp);
         LIST_ADD(&arena, usage.threads, thread->counts);
+    }
     FOR_EACH (cpu, reader->cpus)
         LIST_ADD(&arena, usage.cpus, *cpu);
     cgroups_read("/proc/self", arena_format(&arena, "/proc/%d", (int)pid), &usage.limits);

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "profile/tally.h"
+#include "sampler.h"
 
 struct counted_thread {
     uint64_t lwp;
@@ -25,7 +26,8 @@ struct usage_reader {
 };
 
 /* Adds nothing if the process has ended. */
-void usage_record(struct usage_reader *reader, pid_t pid, struct tally *tally, size_t process);
+void usage_record(struct usage_reader *reader, pid_t pid, const struct sampler *sampler,
+                  struct tally *tally, size_t process);
 /* Leaves it all zeroes. */
 void usage_release(struct usage_reader *reader);
 

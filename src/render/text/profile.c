@@ -112,8 +112,9 @@ static void add_headline(struct page *page)
     FOR_EACH_COLUMN (column) {
         if (column->source == ACTIVITY_WORK || !column_is_shown(page, column))
             continue;
+        bool has_nobody_to_wait_for = column->source == ACTIVITY_BARRIER && table->threads == 1;
         writer_add(out, "%s%s %s", separator, percent(page, column_share(column, &table->split)),
-                   column->words);
+                   has_nobody_to_wait_for ? "starting and ending regions" : column->words);
         separator = ", ";
     }
     writer_end(out);
@@ -171,13 +172,14 @@ static const char *row_remark(struct page *page, const struct profile_row *row)
         return lock_remark(page, row->locks.items);
     if (row->has_nested)
         return "without the regions nested in it";
+    if (row->team_size == 1)
+        return of[ACTIVITY_BARRIER] >= notable ? "one thread; barrier is starting and ending it"
+                                               : "runs with one thread";
     if (row->all_waiting >= row->wall / 2 && row->function)
         return SAY("all wait in %s of samples", percent(page, row->all_waiting / row->wall));
     if (row->late_thread >= 0 && of[ACTIVITY_BARRIER] >= notable)
         return SAY("thread %d is last in %s of waits", (int)row->late_thread,
                    percent(page, row->members.items[row->late_thread].late));
-    if (row->team_size == 1)
-        return "runs with one thread";
     if (row->function && of[ACTIVITY_IDLE] >= notable)
         return "its team leaves workers idle";
     if (same_text(row->function, row->outlined) && row->lines.count && row->lines.items->call
@@ -302,8 +304,11 @@ static void find_gains(struct page *page, const struct profile_row *row, gains_t
                               ? SAY(" (load balance %s)", percent(page, row->balance))
                               : "";
     if (of[ACTIVITY_BARRIER] >= seen)
-        VECTOR_ADD(*gains, (struct gain){row->gain.barrier,
-                                         SAY("no waiting at barriers in %s%s", name, balance)});
+        VECTOR_ADD(*gains,
+                   (struct gain){row->gain.barrier,
+                                 row->team_size == 1
+                                     ? SAY("no starting and ending of the region in %s", name)
+                                     : SAY("no waiting at barriers in %s%s", name, balance)});
     if (of[ACTIVITY_LOCK] >= seen)
         VECTOR_ADD(*gains, (struct gain){row->gain.lock, SAY("no waiting for locks in %s", name)});
     if (of[ACTIVITY_SCHEDULING] >= seen)
@@ -330,8 +335,7 @@ static void add_gains(struct page *page, const rows_t *rows)
         writer_end(out);
         add_sentence(
             page,
-            SAY("The most that each fix could save of %s elapsed time, if the work stays the same:",
-                page->profile->processes.count > 1 ? "one process's" : "the"));
+            "The most that each fix could save of the elapsed time, if the work stays the same:");
     }
     for (size_t i = 0; i < writer_limit(out, gains.count, MAX_GAINS); i++) {
         writer_wrap(out, NAME_COLUMN);

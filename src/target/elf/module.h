@@ -14,9 +14,11 @@ struct module {
     uint64_t bias;          /* an address in the target, less the same in the file */
     struct headers headers; /* no segments while the layout is not known */
     struct build_id build_id;
-    uint64_t dynamic;      /* where the link map puts the dynamic section; 0 if not known */
-    uint64_t entry;        /* where the auxiliary vector puts the entry point; likewise */
-    uint64_t mapping_hash; /* how a live target knows it again */
+    uint64_t dynamic; /* where the link map puts the dynamic section; 0 if not known */
+    uint64_t entry;   /* where the auxiliary vector puts the entry point; likewise */
+    /* How a live target knows it again. */
+    uint64_t file_hash;
+    uint64_t head_hash;
 
     struct binary *binary; /* match.h sets it, before the module is added to a target */
     char *file;            /* where the binary was found; NULL if no file matched */

@@ -95,11 +95,15 @@ static void find_file(struct live *live, struct module *module, const struct fil
 
 /* Changes if another file is loaded in its place, also one that was written over the first: a
    module starts with its headers and build id. */
-static uint64_t hash_mapping(struct live *live, const struct file_mapping *first)
+static uint64_t hash_head(const struct reader *source, uint64_t address)
 {
-    uint8_t start[HASHED_SIZE];
-    size_t size = image_read(live, first->start, sizeof start, start);
-    return hash_bytes(hash_text(first->inode, first->path), start, size);
+    uint8_t head[HASHED_SIZE];
+    return reader_get(source, address, sizeof head, head) ? hash_bytes(0, head, sizeof head) : 0;
+}
+
+bool image_has_module(struct live *live, const struct module *module)
+{
+    return hash_head(&live->target.source, module->start) == module->head_hash;
 }
 
 static void update_modules(struct live *live, const file_mappings_t *files)
@@ -114,11 +118,12 @@ static void update_modules(struct live *live, const file_mappings_t *files)
     FOR_EACH (file, *files) {
         if (file->offset != 0 || target_module(target, file->start))
             continue;
-        uint64_t hash = hash_mapping(live, file);
+        uint64_t file_hash = hash_text(file->inode, file->path);
+        uint64_t head_hash = hash_head(&(struct reader){image_read, live}, file->start);
         struct placed_module *known = VECTOR_FLOOR(old, file->start);
         struct module *module;
         if (known && known->start == file->start && known->module
-            && known->module->mapping_hash == hash) {
+            && known->module->file_hash == file_hash && known->module->head_hash == head_hash) {
             module = known->module;
             known->module = NULL;
         } else {
@@ -128,7 +133,8 @@ static void update_modules(struct live *live, const file_mappings_t *files)
             module_free(module);
             continue;
         }
-        module->mapping_hash = hash;
+        module->file_hash = file_hash;
+        module->head_hash = head_hash;
         if (entry >= module->start && entry < module->end)
             target->executable = module;
         if (!module->binary)

@@ -50,7 +50,7 @@ struct ticker {
     bool main_has_ended;
     bool has_stopped_any;
     uint64_t steady_captures; /* in a row, with the same threads */
-    unsigned refusals; /* ticks in a row */
+    unsigned refusals;        /* ticks in a row */
 
     /* Of the capture under way. */
     uint64_t now;
@@ -59,6 +59,7 @@ struct ticker {
     bool has_spared;
     bool has_cut_transfer;
     bool is_copied;
+    uint64_t halted_at;
     uint64_t copied_at;
     pid_t refused; /* a thread that could not be traced */
     int error;
@@ -159,7 +160,9 @@ static void choose(void *data)
         list_chosen(ticker);
     FOR_EACH (thread, ticker->examined)
         seize_if_needed(ticker, *thread);
-    if (!interrupter_stop_seized(ticker->interrupter))
+    bool has_seized = interrupter_stop_seized(ticker->interrupter);
+    ticker->halted_at = clock_ns();
+    if (!has_seized)
         return;
     FOR_EACH (thread, ticker->examined)
         if ((*thread)->flags == INSPECT_THREAD_ASLEEP)
@@ -295,6 +298,21 @@ static bool unwind_all(struct ticker *ticker)
     return has_strayed;
 }
 
+/* Its code would get the names of the library that was there before. */
+static bool has_met_unloaded_module(struct ticker *ticker)
+{
+    struct map checked = {0};
+    bool is_unloaded = false;
+    FOR_EACH (thread, ticker->examined)
+        FOR_EACH (frame, (*thread)->frames) {
+            const struct module *module = target_module(&ticker->live->target, frame->pc);
+            if (module && map_add(&checked, (uintptr_t)module))
+                is_unloaded |= !image_has_module(ticker->live, module);
+        }
+    map_clear(&checked, NULL);
+    return is_unloaded;
+}
+
 enum capture ticker_capture(struct ticker *ticker, uint64_t time, struct failure *failure)
 {
     struct target *target = &ticker->live->target;
@@ -323,8 +341,9 @@ enum capture ticker_capture(struct ticker *ticker, uint64_t time, struct failure
     FOR_EACH (thread, ticker->examined)
         syscalls_tidy_registers(target, &(*thread)->registers.general);
     bool has_news = unwind_all(ticker) || ticker->roster.lwps.count > ticker->most_threads;
-    if (has_news ? is_refresh_due(ticker, URGENT_REFRESH_SHARE, 0)
-                 : is_refresh_due(ticker, REFRESH_SHARE, REFRESH_INTERVAL)) {
+    bool is_due = has_news ? is_refresh_due(ticker, URGENT_REFRESH_SHARE, 0)
+                           : is_refresh_due(ticker, REFRESH_SHARE, REFRESH_INTERVAL);
+    if (is_due || has_met_unloaded_module(ticker)) {
         refresh_modules(ticker);
         unwind_all(ticker);
     }
@@ -333,8 +352,9 @@ enum capture ticker_capture(struct ticker *ticker, uint64_t time, struct failure
 
 struct capture_facts ticker_facts(const struct ticker *ticker)
 {
-    return (struct capture_facts){ticker->now,      ticker->copied_at,  ticker->refreshes,
-                                  ticker->stopping, ticker->has_spared, ticker->has_cut_transfer};
+    return (struct capture_facts){
+        ticker->now,      ticker->halted_at,  ticker->copied_at,       ticker->refreshes,
+        ticker->stopping, ticker->has_spared, ticker->has_cut_transfer};
 }
 
 void ticker_read_afresh(struct ticker *ticker)

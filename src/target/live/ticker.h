@@ -42,6 +42,7 @@ enum stopping {
 
 struct capture_facts {
     uint64_t began_at;
+    uint64_t halted_at; /* from when no thread that it stops has moved */
     uint64_t ended_at;  /* when its last thread was read */
     uint64_t refreshes; /* how often the modules have been read so far */
     enum stopping stopping;

@@ -20,8 +20,8 @@ QUOTA = {"cpu.cfs_period_us": "20000", "cpu.cfs_quota_us": "2000"}, {"cpu.max": 
 
 @pytest.fixture
 def play(start):
-    def play(scene, threads=2, cpus=2, around=(), **env):
-        program = compile_program(SOURCE, "-ldl")
+    def play(scene, threads=2, cpus=2, around=(), flags=(), **env):
+        program = compile_program(SOURCE, "-ldl", *flags)
         with on_cpus(cpus):
             return start(*around, program, scene, env={"OMP_NUM_THREADS": threads, **env})
 
@@ -100,6 +100,12 @@ def test_samples_find_a_thread_that_is_late_again_and_again(play):
     process, text = await_findings(target, ["straggler"], "--samples", 12, "--interval", 0.005)
     assert "region in always_the_same_is_late" in text and "of 12 samples" in text
     assert process["findings"][0]["threads"] == [target.threads()[1]]
+
+
+def test_samples_name_a_stripped_region_by_its_address(play):
+    target = play("always_the_same_is_late", flags=["-s"], **PASSIVE)
+    _, text = await_findings(target, ["straggler"], "--samples", 12, "--interval", 0.005)
+    assert "region in slowness+0x" in text
 
 
 def test_samples_that_end_in_serial_code_are_not_idle(play):

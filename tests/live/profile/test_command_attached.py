@@ -56,16 +56,39 @@ def test_many_processes_share_the_rate_of_five(start):
     assert len(pids(profile)) == 20 and profile["samples"] < 20 * 20
 
 
-def test_cpu_time_is_counted_of_one_thread_that_wakes_among_many(start):
-    target = start(compile_program("profile/dormant.c"))
+def profile_across_input(start, target, output=None, samples=20):
+    """With so many samples before the target gets a line of input, and some after its answer."""
     profiler = start(*PROFILE, "--json", target.pid, ready=False)
-    wait_for_samples(target.pid, 150)  # by which the others are known to be dormant
+    wait_for_samples(target.pid, samples)
     target.send()
-    target.wait_for_output("COMPUTED")
+    if output:
+        target.wait_for_output(output)
+    wait_for_samples(target.pid, 20)
     profiler.process.terminate()
     profiler.wait()
-    (process,) = profile_in(profiler.output)["processes"]
+    return profile_in(profiler.output)
+
+
+def test_cpu_time_is_counted_of_one_thread_that_wakes_among_many(start):
+    """It takes a second to learn that the others are dormant."""
+    target = start(compile_program("profile/dormant.c"))
+    (process,) = profile_across_input(start, target, "COMPUTED", samples=150)["processes"]
     assert process["cpu"]["others"] * process["seconds"] > 0.03
+
+
+def test_a_library_that_is_loaded_in_anothers_place_has_its_own_names(start):
+    libraries = [compile_program("profile/reloading.c", "-shared", "-fPIC", f"-DKERNEL={name}",
+                                 name=f"lib{name}.so", traceable=False)
+                 for name in ("first", "other")]
+    target = start(compile_program("profile/reloading.c", "-ldl"), *libraries,
+                   env={"OMP_WAIT_POLICY": "active"})
+    assert functions(profile_across_input(start, target, "RELOADED")) >= {"first", "other"}
+
+
+def test_a_region_is_still_known_when_all_its_stacks_end_early(start):
+    target = start(compile_program("profile/hidden.c"), env={"OMP_WAIT_POLICY": "active"})
+    rows = profile_across_input(start, target)["regions"]
+    assert sum(row["samples"] for row in rows if row["function"] != "main") < 10
 
 
 def test_sampling_goes_on_after_ompstack_was_stopped(start):

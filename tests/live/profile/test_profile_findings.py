@@ -6,7 +6,7 @@ import os
 import jsonschema
 import pytest
 
-from harness import Unavailable, compile_program, ompstack, products
+from harness import Unavailable, compile_program, ompstack, products, wait_until
 from harness.cgroups import own_cgroup
 
 SOURCE = "profile/losses.c"
@@ -54,6 +54,17 @@ def test_a_stragglers_advice_fits(scene, name, advice):
     assert ("schedule(dynamic)" in finding["remedy"]) == (advice == "schedule is static")
     if name != "long_task":  # whose body has left the stack
         assert f"in calls from {name} at losses.c:" in finding["evidence"][-1]
+
+
+def test_taking_a_free_lock_is_work(scene):
+    profile = profile_of(scene("private_locks").pid)
+    assert profile["total"]["lock"] == 0 and profile["total"]["work"] > 0.3
+
+
+def test_taking_a_lock_that_threads_fight_over_is_not(scene):
+    pid = scene("short_critical_section").pid
+    (finding,) = wait_until(lambda: findings(profile_of(pid), "contention"))
+    assert "the unnamed critical section" in finding["message"]
 
 
 def test_contention_names_the_lock_and_its_line(scene):

@@ -105,6 +105,29 @@ static void critical_section(void)
     }
 }
 
+static void private_locks(void)
+{
+#pragma omp parallel num_threads(THREADS)
+    {
+        omp_lock_t own;
+        omp_init_lock(&own);
+        for (int i = 0; i < 10000000; i++) {
+            omp_set_lock(&own);
+            omp_unset_lock(&own);
+        }
+    }
+}
+
+static void short_critical_section(void)
+{
+    static volatile long count;
+#pragma omp parallel for num_threads(THREADS)
+    for (int i = 0; i < 10000000; i++) {
+#pragma omp critical
+        count++;
+    }
+}
+
 static void printing(void)
 {
 #pragma omp parallel for num_threads(THREADS)
@@ -137,6 +160,8 @@ int main(int argc, char **argv)
                   {"master_part", master_part},
                   {"long_task", long_task},
                   {"critical_section", critical_section},
+                  {"private_locks", private_locks},
+                  {"short_critical_section", short_critical_section},
                   {"idle_workers", idle_workers},
                   {"lopsided_loop", lopsided_loop},
                   {"phases", phases},

@@ -154,7 +154,8 @@ void count_usage(struct counts counts)
         LIST_ADD(&arena, usage.threads,
                  (struct thread_usage){FIRST_LWP + (report_lwp_t)i,
                                        NS_PER_SECOND + (uint64_t)(ns * counts.running[i]),
-                                       60 * NS_PER_SECOND + (uint64_t)(ns * counts.queued[i])});
+                                       60 * NS_PER_SECOND + (uint64_t)(ns * counts.queued[i]),
+                                       counts.users[i] ? counts.users[i] : USER_OTHER});
     for (uint32_t i = 0; i < counts.cpus; i++)
         LIST_ADD(&arena, usage.cpus, counts.first_cpu + i);
     tally_add_usage(tally, processes.count - 1, &usage);

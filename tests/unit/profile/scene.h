@@ -44,6 +44,7 @@ struct counts {
     size_t threads;
     double running[8];
     double queued[8];
+    enum thread_user users[8]; /* by default another library, unless a sample has the thread */
     double quota;
     double throttled;
 };

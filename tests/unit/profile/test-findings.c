@@ -361,6 +361,56 @@ START_TEST(other_pools_count_only_if_they_are_busy)
 }
 END_TEST
 
+START_TEST(a_worker_that_was_not_known_at_first_is_no_other_pools)
+{
+    struct counts counts = {.cpus = 8, .threads = 6, .running = {1, 1, 1, 1, 1, 1}};
+    scene_start();
+    play_counted("WWWW", 0, counts);
+    assert_near(scene_profile()->processes.items->cpu.others, 2);
+    counts.seconds = 10;
+    counts.users[4] = USER_OPENMP;
+    count_usage(counts);
+    assert_near(scene_profile()->processes.items->cpu.others, 1);
+}
+END_TEST
+
+static void play_displaced(double barrier_rate)
+{
+    scene_start();
+    struct sampled_construct *construct = new_construct("solve", 6);
+    struct sample working = {.lag_ns = 100000}, waiting = working;
+    sample_add(&working, construct, "WW", 100)->barrier_rate = barrier_rate;
+    sample_add(&waiting, construct, "BW", 100)->barrier_rate = barrier_rate;
+    repeat(&working, 500);
+    repeat(&waiting, 500);
+}
+
+START_TEST(waiting_that_the_sampler_may_have_caused_is_no_straggler)
+{
+    play_displaced(0);
+    only_finding(FINDING_STRAGGLER);
+    double chance = scene_profile()->table.error;
+
+    /* One of two threads, for 0.1 ms of every 0.5. */
+    play_displaced(2000);
+    const struct profile_table *table = &scene_profile()->table;
+    assert_near(table->split.of[ACTIVITY_BARRIER], 0.25 - 0.05);
+    assert_near(table->error, chance + 0.05);
+    assert_near(table->rows.items->gain.barrier, 0.2);
+    assert_no_finding();
+}
+END_TEST
+
+START_TEST(a_team_of_one_waits_for_nobody)
+{
+    scene_start();
+    ticks(new_construct("solve", 6), "B", 100);
+    assert_has(scene_text(), "100% starting and ending regions");
+    assert_lacks(scene_text(), "wait");
+    assert_lacks(scene_text(), "if clause");
+}
+END_TEST
+
 START_TEST(a_large_team_is_too_many_though_the_average_is_not)
 {
     struct counts counts = {
@@ -440,6 +490,14 @@ START_TEST(a_region_that_is_known_only_when_it_waits_joins_the_unknown_ones)
     assert_has(only_finding(FINDING_STRAGGLER)->message, "solve");
     play_partly_identified(100, 200);
     assert_has(only_finding(FINDING_STRAGGLER)->message, "solve");
+
+    /* Here the late thread's own stack shows the region. */
+    play_partly_identified(0, 1300);
+    struct sample sample = {0};
+    sample_add(&sample, new_construct("solve", 6), "BBBW", 100);
+    sample.threads.items[3].is_unwound = true;
+    repeat(&sample, 200);
+    assert_near(row_named(&scene_profile()->table, "solve")->wall, 4.0 / 17);
 }
 END_TEST
 
@@ -458,4 +516,5 @@ RUN_TESTS("findings", a_straggler_gets_the_advice_that_fits,
           processes_are_too_many_only_on_the_same_cpus_at_the_same_time,
           other_pools_count_only_if_they_are_busy,
           a_large_team_is_too_many_though_the_average_is_not, a_rank_may_be_bound_to_too_few_cpus,
-          idle_workers_may_spin_briefly)
+          idle_workers_may_spin_briefly, a_worker_that_was_not_known_at_first_is_no_other_pools,
+          waiting_that_the_sampler_may_have_caused_is_no_straggler, a_team_of_one_waits_for_nobody)

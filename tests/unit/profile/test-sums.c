@@ -315,6 +315,22 @@ START_TEST(many_delayed_samples_get_a_note_if_they_may_have_added_waiting)
 }
 END_TEST
 
+START_TEST(processes_may_run_one_after_another)
+{
+    scene_start();
+    for (uint64_t second = 0; second < 40; second += 4) {
+        scene_add_process(REPORT_NONE);
+        struct sample sample = {.time_ns = (1000 + second) * NS_PER_SECOND};
+        sample_add(&sample, new_construct("solve", 6), second ? "WW" : "WB", 100);
+        repeat(&sample, 100);
+    }
+    const struct profile_table *table = &scene_profile()->table;
+    assert_near(table->seconds, 10);
+    ck_assert_int_eq(table->threads, 2);
+    assert_near(table->rows.items->gain.barrier, 0.05);
+}
+END_TEST
+
 START_TEST(a_split_without_support_is_unknown)
 {
     scene_start();
@@ -497,7 +513,7 @@ RUN_TESTS("sums", a_replaced_process_leaves_nothing, a_sleep_cannot_be_shared,
           time_is_split_by_region_and_activity, the_text_has_the_table,
           no_samples_give_an_empty_profile, ticks_count_by_their_weight,
           threads_count_while_they_exist, idle_workers_belong_to_their_own_pools_region,
-          nested_teams_have_their_own_row,
+          nested_teams_have_their_own_row, processes_may_run_one_after_another,
           a_locks_gain_includes_the_wait_that_it_causes_at_the_barrier,
           constructs_without_names_are_not_serial_code,
           code_without_names_is_charged_to_its_named_caller, ranks_are_merged_by_source_place,
