@@ -76,8 +76,8 @@ static void add_cpu(struct arena *arena, struct profile_process *process,
     }
     if (usage->limits.cpu_quota_us > 0)
         cpu->quota = (double)usage->limits.cpu_quota_us / (double)usage->limits.cpu_period_us;
-    process->start = (double)usage->start_ns / (double)NS_PER_SECOND;
-    process->end = (double)usage->end_ns / (double)NS_PER_SECOND;
+    process->start = seconds_of(usage->start_ns);
+    process->end = seconds_of(usage->end_ns);
     double seconds = process->end - process->start;
     if (seconds < MIN_USAGE_SECONDS)
         return;

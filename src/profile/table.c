@@ -6,18 +6,15 @@
 #include <string.h>
 
 #include "details.h"
+#include "gains.h"
 #include "report/names.h"
 #include "util/hash.h"
 #include "util/text.h"
 
 /* The part of a row's samples that the sampler must vouch for. */
 #define MIN_VOUCHED 0.5
-/* Of the elapsed time: so much in regions that were not identified could be any row's. */
-#define MUCH_UNIDENTIFIED 0.05
 /* A row that was identified for this part of its time without a waiting member needs none. */
 #define MIN_KNOWN_ANYWAY 0.1
-/* In CPUs, wanted by threads that are not OpenMP's. */
-#define MANY_OTHERS 0.25
 
 #define UNKNOWN_REGION "(unknown region)"
 
@@ -179,89 +176,6 @@ static void add_labels(struct arena *arena, const drafts_t *drafts)
     map_clear(&repeated, NULL);
 }
 
-/* ---- Gains ---- */
-
-/* At best a team's members share its work evenly and never wait, which saves their mean loss.
-   Without a lock the barrier's wait may go too, and so the lock's own mean is no bound.  But no
-   thread ends sooner by more than the time for which threads waited.  Scheduling is alike. */
-static struct profile_gain gain_of(const struct part *parts, size_t count)
-{
-    struct profile_gain gain = {0};
-    for (const struct part *part = parts; part < parts + count; part++) {
-        const struct row_sums *row = part->row;
-        double unreal = row->mean_barrier * row_false_part(row);
-        double loss = fmin(row->mean_loss - unreal, row->wall) / part->source->sums->seconds;
-        gain.all += loss;
-        gain.barrier += fmin(loss, (row->mean_barrier - unreal) / part->source->sums->seconds);
-        gain.lock += fmin(loss, row->all_lock / part->source->sums->seconds);
-        gain.scheduling += fmin(loss, row->all_scheduling / part->source->sums->seconds);
-    }
-    return gain;
-}
-
-/* What each process could gain. */
-struct savings {
-    double largest; /* in its own time: the others may be waiting for that one */
-    double seconds; /* of all together, which is less if they run one after another */
-};
-
-static void add_saving(struct savings *savings, double gain, const struct table_source *source)
-{
-    savings->largest = fmax(savings->largest, gain);
-    savings->seconds += gain * source->sums->seconds;
-}
-
-static double bound_of(struct savings savings, const struct profile_table *table)
-{
-    return fmin(savings.largest, fraction(savings.seconds, table->seconds));
-}
-
-static struct profile_gain largest_gain(const struct profile_table *table, const parts_t *parts)
-{
-    struct savings barrier = {0}, lock = {0}, scheduling = {0}, all = {0};
-    for (size_t first = 0, end = 0; first < parts->count; first = end) {
-        const struct table_source *source = parts->items[first].source;
-        while (end < parts->count && parts->items[end].source == source)
-            end++;
-        struct profile_gain gain = gain_of(parts->items + first, end - first);
-        add_saving(&barrier, gain.barrier, source);
-        add_saving(&lock, gain.lock, source);
-        add_saving(&scheduling, gain.scheduling, source);
-        add_saving(&all, gain.all, source);
-    }
-    return (struct profile_gain){.barrier = bound_of(barrier, table),
-                                 .lock = bound_of(lock, table),
-                                 .scheduling = bound_of(scheduling, table),
-                                 .all = bound_of(all, table)};
-}
-
-/* Amdahl's law.  Time in MPI is left out: it may be a wait for another rank's regions. */
-static void add_scaling(struct profile_table *table, const struct table_source *sources,
-                        size_t count)
-{
-    double elapsed = 0, serial = 0, unreadable = 0;
-    struct savings savings = {0};
-    for (const struct table_source *source = sources; source < sources + count; source++) {
-        const struct process_sums *sums = source->sums;
-        double own = fmax(sums->rows.items[0]->wall - sums->serial_mpi, 0);
-        /* More threads do not shorten a sleep. */
-        double awake = fmax(own - sums->serial_asleep, 0);
-        double gain = awake / sums->seconds * (1 - 1.0 / MAX(sums->most_threads, 1));
-        add_saving(&savings, gain, source);
-        elapsed += sums->seconds;
-        serial += own;
-        unreadable += sums->unreadable;
-        table->has_other_threads |= sums->usage.others >= MANY_OTHERS * sums->seconds;
-    }
-    table->serial_gain = bound_of(savings, table);
-    table->serial = fraction(serial, elapsed);
-    table->speedup_limit = table->serial > 0 ? 1 / table->serial : -1;
-    if (fraction(unreadable, elapsed) >= MUCH_UNIDENTIFIED)
-        table->serial = -1;
-    if (table->serial < 0 || table->has_other_threads || (count > 0 && sources->too_few))
-        table->serial_gain = table->speedup_limit = -1;
-}
-
 /* ---- The table ---- */
 
 static int by_start(const void *a, const void *b)
@@ -331,7 +245,7 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
     row->error.of[ACTIVITY_WORK] += row->bias;
     row->error.of[ACTIVITY_BARRIER] += row->bias;
     row->gain = row->function && !row->withheld && !table->has_unidentified
-                    ? largest_gain(table, &draft->parts)
+                    ? gains_of_row(table, &draft->parts)
                     : (struct profile_gain){-1, -1, -1, -1};
 }
 
@@ -372,7 +286,7 @@ void table_make(struct arena *arena, struct profile_table *table,
         split_add(&table->split, &draft->row.split, 1);
         table->error = fmin(table->error + draft->row.bias, 1);
     }
-    add_scaling(table, sources, count);
+    gains_add_scaling(table, sources, count);
 
     qsort(drafts.items, drafts.count, sizeof *drafts.items, by_falling_wall);
     LIST_ALLOCATE(arena, table->rows, drafts.count);

@@ -1,4 +1,4 @@
-/* What the kernel has counted for a process so far: plain data.  Not known is as in report.h.
+/* What the kernel has counted for a process so far.  Not known is as in report.h.
    SPDX-License-Identifier: MIT */
 #ifndef PROFILE_USAGE_H
 #define PROFILE_USAGE_H
@@ -18,5 +18,10 @@ struct usage {
     report_numbers_t cpus;             /* that any of them may use */
     struct report_limits limits;       /* only those of the CPU quota */
 };
+
+struct process_sums;
+
+/* Adds what has been counted since the last reading. */
+void usage_add(struct process_sums *process, const struct usage *usage);
 
 #endif

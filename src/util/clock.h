@@ -11,6 +11,11 @@
 /* Deadlines are times of clock_ns. */
 #define NEVER UINT64_MAX
 
+static inline double seconds_of(uint64_t ns)
+{
+    return (double)ns / (double)NS_PER_SECOND;
+}
+
 uint64_t clock_ns(void);
 /* The time of day, which may jump. */
 int64_t clock_epoch_ms(void);

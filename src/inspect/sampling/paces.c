@@ -32,7 +32,7 @@ void paces_release(struct paces *paces)
 
 static double rate_of(uint64_t count, uint64_t time)
 {
-    return (double)count * (double)NS_PER_SECOND / (double)time;
+    return (double)count / seconds_of(time);
 }
 
 static size_t slot_of(const gompd_region_info_t *info)

@@ -93,7 +93,7 @@ static void explain_absence(const struct recording *recording)
              "descendants in %.1f s. Build it with gcc -fopenmp.%s If a daemon starts the ranks, "
              "as under srun, %s.",
              options->starts_program ? "" : "process ", options->operands[0],
-             (double)(now - recording->started) / NS_PER_SECOND,
+             seconds_of(now - recording->started),
              recording->subjects.live && (options->duration > 0 || !options->starts_program)
                  ? " If it loads libgomp later, give a longer --duration."
                  : "",
