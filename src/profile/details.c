@@ -100,11 +100,10 @@ static void add_places(struct arena *arena, struct profile_row *row, const parts
 
 /* The kernel does not say what a thread was doing when it lacked a CPU, so this takes its work to
    have suffered as much as the rest of its time awake. */
-static double work_with_cpu(const struct cell *cell)
+static double work_with_cpu(const struct thread_sums *thread, const struct profile_split *split)
 {
-    const struct thread_sums *thread = cell->thread;
-    double awake = cell->split.of[ACTIVITY_WORK] - cell->split.asleep;
-    return cell->split.of[ACTIVITY_WORK]
+    double awake = split->of[ACTIVITY_WORK] - split->asleep;
+    return split->of[ACTIVITY_WORK]
            - awake * fraction(thread->queued, thread->running + thread->queued);
 }
 
@@ -123,9 +122,10 @@ static void add_members(struct arena *arena, struct profile_row *row, const part
             const struct cell *cell = *item;
             if (cell->number < 0 || (size_t)cell->number >= count)
                 continue;
-            work[cell->number] += cell->split.of[ACTIVITY_WORK];
+            struct profile_split split = cell_split(part->row, cell, false);
+            work[cell->number] += split.of[ACTIVITY_WORK];
             variance += cell->work_variance / (double)count;
-            with_cpu[cell->number] += work_with_cpu(cell);
+            with_cpu[cell->number] += work_with_cpu(cell->thread, &split);
             row->members.items[cell->number].late += cell->late;
         }
     }

@@ -90,7 +90,7 @@ static bool find_cpu_quota(struct profile *profile)
 static bool is_notable(const struct profile_row *row, enum activity activity, double part_of_row)
 {
     double seen = row->split.of[activity];
-    double loss = activity == ACTIVITY_BARRIER ? seen - row->bias : seen;
+    double loss = activity == ACTIVITY_BARRIER ? seen - row->false_waiting : seen;
     return row->samples >= MIN_SAMPLES && loss >= MIN_LOSS && seen > row->error.of[activity]
            && loss >= part_of_row * split_total(&row->split);
 }

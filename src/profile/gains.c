@@ -14,10 +14,11 @@ static struct profile_gain gain_of(const struct part *parts, size_t count)
     struct profile_gain gain = {0};
     for (const struct part *part = parts; part < parts + count; part++) {
         const struct row_sums *row = part->row;
-        double unreal = row->mean_barrier * row_false_part(row);
-        double loss = fmin(row->mean_loss - unreal, row->wall) / part->source->sums->seconds;
+        double false_waiting = row->mean_barrier * row_false_part(row);
+        double loss = fmin(row->mean_loss - false_waiting, row->wall) / part->source->sums->seconds;
         gain.all += loss;
-        gain.barrier += fmin(loss, (row->mean_barrier - unreal) / part->source->sums->seconds);
+        gain.barrier +=
+            fmin(loss, (row->mean_barrier - false_waiting) / part->source->sums->seconds);
         gain.lock += fmin(loss, row->all_lock / part->source->sums->seconds);
         gain.scheduling += fmin(loss, row->all_scheduling / part->source->sums->seconds);
     }

@@ -92,7 +92,7 @@ static void add_cpu(struct arena *arena, struct profile_process *process,
     cpu->used = usage->running / seconds;
     cpu->wanted = (usage->running + usage->queued) / seconds;
     cpu->crowded = fmax(cpu->crowded, usage->crowded / seconds);
-    cpu->others = usage->others / seconds;
+    cpu->others = fmax(usage->others, 0) / seconds;
 }
 
 static void make_process(struct arena *arena, struct profile_process *process,

@@ -64,7 +64,7 @@ struct row_sums {
     /* Thread time at barriers, and the most of it that comes from displacing a member: any other
        may have reached a barrier while ompstack was about to stop it. */
     double barrier;
-    double displacement;
+    double most_false_waiting;
     /* At each tick, the worst team's mean loss for a member, or the sum of its members' waits. */
     double mean_barrier;
     double mean_loss;
@@ -78,7 +78,7 @@ struct row_sums {
    so that it is also the error. */
 static inline double row_false_waiting(const struct row_sums *row)
 {
-    return MIN(row->displacement, row->barrier) / 2;
+    return MIN(row->most_false_waiting, row->barrier) / 2;
 }
 
 /* As a part of the time at barriers. */
@@ -86,6 +86,10 @@ static inline double row_false_part(const struct row_sums *row)
 {
     return fraction(row_false_waiting(row), row->barrier);
 }
+
+/* What is left to say of an activity, or of a split, in a row whose split is withheld. */
+enum activity activity_withheld(enum activity activity);
+struct profile_split cell_split(const struct row_sums *row, const struct cell *cell, bool withheld);
 
 struct stack_sums {
     struct row_sums *row;
@@ -139,7 +143,8 @@ struct process_sums {
     char *program;
     int64_t samples;
     double start; /* on the monotonic clock */
-    double seconds;
+    double end;
+    double seconds;              /* between those, without the gaps */
     struct weights ticks;        /* by their elapsed time */
     struct weights thread_ticks; /* by their thread time */
     int32_t most_threads;

@@ -33,32 +33,6 @@ const char *row_withheld(const struct table_source *source, const struct row_sum
                                                       : NULL;
 }
 
-/* That a worker has no region follows from its owner's state, which is not in doubt. */
-enum activity activity_withheld(enum activity activity)
-{
-    return activity == ACTIVITY_IDLE ? ACTIVITY_IDLE : ACTIVITY_UNKNOWN;
-}
-
-static struct profile_split without_false_waiting(const struct row_sums *row,
-                                                  struct profile_split split)
-{
-    double moved = split.of[ACTIVITY_BARRIER] * row_false_part(row);
-    split.spinning *= 1 - fraction(moved, split_total(&split) - split.of[ACTIVITY_WORK]);
-    split.of[ACTIVITY_BARRIER] -= moved;
-    split.of[ACTIVITY_WORK] += moved;
-    return split;
-}
-
-struct profile_split cell_split(const struct row_sums *row, const struct cell *cell, bool withheld)
-{
-    if (!withheld)
-        return without_false_waiting(row, cell->split);
-    struct profile_split split = {0};
-    for (enum activity activity = 0; activity < ACTIVITY_COUNT; activity++)
-        split.of[activity_withheld(activity)] += cell->split.of[activity];
-    return split;
-}
-
 /* ---- Names ---- */
 
 static const char *body_name(struct arena *arena, const struct report_frame *body)
@@ -195,12 +169,14 @@ static void add_extent(struct profile_table *table, const struct table_source *s
         qsort(sorted.items, count, sizeof *sorted.items, by_start);
     double covered = -INFINITY;
     FOR_EACH (source, sorted) {
-        double start = source->sums->start, end = start + source->sums->seconds;
-        table->seconds += fmax(source->sums->seconds - fmax(covered - start, 0), 0);
-        covered = fmax(covered, end);
+        const struct process_sums *sums = source->sums;
+        double added = fmax(sums->end - fmax(covered, sums->start), 0);
+        table->seconds += sums->seconds * fraction(added, sums->end - sums->start);
+        table->seconds = fmax(table->seconds, sums->seconds);
+        covered = fmax(covered, sums->end);
         int32_t threads = 0;
         for (const struct table_source *other = sorted.items; other <= source; other++)
-            if (other->sums->start + other->sums->seconds > start)
+            if (other->sums->end > sums->start)
                 threads += other->sums->most_threads;
         table->threads = MAX(table->threads, threads);
     }
@@ -227,7 +203,8 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
         row->has_nested |= sums->has_nested;
         row->wall += fraction(sums->wall, ticks->sum);
         row->all_waiting += fraction(sums->all_waiting, ticks->sum);
-        row->bias += part->withheld ? 0 : fraction(row_false_waiting(sums), table->thread_seconds);
+        row->false_waiting +=
+            part->withheld ? 0 : fraction(row_false_waiting(sums), table->thread_seconds);
         row->schedule = sums->schedule ? sums->schedule : row->schedule;
         row->withheld = part->withheld ? part->withheld : row->withheld;
         if (row->function)
@@ -242,8 +219,8 @@ static void finish_row(struct arena *arena, struct draft *draft, const struct pr
     row->wall = fmin(row->wall, 1);
     row->wall_error = share_error(row->wall, weights_count(ticks));
     row->error = errors_of(&row->split, table->effective_samples);
-    row->error.of[ACTIVITY_WORK] += row->bias;
-    row->error.of[ACTIVITY_BARRIER] += row->bias;
+    row->error.of[ACTIVITY_WORK] += row->false_waiting;
+    row->error.of[ACTIVITY_BARRIER] += row->false_waiting;
     row->gain = row->function && !row->withheld && !table->has_unidentified
                     ? gains_of_row(table, &draft->parts)
                     : (struct profile_gain){-1, -1, -1, -1};
@@ -284,7 +261,7 @@ void table_make(struct arena *arena, struct profile_table *table,
     FOR_EACH (draft, drafts) {
         finish_row(arena, draft, table, &ticks);
         split_add(&table->split, &draft->row.split, 1);
-        table->error = fmin(table->error + draft->row.bias, 1);
+        table->error = fmin(table->error + draft->row.false_waiting, 1);
     }
     gains_add_scaling(table, sources, count);
 

@@ -11,8 +11,5 @@ void table_make(struct arena *arena, struct profile_table *table,
 
 /* Why the row's split is withheld, or NULL. */
 const char *row_withheld(const struct table_source *source, const struct row_sums *row);
-/* What is left to say of an activity, or of a split, in such a row. */
-enum activity activity_withheld(enum activity activity);
-struct profile_split cell_split(const struct row_sums *row, const struct cell *cell, bool withheld);
 
 #endif

@@ -176,8 +176,8 @@ static void add_teams(const struct tick *tick, size_t first)
         brief |= seen->brief;
         is_shown_by_work |= team->is_shown_by_work;
         row->barrier += team->doing[ACTIVITY_BARRIER] * tick->seconds;
-        row->displacement += fmin(seconds_of(tick->sample->lag_ns) * seen->barrier_rate, 1)
-                             * MAX(seen->size - 1, 0) * tick->seconds;
+        row->most_false_waiting += fmin(seconds_of(tick->sample->lag_ns) * seen->barrier_rate, 1)
+                                   * MAX(seen->size - 1, 0) * tick->seconds;
         waiting += team->doing[ACTIVITY_BARRIER] + team->doing[ACTIVITY_LOCK]
                    + team->doing[ACTIVITY_SCHEDULING];
         if (!team->has_nested && team->doing[ACTIVITY_BARRIER] == team->members) {
@@ -327,6 +327,7 @@ void tally_add(struct tally *tally, size_t index, const struct sample *sample)
     if (process->samples++ == 0)
         process->start = seconds_of(sample->time_ns) - tick.seconds;
     process->seconds += tick.seconds;
+    process->end = fmax(seconds_of(sample->time_ns), process->start + process->seconds);
     process->delayed += sample->is_delayed ? tick.seconds : 0;
     weights_add(&process->ticks, tick.seconds);
     weights_add(&process->thread_ticks, tick.seconds * threads);

@@ -35,7 +35,8 @@ static void add_thread_usage(struct process_sums *process, const struct usage *u
             thread->running += running;
             thread->queued += queued;
         }
-        /* A worker passes for another's until it has had a CPU, and has been examined again. */
+        /* A worker looks like another library's thread until it has run and been examined.  Its
+           time is then taken back. */
         if (!thread && now->user != USER_OPENMP)
             count->as_other = before->as_other + (now->user == USER_OTHER ? running + queued : 0);
         sums->others += count->as_other - before->as_other;

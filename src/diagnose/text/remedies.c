@@ -59,8 +59,7 @@ const char *remedy_contention(enum wait_kind kind, const char *call)
     case WAIT_ORDERED:
         return "Iterations wait for earlier ones. Do less in the ordered part, or store the "
                "results and go through them in order after the loop. If the loop has large chunks, "
-               "the "
-               "threads can only take turns: try schedule(static,1).";
+               "the threads can only take turns: try schedule(static,1).";
     case WAIT_SYSTEM_LOCK:
     case WAIT_LOADER:
         return "Move that call out of the loop, or use a form of it that keeps its state in the "
@@ -118,8 +117,8 @@ const char *remedy_straggler(enum lateness activity)
     case LATE_DYNAMIC_LOOP:
         return "The loop already hands out its iterations as threads become free, and the last "
                "ones take long. Use smaller chunks if it has a chunk size. Else start with the "
-               "dearest "
-               "iterations, or split them: a team needs many more of them than it has threads.";
+               "dearest iterations, or split them: a team needs many more of them than it has "
+               "threads.";
     case LATE_SINGLE:
         return "One thread runs this part, as in a single or master construct. Divide it among "
                "the team, or let the others go on with work that does not need it (nowait). If it "

@@ -19,7 +19,7 @@ struct recounts {
     uint64_t ticks;
     uint64_t count;
     uint64_t unmoved; /* of those, how many found the team at the same barrier or before it */
-    /* Of those that were prompt. */
+    /* Of those that took no more than LONGEST_RECOUNT. */
     uint64_t moved;
     uint64_t time;
 };
@@ -40,13 +40,16 @@ static size_t slot_of(const gompd_region_info_t *info)
     return hash_number(0, info->id) % PACE_COUNT;
 }
 
-/* A new team may lie where the last one did, and counts from 0.  Nested teams are always new. */
-ompd_addr_t paces_recall_body(const struct paces *paces, const gompd_region_info_t *info)
+/* A new team may lie where the last one did, and counts from 0.  Nested teams and teams of one are
+   always new. */
+ompd_addr_t paces_recall_body(const struct paces *paces, const gompd_region_info_t *info,
+                              uint64_t last_time)
 {
     const struct team_progress *last = &paces->by_hash[slot_of(info)];
     bool is_same = last->team == info->id && last->size == info->team_size
-                   && last->barriers == info->barriers_passed;
-    return is_same && info->level == 1 && info->barriers_passed > 0 ? last->body : 0;
+                   && last->barriers == info->barriers_passed && last->time == last_time;
+    bool is_kept = info->level == 1 && info->team_size > 1 && info->barriers_passed > 0;
+    return is_same && is_kept ? last->body : 0;
 }
 
 void paces_note(struct paces *paces, size_t index, ompd_address_space_handle_t *runtime,

@@ -30,8 +30,10 @@ struct paces {
 
 void paces_release(struct paces *paces);
 
-/* The body that a team was running at the last tick, if it has passed no barrier since; else 0. */
-ompd_addr_t paces_recall_body(const struct paces *paces, const gompd_region_info_t *info);
+/* The body that a team was running at the tick of `last_time`, if it has passed no barrier since;
+ * else 0. */
+ompd_addr_t paces_recall_body(const struct paces *paces, const gompd_region_info_t *info,
+                              uint64_t last_time);
 
 /* For each of a sample's teams in turn.  Sets what `team` says of its barriers. */
 void paces_note(struct paces *paces, size_t index, ompd_address_space_handle_t *runtime,

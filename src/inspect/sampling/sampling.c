@@ -34,6 +34,7 @@ struct sampling {
     struct paces paces;
     struct report *report; /* holds the last sample */
     uint64_t ticks;
+    uint64_t last_time;
     uint64_t pid;
 };
 
@@ -234,7 +235,9 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
                         .paces = &sampling->paces,
                         .catalog = sampling->catalog,
                         .number = ++sampling->ticks,
-                        .time = time};
+                        .time = time,
+                        .last_time = sampling->last_time};
+    sampling->last_time = time;
     struct snapshot *snapshot = &tick.snapshot;
     snapshot_init(snapshot, session, false);
     snapshot->is_tick = true;

@@ -121,7 +121,7 @@ void teams_capture(struct tick *tick)
     /* Every stack may end early, as in a BLAS library's assembly code. */
     FOR_EACH (region, snapshot->regions)
         if (!region->info.function)
-            region->info.function = paces_recall_body(tick->paces, &region->info);
+            region->info.function = paces_recall_body(tick->paces, &region->info, tick->last_time);
 }
 
 static const char *read_schedule(const struct snapshot *snapshot, const struct seen_thread *thread)

@@ -16,7 +16,7 @@ struct lore {
     struct map calls;     /* the entry point that each return address follows */
     struct map subjects;  /* and the constant that is passed to it */
     struct map words;     /* what threads have waited for on each word */
-    struct map awaited;   /* the number of the last tick at which a construct's locks were */
+    struct map awaited;   /* the last tick at which a construct's locks were awaited */
     struct map locks;     /* the catalog's, by a lock's address and the call that waited */
     struct map enclosing; /* the construct around each source line */
     unsigned lock_searches;
@@ -33,6 +33,7 @@ struct tick {
     struct paces *paces;
     uint64_t number; /* from 1 */
     uint64_t time;
+    uint64_t last_time;       /* of the tick before */
     ompd_addr_t *task_bodies; /* of the explicit task that each thread runs, or 0 */
     bool met_other_runtime;   /* LLVM's or Intel's, in a thread's stack */
 };

@@ -15,7 +15,7 @@
 /* A tick that is later than this follows a gap, as after Ctrl-Z, which its sample cannot stand
    for. */
 #define LONGEST_DELAY (500 * NS_PER_MS)
-/* Of a sampler for its tick, since signals are not served meanwhile. */
+/* The longest that a sampler waits for its tick, since signals are not served meanwhile. */
 #define LONGEST_WAIT (20 * NS_PER_MS)
 
 enum {
@@ -179,7 +179,8 @@ static void record(struct subjects *subjects, struct subject *subject, const str
     subjects->any_has_runtime |= subject->has_runtime |= has_new_runtime;
     if (!subject->has_workers && shows_workers(sample)) {
         subject->has_workers = true;
-        subjects->room.cpus_due = 0;
+        /* Its first thread may have been bound to one CPU, and its workers to others. */
+        subjects->room.cpus_due = subject->usage.due = 0;
     }
     room_note(&subjects->room, subject, sample);
     if (has_new_runtime || clock_ns() >= subject->usage.due) {
@@ -192,10 +193,10 @@ static void record(struct subjects *subjects, struct subject *subject, const str
 }
 
 /* The first sample has had to wait while the other processes were opened. */
-static bool follows_gap(const struct subject *subject, uint64_t time)
+static bool follows_gap(const struct subjects *subjects, const struct subject *subject)
 {
     return !subject->samples || subject->turn.postponement > LONGEST_DELAY
-           || clock_ns() > MIN(time, subject->turn.due) + LONGEST_DELAY;
+           || clock_ns() > subject->turn.due + subjects->pace.interval / 2 + LONGEST_DELAY;
 }
 
 static void tick(struct subjects *subjects, struct subject *subject, uint64_t time)
@@ -212,7 +213,7 @@ static void tick(struct subjects *subjects, struct subject *subject, uint64_t ti
     forget_failure(subject);
     struct sample sample = *taken;
     sample.is_delayed |= subject->turn.postponement > 0;
-    if (follows_gap(subject, time))
+    if (follows_gap(subjects, subject))
         sample.weight_ns = MIN(sample.weight_ns, subjects->pace.interval);
     if (sample.weight_ns)
         record(subjects, subject, &sample);

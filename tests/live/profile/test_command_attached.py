@@ -91,6 +91,11 @@ def test_a_region_is_still_known_when_all_its_stacks_end_early(start):
     assert sum(row["samples"] for row in rows if row["function"] != "main") < 10
 
 
+def test_the_next_region_is_not_taken_for_it(start):
+    target = start(compile_program("profile/hidden.c"), "in turn")
+    assert "(unknown region)" in functions(profile_across_input(start, target))
+
+
 def test_sampling_goes_on_after_ompstack_was_stopped(start):
     target = start(steady(), "team", env=TEAM)
     profiler = start(*PROFILE, "--json", "--duration", "3000", target.pid, ready=False)

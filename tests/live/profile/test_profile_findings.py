@@ -57,6 +57,8 @@ def test_a_stragglers_advice_fits(scene, name, advice):
 
 
 def test_taking_a_free_lock_is_work(scene):
+    if os.uname().machine != "x86_64":
+        raise Unavailable("this needs x86-64, whose entry points take a free lock by themselves")
     profile = profile_of(scene("private_locks").pid)
     assert profile["total"]["lock"] == 0 and profile["total"]["work"] > 0.3
 

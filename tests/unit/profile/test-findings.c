@@ -397,6 +397,7 @@ START_TEST(waiting_that_the_sampler_may_have_caused_is_no_straggler)
     assert_near(table->split.of[ACTIVITY_BARRIER], 0.25 - 0.05);
     assert_near(table->error, chance + 0.05);
     assert_near(table->rows.items->gain.barrier, 0.2);
+    assert_near(table->rows.items->members.items[0].work, 0.25 + 0.05);
     assert_no_finding();
 }
 END_TEST
