@@ -19,18 +19,47 @@ enum {
 
 enum outcome { OUTCOME_SAME, OUTCOME_CHANGED, OUTCOME_FAILED };
 
-/* On a loaded machine, a lock's holder can go without a CPU for a long time. */
-static bool releasers_have_had_cpu(const struct snapshot *snapshot, const threads_t *releasers)
+static bool lacks_cpu(const struct snapshot *snapshot, const struct seen_thread *thread)
 {
-    for (size_t i = 0; i < MIN(releasers->count, MAX_WATCHED); i++) {
-        const struct seen_thread *thread = snapshot_seen(snapshot, releasers->items[i]);
-        inspect_thread_details_t now;
-        snapshot_details_now(snapshot, thread, &now);
-        if (now.flags & INSPECT_DETAILS_RUNNABLE && now.flags & INSPECT_DETAILS_HAS_CPU_TIME
-            && now.cpu_time_ns - thread->details.cpu_time_ns < FAIR_CHANCE_MS * NS_PER_MS)
-            return false;
+    inspect_thread_details_t now;
+    snapshot_details_now(snapshot, thread, &now);
+    return now.flags & INSPECT_DETAILS_RUNNABLE && now.flags & INSPECT_DETAILS_HAS_CPU_TIME
+           && now.cpu_time_ns - thread->details.cpu_time_ns < FAIR_CHANCE_MS * NS_PER_MS;
+}
+
+static bool handler_may_release(const struct report *report, const threads_t *waiters)
+{
+    FOR_EACH (waiter, *waiters)
+        if (thread_wait_has(*waiter, HANDLER_MAY_END))
+            return hang_useful_handlers(report) != 0;
+    return false;
+}
+
+/* On a loaded machine, a lock's holder can go without a CPU for a long time.  So can the thread
+   that is to run a signal handler, which may be any. */
+static bool releaser_lacks_cpu(const struct snapshot *snapshot, const struct hang *hang)
+{
+    for (size_t i = 0; i < MIN(hang->releasers.count, MAX_WATCHED); i++)
+        if (lacks_cpu(snapshot, snapshot_seen(snapshot, hang->releasers.items[i])))
+            return true;
+    if (handler_may_release(snapshot->report, hang_waiters(hang)))
+        for (size_t i = 0; i < MIN(snapshot->threads.count, MAX_WATCHED); i++)
+            if (lacks_cpu(snapshot, &snapshot->threads.items[i]))
+                return true;
+    return false;
+}
+
+static void give_time(const struct snapshot *snapshot, const struct hang *hang)
+{
+    if (hang->is_deadlock) {
+        sleep_ns(DEADLOCK_DELAY_MS * NS_PER_MS);
+        return;
     }
-    return true;
+    for (int round = 0; round < MAX_STALL_ROUNDS; round++) {
+        if (round >= MIN_STALL_ROUNDS && !releaser_lacks_cpu(snapshot, hang))
+            break;
+        sleep_ns(STALL_ROUND_MS * NS_PER_MS);
+    }
 }
 
 /* A thread that waits, goes on and waits again looks the same, but the scheduler has counted. */
@@ -76,19 +105,20 @@ static enum outcome look_again(struct snapshot *snapshot, const threads_t *threa
     return outcome;
 }
 
+/* Whether a thread that has woken may have gone on.  If only a handler can end the waits, that must
+   begin with a wait that it can end, and a signal merely interrupts the others. */
+static bool waking_counts(const struct hang *hang, const struct report_thread *thread)
+{
+    return hang->stalled.count
+           || (hang->release == RELEASE_HANDLER && thread_wait_has(thread, HANDLER_MAY_END));
+}
+
 static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
 {
-    bool is_stall = hang->stalled.count > 0;
-    const threads_t *threads = is_stall ? &hang->stalled : &hang->stuck;
+    const threads_t *threads = hang_waiters(hang);
     if (!threads->count)
         return OUTCOME_SAME;
-    if (!is_stall)
-        sleep_ns(DEADLOCK_DELAY_MS * NS_PER_MS);
-    for (int round = 0; is_stall && round < MAX_STALL_ROUNDS; round++) {
-        if (round >= MIN_STALL_ROUNDS && releasers_have_had_cpu(snapshot, &hang->releasers))
-            break;
-        sleep_ns(STALL_ROUND_MS * NS_PER_MS);
-    }
+    give_time(snapshot, hang);
 
     bool torn = snapshot->report->torn;
     bool woken = false;
@@ -96,7 +126,7 @@ static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
     FOR_EACH (thread, *threads) {
         const struct seen_thread *seen = snapshot_seen(snapshot, *thread);
         spinning |= seen->wait.spinning == 1;
-        if ((is_stall || torn) && confirm_has_woken(snapshot, seen))
+        if ((torn || waking_counts(hang, *thread)) && confirm_has_woken(snapshot, seen))
             woken = reported_thread(snapshot, seen)->woke = true;
     }
     if (woken)

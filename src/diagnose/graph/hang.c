@@ -253,7 +253,7 @@ static void keep_involved(struct graph *graph, const threads_t *stalled, struct 
 
 void hang_without_bystanders(struct hang *supposed, const struct hang *hang)
 {
-    const threads_t *blocked = hang->stalled.count ? &hang->stalled : &hang->stuck;
+    const threads_t *blocked = hang_waiters(hang);
     struct map insiders = {0};
     FOR_EACH (thread, *blocked)
         map_add(&insiders, (*thread)->lwp);

@@ -30,6 +30,11 @@ void hang_find(struct hang *hang, const struct report *report);
 void hang_without_bystanders(struct hang *supposed, const struct hang *hang);
 void hang_free(struct hang *hang);
 
+static inline const threads_t *hang_waiters(const struct hang *hang)
+{
+    return hang->stalled.count ? &hang->stalled : &hang->stuck;
+}
+
 /* The signals whose handlers might be there to let the program go on: bit N - 1 for signal N. */
 uint64_t hang_useful_handlers(const struct report *report);
 

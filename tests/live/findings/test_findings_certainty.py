@@ -30,6 +30,17 @@ def test_a_handler_that_may_post_a_semaphore_makes_a_stall(start):
     assert target.wait() == 0
 
 
+@pytest.mark.parametrize("options", [(), ("--no-stop",)])
+def test_a_handler_that_does_post_it_makes_none(start, options):
+    target, _ = settle(start, "semaphore_paced_by_timer", "running")
+    assert {report(*options, target.pid)["verdict"] for _ in range(4)} == {"running"}
+
+
+def test_a_signal_that_only_interrupts_a_barrier_hides_no_stall(start):
+    _, live = settle(start, "semaphore_beside_timer", "stalled")
+    assert (live["release"], kinds(live)) == ("handler", ["blocked-forever", "outside-release"])
+
+
 def test_without_a_handler_it_is_a_deadlock(start):
     _, live = settle(start, "semaphore_without_handler", "deadlock")
     assert (live["release"], kinds(live), live["notes"]) == ("nothing", ["blocked-forever"], [])

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 
 enum { ROBUST = 1, INHERITS = 2, SHARED = 4 };
 
@@ -115,6 +116,41 @@ static void semaphore_with_handler(void)
     semaphore_without_handler();
 }
 
+static void start_timer(void (*handler)(int))
+{
+    const struct timeval step = {.tv_usec = 5000};
+    signal(SIGALRM, handler);
+    setitimer(ITIMER_REAL, &(struct itimerval){step, step}, NULL);
+}
+
+/* Healthy, and in the same waits whenever it is seen. */
+static void semaphore_paced_by_timer(void)
+{
+    start_timer(post);
+#pragma omp parallel
+    while (omp_get_thread_num() == 1)
+        sem_wait(&go);
+}
+
+static void count(int number)
+{
+    (void)number;
+    progress++;
+}
+
+/* The signals wake the main thread, at the barrier. */
+static void semaphore_beside_timer(void)
+{
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+#pragma omp parallel
+    if (omp_get_thread_num() > 0)
+        pthread_sigmask(SIG_BLOCK, &alarm, NULL);
+    start_timer(count);
+    semaphore_without_handler();
+}
+
 static void *wait_for_condition(void *unused)
 {
     static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
@@ -166,6 +202,8 @@ int main(int argc, char **argv)
         SCENE(mutex_held_by_other_process),
         SCENE(semaphore_without_handler),
         SCENE(semaphore_with_handler),
+        SCENE(semaphore_paced_by_timer),
+        SCENE(semaphore_beside_timer),
         SCENE(condition_with_handler),
         SCENE(mismatch_beside_semaphore_with_handler),
     };
