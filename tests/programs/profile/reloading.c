@@ -8,16 +8,22 @@
 
 #ifdef KERNEL
 
-__attribute__((noinline)) static void KERNEL(void)
+/* One lasting region: on a busy machine, short ones may be seen only at their barriers. */
+__attribute__((noinline)) static void KERNEL(const char *greeting)
 {
 #pragma omp parallel num_threads(2)
-    for (volatile int i = 0; i < 1000000; i++)
-        ;
+    {
+#pragma omp single nowait
+        dprintf(STDOUT_FILENO, "%s %d\n", greeting, (int)getpid());
+        while (poll(&(struct pollfd){.events = POLLIN}, 1, 0) == 0)
+            for (volatile int i = 0; i < 1000000; i++)
+                ;
+    }
 }
 
-void step(void)
+void run(const char *greeting)
 {
-    KERNEL();
+    KERNEL(greeting);
 }
 
 #else
@@ -27,12 +33,8 @@ int main(int argc, char **argv)
     dlopen("libgomp.so.1", RTLD_NOW); /* which must outlast its pool */
     for (int i = 1; i < argc; i++) {
         void *library = dlopen(argv[i], RTLD_NOW);
-        void (*step)(void) = (void (*)(void))dlsym(library, "step");
-        step();
-        printf(i == 1 ? "READY %d\n" : "RELOADED %d\n", (int)getpid());
-        fflush(stdout);
-        while (poll(&(struct pollfd){.events = POLLIN}, 1, 0) == 0)
-            step();
+        void (*run)(const char *) = (void (*)(const char *))dlsym(library, "run");
+        run(i == 1 ? "READY" : "RELOADED");
         getchar();
         dlclose(library);
     }
