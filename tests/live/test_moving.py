@@ -26,6 +26,7 @@ POISON = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0:glibc.malloc.perturb=16
 @contextmanager
 def stopped(target):
     def has_stopped():
+        assert target.process.poll() is None, target.output
         try:
             lwps = target.threads()
             return all(stat_fields(lwp)[0] == "T" for lwp in lwps) and lwps == target.threads()

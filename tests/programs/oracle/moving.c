@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,18 +47,30 @@ static void linger(int is_explicit, int max_threads)
     slot->lwp = gettid();
     for (volatile int i = 0; i < (is_stepped ? 0 : 20000); i++)
         ;
+    /* On a busy machine, a thread is mostly found where it gave up its CPU. */
+    if (!is_stepped)
+        sched_yield();
     slot->lwp = 0;
     __atomic_store_n(&slot->taken, 0, __ATOMIC_SEQ_CST);
+}
+
+static void spawn(unsigned round)
+{
+#pragma omp task
+    linger(1, round % 7 + 1);
+    linger(1, round % 11 + 1);
 }
 
 static void work(unsigned round)
 {
     linger(0, round % 5 + 1);
 #pragma omp task if (round % 3)
-    {
-#pragma omp task
-        linger(1, round % 7 + 1);
-        linger(1, round % 11 + 1);
+    if (round % 3) {
+        spawn(round);
+    } else {
+        /* libgomp can crash if a child ends at the same moment as its undeferred parent. */
+#pragma omp taskgroup
+        spawn(round);
     }
     if (omp_get_level() < 2 && round % 2) {
 #pragma omp parallel num_threads(is_stepped ? 1 : round / 2 % 3 + 1)
