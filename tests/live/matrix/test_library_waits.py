@@ -5,8 +5,8 @@ from finding_check import Answer
 from library_cases import CASES, LIBC
 from soak import complaint, library_looks
 
-from harness import compile_program, report
-from live.findings.test_findings_libraries import SCENES, check_scene, hung, library
+from harness import compile_program, report, wait_for_report
+from live.findings.test_findings_libraries import SCENES, check_scene, library
 from live.matrix.platforms import (EMULATED, I686_COMPILER, I686_FLAGS, SUITES, on_debian, on_glibc,
                                    stripped, wait_until_stuck)
 
@@ -39,8 +39,9 @@ def check_nothing_is_misread(process):
 
 
 def all_wait(target):
-    target.wait_until_asleep()
-    return hung(target)
+    """The cycle can close while another member still polls for its turn to wait."""
+    return wait_for_report(target.pid, lambda process: process["verdict"] in ("deadlock", "stalled")
+                           and all(thread["wait"] for thread in process["threads"]))
 
 
 @pytest.mark.parametrize("version", ["2.17", "2.28"])
