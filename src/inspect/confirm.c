@@ -105,8 +105,8 @@ static enum outcome look_again(struct snapshot *snapshot, const threads_t *threa
     return outcome;
 }
 
-/* Whether a thread that has woken may have gone on.  If only a handler can end the waits, that must
-   begin with a wait that it can end, and a signal merely interrupts the others. */
+/* Whether a thread that has woken may have gone on.  If only a handler can end the hang, only the
+   waits that a handler can end count: a signal merely interrupts the others. */
 static bool waking_counts(const struct hang *hang, const struct report_thread *thread)
 {
     return hang->stalled.count
@@ -126,7 +126,8 @@ static enum outcome confirm(struct snapshot *snapshot, const struct hang *hang)
     FOR_EACH (thread, *threads) {
         const struct seen_thread *seen = snapshot_seen(snapshot, *thread);
         spinning |= seen->wait.spinning == 1;
-        if ((torn || waking_counts(hang, *thread)) && confirm_has_woken(snapshot, seen))
+        if ((torn || waking_counts(hang, *thread))
+            && (seen->kept_waking || confirm_has_woken(snapshot, seen)))
             woken = reported_thread(snapshot, seen)->woke = true;
     }
     if (woken)

@@ -165,6 +165,7 @@ static bool capture(struct session *session, struct snapshot *snapshot, inspect_
         report_free(snapshot_finish(snapshot));
         return fail_in_host(failure);
     }
+    session->stops += host->stop && how != inspect_stop_none;
     snapshot->report->torn = host->stop && how == inspect_stop_none;
     session->has_frames = !host->stop && !is_probe;
     copy_target(snapshot);
@@ -269,7 +270,7 @@ bool inspect_probe(struct session *session, struct probe *probe, struct failure 
     *probe = (struct probe){.release = hang.release,
                             .has_openmp = session->runtimes.count > 0,
                             .rank = records_probe(&snapshot)};
-    FOR_EACH (thread, *(hang.stuck.count ? &hang.stuck : &hang.stalled)) {
+    FOR_EACH (thread, *hang_waiters(&hang)) {
         const struct seen_thread *seen =
             &snapshot.threads.items[*thread - snapshot.report->threads.items];
         probe->waits +=

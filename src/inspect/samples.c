@@ -11,11 +11,16 @@
 /* Over less time than this, it means nothing that a thread stays in a loop. */
 enum { SHORTEST_LOOP_MS = 50, SWITCHES_PER_SAMPLE = 2 };
 
+/* A sleeper gets a CPU to stop and to sleep again, and may be preempted on the way. */
+enum { SWITCHES_PER_STOP = 3, STRAY_SWITCHES = 2 };
+
 struct history {
     uint64_t position; /* a hash of where the thread last was */
     bool has_cpu_time;
     uint64_t first_cpu_ns;
     uint64_t first_switches;
+    uint64_t last_switches;
+    uint64_t last_stops;
     bool moved;
     struct trail *trail; /* NULL once it is known not to stay in one loop */
 };
@@ -40,11 +45,24 @@ static uint64_t position_of(const struct snapshot *snapshot, const struct seen_t
     return hash;
 }
 
-static void follow(struct snapshot *snapshot, const struct seen_thread *thread,
-                   struct history *history)
+/* A semaphore or a futex looks the same at each wait, however often it was passed in between. */
+static bool keeps_waking(const struct snapshot *snapshot, const struct seen_thread *thread,
+                         const struct history *history)
+{
+    const struct report_thread *reported = reported_thread(snapshot, thread);
+    uint64_t stops = snapshot->session->stops - history->last_stops;
+    return reported->blocked && thread_wait_has(reported, HANDLER_MAY_END) && history->has_cpu_time
+           && thread->details.switches
+                  > history->last_switches + stops * SWITCHES_PER_STOP + STRAY_SWITCHES;
+}
+
+static void follow(struct snapshot *snapshot, struct seen_thread *thread, struct history *history)
 {
     struct report_thread *reported = reported_thread(snapshot, thread);
     uint64_t position = position_of(snapshot, thread);
+    thread->kept_waking = keeps_waking(snapshot, thread, history);
+    history->last_switches = thread->details.switches;
+    history->last_stops = snapshot->session->stops;
     history->moved |= position != history->position;
     history->position = position;
     if (history->trail)
@@ -58,7 +76,9 @@ static void follow(struct snapshot *snapshot, const struct seen_thread *thread,
         busy = used > (uint64_t)snapshot->session->samples * IDLE_NS_PER_SAMPLE
                && !(reported->blocked && thread->wait.spinning == 1);
     }
-    reported->progress = history->moved ? PROGRESS_MOVED : busy ? PROGRESS_BUSY : PROGRESS_NONE;
+    reported->progress = history->moved                ? PROGRESS_MOVED
+                         : busy || thread->kept_waking ? PROGRESS_BUSY
+                                                       : PROGRESS_NONE;
 }
 
 /* ---- Loops ---- */
@@ -144,7 +164,9 @@ void samples_record(struct snapshot *snapshot)
             (struct history){.position = position_of(snapshot, thread),
                              .has_cpu_time = thread->details.flags & INSPECT_DETAILS_HAS_CPU_TIME,
                              .first_cpu_ns = thread->details.cpu_time_ns,
-                             .first_switches = thread->details.switches};
+                             .first_switches = thread->details.switches,
+                             .last_switches = thread->details.switches,
+                             .last_stops = session->stops};
         if (session->samples == 1 && may_loop(snapshot, thread))
             history->trail = trail_start(snapshot, thread);
         map_put(&session->histories, thread->lwp, history);

@@ -81,8 +81,8 @@ struct profile_row {
     double all_waiting; /* the part of `wall` in which a whole team is at a barrier */
     struct profile_split split;
     struct profile_split error;
-    double
-        false_waiting; /* the part of the error of `work` and `barrier` that is not from chance */
+    /* The part of the error of `work` and `barrier` that is not from chance. */
+    double false_waiting;
     const char *withheld; /* why the split has gone to ACTIVITY_UNKNOWN */
     double balance;
     int32_t late_thread;

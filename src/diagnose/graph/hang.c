@@ -174,6 +174,15 @@ static bool sharing_is_unknown(const struct report *report)
     return false;
 }
 
+static bool may_be_only_interrupted(const struct report *report)
+{
+    FOR_EACH (thread, report->threads)
+        if (thread->woke && thread_wait_has(thread, HANDLER_MAY_END))
+            return hang_useful_handlers(report)
+                   && deadlocks(report, (struct assumptions){.only_interrupted = true});
+    return false;
+}
+
 static void weigh_deadlock(struct hang *hang, const struct report *report)
 {
     bool handlers_run = hang_useful_handlers(report) != 0;
@@ -216,6 +225,8 @@ void hang_find(struct hang *hang, const struct report *report)
     if (sharing_is_unknown(report)
         && deadlocks(report, (struct assumptions){.memory_is_private = true}))
         hang->doubt = DOUBT_SHARING;
+    else if (may_be_only_interrupted(report))
+        hang->doubt = DOUBT_WAKING;
     if (!report->signal)
         find_stall(hang);
     struct assumptions strict = {.ownership = OWNERSHIP_KEPT,

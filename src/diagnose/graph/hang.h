@@ -9,7 +9,8 @@
 enum doubt {
     DOUBT_NONE,
     DOUBT_HANDLERS, /* it is a deadlock unless there is a handler to end it */
-    DOUBT_SHARING   /* it would be a deadlock if the awaited memory were private */
+    DOUBT_SHARING,  /* it would be a deadlock if the awaited memory were private */
+    DOUBT_WAKING    /* it hangs if the waiters that woke were only interrupted by signals */
 };
 
 struct hang {
@@ -30,6 +31,7 @@ void hang_find(struct hang *hang, const struct report *report);
 void hang_without_bystanders(struct hang *supposed, const struct hang *hang);
 void hang_free(struct hang *hang);
 
+/* The stalled or the stuck threads: at most one of the lists has any. */
 static inline const threads_t *hang_waiters(const struct hang *hang)
 {
     return hang->stalled.count ? &hang->stalled : &hang->stuck;

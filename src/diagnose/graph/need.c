@@ -16,8 +16,11 @@ bool need_is_blocked(const struct need_finder *finder, const struct report_threa
 {
     if (thread_waits(thread, WAIT_MPI))
         return finder->assumptions.mpi_never_returns;
+    bool went_on =
+        thread->woke
+        && !(finder->assumptions.only_interrupted && thread_wait_has(thread, HANDLER_MAY_END));
     /* A crash handler may park its thread on a futex, which is no part of a deadlock. */
-    if (!thread->blocked || thread->unread || thread->woke
+    if (!thread->blocked || thread->unread || went_on
         || (thread->in_handler && thread_crashed(finder->report, thread)))
         return false;
     if (!thread->wait)

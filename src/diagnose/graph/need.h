@@ -20,6 +20,7 @@ enum ownership {
 struct assumptions {
     enum ownership ownership;
     bool handlers_run;      /* a signal handler may post a semaphore or wake a futex */
+    bool only_interrupted;  /* a waiter on one of those that woke has not gone on */
     bool mpi_never_returns; /* by default a thread in MPI runs, since another rank may serve it */
     bool memory_is_private; /* where that is not known */
     /* If not NULL, the LWPs of the only threads that would end a wait which is not known to need

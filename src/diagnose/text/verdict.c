@@ -278,6 +278,10 @@ void word_diagnosis(struct report *report, const struct diagnosis *diagnosis)
             report,
             "Whether another process shares the memory that a thread waits on is not known: a core "
             "does not record it. If none does, this is a deadlock.");
+    if (hang->doubt == DOUBT_WAKING)
+        note(report,
+             "Every thread was waiting, but some woke, which a signal can do. If no "
+             "handler posts the semaphore or wakes the futex that they wait on, this is a hang.");
     note_inherited_pools(report, hang);
     note_descendants(report);
 }

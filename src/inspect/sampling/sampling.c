@@ -257,8 +257,7 @@ struct sample *sampling_read(struct sampling *sampling, uint64_t time, bool may_
     if (tick.met_other_runtime)
         tick.sample->unknown_reason =
             "LLVM's or Intel's OpenMP runtime is loaded beside libgomp, and the time in its "
-            "regions "
-            "is unknown: only libgomp's can be profiled. See whether LD_PRELOAD names it.";
+            "regions is unknown: only libgomp's can be profiled. See whether LD_PRELOAD names it.";
     if (!may_stop)
         arrivals_apportion(&tick);
     snapshot_thaw(snapshot);

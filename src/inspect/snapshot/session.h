@@ -47,6 +47,7 @@ struct session {
     unsigned flags;                  /* inspect_look's, during that look */
     bool has_frames;                 /* false while unwinding would lengthen a stop */
 
+    uint64_t stops; /* of its threads, so far */
     int32_t samples;
     uint64_t first_sample_ns;
     struct map histories;      /* what the samples so far show, by LWP */

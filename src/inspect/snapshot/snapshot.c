@@ -57,6 +57,7 @@ bool snapshot_stop_again(const struct snapshot *snapshot, inspect_stop_t how)
 {
     if (!ASK_HOST(snapshot->session, stop, how))
         return false;
+    snapshot->session->stops += how != inspect_stop_none;
     snapshot->session->has_frames = false;
     snapshot_freeze(snapshot);
     return true;

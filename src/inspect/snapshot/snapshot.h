@@ -36,6 +36,7 @@ struct seen_thread {
     ompd_addr_t sp;                   /* where a signal struck, if one did */
     ompd_addr_t outer_sp;             /* of the outermost frame, if there are several */
     inspect_thread_details_t details; /* without its pointers */
+    bool kept_waking;                 /* on a semaphore or futex, since the last sample */
     uint64_t hidden_frames;           /* bit N: machine frame N is left out of the report */
 };
 

@@ -11,10 +11,16 @@ from finding_check import EXPLICIT, Answer, diagnose_afresh
 from harness import compile_program, products, report, run, wait_for_report
 from harness.ompstack import kinds
 
+SAMPLES = ("--samples", "2", "--interval", "1")
+
+
+def play(start, scene):
+    return start(compile_program(POSIX), scene,
+                 env={"OMP_NUM_THREADS": 3, "OMP_WAIT_POLICY": "passive"})
+
 
 def settle(start, scene, verdict):
-    target = start(compile_program(POSIX), scene,
-                   env={"OMP_NUM_THREADS": 3, "OMP_WAIT_POLICY": "passive"})
+    target = play(start, scene)
     process = wait_for_report(target.pid, lambda process: process["verdict"] == verdict)
     assert diagnose_afresh(process) == process
     return target, process
@@ -32,8 +38,29 @@ def test_a_handler_that_may_post_a_semaphore_makes_a_stall(start):
 
 @pytest.mark.parametrize("options", [(), ("--no-stop",)])
 def test_a_handler_that_does_post_it_makes_none(start, options):
-    target, _ = settle(start, "semaphore_paced_by_timer", "running")
+    target = play(start, "semaphore_paced_by_timer")
+    target.wait_until_asleep()
     assert {report(*options, target.pid)["verdict"] for _ in range(4)} == {"running"}
+
+
+def test_samples_see_a_semaphore_that_is_passed_between_them(start):
+    target = play(start, "semaphore_paced_slowly")
+    target.wait_until_asleep()
+    process = report(*SAMPLES, target.pid)
+    assert process["verdict"] == "running"
+    assert Answer(process, POSIX).member(1)["progress"] != "none"
+
+
+def test_samples_do_not_take_their_own_stops_for_that(start):
+    target, _ = settle(start, "semaphore_with_handler", "stalled")
+    process = report("--samples", "5", "--interval", "0.01", target.pid)
+    assert (process["verdict"], process["notes"]) == ("stalled", [])
+
+
+def test_a_waiter_that_signals_keep_waking_is_noted(start):
+    target = play(start, "semaphore_interrupted_by_timer")
+    process = wait_for_report(target.pid, lambda each: "this is a hang" in " ".join(each["notes"]))
+    assert process["verdict"] == "running" and diagnose_afresh(process) == process
 
 
 def test_a_signal_that_only_interrupts_a_barrier_hides_no_stall(start):

@@ -116,20 +116,30 @@ static void semaphore_with_handler(void)
     semaphore_without_handler();
 }
 
-static void start_timer(void (*handler)(int))
+static void start_timer(void (*handler)(int), int milliseconds)
 {
-    const struct timeval step = {.tv_usec = 5000};
+    const struct timeval step = {.tv_usec = milliseconds * 1000L};
     signal(SIGALRM, handler);
     setitimer(ITIMER_REAL, &(struct itimerval){step, step}, NULL);
 }
 
 /* Healthy, and in the same waits whenever it is seen. */
-static void semaphore_paced_by_timer(void)
+static void pace(int milliseconds)
 {
-    start_timer(post);
+    start_timer(post, milliseconds);
 #pragma omp parallel
     while (omp_get_thread_num() == 1)
         sem_wait(&go);
+}
+
+static void semaphore_paced_by_timer(void)
+{
+    pace(5);
+}
+
+static void semaphore_paced_slowly(void)
+{
+    pace(60);
 }
 
 static void count(int number)
@@ -147,8 +157,16 @@ static void semaphore_beside_timer(void)
 #pragma omp parallel
     if (omp_get_thread_num() > 0)
         pthread_sigmask(SIG_BLOCK, &alarm, NULL);
-    start_timer(count);
+    start_timer(count, 5);
     semaphore_without_handler();
+}
+
+static void semaphore_interrupted_by_timer(void)
+{
+    start_timer(count, 5);
+#pragma omp parallel
+    while (omp_get_thread_num() == 0)
+        sem_wait(&go);
 }
 
 static void *wait_for_condition(void *unused)
@@ -203,7 +221,9 @@ int main(int argc, char **argv)
         SCENE(semaphore_without_handler),
         SCENE(semaphore_with_handler),
         SCENE(semaphore_paced_by_timer),
+        SCENE(semaphore_paced_slowly),
         SCENE(semaphore_beside_timer),
+        SCENE(semaphore_interrupted_by_timer),
         SCENE(condition_with_handler),
         SCENE(mismatch_beside_semaphore_with_handler),
     };
